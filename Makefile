@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+# The editable install is a tree of links, so it is made again whenever the set of files changes.
+FILES := $(shell find src/vmflow flows tasks deployments -type f -not -name '*.pyc' | sort | cksum | cut -d' ' -f1)
+LINKED := build/linked-$(FILES)
+
+.PHONY: install demo test lint format pins clean
+
+install: $(LINKED)
+
+.venv/synced: requirements-dev.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint requirements-dev.txt uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --requirement requirements-dev.txt
+	touch $@
+
+$(LINKED): .venv/synced pyproject.toml
+	rm -rf build src/*.egg-info *.egg-info
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps --reinstall-package vmflow \
+		--config-setting editable_mode=strict --editable .
+	touch $@
+
+demo: install
+	$(BIN)/vmflow demo
+
+test: lint
+	$(BIN)/pytest --numprocesses 3
+
+lint: install
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: install
+	$(BIN)/ruff check --fix-only --quiet
+	$(BIN)/ruff format
+
+pins: .venv/synced
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		--extra sandbox --group dev --output-file requirements-dev.txt pyproject.toml
+
+clean:
+	rm -rf .venv build dist src/*.egg-info *.egg-info

@@ -1,0 +1,1 @@
+"""Provision virtual machines and their disks on KubeVirt and DECORT, as Prefect tasks and flows."""
