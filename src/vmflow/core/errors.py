@@ -1,0 +1,91 @@
+"""Every error that vmflow raises. The type decides whether it is retried; the message never holds a secret.
+
+VmflowError
+    InvalidInput            the request itself is wrong, and nothing was written
+        MissingDependency   it names something that does not exist
+    ConsentNeeded           it would restart a guest or lose data
+    PlatformError           the platform said no, or cannot be reached
+        TransientError      ... and another try may pass
+    NotReady                it was written, and did not become what was asked for
+        WaitTimeout
+    RunFailed               a step of a run failed
+"""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from vmflow.core.secrets import scrub
+
+if TYPE_CHECKING:
+    from vmflow.core.plan import Target
+    from vmflow.core.result import Result
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One thing that is wrong with the input, and where."""
+
+    message: str
+    path: tuple[str | int, ...] = ()
+    location: str = ""
+    """`file:line`, where the input came from a file."""
+
+    def __str__(self) -> str:
+        field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in self.path).lstrip(".")
+        return ": ".join(filter(None, (self.location, field, self.message)))
+
+
+class VmflowError(Exception):
+    def __init__(self, message: str) -> None:
+        super().__init__(scrub(message))
+
+
+class InvalidInput(VmflowError):
+    def __init__(self, *problems: Problem | str) -> None:
+        self.problems = [Problem(problem) if isinstance(problem, str) else problem for problem in problems]
+        super().__init__("\n".join(map(str, self.problems)))
+
+
+class MissingDependency(InvalidInput):
+    """Bad input, unless an earlier step of the same run is about to create `target`."""
+
+    def __init__(self, message: str, target: "Target") -> None:
+        super().__init__(message)
+        self.target = target
+
+
+class ConsentNeeded(VmflowError):
+    pass
+
+
+class PlatformError(VmflowError):
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class TransientError(PlatformError):
+    """After a write, its outcome is unknown: the next attempt observes before it writes."""
+
+
+class NotReady(VmflowError):
+    pass
+
+
+class WaitTimeout(NotReady):
+    pass
+
+
+class RunFailed(VmflowError):
+    def __init__(self, message: str, result: "Result", *, bad_input: bool = False) -> None:
+        super().__init__(message)
+        self.result = result
+        self.bad_input = bad_input
+
+    def __reduce__(self) -> tuple[type["RunFailed"], tuple[str, "Result"], dict[str, object]]:
+        return type(self), (str(self), self.result), self.__dict__
+
+
+def describe(error: BaseException) -> str:
+    """One line for a report. A foreign exception is a bug of ours, so its type is named."""
+    return str(error) if isinstance(error, VmflowError) else scrub(f"unexpected {type(error).__name__}: {error}")

@@ -1,0 +1,13 @@
+"""The marks that vmflow leaves on users' resources. They are a stored format: never rename one."""
+
+MANAGED = "vmflow.io/managed"
+"""Annotation on the disks that vmflow created, and label on the Secrets that it keeps cloud-init in."""
+
+TEMPLATE_HASH = "vmflow.io/template-hash"
+"""Label in a replica set's template, and so on each VMI: which template the VMI came from."""
+
+PARKED = "vmflow.io/parked"
+"""Annotation (or DECORT tag) on what office hours stopped, holding what to restore."""
+
+OPT_OUT = "vmflow.io/keep-running"
+"""Label (or DECORT tag) that exempts a resource from office hours."""

@@ -1,0 +1,188 @@
+"""A kind of resource is a subclass of `Resource`; an instance is one object on its way to what its spec asks for."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
+
+from vmflow.core.errors import ConsentNeeded, InvalidInput, TransientError, VmflowError, describe
+from vmflow.core.plan import Plan, Role, Target, Use
+from vmflow.core.result import StepResult
+from vmflow.core.secrets import scrub
+from vmflow.core.spec import Options, Spec
+from vmflow.core.waiting import Verdict, Waiter, waiting
+
+Platform = Literal["kubernetes", "decort"]
+
+BUILD = "build"
+"""The stage that every kind begins with: observe, and plan."""
+
+
+class Session(ABC):
+    """One run's connection to one cluster or cloud, shared by all its steps. Creating one does no I/O."""
+
+    options_type: ClassVar[type[Options]]
+
+    @abstractmethod
+    def __init__(self, options: Any, *, use_environment: bool = True) -> None:
+        """`use_environment` is false for a block, which must be complete in itself."""
+
+    @abstractmethod
+    async def forget(self) -> None:
+        """Drop whatever is cached of the resources that steps manage: another run may have written since."""
+
+    @abstractmethod
+    async def aclose(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Kept:
+    """`destroy` leaves this resource alone, and says why."""
+
+    reason: str
+
+
+SpecT = TypeVar("SpecT", bound=Spec)
+SessionT = TypeVar("SessionT", bound=Session)
+
+
+class Resource(ABC, Generic[SpecT, SessionT]):
+    kind: ClassVar[str]
+    platform: ClassVar[Platform]
+    spec_type: ClassVar[type[Spec]]
+    stages: ClassVar[tuple[str, ...]]
+    """In the order they run. Each is an async method without arguments, which does nothing if the plan has no work
+    for it, and a public task of the same name."""
+
+    def __init__(
+        self,
+        spec: SpecT,
+        session: SessionT,
+        *,
+        used_as: frozenset[Role] = frozenset(),
+        listener: Callable[[Verdict], None] | None = None,
+    ) -> None:
+        self.spec = spec
+        self.session = session
+        self.used_as = used_as
+        """What the steps that depend on this one want of it."""
+        self.listeners = [listener] if listener else []
+        self.plan = Plan()
+        self.notes: list[str] = []
+        """What the stages found out, beyond the plan's notes."""
+        self.wrote = False
+        """Whether a write has been sent, whatever came of it. Stages set it."""
+        self._first_plan: Plan | None = None
+        self._plan_is_current = False
+        self._began = time.monotonic()
+
+    @classmethod
+    @abstractmethod
+    def target(cls, spec: SpecT) -> Target | None:
+        """The one object that the spec manages."""
+
+    @classmethod
+    def uses(cls, spec: SpecT) -> list[Use]:
+        """The other objects that the spec names. Steps that manage them come first."""
+        return []
+
+    @classmethod
+    @abstractmethod
+    def for_destroy(cls, spec: SpecT) -> SpecT | Kept:
+        """The spec that removes what `spec` could create, honouring its `allow_data_loss`."""
+
+    @abstractmethod
+    async def observe(self) -> None:
+        """Read what is there. Never writes."""
+
+    @abstractmethod
+    def decide(self) -> Plan:
+        """Hand the spec and the observation to the kind's pure planner, which may raise `InvalidInput`."""
+
+    @abstractmethod
+    def outputs(self) -> dict[str, Any]:
+        """What is known of the object now. An output that does not exist yet is left out."""
+
+    async def settle(self) -> None:
+        """Called once the whole run is over, for a resource that later steps have moved on."""
+
+    async def remove_created(self) -> bool:
+        """Remove the object if this very run created it, checked by UID or id. Says whether it did."""
+        return False
+
+    @property
+    def parked(self) -> bool:
+        """Whether office hours have stopped the observed object, so that drift repair must leave it alone."""
+        return False
+
+    @property
+    def default_timeout(self) -> float:
+        return 300
+
+    @property
+    def timeout(self) -> float:
+        return self.spec.wait_timeout or self.default_timeout
+
+    @property
+    def label(self) -> str:
+        return f"{self.kind} {self.target(self.spec) or ''}".strip()
+
+    @cached_property
+    def waiter(self) -> Waiter:
+        return Waiter(self.label, self.timeout, self.spec.fail_after, self.report)
+
+    def report(self, news: Verdict | str) -> None:
+        """Tell the terminal and the log of a change of state."""
+        verdict = waiting(news) if isinstance(news, str) else news
+        for listener in self.listeners:
+            listener(Verdict(verdict.state, scrub(verdict.reason), verdict.progress))
+
+    async def perform(self, stage: str) -> Self:
+        """One attempt at one stage. After an attempt whose outcome is unknown, it observes and plans again first."""
+        if stage != BUILD and stage not in self.stages:
+            raise InvalidInput(f"{self.kind} has no stage {stage}; its stages are {', '.join(self.stages)}")
+        try:
+            if stage == BUILD or not self._plan_is_current:
+                await self._replan()
+            if stage != BUILD:
+                if self.plan.blocked:
+                    raise ConsentNeeded(f"{self.label}: {self.plan.blocked}")
+                await getattr(self, stage)()
+        except TransientError as error:
+            self._plan_is_current = False
+            raise error from None
+        except VmflowError as error:
+            # Prefect logs tracebacks with their causes, and a library's message is not scrubbed.
+            raise error from None
+        except Exception as error:
+            raise VmflowError(describe(error)).with_traceback(error.__traceback__) from None
+        return self
+
+    async def _replan(self) -> None:
+        await self.observe()
+        self.plan = self.decide()
+        self._plan_is_current = True
+        if not self.wrote:
+            self._first_plan = self.plan
+
+    def result(self, error: str | None = None) -> StepResult:
+        """The step's entry in the report: of a plan after `build`, and of an apply after the other stages."""
+        plan = self._first_plan or self.plan
+        notes = dict.fromkeys([*plan.notes, *self.notes, *([plan.blocked] if plan.blocked and not error else [])])
+        return StepResult(
+            kind=self.kind,
+            status="failed" if error else "unchanged" if plan.action == "none" else "changed",
+            action=plan.action,
+            changes=plan.changes,
+            outputs=self.outputs() if self._first_plan else {},
+            notes=[scrub(note) for note in notes],
+            error=error,
+            seconds=round(time.monotonic() - self._began, 2),
+            needs_restart=plan.needs_restart,
+            loses_data=plan.loses_data,
+        )
+
+
+AnyResource = Resource[Any, Any]

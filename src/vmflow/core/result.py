@@ -1,0 +1,63 @@
+"""What a run returns. A plan has the same form. The JSON is a stable format: fields are only ever added."""
+
+import json
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, SerializationInfo, field_serializer
+
+from vmflow.core.secrets import HIDDEN, scrub_tree
+
+Action = Literal["create", "update", "replace", "delete", "none"]
+Status = Literal["changed", "unchanged", "failed", "skipped"]
+
+KNOWN_AFTER_APPLY = "(known after apply)"
+
+
+class Change(BaseModel):
+    """One field that differs. In JSON, `before` is `from` and `after` is `to`."""
+
+    model_config = ConfigDict(frozen=True, validate_by_name=True, serialize_by_alias=True)
+
+    field: str
+    before: Any = Field(None, alias="from")
+    after: Any = Field(None, alias="to")
+
+
+def change(field: str, before: Any, after: Any) -> Change:
+    """A `Change` that is safe to show."""
+    return Change.model_validate({"field": field, "from": scrub_tree(before), "to": scrub_tree(after)})
+
+
+class StepResult(BaseModel):
+    kind: str
+    status: Status
+    action: Action = "none"
+    changes: list[Change] = []
+    outputs: dict[str, Any] = {}
+    """A password is a `SecretStr`. `object`, the live object, is for Python callers and stays out of the JSON."""
+    notes: list[str] = []
+    error: str | None = None
+    seconds: float = 0.0
+    needs_restart: bool = False
+    loses_data: bool = False
+
+    @field_serializer("outputs", when_used="json")
+    def _shown_outputs(self, outputs: dict[str, Any], info: SerializationInfo) -> dict[str, Any]:
+        def shown(value: Any) -> Any:
+            if isinstance(value, SecretStr):
+                return value.get_secret_value() if info.context == "show secrets" else HIDDEN
+            return scrub_tree(value)
+
+        return {name: shown(value) for name, value in outputs.items() if name != "object"}
+
+
+class Result(BaseModel):
+    version: Literal[1] = 1
+    pipeline: str
+    ok: bool
+    changed: bool
+    steps: dict[str, StepResult]
+
+    def to_json(self, *, show_secrets: bool = False) -> str:
+        document = self.model_dump(mode="json", context="show secrets" if show_secrets else None)
+        return json.dumps(document, ensure_ascii=False)

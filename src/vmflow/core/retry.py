@@ -1,0 +1,22 @@
+"""How often, and how soon, something that can pass is tried again."""
+
+import random
+
+DEFAULT_RETRIES = 3
+RETRY_DELAYS = (1.0, 2.0, 4.0, 8.0, 15.0)
+"""Seconds before each new attempt at a stage. The last one repeats."""
+JITTER = 0.3
+
+
+def jittered(seconds: float) -> float:
+    return seconds * random.uniform(1 - JITTER, 1 + JITTER)
+
+
+def stage_delay(attempt: int) -> float:
+    return jittered(RETRY_DELAYS[min(attempt, len(RETRY_DELAYS) - 1)])
+
+
+def request_delay(attempt: int, retry_after: str | None = None) -> float:
+    """Seconds before a request is sent again. The server's `Retry-After` is a minimum."""
+    back_off = jittered(min(0.2 * 2 ** min(attempt, 8), 4.0))
+    return back_off + (min(int(retry_after), 60) if retry_after and retry_after.isdecimal() else 0)

@@ -1,0 +1,20 @@
+"""Settings of the process, from `VMFLOW_*` variables."""
+
+from pydantic import Field, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from vmflow.core.errors import InvalidInput
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="VMFLOW_", env_ignore_empty=True)
+
+    max_requests: int = Field(16, ge=1, description="Requests in flight on one connection, watches apart.")
+    request_timeout: float = Field(30, gt=0, description="Seconds that one request may take.")
+
+
+def settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        raise InvalidInput(*(f"VMFLOW_{str(e['loc'][0]).upper()}: {e['msg']}" for e in error.errors())) from None

@@ -1,0 +1,100 @@
+"""The one wait loop: a deadline that nothing resets, and a grace period for faults that can clear."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from vmflow.core.errors import NotReady, TransientError, WaitTimeout
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What a readiness function makes of an observation."""
+
+    state: Literal["ready", "waiting", "fault", "failed"]
+    """A `fault` can clear by itself; `failed` cannot."""
+    reason: str = ""
+    progress: float | None = None
+    """Percent done, where the platform tells."""
+
+    @property
+    def ready(self) -> bool:
+        return self.state == "ready"
+
+
+READY = Verdict("ready")
+
+
+def waiting(reason: str, progress: float | None = None) -> Verdict:
+    return Verdict("waiting", reason, progress)
+
+
+def fault(reason: str) -> Verdict:
+    return Verdict("fault", reason)
+
+
+def failed(reason: str) -> Verdict:
+    return Verdict("failed", reason)
+
+
+class Waiter:
+    """Serves all the waits of one resource. Its clock starts with the first."""
+
+    def __init__(self, subject: str, timeout: float, fail_after: float, report: Callable[[Verdict], None]) -> None:
+        self._subject = subject
+        self._timeout = timeout
+        self._fail_after = fail_after
+        self._report = report
+        self._deadline = time.monotonic() + timeout
+
+    async def until(
+        self,
+        check: Callable[[], Awaitable[Verdict]],
+        *,
+        changed: asyncio.Event | None = None,
+        poll_seconds: float = 1.0,
+    ) -> Verdict:
+        """Call `check` whenever `changed` is set, or else every `poll_seconds`, until it says ready."""
+        wake = changed or asyncio.Event()
+        verdict = waiting("no answer yet")
+        fault_began: float | None = None
+        last_fault = ""
+        while True:
+            wake.clear()
+            previous = verdict
+            verdict, answered = await self._ask(check, previous)
+            now = time.monotonic()
+            if verdict.ready:
+                return verdict
+            if verdict.state == "failed":
+                raise NotReady(f"{self._subject}: {verdict.reason}")
+            if verdict != previous:
+                self._report(verdict)
+
+            next_look = self._deadline if changed and answered else min(self._deadline, now + poll_seconds)
+            if verdict.state == "fault":
+                fault_began, last_fault = fault_began or now, verdict.reason
+                if now - fault_began >= self._fail_after:
+                    raise NotReady(f"{self._subject}: {verdict.reason} (for {now - fault_began:.0f} s)")
+                next_look = min(next_look, fault_began + self._fail_after)
+            elif answered:
+                fault_began = None
+            if now >= self._deadline:
+                earlier = f"; before that: {last_fault}" if last_fault not in verdict.reason else ""
+                raise WaitTimeout(f"{self._subject}: timed out after {self._timeout:g} s: {verdict.reason}{earlier}")
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(next_look - now):
+                    await wake.wait()
+
+    async def _ask(self, check: Callable[[], Awaitable[Verdict]], previous: Verdict) -> tuple[Verdict, bool]:
+        try:
+            # The look at the deadline itself gets a moment, so that what has just become ready counts.
+            async with asyncio.timeout(max(self._deadline - time.monotonic(), 2.0)):
+                return await check(), True
+        except TimeoutError:
+            return previous, False
+        except TransientError as error:
+            return waiting(str(error)), False

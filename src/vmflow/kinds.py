@@ -1,0 +1,26 @@
+"""The registry of kinds and platforms. Each is imported on first use, so a file pays only for what it names."""
+
+from pkgutil import resolve_name
+from typing import cast
+
+from vmflow.core.resource import AnyResource, Platform, Session
+
+KINDS = {
+    "kubevirt_pvc": "vmflow.kube.pvc:Pvc",
+    "kubevirt_dv": "vmflow.kube.datavolume:DataVolume",
+    "kubevirt_rs": "vmflow.kube.replicaset:ReplicaSet",
+    "k8s_scale": "vmflow.kube.scale:Scale",
+}
+
+PLATFORMS: dict[Platform, str] = {
+    "kubernetes": "vmflow.kube.cluster:Cluster",
+    "decort": "vmflow.decort.cloud:Cloud",
+}
+
+
+def kind_named(name: str) -> type[AnyResource]:
+    return cast(type[AnyResource], resolve_name(KINDS[name]))
+
+
+def session_type(platform: Platform) -> type[Session]:
+    return cast(type[Session], resolve_name(PLATFORMS[platform]))

@@ -1,0 +1,1 @@
+"""Pipelines: reading a file, its graph, and the engine that plans and applies it."""

@@ -1,0 +1,64 @@
+"""A pipeline as the engine sees it: read, checked, expanded, and in order."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from vmflow.core.plan import Role, Target
+from vmflow.core.resource import AnyResource, Platform
+from vmflow.core.spec import Options, Spec
+
+Outputs = Mapping[str, Mapping[str, Any]]
+"""Outputs by step key. A plan has only those that exist already."""
+Secrets = Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Binding:
+    """A step's spec with its references filled in, as far as they are known."""
+
+    spec: Spec | None
+    """Without the unknown options; None if it does not stand without them."""
+    unknown: Mapping[str, str] = field(default_factory=dict)
+    """For each option that is left out, the reference in it that has no value, such as `steps.db.outputs.id`."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """One step, or one item of a step that fans out."""
+
+    key: str
+    """`disk`, or `disk[1]`."""
+    group: str
+    """The step's id in the file: `disk`."""
+    kind: type[AnyResource]
+    connection: str
+    bind: Callable[[Outputs, Secrets], Binding]
+    """Raises `InvalidInput`, with locations, if the values that were filled in do not validate."""
+    needs: frozenset[str] = frozenset()
+    """The keys of the steps that come first, for whatever reason."""
+    target: Target | None = None
+    used_as: frozenset[Role] = frozenset()
+    """What the steps that need this one want of it."""
+    max_parallel: int | None = None
+    retries: int | None = None
+    location: str = ""
+
+
+@dataclass(frozen=True)
+class Connection:
+    name: str
+    platform: Platform
+    block: str | None
+    bind: Callable[[Secrets], Options]
+    """The platform's connection options. Empty ones mean the environment. Not used with a block."""
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    name: str
+    steps: Mapping[str, Step]
+    """Each step stands after all that it needs, and otherwise in the order of the file."""
+    connections: Mapping[str, Connection]
+    """Every connection that a step uses, the implied defaults included."""
+    secret_names: frozenset[str] = frozenset()
