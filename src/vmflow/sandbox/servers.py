@@ -1,0 +1,43 @@
+"""The Prefect server and the DECORT simulator. Each function returns the variables that lead to its server."""
+
+import json
+import sys
+from pathlib import Path
+
+from vmflow.sandbox.processes import LOOPBACK, Processes, answers
+
+
+def prefect_api_url(port: int) -> str:
+    return f"http://{LOOPBACK}:{port}/api"
+
+
+def start_prefect(processes: Processes, port: int | None, database_url: str | None) -> dict[str, str]:
+    port = port or processes.free_port()
+    url = prefect_api_url(port)
+    settings = {
+        "PREFECT_API_URL": url,
+        "PREFECT_SERVER_UI_API_URL": "/api",
+        # By default Prefect unpacks its UI inside the installed package.
+        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(processes.directory / "prefect" / "ui"),
+        "PREFECT_SERVER_DATABASE_TIMEOUT": "60",
+        "PREFECT_SERVER_DATABASE_CONNECTION_TIMEOUT": "60",
+    }
+    if database_url:
+        settings["PREFECT_SERVER_DATABASE_CONNECTION_URL"] = database_url
+    arguments = ["server", "start", "--host", LOOPBACK, "--port", str(port), "--analytics-off", "--ui"]
+    processes.start("prefect", [sys.executable, "-P", "-m", "prefect", *arguments], settings)
+    processes.wait_until("prefect", lambda: answers(f"{url}/health"))
+    return {"PREFECT_API_URL": url}
+
+
+def start_decort(processes: Processes, version: str, tls: bool) -> dict[str, str]:
+    if not Path(__file__).with_name("decort").joinpath("__main__.py").exists():
+        return {}
+    directory = processes.directory / "decort"
+    directory.mkdir()
+    arguments = ["--port", str(processes.free_port()), "--version", version, "--directory", str(directory)]
+    if tls:
+        arguments.append("--tls")
+    processes.start("decort", [sys.executable, "-P", "-m", "vmflow.sandbox.decort", *arguments])
+    processes.wait_until("decort", (directory / "env.json").exists)
+    return dict(json.loads((directory / "env.json").read_text()))

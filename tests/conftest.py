@@ -1,0 +1,108 @@
+"""Fixtures for every test. docs/sandbox.md describes them."""
+
+import itertools
+import os
+import subprocess
+import sys
+import uuid
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+from support import shared_sandbox
+from support.images import Images
+from support.kube import Kube
+
+# On import, because pytest may load other conftest files, which import Prefect, before it calls any hook.
+shared_sandbox.prepare()
+ENVIRONMENT_WITHOUT_SANDBOX = dict(os.environ)
+
+
+@pytest.fixture(scope="session")
+def sandbox():
+    """The sandbox that all tests share, with its variables set in this process."""
+    shared = shared_sandbox.attach()
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in shared.env.items():
+            patch.setenv(name, value)
+        yield shared
+
+
+@pytest.fixture(autouse=True)
+def sandbox_only_if_asked_for(request, monkeypatch):
+    """Give a test that does not use the sandbox the same environment, whichever tests ran before it."""
+    if "sandbox" not in request.fixturenames and "VMFLOW_SANDBOX" in os.environ:
+        for name in request.getfixturevalue("sandbox").env:
+            if name in ENVIRONMENT_WITHOUT_SANDBOX:
+                monkeypatch.setenv(name, ENVIRONMENT_WITHOUT_SANDBOX[name])
+            else:
+                monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session")
+def cluster_client(sandbox):
+    with sandbox.cluster.client() as client:
+        yield client
+
+
+@pytest.fixture
+def new_kube(sandbox, cluster_client, tmp_path_factory):
+    """Each call makes a namespace for this test, and returns a client bound to it."""
+    made = []
+
+    def make():
+        name = f"test-{uuid.uuid4().hex[:10]}"
+        kube = Kube(sandbox.cluster, cluster_client, name, tmp_path_factory.mktemp("kube"))
+        kube.create("namespaces", {"metadata": {"name": name}})
+        made.append(kube)
+        return kube
+
+    yield make
+    for kube in made:
+        cluster_client.delete(kube.path("namespaces", kube.namespace))
+
+
+@pytest.fixture
+def kube(new_kube):
+    return new_kube()
+
+
+@pytest.fixture
+def namespace(kube):
+    return kube.namespace
+
+
+@pytest.fixture
+def images():
+    with Images() as server:
+        yield server
+
+
+@pytest.fixture
+def cli():
+    """Run the `vmflow` executable. `env` adds to the environment, and a value of None removes a variable."""
+
+    def run(*arguments, env=None, input="", **options):
+        environment = {name: str(value) for name, value in (os.environ | (env or {})).items() if value is not None}
+        command = [Path(sys.executable).with_name("vmflow"), *map(str, arguments)]
+        return subprocess.run(command, env=environment, input=input, capture_output=True, text=True, **options)
+
+    return run
+
+
+@pytest.fixture
+def write_pipeline(tmp_path):
+    """Write a pipeline, given as a mapping or as text, to a new file."""
+    numbers = itertools.count(1)
+
+    def write(pipeline, name=None):
+        path = tmp_path / (name or f"pipeline-{next(numbers)}.yaml")
+        if isinstance(pipeline, str):
+            path.write_text(pipeline)
+        else:
+            yaml = YAML()
+            yaml.representer.ignore_aliases = lambda _: True
+            yaml.dump(pipeline, path)
+        return path
+
+    return write
