@@ -1,0 +1,239 @@
+"""From a document to a `Pipeline`: every item's options checked, every reference traced, the steps put in order."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from vmflow import kinds
+from vmflow.core.errors import Problem
+from vmflow.core.resource import AnyResource
+from vmflow.core.spec import Spec, unknown_name
+from vmflow.pipeline.binding import PLACEHOLDER, Draft
+from vmflow.pipeline.connections import Connections
+from vmflow.pipeline.graph import Graph, Node
+from vmflow.pipeline.model import Binding, Outputs, Pipeline, Secrets, Step
+from vmflow.pipeline.outline import SECTIONS, Group, known_keys, known_text, read_groups
+from vmflow.pipeline.references import BROKEN, Reference, StepName, Template, Unusable
+from vmflow.pipeline.tree import Problems, Where, locate
+from vmflow.pipeline.variables import Variables
+
+
+@dataclass
+class _Item:
+    group: Group
+    kind: type[AnyResource]
+    draft: Draft[Spec]
+
+    def bind(self, outputs: Outputs, secrets: Secrets) -> Binding:
+        return Binding(*self.draft.bind(outputs, secrets))
+
+
+class Assembly:
+    def __init__(self, problems: Problems, given: Mapping[str, Any]) -> None:
+        """Reads `problems.document`, with the variables that are given for this run."""
+        self.problems = problems
+        if not isinstance(problems.document, dict):
+            problems.add((), "expected a pipeline: a mapping with steps in it")
+            raise problems.refusal()
+        # Editors read $schema, and x- keys are a home for anchors.
+        own = {key: value for key, value in problems.document.items() if not key.startswith(("x-", "$schema"))}
+        self._sections = known_keys(own, SECTIONS, (), problems)
+        self._variables = Variables(self._section("vars"), given, problems)
+        self._connections = Connections(self._section("connections"), self._variables, problems)
+        self._defaults = {
+            key: self._variables.scan(value, ("defaults", key)) for key, value in self._section("defaults").items()
+        }
+        self._groups = read_groups(self._section("steps"), self._variables, problems)
+        self._keys = {name: tuple(map(group.key, group.items or ())) for name, group in self._groups.items()}
+        self.nodes: dict[str, Node] = {}
+        self._items: dict[str, _Item] = {}
+        self._faults: dict[tuple[str, Where], dict[str, list[str]]] = defaultdict(dict)
+        """The messages of each item, by step and field: one mistake in a fan-out is reported once."""
+
+    def pipeline(self, default_name: str) -> Pipeline:
+        name = self._variables.resolve(self._sections.get("name"), ("name",))
+        name = default_name if name is None else known_text(name, ("name",), self.problems)
+        if not self._sections.get("steps"):
+            self.problems.add(("steps",), "a pipeline needs at least one step")
+        for group in self._groups.values():
+            self._add_group(group)
+        graph = Graph(self.nodes, self.problems)
+        for key in graph.order:
+            if key in self._items:
+                self._preview(key)
+        graph.infer()
+        self._report_faults()
+        self._check_unused()
+        self.problems.raise_any()
+        needs = graph.needs()
+        used_as = graph.used_as(needs)
+        steps = {}
+        for key in needs:
+            item, node = self._items[key], self.nodes[key]
+            steps[key] = Step(
+                key=key,
+                group=item.group.id,
+                kind=item.kind,
+                connection=node.connection,
+                bind=item.bind,
+                needs=needs[key],
+                target=node.target,
+                used_as=used_as[key],
+                max_parallel=item.group.max_parallel,
+                retries=item.group.retries,
+                location=locate(self.problems.document, node.where),
+            )
+        secret_names = self._connections.secret_names.union(*(i.draft.secret_names for i in self._items.values()))
+        return Pipeline(name or default_name, steps, self._connections.used, frozenset(secret_names))
+
+    def _section(self, name: str) -> dict[str, Any]:
+        section = self._sections.get(name)
+        if section is not None and not isinstance(section, dict):
+            self.problems.add((name,), "expected a mapping, with a name before each entry")
+        return section if isinstance(section, dict) else {}
+
+    def _add_group(self, group: Group) -> None:
+        for label, item in (group.items or {}).items():
+            node = self.nodes[group.key(label)] = Node(group.where, self._needs(group, label, item))
+            if group.kind is not None:
+                self._add_item(group, group.kind, label, item, node)
+        if group.fans_out or group.items is None:
+            # With no items, those that need it still come after what it needs.
+            needs = set(self._keys[group.id]) or self._needs(group, None, BROKEN)
+            self.nodes[group.id] = Node(group.where, needs, is_fan_out=True)
+
+    def _fault(self, group: Group, label: str | None, where: Where, message: str) -> None:
+        self._faults[group.id, where].setdefault(group.key(label), []).append(message)
+
+    def _needs(self, group: Group, label: str | None, item: Any) -> set[str]:
+        where = (*group.where, "needs")
+        complain = partial(self._fault, group, label)
+        entries = self._variables.fill(group.needs, where, item, complain)
+        needs = set()
+        for index, entry in enumerate(entries if isinstance(entries, list) else [] if entries is None else [entries]):
+            name = StepName.parse(str(entry)) if isinstance(entry, str | int) else None
+            try:
+                if name is not None:
+                    needs.add(self._node_named(name, group, label))
+                elif entry is not BROKEN:
+                    raise Unusable("expected the id of a step, such as disk, or of one item, such as 'disk[a]'")
+            except Unusable as error:
+                if str(error):
+                    complain((*where, index), str(error))
+        return needs
+
+    def _node_named(self, name: StepName, asker: Group, label: str | None) -> str:
+        group = self._groups.get(name.group)
+        if group is None:
+            raise Unusable(_unknown(f"step {name.group}", name.group, self._groups))
+        if group.items is None or (name.same_item and not asker.items):
+            raise Unusable
+        if name.item is None and not name.same_item:
+            return group.id
+        if not group.fans_out:
+            raise Unusable(f"{group.id} has no for_each or count, so it has no items; write {group.id} alone")
+        if name.same_item and label is None:
+            raise Unusable(f"{group.id}[item] works only in a step with for_each or count; name the item")
+        wanted = label if name.same_item else name.item
+        if wanted not in group.items:
+            raise Unusable(_unknown(f"item {group.key(wanted)}", wanted, group.items))
+        return group.key(wanted)
+
+    def _add_item(self, group: Group, kind: type[AnyResource], label: str | None, item: Any, node: Node) -> None:
+        complain = partial(self._fault, group, label)
+        where = (*group.where, "connection")
+        connection = self._variables.fill(group.connection, where, item, complain)
+        node.connection = kind.platform if connection is None else known_text(connection, where, self.problems) or ""
+        if node.connection:
+            self._connections.use(node.connection, kind.platform, where)
+        draft = self._draft(group, kind, label, item)
+        if draft is None:
+            return
+        self._items[group.key(label)] = _Item(group, kind, draft)
+        for path, reference in draft.references:
+            try:
+                if reference.step is not None:
+                    source = self._node_named(reference.step, group, label)
+                    self._check_output(reference, self._groups[reference.step.group])
+                    node.needs.add(source)
+                    whole = source in self._groups and self._groups[source].fans_out
+                    draft.sources[reference] = self._keys[source] if whole else source
+            except Unusable as error:
+                if str(error):
+                    complain(draft.place(path, "").path, str(error))
+
+    def _draft(self, group: Group, kind: type[AnyResource], label: str | None, item: Any) -> Draft[Spec] | None:
+        complain = partial(self._fault, group, label)
+        model, where = kind.spec_type, (*group.where, kind.kind)
+        filled = self._variables.fill({} if group.options is None else group.options, where, item, complain)
+        if not isinstance(filled, dict):
+            if filled is not BROKEN:
+                complain(where, "expected a mapping of options")
+            return None
+        options = {str(key): value for key, value in filled.items()}
+        origins: dict[str | int, Where] = {model.option_named(key) or key: (*where, key) for key in options}
+        for key, default in self._defaults.items():
+            if (name := model.option_named(key)) and name not in origins:
+                origins[name] = ("defaults", key)
+                options[name] = self._variables.fill(default, origins[name], item, complain)
+
+        def place(path: Where, message: str) -> Problem:
+            origin = origins.get(model.option_named(path[0]) or path[0]) if path else None
+            return self.problems.located((*origin, *path[1:]) if origin else (*where, *path), message)
+
+        return Draft(model, options, place)
+
+    def _check_output(self, reference: Reference, source: Group) -> None:
+        names = getattr(source.kind, "output_names", None)
+        if source.kind is not None and names and reference.path[0] not in names:
+            raise Unusable(unknown_name(f"output {reference.path[0]} of {source.kind.kind}", reference.path[0], names))
+
+    def _preview(self, key: str) -> None:
+        item, node = self._items[key], self.nodes[key]
+        # A claim that is named by reference is mounted all the same, and the step that makes it has to know.
+        foreseen = {}
+        for reference, source in item.draft.sources.items():
+            target = self.nodes[source].target if isinstance(source, str) else None
+            if target and reference.path == ("name",):
+                foreseen[reference] = target.name
+            elif target and reference.path == ("namespace",) and target.scope:
+                foreseen[reference] = target.scope
+        spec, problems = item.draft.preview(foreseen)
+        for problem in problems:
+            self._faults[item.group.id, problem.path].setdefault(key, []).append(problem.message)
+        if spec is not None:
+            target = item.kind.target(spec)
+            node.target = None if item.draft.references and PLACEHOLDER in str(target) else target
+            node.uses, node.removes = item.kind.uses(spec), spec.removes
+
+    def _report_faults(self) -> None:
+        for (name, where), by_item in self._faults.items():
+            key, messages = next(iter(by_item.items()))
+            general = len(by_item) >= len(self._keys[name]) and all(other == messages for other in by_item.values())
+            more = f" and {len(by_item) - 1:,} more" if len(by_item) > 1 else ""
+            for message in messages:
+                self.problems.add(where, message if general else f"{message} (in {key}{more})")
+
+    def _check_unused(self) -> None:
+        self._variables.refuse_unused()
+        named = [group.connection for group in self._groups.values()]
+        chosen = any(isinstance(name, Template) for name in named)
+        self._connections.check_unused(None if chosen else set(map(str, named)))
+        in_use = {group.kind.spec_type for group in self._groups.values() if group.kind}
+        for key in self._defaults:
+            if any(model.option_named(key) for model in in_use):
+                continue
+            models = [kinds.kind_named(name).spec_type for name in kinds.KINDS]
+            if not any(model.option_named(key) for model in models):
+                options = {name for model in models for name in model.model_fields}
+                self.problems.add(("defaults", key), _unknown("option", key, options))
+
+
+def _unknown(what: str, name: object, valid: Any) -> str:
+    """As `unknown_name`, but without searching or listing thousands of names."""
+    if len(valid) > 300:
+        return f"unknown {what}; check the spelling"
+    message = unknown_name(what, name, valid)
+    return message if len(message) < 300 else f"unknown {what}; check the spelling"

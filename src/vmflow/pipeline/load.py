@@ -1,0 +1,68 @@
+"""Reading a pipeline. Nothing here touches the network or needs the value of a secret."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from vmflow import kinds
+from vmflow.core.errors import InvalidInput, Problem
+from vmflow.core.resource import Platform
+from vmflow.core.spec import Spec, unknown_name
+from vmflow.pipeline.assembly import Assembly
+from vmflow.pipeline.connections import Connections
+from vmflow.pipeline.document import read_file, read_text
+from vmflow.pipeline.model import Connection, Pipeline
+from vmflow.pipeline.tree import Problems, Where, adopt
+from vmflow.pipeline.variables import Variables, read_vars
+
+__all__ = ["connection_from", "load_pipeline", "read_vars", "single_step"]
+
+
+def load_pipeline(source: Path | str | Mapping[str, Any], vars: Mapping[str, Any] | None = None) -> Pipeline:
+    """Read a pipeline from a path, from YAML or JSON text, or from a mapping.
+
+    Text is told from a path by a line break or a leading `{`. Raises `InvalidInput` with every problem found.
+    """
+    given = adopt(vars or {})
+    if isinstance(source, str) and ("\n" in source or source.lstrip("\ufeff \t").startswith("{")):
+        name, problems = "pipeline", Problems(read_text(source, "<pipeline>"), "<pipeline>")
+    elif isinstance(source, str | Path):
+        name, problems = Path(source).stem, Problems(read_file(Path(source)), str(source))
+    else:
+        name, problems = "pipeline", Problems(adopt(source))
+    return Assembly(problems, given).pipeline(name)
+
+
+def single_step(
+    kind: str, spec: Mapping[str, Any] | Spec, connection: str | Mapping[str, Any] | None = None
+) -> Pipeline:
+    """A pipeline of one step, keyed by its kind. `connection` is a block's name, or an entry of `connections`."""
+    if kind not in kinds.KINDS:
+        raise InvalidInput(unknown_name(f"kind {kind}", kind, kinds.KINDS))
+    platform = kinds.kind_named(kind).platform
+    document = {"connections": {platform: _entry(connection)}, "steps": {kind: {kind: adopt(spec)}}}
+    pipeline = Assembly(_ArgumentProblems(document), {}).pipeline(kind)
+    return replace(pipeline, name=f"{kind} {pipeline.steps[kind].target or ''}".strip())
+
+
+def connection_from(platform: Platform, connection: str | Mapping[str, Any] | None = None) -> Connection:
+    """A connection from a block's name, from the platform's options, or from nothing: the environment."""
+    problems = _ArgumentProblems(None)
+    connections = Connections({platform: _entry(connection)}, Variables({}, {}, problems), problems)
+    connections.use(platform, platform, ())
+    problems.raise_any()
+    return connections.used[platform]
+
+
+def _entry(connection: str | Mapping[str, Any] | None) -> Any:
+    return {"block": connection} if isinstance(connection, str) else adopt(connection)
+
+
+class _ArgumentProblems(Problems):
+    """Names fields as the caller of one step gave them, without the document that was built around them."""
+
+    def located(self, path: Where, message: str) -> Problem:
+        if path[:1] == ("connections",):
+            return Problem(message, ("connection", *path[2:]))
+        return Problem(message, path[3:] if path[:1] == ("steps",) else path)

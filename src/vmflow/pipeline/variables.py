@@ -1,0 +1,120 @@
+"""Variables: those that a file declares, those that a run is given, and filling them and `item` in."""
+
+import re
+from collections.abc import Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+from typing import Any
+
+from vmflow.core.errors import InvalidInput, Problem
+from vmflow.core.spec import unknown_name
+from vmflow.pipeline.document import plain_scalar, read_file, read_text
+from vmflow.pipeline.references import BROKEN, NAME, Complain, Reference, Unusable, dig, fill, references_in, scan
+from vmflow.pipeline.tree import MAX_DEPTH, MAX_VALUES, TOO_DEEP, TOO_MANY_VALUES, Problems, Where, adopt, weight
+
+NO_ITEM: Any = object()
+
+
+def read_vars(assignments: Sequence[str], files: Sequence[Path]) -> dict[str, Any]:
+    """The variables of `--vars-file` and `--var K=V`. A later one wins, and an assignment wins over a file."""
+    found: dict[str, Any] = {}
+    problems: list[Problem] = []
+    for file in files:
+        try:
+            content = read_file(Path(file))
+        except InvalidInput as error:
+            problems += error.problems
+            continue
+        if isinstance(content, dict):
+            found.update(adopt(content))
+        elif content is not None:
+            problems.append(Problem("expected a mapping of variables, such as replicas: 3", location=f"{file}:1"))
+    for position, assignment in enumerate(assignments, 1):
+        name, equals, value = assignment.partition("=")
+        if equals and re.fullmatch(NAME, name):
+            found[name] = plain_scalar(value)
+        else:
+            problems.append(Problem(f"--var number {position}: expected NAME=VALUE, such as replicas=3"))
+    if problems:
+        raise InvalidInput(*problems)
+    return found
+
+
+class Variables:
+    """A declared variable may refer to others, to secrets and to outputs. A given one is only ever a value."""
+
+    def __init__(self, declared: Mapping[str, Any], given: Mapping[str, Any], problems: Problems) -> None:
+        self._problems = problems
+        self._left = MAX_VALUES
+        self._unclaimed = given.keys() - declared.keys()
+        self._known = set(declared)
+        self._values = {name: self._given(name, value, declared.get(name)) for name, value in given.items()}
+        scanned = {name: self.scan(value, ("vars", name)) for name, value in declared.items()}
+        pending = {name: value for name, value in scanned.items() if name not in given}
+        uses = {name: [used for used in _variables_in(value) if used in pending] for name, value in pending.items()}
+        try:
+            order = list(TopologicalSorter(uses).static_order())
+        except CycleError as error:
+            cycle = error.args[1][::-1]
+            problems.add(("vars", cycle[0]), f"variables refer to each other in a cycle: {' -> '.join(cycle)}")
+            self._values |= dict.fromkeys(pending, BROKEN)
+            return
+        for name in order:
+            self._values[name] = self.fill(pending[name], ("vars", name))
+
+    def scan(self, tree: Any, where: Where) -> Any:
+        scanned = scan(tree, where, self._problems.add)
+        self._known.update(_variables_in(scanned))
+        return scanned
+
+    def fill(self, tree: Any, where: Where, item: Any = NO_ITEM, complain: Complain | None = None) -> Any:
+        """Fill variables and `item` into a scanned tree. Secrets and outputs are left for the run."""
+
+        def lookup(reference: Reference) -> Any:
+            if reference.root == "item":
+                if item is NO_ITEM:
+                    raise Unusable("item has a value only inside a step with for_each or count")
+                return dig(item, reference.path, reference)
+            if reference.root != "vars":
+                return reference
+            name = str(reference.path[0])
+            if name not in self._values:
+                unknown = unknown_name(f"variable {name}", name, self._values)
+                raise Unusable(f"{unknown} (declare it under vars, or give it with --var {name}=VALUE)")
+            return dig(self._values[name], reference.path[1:], reference)
+
+        filled = fill(tree, lookup, where, complain or self._problems.add)
+        self._measure(filled, where, 0)
+        return filled
+
+    def resolve(self, tree: Any, where: Where) -> Any:
+        return self.fill(self.scan(tree, where), where)
+
+    def refuse_unused(self) -> None:
+        """Call once everything has been scanned. A mistyped `--var` must not pass for the file's default."""
+        for name in sorted(self._unclaimed - self._known):
+            unknown = unknown_name("variable", name, self._known)
+            self._problems.add(("vars", name), f"given for this run, but the file has no use for it: {unknown}")
+
+    def _given(self, name: str, value: Any, declared: Any) -> Any:
+        """`--var names=[a,b]` is a list only where the file declares one: elsewhere, text stays text."""
+        if not (isinstance(declared, list | dict) and isinstance(value, str) and value.startswith(("[", "{"))):
+            return value
+        try:
+            return read_text(value, f"--var {name}")
+        except InvalidInput as error:
+            self._problems.add(("vars", name), f"the value given for this run is {error.problems[0].message}")
+            return BROKEN
+
+    def _measure(self, tree: Any, where: Where, depth: int) -> None:
+        self._left -= weight(tree)
+        if self._left < 0 or depth > MAX_DEPTH:
+            self._problems.add(where, TOO_MANY_VALUES if self._left < 0 else TOO_DEEP)
+            raise self._problems.refusal()
+        if isinstance(tree, dict | list):
+            for item in tree.values() if isinstance(tree, dict) else tree:
+                self._measure(item, where, depth + 1)
+
+
+def _variables_in(tree: Any) -> list[str]:
+    return [str(reference.path[0]) for _, reference in references_in(tree) if reference.root == "vars"]
