@@ -13,6 +13,8 @@ from support import shared_sandbox
 from support.images import Images
 from support.kube import Kube
 
+from vmflow.sandbox.proxy import Proxy
+
 # On import, because pytest may load other conftest files, which import Prefect, before it calls any hook.
 shared_sandbox.prepare()
 ENVIRONMENT_WITHOUT_SANDBOX = dict(os.environ)
@@ -70,6 +72,14 @@ def kube(new_kube):
 @pytest.fixture
 def namespace(kube):
     return kube.namespace
+
+
+@pytest.fixture
+def proxy(kube):
+    """A fault-injecting proxy in front of the API server. `proxy.kubeconfig` leads through it."""
+    with Proxy(kube.cluster.server, kube.cluster.certificate_authority) as running:
+        running.kubeconfig = kube.kubeconfig(server=running.url)
+        yield running
 
 
 @pytest.fixture

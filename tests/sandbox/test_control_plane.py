@@ -1,23 +1,12 @@
 """What the shared sandbox holds, and the fixtures that other tests rely on."""
 
 import os
-import ssl
 from pathlib import Path
 
 import httpx
 import pytest
 from ruamel.yaml import YAML
-
-
-def client_for(kubeconfig):
-    config = YAML(typ="safe").load(Path(kubeconfig))
-    cluster = config["clusters"][0]["cluster"]
-    return httpx.Client(
-        base_url=cluster["server"],
-        verify=ssl.create_default_context(cafile=cluster["certificate-authority"]),
-        headers={"Authorization": f"Bearer {config['users'][0]['user']['token']}"},
-        timeout=60,
-    )
+from support.kubeconfig import client_for
 
 
 @pytest.fixture

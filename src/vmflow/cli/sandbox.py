@@ -67,20 +67,18 @@ def run(*command: str, options: Options = _DEFAULTS) -> NoReturn:
     """
     if not command:
         _fail("Give the command to run: vmflow sandbox run [OPTIONS] -- COMMAND", 2)
-    if not shutil.which(command[0]):
-        _fail(f"{command[0]}: command not found", 127)
-    with running_sandbox(**vars(options)) as sandbox, ExitStack() as stack:
+    program, *arguments = command
+    if not shutil.which(program) and program != "kubectl":
+        _fail(f"{program}: command not found", 127)
+    with running_sandbox(**vars(options)) as sandbox:
+        if program == "kubectl":
+            from vmflow.sandbox.binaries import find_program
+
+            program = str(find_program(program))
         try:
-            process = stack.enter_context(sandbox.command(command))
+            status = _run_passing_on_signals(sandbox, [program, *arguments])
         except OSError as error:
-            _fail(f"{command[0]}: {error.strerror}", 126)
-
-        def pass_on(number: int) -> None:
-            if not (number == signal.SIGINT and _in_foreground()):  # the terminal sends Ctrl-C to the command too
-                process.send_signal(number)
-
-        with _on_stop_signals(pass_on):
-            status = process.wait()
+            _fail(f"{program}: {error.strerror}", 126)
     raise SystemExit(status if status >= 0 else 128 - status)
 
 
@@ -111,6 +109,18 @@ def running_sandbox(
 
 def add_blocks(sandbox: "Sandbox") -> None:
     """Save the Prefect blocks that a started sandbox holds. The tests' shared sandbox gets them from here too."""
+
+
+def _run_passing_on_signals(sandbox: "Sandbox", command: list[str]) -> int:
+    received: list[int] = []
+    with _on_stop_signals(received.append), sandbox.command(command) as process:
+        while process.poll() is None:
+            while received:
+                number = received.pop(0)
+                if not (number == signal.SIGINT and _in_foreground()):  # the terminal gave the command its own Ctrl-C
+                    process.send_signal(number)
+            time.sleep(0.05)
+    return process.returncode
 
 
 @contextmanager

@@ -98,12 +98,16 @@ class Sandbox:
 
     @contextmanager
     def command(self, arguments: Sequence[str]) -> Iterator[subprocess.Popen[bytes]]:
-        """Start a command in the sandbox. Leaving the block waits for it."""
+        """Start a command in the sandbox. Leaving the block waits for it, and an exception terminates it first."""
         processes = self._own_processes()
         try:
             with subprocess.Popen(arguments, env=self.environ()) as process:
                 processes.set_command(process.pid)
-                yield process
+                try:
+                    yield process
+                except BaseException:
+                    process.terminate()
+                    raise
         finally:
             processes.set_command(None)
 

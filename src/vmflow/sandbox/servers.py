@@ -2,7 +2,6 @@
 
 import json
 import sys
-from pathlib import Path
 
 from vmflow.sandbox.processes import LOOPBACK, Processes, answers
 
@@ -31,8 +30,6 @@ def start_prefect(processes: Processes, port: int | None, database_url: str | No
 
 
 def start_decort(processes: Processes, version: str, tls: bool) -> dict[str, str]:
-    if not Path(__file__).with_name("decort").joinpath("__main__.py").exists():
-        return {}
     directory = processes.directory / "decort"
     directory.mkdir()
     arguments = ["--port", str(processes.free_port()), "--version", version, "--directory", str(directory)]
