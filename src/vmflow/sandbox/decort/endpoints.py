@@ -133,7 +133,7 @@ def _parse(name: str, values: list[str], kind: Any) -> Any:
     require(len(values) == 1, f"{name} is given more than once")
     text = values[0]
     if get_origin(kind) is Literal:
-        require(text in get_args(kind), f"{name} must be one of {', '.join(get_args(kind))}")
+        require(text in get_args(kind), f"{name} must be one of {', '.join(filter(None, get_args(kind)))}")
     if kind is bool:
         require(text in BOOLEANS, f"{name} must be a boolean")
         return BOOLEANS[text]

@@ -56,7 +56,7 @@ class Guesses:
     forced_resize_restarts: bool = False  # `force` gets a refused hot resize through, by a restart
     hot_detach: bool = True
     first_interface_hot: bool = True
-    tag_add_overwrites: bool = True  # otherwise a key that is there already is refused
+    tag_add_overwrites: bool = True  # otherwise a new value for a key is refused
     duplicate_rules_refused: bool = False  # otherwise the rule is stored twice
 
     # Disks and networks

@@ -152,7 +152,7 @@ class _Server(uvicorn.Server):
 
     def _abort(self, client: tuple[str, int] | None = None) -> None:
         for connection in list(self.server_state.connections):
-            if client in (None, connection.client):
+            if client in (None, connection.transport.get_extra_info("peername")):
                 connection.transport.abort()
 
     async def main_loop(self) -> None:
