@@ -10,6 +10,10 @@ KINDS = {
     "kubevirt_dv": "vmflow.kube.datavolume:DataVolume",
     "kubevirt_rs": "vmflow.kube.replicaset:ReplicaSet",
     "k8s_scale": "vmflow.kube.scale:Scale",
+    "decort_kvmvm": "vmflow.decort.kvmvm:Kvmvm",
+    "decort_disk": "vmflow.decort.disk:DataDisk",
+    "decort_vins": "vmflow.decort.vins:PrivateNetwork",
+    "decort_rg": "vmflow.decort.rg:ResourceGroup",
 }
 
 PLATFORMS: dict[Platform, str] = {

@@ -11,3 +11,6 @@ PARKED = "vmflow.io/parked"
 
 OPT_OUT = "vmflow.io/keep-running"
 """Label (or DECORT tag) that exempts a resource from office hours."""
+
+OWED_POWER = {"STARTED": "[vmflow: to be started]", "PAUSED": "[vmflow: to be paused]"}
+"""At the end of a DECORT VM's description while a run holds it stopped: the power state that it is still owed."""

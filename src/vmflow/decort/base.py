@@ -1,0 +1,197 @@
+"""What the DECORT kinds do alike: find their object, create it exactly once, and see it gone."""
+
+import re
+import time
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, Generic, TypeVar
+
+from vmflow.core.errors import PlatformError, TransientError
+from vmflow.core.plan import Target
+from vmflow.core.resource import Kept, Resource
+from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
+from vmflow.decort.cloud import Cloud, matches, only
+from vmflow.decort.identity import InAccount, InGroup
+from vmflow.decort.records import BINNED, USABLE, Entity, Group
+from vmflow.decort.shared import ANY_AGE
+
+S = TypeVar("S", bound=InAccount)
+E = TypeVar("E", bound=Entity)
+
+_POLL_SECONDS = 1.0
+_SETTLING_SECONDS_IF_UNIQUE = 10.0
+_NAME_TAKEN = re.compile(r"already|exists|unique|duplicate", re.IGNORECASE)
+
+
+class DecortResource(Resource[S, Cloud], Generic[S, E]):
+    platform = "decort"
+    output_names: ClassVar[frozenset[str]]
+    noun: ClassVar[str]
+    record_type: type[E]
+    names_are_unique: ClassVar[bool] = False
+    """Whether the platform refuses a second one of the same name. Then one in the recycle bin still holds its name."""
+
+    found: E | None = None
+    """The object as last seen."""
+    _created_id: int | None = None
+    _unanswered: TransientError | None = None
+    """The error of a create call that may yet turn out to have worked."""
+
+    @classmethod
+    def target(cls, spec: S) -> Target:
+        return spec.target(cls.kind)
+
+    @classmethod
+    def for_destroy(cls, spec: S) -> S | Kept:
+        if spec.removes:
+            return Kept("the step creates nothing")
+        return Kept("it is given by its id, so the file did not create it") if spec.id else spec.for_teardown()
+
+    @abstractmethod
+    async def _neighbours(self, since: float) -> Sequence[E]:
+        """The listed objects among which this one is, if it exists."""
+
+    @abstractmethod
+    async def _delete(self, entity_id: int, *, permanently: bool) -> None: ...
+
+    async def remove(self) -> None:
+        if "remove" in self.plan.stages and self.found:
+            permanently = getattr(self.spec, "permanently", None) is not False
+            await self._remove(self.found, permanently=permanently, wait=self.spec.wait)
+            self.plan.stages.remove("remove")
+
+    async def remove_created(self) -> bool:
+        if self._created_id is None:
+            return False
+        self.__dict__.pop("waiter", None)  # The step may have failed by using up its deadline.
+        entity = await self._read(self._created_id)
+        if entity is None or entity.gone:
+            return False
+        await self._remove(entity, permanently=True, wait=True)
+        return True
+
+    @property
+    def _since(self) -> float:
+        """Once this step has written, no list from before can be trusted."""
+        return time.monotonic() if self.wrote else ANY_AGE
+
+    async def _group(self, spec: InGroup) -> tuple[Group | None, list[str]]:
+        """The spec's resource group if it is live, and the names of the groups that it may have meant."""
+        groups = [group for group in await self.session.groups() if group.live]
+        if not spec.rg_id:
+            account = await self.session.account(spec.account_id, spec.account_name)
+            groups = [group for group in groups if group.account_id == account.id]
+        found = only([each for each in groups if matches(each, spec.rg_id, spec.rg_name)], "resource group", "rg_id")
+        return found, [group.name for group in groups]
+
+    async def _look_up(self, since: float) -> E | None:
+        """The listed record: a live one before one in the recycle bin, and that before the last one destroyed."""
+        named = [each for each in await self._neighbours(since) if matches(each, self.spec.id, self.spec.name)]
+        holding = [each for each in named if each.live or (self.names_are_unique and not each.gone)]
+        return only(holding, self.noun, "id") or max(named, key=lambda each: (not each.gone, each.id), default=None)
+
+    async def _read(self, entity_id: int) -> E | None:
+        try:
+            return await self.session.get(self.record_type, entity_id)
+        except PlatformError as error:
+            if error.status is None:
+                raise
+            listed = await self._listed(entity_id)
+            if listed and listed.live and not listed.passing:
+                raise
+            return listed
+
+    async def _listed(self, entity_id: int) -> E | None:
+        return next((each for each in await self._neighbours(time.monotonic()) if each.id == entity_id), None)
+
+    async def _find(self, *, wait: bool = True) -> None:
+        """Set `found`, once any passing state is over."""
+        if self._created_id:
+            self.found = await self._read(self._created_id)
+        else:
+            listed = await self._look_up(self._since)
+            self.found = await self._read(listed.id) if listed and not listed.gone else listed
+        if wait and self.found and not self._steady(self.found).ready:
+            await self._until(self.found.id, self._steady)
+
+    def _steady(self, entity: E | None) -> Verdict:
+        return waiting(f"it is {entity.passing}") if entity and entity.passing else READY
+
+    def _usable(self, entity: E | None) -> Verdict:
+        if entity is None:
+            return fault("the platform does not show it")
+        if entity.status in USABLE:
+            return READY
+        if entity.passing:
+            return waiting(f"it is {entity.passing}")
+        return (failed if entity.gone or entity.status == "ERROR" else fault)(f"it is {entity.status}")
+
+    async def _until(self, entity_id: int, judge: Callable[[E | None], Verdict]) -> None:
+        async def check() -> Verdict:
+            self.found = await self._read(entity_id)
+            return judge(self.found)
+
+        await self.waiter.until(check, poll_seconds=_POLL_SECONDS)
+
+    async def _write(self, call: str, form: Mapping[str, Any]) -> int:
+        """Returns the reply's status."""
+        self.wrote = True
+        return (await self.session.client.write(call, form)).status_code
+
+    async def _create(self, call: str, form: Mapping[str, Any], private: Sequence[str] = ()) -> int:
+        """Send a create call, and return the id of the one object that comes of it."""
+        from vmflow.decort.transport import NotDelivered
+
+        self.report(f"creating the {self.noun}")
+        self.wrote = True
+        try:
+            self._created_id = await self.session.client.create(call, form, private)
+        except NotDelivered:
+            raise
+        except TransientError as error:
+            self._unanswered = error
+            self._created_id = await self._appeared(f"{error}; looking whether it took effect")
+            if self._created_id is None:
+                raise
+        except PlatformError as error:
+            # An earlier attempt or a killed run may have created it, too recently for the list that was read.
+            suspect = self.names_are_unique and (self._unanswered or _NAME_TAKEN.search(str(error)))
+            if suspect and (entity_id := await self._appeared(f"{error}; looking for it")):
+                return entity_id
+            raise
+        else:
+            if self._unanswered:
+                await self._look_up(time.monotonic())  # Raises if the earlier attempt has turned up after all.
+        return self._created_id
+
+    async def _appeared(self, reason: str) -> int | None:
+        """Look for the object for as long as a creation may take to show. Less is needed where names are unique."""
+        patience = min(self.spec.fail_after, _SETTLING_SECONDS_IF_UNIQUE if self.names_are_unique else self.timeout)
+        give_up = time.monotonic() + patience
+        appeared: E | None = None
+
+        async def check() -> Verdict:
+            nonlocal appeared
+            asked = time.monotonic()
+            listed = await self._look_up(asked)
+            appeared = listed if listed and listed.live else None
+            return READY if appeared or asked >= give_up else waiting(reason)
+
+        await self.waiter.until(check, poll_seconds=min(_POLL_SECONDS, patience))
+        return appeared.id if appeared else None
+
+    async def _remove(self, entity: E, *, permanently: bool, wait: bool) -> None:
+        self.report(f"destroying the {self.noun}" if permanently else f"moving the {self.noun} to the recycle bin")
+        await self._delete(entity.id, permanently=permanently)
+
+        async def check() -> Verdict:
+            listed = await self._listed(entity.id)
+            if listed is None or listed.gone or (listed.status == BINNED and not permanently):
+                return READY
+            return waiting(f"it is {listed.passing}") if listed.passing else fault(f"it is still {listed.status}")
+
+        if wait:
+            await self.waiter.until(check, poll_seconds=_POLL_SECONDS)
+        status = "DELETING" if not wait else "DESTROYED" if permanently else BINNED
+        self.found = entity.model_copy(update={"status": status})
+        self.session.learn(self.found)

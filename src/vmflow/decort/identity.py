@@ -1,0 +1,119 @@
+"""How a spec says which object it means, and the field types that DECORT specs share."""
+
+import ipaddress
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
+
+from vmflow.core.plan import Target
+from vmflow.core.spec import MISSING, Spec
+from vmflow.core.values import Text, any_case, as_integer
+
+_EMPTY_MEANS_NOT_GIVEN = ("name", "account_name", "rg_name", "image_name", "pool", "ip_addr", "ext_ip_addr")
+
+
+def _in_unit(unit: str, example: str) -> BeforeValidator:
+    def bare_number(value: Any) -> Any:
+        if isinstance(value, str) and re.fullmatch(r"[\d.]+\s*[A-Za-z]+", value):
+            raise ValueError(f"expected a bare number of {unit}, such as {example}")
+        return as_integer(value)
+
+    return BeforeValidator(bare_number)
+
+
+def _address(text: str) -> str:
+    try:
+        return str(ipaddress.IPv4Address(text))
+    except ValueError:
+        raise ValueError("expected an IPv4 address, such as 192.168.5.10") from None
+
+
+Positive = Annotated[int, Field(ge=1), BeforeValidator(as_integer)]
+Megabytes = Annotated[int, Field(ge=1), _in_unit("megabytes", "2048 for 2 GB")]
+Gigabytes = Annotated[int, Field(ge=1), _in_unit("gigabytes", "20")]
+Address = Annotated[Text, AfterValidator(_address)]
+_Presence = Literal["present", "absent"]
+Presence = Annotated[_Presence, any_case(_Presence)]
+
+
+def without_blanks(options: dict[str, Any]) -> dict[str, Any]:
+    """As in the Ansible modules, an id of 0 and an empty name mean "not given"."""
+
+    def is_blank(name: str, value: Any) -> bool:
+        is_id = name == "id" or (name.endswith("_id") and name != "ext_net_id")
+        return str(value) in ("", "0") if is_id else value == "" and name in _EMPTY_MEANS_NOT_GIVEN
+
+    return {name: value for name, value in options.items() if not is_blank(name, value)}
+
+
+def by_id(kind: str, entity_id: int) -> Target:
+    return Target(kind, "", f"#{entity_id}")
+
+
+class InAccount(Spec):
+    """Something that is known by its id, or by its name in an account."""
+
+    id: Positive | None = Field(None, description="The id of one that exists. It beats the name.")
+    name: Text | None = Field(None, description="Its name, matched exactly. Needed to create it.")
+    account_id: Positive | None = Field(None, description="The id of the account. It beats `account_name`.")
+    account_name: Text | None = Field(None, description="The name of the account.")
+
+    _is_teardown: bool = PrivateAttr(False)
+
+    @classmethod
+    def complete(cls, options: dict[str, Any]) -> dict[str, Any]:
+        return without_blanks(options)
+
+    def conflicts(self) -> Iterator[tuple[str, str]]:
+        if not self.id:
+            if not self.name:
+                yield "name", f"{MISSING}, unless id is given"
+            yield from self._missing_owner()
+
+    def _missing_owner(self) -> Iterator[tuple[str, str]]:
+        if not self.account_id and not self.account_name:
+            yield "account_name", f"{MISSING}, unless account_id is given"
+
+    @property
+    def account(self) -> str:
+        return f"#{self.account_id}" if self.account_id else self.account_name or ""
+
+    @property
+    def owner(self) -> str:
+        return self.account
+
+    def target(self, kind: str) -> Target:
+        return by_id(kind, self.id) if self.id else Target(kind, self.owner, self.name or "")
+
+    @property
+    def is_teardown(self) -> bool:
+        """Whether it is `destroy` that removes this, rather than a `state: absent` that somebody wrote."""
+        return self._is_teardown
+
+    def for_teardown(self, **changes: Any) -> Self:
+        spec = self.model_copy(update={"state": "absent", **changes})
+        spec._is_teardown = True
+        return spec
+
+
+class InGroup(InAccount):
+    """Something that is known by its id, or by its name in a resource group."""
+
+    rg_id: Positive | None = Field(None, description="The id of the resource group. It beats `rg_name`.")
+    rg_name: Text | None = Field(None, description="The name of the resource group. It needs the account too.")
+
+    def _missing_owner(self) -> Iterator[tuple[str, str]]:
+        if not self.rg_id:
+            if not self.rg_name:
+                yield "rg_name", f"{MISSING}, unless rg_id is given"
+            yield from super()._missing_owner()
+
+    @property
+    def group(self) -> Target:
+        return by_id("decort_rg", self.rg_id) if self.rg_id else Target("decort_rg", self.account, self.rg_name or "")
+
+    @property
+    def owner(self) -> str:
+        return str(self.group)

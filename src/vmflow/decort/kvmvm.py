@@ -1,0 +1,385 @@
+"""`decort_kvmvm`: a KVM virtual machine. This module reads and writes; `kvmvm_plan` decides."""
+
+import contextlib
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from vmflow.core.errors import NotReady, PlatformError, TransientError, VmflowError
+from vmflow.core.marks import PARKED
+from vmflow.core.plan import Use
+from vmflow.core.resource import Kept
+from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
+from vmflow.decort import userdata
+from vmflow.decort.base import DecortResource
+from vmflow.decort.disk import ACCEPTED, GROWN_AFTER_RESTART
+from vmflow.decort.identity import by_id
+from vmflow.decort.kvmvm_parts import STAGES, Action, Observed, VmPlan, pair_networks
+from vmflow.decort.kvmvm_plan import (
+    CREATE,
+    CREATING_STATES,
+    DOWN,
+    PAUSED,
+    STARTED,
+    STOPPED,
+    marked,
+    plan_vm,
+    power_calls,
+    power_goal,
+    read_mark,
+)
+from vmflow.decort.kvmvm_spec import KIND, DecortKvmvmSpec
+from vmflow.decort.records import BINNED, Compute, Disk, Forward, Group, Vins
+from vmflow.decort.shared import ANY_AGE
+
+__all__ = ["DecortKvmvmSpec", "Kvmvm"]
+
+_POWER_AFTER = {
+    "compute/start": STARTED,
+    "compute/resume": STARTED,
+    "compute/reboot": STARTED,
+    "compute/stop": STOPPED,
+    "compute/pause": PAUSED,
+}
+_BEING_BUILT = ("MODELED", "CREATED", "ALLOCATED")
+
+
+class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
+    kind = KIND
+    spec_type = DecortKvmvmSpec
+    stages = STAGES
+    output_names = frozenset(
+        {"id", "name", "arch", "cpu", "ram", "image_id", "disk_size", "data_disks", "state", "tech_status"}
+        | {"account_id", "rg_id", "username", "password", "public_ips", "private_ips", "nat_ip", "tags"}
+    )
+    noun = "VM"
+    record_type = Compute
+    names_are_unique = True
+
+    plan: VmPlan
+    _owner: Group | None = None
+    _seen = Observed(vm=None)
+    _restarted = _restored = _interrupted = False
+    _behind = False
+    """Whether `found` is from before the last write."""
+
+    @classmethod
+    def uses(cls, spec: DecortKvmvmSpec) -> list[Use]:
+        return [
+            *([] if spec.id else [Use(spec.group, "need")]),
+            *(Use(by_id("decort_vins", each.id), "need") for each in spec.networks or () if each.type == "VINS"),
+            *(Use(by_id("decort_disk", disk_id), "mount") for disk_id in spec.data_disks or ()),
+        ]
+
+    @classmethod
+    def for_destroy(cls, spec: DecortKvmvmSpec) -> DecortKvmvmSpec | Kept:
+        removal = super().for_destroy(spec)
+        if isinstance(removal, Kept):
+            return removal
+        if spec.state not in CREATING_STATES or spec.lacking_to_create:
+            return Kept("the step only checks or adjusts a VM that exists")
+        return spec.for_teardown(permanently=spec.allow_data_loss)
+
+    @property
+    def parked(self) -> bool:
+        return bool(self.found and self.found.live and PARKED in self.found.tags)
+
+    async def observe(self) -> None:
+        spec = self.spec
+        self._owner, names = (None, []) if spec.id else await self._group(spec)
+        await self._find(wait=spec.state != "check")
+        if self.found is None and spec.id and spec.state == "check":
+            self.found = await self.session.get_unlisted(Compute, spec.id)  # Lists may leave out destroyed VMs.
+        self._behind = False
+        self._seen = Observed(vm=self.found, group=self._owner, group_names=names)
+        await self._survey()
+
+    def decide(self) -> VmPlan:
+        plan = plan_vm(self.spec, replace(self._seen, restarted=self._restarted, restored=self._restored))
+        if "provision" in plan.stages and self._owner:
+            plan.locks = [self.session.lock(self._owner.account_id, self._owner.name)]
+        return plan
+
+    def outputs(self) -> dict[str, Any]:
+        vm = self.found
+        if vm is None or (vm.gone and self.spec.state in CREATING_STATES):
+            return {"name": self.spec.name} if self.spec.name else {}
+        user = vm.os_users[0] if vm.os_users and not vm.gone else None
+        vinses = (self._seen.vinses.get(interface.net_id) for interface in vm.interfaces_on("VINS"))
+        return {
+            **vm.model_dump(include={"id", "name", "arch", "ram", "image_id", "account_id", "rg_id", "tags"}),
+            "cpu": vm.cpus,
+            "disk_size": vm.boot_disk.size_max if vm.boot_disk else vm.bootdisk_size,
+            "data_disks": vm.data_disks,
+            "state": vm.status,
+            "tech_status": vm.tech_status,
+            "username": user.login if user else None,
+            "password": user.password if user else None,
+            "public_ips": [interface.ip_address for interface in vm.interfaces_on("EXTNET")],
+            "private_ips": [interface.ip_address for interface in vm.interfaces_on("VINS")],
+            "nat_ip": next((vins.nat_ip for vins in vinses if vins and vins.nat_ip), None),
+        }
+
+    async def provision(self) -> None:
+        """Create the VM, stopped and unconnected, or bring it back from the recycle bin."""
+        if not (action := self._next("provision")):
+            return
+        await (self._create_vm(action) if action.call in CREATE.values() else self._revive(action))
+        # The rest was planned for a VM that could not be seen yet.
+        await self._survey()
+        self.plan = self.decide()
+
+    async def power_off(self) -> None:
+        """Stop the VM gracefully, if it is to end stopped or a change needs that."""
+        await self._carry_out("power_off")
+
+    async def networks(self) -> None:
+        """Detach the surplus interfaces, then attach the missing ones."""
+        await self._carry_out("networks")
+
+    async def disks(self) -> None:
+        """Grow the boot disk; detach and attach data disks."""
+        await self._carry_out("disks")
+
+    async def resize(self) -> None:
+        """Set CPU and RAM."""
+        await self._carry_out("resize")
+
+    async def placement(self) -> None:
+        """Set tags, the affinity label and rules, and the description."""
+        await self._carry_out("placement")
+
+    async def port_forwards(self) -> None:
+        """Remove the surplus forwards, then add the missing ones."""
+        await self._carry_out("port_forwards")
+
+    async def power(self) -> None:
+        """Start, resume, pause or reboot the VM."""
+        await self._carry_out("power")
+
+    # Reading
+
+    async def _neighbours(self, since: float) -> list[Compute]:
+        if self._owner:
+            return await self.session.computes(self._owner.id, since)
+        return await self.session.computes(None, since) if self.spec.id else []
+
+    async def _survey(self) -> None:
+        """Read what the planner needs beside the VM. One that matches its spec needs only what all steps share."""
+        cloud, spec = self.session, self.spec
+        exists = self.found is not None and not self.found.gone
+        vm = self.found if self.found and exists else Compute(id=0)
+        seen: dict[str, Any] = {"vm": self.found, "vinses": await self._vinses(vm)}
+        if spec.state not in ("absent", "check") and (account_id := vm.account_id or await self._account_id()):
+            if not exists:
+                seen["images"] = await cloud.images(account_id, spec.image_id)
+                seen["policies"] = await cloud.storage_policies(account_id)
+            elif (spec.cpu or 0) > vm.cpus or (spec.ram or 0) > vm.ram:
+                seen["images"] = await cloud.images(account_id, vm.image_id)
+            missing = pair_networks(spec.networks or [], vm)[1]
+            if any(network.type == "EXTNET" for network in missing):
+                seen["extnets"] = {extnet.id: extnet for extnet in await cloud.extnets(account_id)}
+            if any(network.ip_addr for network in missing):
+                seen["neighbours"] = await self._neighbours(ANY_AGE)
+            if unattached := set(spec.data_disks or ()) - {disk.id for disk in vm.disks}:
+                seen["disks"] = await self._data_disks(account_id, unattached)
+            seen["forwards"] = await self._forwards(vm) if spec.port_forwards is not None and vm.live else []
+        self._seen = replace(self._seen, **seen)
+
+    async def _account_id(self) -> int | None:
+        spec = self.spec
+        if self._owner:
+            return self._owner.account_id
+        return None if spec.id or spec.rg_id else (await self.session.account(spec.account_id, spec.account_name)).id
+
+    async def _vinses(self, vm: Compute) -> dict[int, Vins]:
+        ids = {interface.net_id for interface in vm.interfaces_on("VINS")}
+        ids.update(network.id for network in self.spec.networks or () if network.type == "VINS")
+        return {vins.id: vins for vins_id in sorted(ids) if (vins := await self.session.vins(vins_id))}
+
+    async def _data_disks(self, account_id: int, ids: set[int]) -> dict[int, Disk]:
+        listed = [disk for disk in await self.session.disks(account_id) if disk.id in ids and disk.live]
+        # An earlier step may have detached a disk since the list was read.
+        return {disk.id: await self.session.get(Disk, disk.id) if disk.computes else disk for disk in listed}
+
+    async def _forwards(self, vm: Compute) -> list[Forward]:
+        client, interfaces = self.session.client, vm.interfaces_on("VINS")
+        gateways = [vins for vins in (await self._vinses(vm)).values() if vins.nat_ip]
+        if len(interfaces) == 1 and any(vins.id == interfaces[0].net_id for vins in gateways):
+            call = "compute/pfwList"
+            return [Forward.read(call, item) for item in await client.items(call, {"computeId": vm.id}, paged=False)]
+        forwards, call = [], "vins/natRuleList"
+        for vins in gateways:
+            if addresses := {interface.ip_address for interface in interfaces if interface.net_id == vins.id}:
+                items = await client.items(call, {"vinsId": vins.id}, paged=False)
+                ours = (item for item in items if item.get("localIp") in addresses or item.get("vmId") == vm.id)
+                forwards += [Forward.read(call, {**item, "vinsId": vins.id}) for item in ours]
+        return forwards
+
+    @property
+    def _vm(self) -> Compute:
+        if self.found is None or self.found.gone:
+            raise NotReady(f"{self.label}: the VM does not exist; provision comes first")
+        return self.found
+
+    def _steady(self, entity: Compute | None) -> Verdict:
+        if entity and entity.status in _BEING_BUILT and (self._created_id or read_mark(entity)[1]):
+            return fault(f"it is {entity.status}")
+        return super()._steady(entity)
+
+    async def _until_power(self, power: str) -> None:
+        def judge(vm: Compute | None) -> Verdict:
+            if vm is None or not vm.live or vm.status == "ERROR" or vm.tech_status == DOWN:
+                state = f"{vm.status}, {vm.tech_status}" if vm else "gone"
+                return failed(f"it is {state}, instead of {power}")
+            if vm.passing:
+                return waiting(f"it is {vm.passing}")
+            # A guest takes its time to shut down, and the platform may call it STARTED all the while.
+            not_yet = waiting if power == STOPPED else fault
+            return READY if vm.tech_status == power else not_yet(f"it is {vm.tech_status}, not yet {power}")
+
+        await self._until(self._vm.id, judge)
+        self._behind = False
+
+    # Writing
+
+    def _next(self, stage: str) -> Action | None:
+        return next((action for action in getattr(self.plan, "actions", ()) if action.stage == stage), None)
+
+    async def _create_vm(self, action: Action) -> None:
+        spec, form = self.spec, dict(action.form)
+        # Left unsaid, the platform connects the VM to the group's default network.
+        form.update({"interfaces": "[]"} if await self.session.is_modern() else {"netType": "NONE"})
+        data = spec.user_data if isinstance(spec.user_data, Mapping) else {}
+        if spec.ssh_key and spec.ssh_key_user:
+            data = userdata.with_ssh_key(data, spec.ssh_key_user, spec.ssh_key.strip())
+        form["userdata"], private = userdata.encode(data) if data else (None, [])
+        vm_id = await self._create(action.call, form, [text for text in private if text != spec.name])
+        await self._until(vm_id, lambda vm: self._steady(vm) if vm else fault("the platform does not show it"))
+
+    async def _revive(self, action: Action) -> None:
+        """Restore and enable. The mark goes on as early as the platform takes it, for a run that dies halfway."""
+        self.report(action.news)
+        for status, call in ((BINNED, "compute/restore"), ("DISABLED", "compute/enable")):
+            if self._vm.status == status:
+                with contextlib.suppress(PlatformError):
+                    await self._mark(STARTED)
+                self._restored = True
+                await self._write(call, {"computeId": self._vm.id})
+                await self._until(self._vm.id, lambda vm, left=status: self._has_left(left, vm))  # type: ignore[misc]
+        await self._mark(STARTED)
+        self._restored = False
+
+    def _has_left(self, status: str, vm: Compute | None) -> Verdict:
+        return fault(f"it is still {status}") if vm and vm.status == status else self._steady(vm)
+
+    async def _mark(self, power: str) -> None:
+        description, owed = read_mark(self._vm)
+        if owed != power:
+            await self._describe(marked(description, power))
+
+    async def _describe(self, description: str) -> None:
+        vm = self._vm
+        await self._write("compute/update", {"computeId": vm.id, "desc": description})
+        if not description and (await self.session.get(Compute, vm.id)).desc.strip():
+            # A controller may take an empty parameter for one that was left out.
+            await self._write("compute/update", {"computeId": vm.id, "desc": " "})
+        self.found = vm.model_copy(update={"desc": description})
+
+    async def _carry_out(self, stage: str) -> None:
+        if not self._next(stage):
+            return
+        try:
+            while action := self._next(stage):
+                self.report(action.news)
+                try:
+                    await self._send(action)
+                except TransientError:
+                    raise
+                except PlatformError as refusal:
+                    await self._stop_after(refusal, action)
+                else:
+                    self.plan.actions.remove(action)
+        except PlatformError as error:
+            if self._interrupted and stage != "power" and not isinstance(error, TransientError):
+                await self._end_interruption()
+            raise
+        if not self.plan.actions and self.spec.wait:
+            await self.waiter.until(self._confirm)
+
+    async def _send(self, action: Action) -> None:
+        call, form, vm = action.call, dict(action.form), self._vm
+        if call == "compute/update":
+            return await self._describe(form["desc"])
+        if call in _POWER_AFTER:
+            is_last = self.plan.actions == [action]
+            return await self._switch(call, wait=self.spec.wait or not is_last)
+        if call.startswith("compute/"):
+            form["computeId"] = vm.id
+        if call == "vins/natRuleAdd":
+            if self._behind:
+                self.found = vm = await self.session.get(Compute, vm.id)
+            addresses = (each.ip_address for each in vm.interfaces_on("VINS") if each.net_id == form["vinsId"])
+            form["intIp"] = next(addresses, None)
+        self._behind = True
+        if await self._write(call, form) == ACCEPTED and call == "disks/resize2" and vm.tech_status != STOPPED:
+            self.notes.append(GROWN_AFTER_RESTART)
+        return None
+
+    async def _switch(self, call: str, *, wait: bool = True) -> None:
+        stops = call == "compute/stop"
+        self._interrupted |= stops and read_mark(self._vm)[1] is not None
+        self._restarted |= call == "compute/start"
+        self._behind = True
+        await self._write(call, {"computeId": self._vm.id, "force": False if stops else None})
+        self._restarted |= call == "compute/reboot"
+        if wait:
+            await self._until_power(_POWER_AFTER[call])
+
+    async def _stop_after(self, refusal: PlatformError, action: Action) -> None:
+        """Some platforms detach, or attach a first interface, only on a stopped VM. Stop it if that is allowed."""
+        if action.call not in ("compute/netDetach", "compute/diskDetach", "compute/netAttach"):
+            raise refusal
+        self.found = vm = await self.session.get(Compute, self._vm.id)
+        if vm.tech_status == STOPPED or (action.call == "compute/netAttach" and vm.interfaces):
+            raise refusal
+        if not (self.spec.allow_restart or self.spec.state == "restarted"):
+            raise PlatformError(f"{refusal}; if it takes a stopped VM, set allow_restart", refusal.status)
+        self.notes.append(f"the VM was stopped and started again, because {refusal}")
+        await self._mark(power_goal(self.spec, vm))
+        await self._go_to(STOPPED)
+        await self._survey()
+        self.plan = self.decide()
+
+    async def _go_to(self, power: str) -> None:
+        for call, news in power_calls(self._vm.tech_status, power):
+            self.report(news)
+            await self._switch(call)
+
+    async def _end_interruption(self) -> None:
+        """The consent was to a restart, so a refused change must not leave the VM down."""
+        description, owed = read_mark(self._vm)
+        if owed is None or self.spec.state in ("poweredoff", "halted"):
+            return
+        try:
+            await self._go_to(owed)
+            await self._describe(description)
+            self.notes.append("the VM was started again without the change")
+        except VmflowError as error:
+            self.notes.append(f"the VM could not be started again: {error}")
+
+    async def _confirm(self) -> Verdict:
+        """Done means that a new plan would be empty, not that each call was answered."""
+        if self._behind:
+            self.found = await self._read(self._vm.id)
+        self._behind = True
+        if not (verdict := self._steady(self._vm)).ready:
+            return verdict
+        await self._survey()
+        if left := self.decide().changes:
+            return fault(f"the platform took the calls, and still differs in {', '.join(each.field for each in left)}")
+        self._behind = False
+        return READY
+
+    async def _delete(self, entity_id: int, *, permanently: bool) -> None:
+        await self._write("compute/delete", {"computeId": entity_id, "permanently": permanently, "detachDisks": True})

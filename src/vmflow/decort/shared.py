@@ -1,0 +1,46 @@
+"""One fetch for all who ask at the same time."""
+
+import asyncio
+import math
+import time
+from collections.abc import Awaitable, Callable
+from typing import Generic, TypeVar
+
+from vmflow.core.errors import PlatformError
+
+T = TypeVar("T")
+
+ANY_AGE = -math.inf
+
+
+class Shared(Generic[T]):
+    """A value that is fetched on first use, and again for a caller who needs it newer."""
+
+    def __init__(self, fetch: Callable[[], Awaitable[T]]) -> None:
+        self._fetch = fetch
+        self._turn = asyncio.Lock()
+        self._latest: tuple[float, T] | None = None
+        self._failure: tuple[float, PlatformError] | None = None
+
+    async def get(self, since: float = ANY_AGE) -> T:
+        return (await self.dated(since))[1]
+
+    async def dated(self, since: float = ANY_AGE) -> tuple[float, T]:
+        """When the fetch began, which is not before `since` on the monotonic clock, and what it brought."""
+        if self._latest and self._latest[0] >= since:
+            return self._latest
+        asked = time.monotonic()
+        async with self._turn:
+            if self._latest and self._latest[0] >= since:
+                return self._latest
+            # Those who queued behind a failure share it, or each in turn would wait for a dead server.
+            if self._failure and self._failure[0] >= asked:
+                error = self._failure[1]
+                raise type(error)(str(error), error.status)
+            began = time.monotonic()
+            try:
+                self._latest = began, await self._fetch()
+            except PlatformError as error:
+                self._failure = time.monotonic(), error
+                raise
+            return self._latest

@@ -1,0 +1,109 @@
+"""One HTTP exchange with a time limit, and what its failures mean."""
+
+import asyncio
+import html
+import json
+import re
+import ssl
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote_plus
+
+import httpx
+
+from vmflow.core.errors import InvalidInput, PlatformError, TransientError
+from vmflow.core.secrets import HIDDEN, scrub
+from vmflow.core.settings import Settings
+from vmflow.decort.connection import DecortConnection
+
+API = "/restmachine/cloudapi"
+
+_LONGEST_QUOTE = 500
+_MARKUP = re.compile(r"<(style|script)\b.*?</\1>|<[^<>]*>", re.DOTALL | re.IGNORECASE)
+
+
+class NotDelivered(TransientError):
+    """The request was not acted on, so even a write can be sent again."""
+
+
+class Transport:
+    def __init__(self, connection: DecortConnection, limits: Settings, inner: httpx.AsyncBaseTransport | None) -> None:
+        self._timeout = limits.request_timeout
+        self._http = httpx.AsyncClient(
+            transport=inner,
+            verify=_trust(connection),
+            headers={"Accept": "application/json"},
+            timeout=httpx.Timeout(None, connect=min(self._timeout / 2, 10)),
+            # A write on a connection that the server has just closed has an unknown outcome: let go of idle ones first.
+            limits=httpx.Limits(max_connections=None, keepalive_expiry=2),
+        )
+
+    async def send(
+        self, call: str, url: str, form: Mapping[str, Any], headers: Mapping[str, str], method: str = "POST"
+    ) -> httpx.Response:
+        """Parameters travel in the body, also with GET, which keeps secrets out of URLs and so out of logs."""
+        given = {name: value for name, value in form.items() if value is not None}
+        host = httpx.URL(url).netloc.decode()
+        try:
+            async with asyncio.timeout(self._timeout):
+                return await self._http.request(method, url, data=given, headers=headers)
+        except TimeoutError:
+            raise TransientError(f"{call}: no answer from {host} in {self._timeout:g} s") from None
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                raise PlatformError(
+                    f"{call}: the certificate of {host} is not trusted ({error}); "
+                    "for a private authority, give ca_cert or set DECORT_CA_CERT"
+                ) from None
+            raise NotDelivered(f"{call}: cannot reach {host}: {str(error) or 'timed out'}") from None
+        except httpx.RequestError as error:
+            raise TransientError(f"{call}: lost the connection to {host}: {error!r}") from None
+
+    async def aclose(self) -> None:
+        await self._http.aclose()
+
+
+def refusal(call: str, reply: httpx.Response, private: Iterable[str] = ()) -> PlatformError:
+    """The error for a reply that is not a success, in the platform's own words less the `private` ones."""
+    status = reply.status_code
+    message = f"{call} answered {status}: {quote(reply, private) or reply.reason_phrase}"
+    if status == httpx.codes.TOO_MANY_REQUESTS:
+        return NotDelivered(message, status)
+    can_pass = status == httpx.codes.REQUEST_TIMEOUT or (
+        reply.is_server_error and status != httpx.codes.NOT_IMPLEMENTED
+    )
+    return (TransientError if can_pass else PlatformError)(message, status)
+
+
+def quote(reply: httpx.Response, private: Iterable[str] = ()) -> str:
+    text = reply.text
+    if is_page := text.lstrip().startswith("<"):
+        text = html.unescape(text)
+    for spelling in sorted({each for value in private for each in _spellings(value)}, key=len, reverse=True):
+        text = text.replace(spelling, HIDDEN)
+    # Secrets go before the text is cut or reflowed, after which they would no longer be recognised.
+    text = scrub(text)
+    text = " ".join((_MARKUP.sub(" ", text) if is_page else text).split())
+    return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}..."
+
+
+def _spellings(value: str) -> set[str]:
+    """The ways in which a server may repeat a value that it was sent inside JSON, inside a form."""
+    escaped = json.dumps(value)[1:-1]
+    return {value, escaped, json.dumps(escaped)[1:-1], quote_plus(value), quote_plus(escaped)}
+
+
+def _trust(connection: DecortConnection) -> ssl.SSLContext | bool:
+    if not connection.verify_ssl or not connection.ca_cert:
+        return connection.verify_ssl
+    # On top of the public authorities: often only one of the controller and the SSO service has a private one.
+    context = httpx.create_ssl_context()
+    try:
+        if "-----BEGIN" in connection.ca_cert:
+            context.load_verify_locations(cadata=connection.ca_cert)
+        else:
+            context.load_verify_locations(Path(connection.ca_cert).expanduser())
+    except (OSError, ValueError, TypeError) as error:
+        raise InvalidInput(f"ca_cert: expected PEM certificates, or the path of a file of them ({error})") from None
+    return context
