@@ -9,6 +9,7 @@ from vmflow import kinds
 from vmflow.core.errors import InvalidInput, Problem
 from vmflow.core.resource import Platform
 from vmflow.core.spec import Spec, unknown_name
+from vmflow.pipeline.ansible.playbook import load_playbook
 from vmflow.pipeline.assembly import Assembly
 from vmflow.pipeline.connections import Connections
 from vmflow.pipeline.document import read_file, read_text
@@ -20,7 +21,7 @@ __all__ = ["connection_from", "load_pipeline", "read_vars", "single_step"]
 
 
 def load_pipeline(source: Path | str | Mapping[str, Any], vars: Mapping[str, Any] | None = None) -> Pipeline:
-    """Read a pipeline from a path, from YAML or JSON text, or from a mapping.
+    """Read a pipeline, or an Ansible playbook, from a path, from YAML or JSON text, or from a mapping.
 
     Text is told from a path by a line break or a leading `{`. Raises `InvalidInput` with every problem found.
     """
@@ -31,6 +32,8 @@ def load_pipeline(source: Path | str | Mapping[str, Any], vars: Mapping[str, Any
         name, problems = Path(source).stem, Problems(read_file(Path(source)), str(source))
     else:
         name, problems = "pipeline", Problems(adopt(source))
+    if isinstance(problems.document, list):
+        return load_playbook(problems.document, problems.source, name, given)
     return Assembly(problems, given).pipeline(name)
 
 

@@ -1,7 +1,8 @@
 """Mappings and lists that remember where they were written, the limits on their size, and problems found in them."""
 
+import copy
 import datetime
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import PurePath
 from typing import Any
 
@@ -84,14 +85,18 @@ class Problems:
 
     def extend(self, problems: Iterable[Problem]) -> None:
         for problem in problems:
-            self.add(problem.path, problem.message)
+            self._found.setdefault((problem.path, problem.message), problem)
 
     def refusal(self) -> InvalidInput:
-        return InvalidInput(*sorted(self._found.values(), key=_line))
+        return in_file_order(self._found.values())
 
     def raise_any(self) -> None:
         if self._found:
             raise self.refusal()
+
+
+def in_file_order(problems: Iterable[Problem]) -> InvalidInput:
+    return InvalidInput(*sorted(problems, key=_line))
 
 
 def _line(problem: Problem) -> int:
@@ -103,7 +108,7 @@ def adopt(data: Any) -> Any:
     """A copy of a Python caller's data in the reader's own types, under the limits that hold for a file."""
     left = MAX_VALUES
 
-    def copy(value: Any, path: Where) -> Any:
+    def adopted(value: Any, path: Where) -> Any:
         nonlocal left
         left -= weight(value)
         if left < 0 or len(path) > MAX_DEPTH:
@@ -111,12 +116,22 @@ def adopt(data: Any) -> Any:
         if isinstance(value, BaseModel):
             value = {name: item for name, item in value if name in value.model_fields_set}
         if isinstance(value, Mapping):
-            return {str(key): copy(item, (*path, str(key))) for key, item in value.items()}
+            return {str(key): adopted(item, (*path, str(key))) for key, item in value.items()}
         if isinstance(value, list | tuple):
-            return [copy(item, (*path, index)) for index, item in enumerate(value)]
+            return [adopted(item, (*path, index)) for index, item in enumerate(value)]
         if isinstance(value, SecretStr):
             remember(value.get_secret_value())
             return value.get_secret_value()
         return str(value) if isinstance(value, PurePath | datetime.date) else value
 
-    return copy(data, ())
+    return adopted(data, ())
+
+
+def rebuilt(tree: Any, change: Callable[[Any], Any]) -> Any:
+    """A copy with the same locations, and every scalar passed through `change`."""
+    if not isinstance(tree, dict | list):
+        return change(tree)
+    result = copy.copy(tree)
+    for key in list(tree) if isinstance(tree, dict) else range(len(tree)):
+        result[key] = rebuilt(tree[key], change)
+    return result

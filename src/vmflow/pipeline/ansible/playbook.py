@@ -1,0 +1,101 @@
+"""Running a playbook as it is, and printing it as a pipeline file."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from vmflow.core.errors import InvalidInput, Problem
+from vmflow.pipeline.ansible.tasks import Translation
+from vmflow.pipeline.assembly import Assembly
+from vmflow.pipeline.document import read_file
+from vmflow.pipeline.model import Pipeline
+from vmflow.pipeline.references import BROKEN, ESCAPED_OPENING, OPENING, Reference, Template
+from vmflow.pipeline.tree import Entries, Items, Problems, in_file_order, rebuilt
+from vmflow.pipeline.writing import write_yaml
+
+
+def load_playbook(playbook: Any, source: str, name: str, given: Mapping[str, Any]) -> Pipeline:
+    translation = _translate(playbook, source, given, hide_credentials=False)
+    unused = translation.declared - translation.lookups.seen
+    given = {key: value for key, value in given.items() if key not in unused}
+    return _assemble(translation, _document(translation, name), source, given)
+
+
+def convert(path: Path | str) -> str:
+    """A playbook or task list as the text of a pipeline file. What is left to do stands in comments at the top."""
+    translation = _translate(read_file(Path(path)), str(path), {}, hide_credentials=True)
+    document = _document(translation, Path(path).stem)
+    _assemble(translation, document, str(path), dict.fromkeys(translation.lookups.undeclared, BROKEN))
+    comments = "".join(f"# {''.join(filter(str.isprintable, note))}\n" for note in _notes(translation))
+    return comments + write_yaml(document)
+
+
+def _translate(playbook: Any, source: str, given: Mapping[str, Any], *, hide_credentials: bool) -> Translation:
+    if not isinstance(playbook, Items):
+        raise InvalidInput(Problem("expected an Ansible playbook: a list of plays or of tasks", location=source))
+    translation = Translation(given, hide_credentials=hide_credentials)
+    translation.read(playbook)
+    if not translation.steps:
+        raise in_file_order(translation.lookups.problems or [Problem("there are no tasks in it", location=source)])
+    return translation
+
+
+def _assemble(translation: Translation, document: Entries, source: str, given: Mapping[str, Any]) -> Pipeline:
+    problems = list(translation.lookups.problems)
+    assembly_problems = Problems(document, source)
+    # A task that was refused may be the only one to use a variable.
+    given = {key: value for key, value in given.items() if not problems or key in translation.lookups.seen}
+    try:
+        pipeline = Assembly(assembly_problems, given).pipeline("pipeline")
+    except InvalidInput as error:
+        raise in_file_order(problems + error.problems) from None
+    if problems:
+        raise in_file_order(problems)
+    return pipeline
+
+
+def _document(translation: Translation, name: str) -> Entries:
+    def written(value: Any) -> Any:
+        if isinstance(value, str):
+            return value.replace(OPENING, ESCAPED_OPENING) if OPENING in value else value
+        if not isinstance(value, Template) or value is BROKEN:
+            return value
+        text = literal = ""
+        for part in value.parts:
+            if isinstance(part, Reference):
+                # Before a reference, a dollar sign would read as the escape.
+                dollars = len(literal) - len(literal.rstrip("$"))
+                dollar = translation.lookups.declare("dollar", "$", "") if dollars else ""
+                text += written(literal.rstrip("$")) + f"{OPENING} vars.{dollar} }}}}" * dollars
+                text += str(Template((part,)))
+            literal = "" if isinstance(part, Reference) else literal + part
+        return text + written(literal)
+
+    def hidden(value: Any) -> Any:
+        """A variable that other options use, too, may hold the credential among its values."""
+        secret = translation.secrets.get(value) if isinstance(value, str) else None
+        return f"{OPENING} secrets.{secret[0]} }}}}" if secret else written(value)
+
+    connections, steps = rebuilt(translation.connections, written), rebuilt(translation.steps, written)
+    variables, declared = Entries(), translation.lookups.vars
+    while names := [name for name in declared if name not in variables]:  # writing one may declare the dollar sign
+        for key in names:
+            change = hidden if key.partition("-")[0] in translation.credential_variables else written
+            variables.put(key, rebuilt(declared[key], change), declared.locations[key])
+    sections = {"vars": variables, "connections": connections, "steps": steps}
+    document = Entries()
+    document.put("name", written(name.strip() or "pipeline"), "")
+    for key, section in sections.items():
+        if section:
+            document.put(key, section, "")
+    return document
+
+
+def _notes(translation: Translation) -> Iterator[str]:
+    for name, origin in translation.secrets.values():
+        yield f"Set VMFLOW_SECRET_{name} to the {origin}."
+    if undeclared := sorted(translation.lookups.undeclared):
+        yield f"Not declared in the playbook, so give with --var or --vars-file: {', '.join(undeclared)}."
+    if unused := sorted(translation.declared - translation.lookups.seen):
+        yield f"Left out, as no task uses them: the variables {', '.join(unused)}."
+    yield from translation.notes
