@@ -126,8 +126,6 @@ class ControlPlane:
         )
 
     def _start_stand_ins(self) -> None:
-        if not Path(__file__).with_name("standins").joinpath("__main__.py").exists():
-            return
         directory = self._processes.directory / "standins"
         directory.mkdir()
         arguments = ["--kubeconfig", str(self._kubeconfig(STAND_INS)), "--directory", str(directory)]

@@ -37,7 +37,10 @@ def _read_file(file: Path) -> list[dict[str, Any]]:
         documents = list(YAML(typ="safe").load_all(file))
     except (YAMLError, OSError) as error:
         raise SandboxError(f"crds: cannot read {file}: {error}") from error
-    crds = [each for each in documents if isinstance(each, dict) and each.get("kind") == "CustomResourceDefinition"]
+    objects = [
+        each for document in documents if isinstance(document, dict) for each in document.get("items", [document])
+    ]
+    crds = [each for each in objects if isinstance(each, dict) and each.get("kind") == "CustomResourceDefinition"]
     if not all((crd.get("metadata") or {}).get("name") for crd in crds):
         raise SandboxError(f"crds: a definition in {file} has no metadata.name.")
     return crds

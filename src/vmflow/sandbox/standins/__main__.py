@@ -1,0 +1,75 @@
+"""Run the stand-ins until the process is ended, and write `ready` into the directory once they work."""
+
+import argparse
+import asyncio
+import logging
+from pathlib import Path
+
+from vmflow.sandbox.standins import power, uploads
+from vmflow.sandbox.standins.admission import Admission
+from vmflow.sandbox.standins.api import Api
+from vmflow.sandbox.standins.cluster import Cluster
+from vmflow.sandbox.standins.datavolumes import DataVolumes
+from vmflow.sandbox.standins.install import install
+from vmflow.sandbox.standins.instances import Instances
+from vmflow.sandbox.standins.kubelet import Kubelet
+from vmflow.sandbox.standins.machines import Machines
+from vmflow.sandbox.standins.pools import Pools
+from vmflow.sandbox.standins.provisioner import Provisioner, Reclaimer
+from vmflow.sandbox.standins.replicasets import ReplicaSets
+from vmflow.sandbox.standins.server import Server, discovery
+from vmflow.sandbox.standins.workers import Workers
+
+
+async def _build_server(cluster: Cluster, kubeconfig: Path, directory: Path) -> Server:
+    # A client of its own: a webhook must not queue behind the very writes that are waiting for its answer.
+    api = Api(kubeconfig)
+    identity = await api.call("POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews", {})
+    routes = [
+        *Admission(cluster, api, identity["status"]["userInfo"]["username"]).routes,
+        *power.Power(cluster, api).routes,
+        *uploads.Uploads(cluster).routes,
+        discovery(power.GROUP_VERSION, "", "update", [f"virtualmachines/{action}" for action in power.ACTIONS]),
+        discovery(uploads.GROUP_VERSION, "UploadTokenRequest", "create", ["uploadtokenrequests"]),
+    ]
+    return Server(routes, directory)
+
+
+async def run(kubeconfig: Path, directory: Path) -> None:
+    cluster = Cluster(Api(kubeconfig))
+    controllers = [
+        Kubelet(cluster, cluster.pods),
+        Provisioner(cluster, cluster.claims),
+        Reclaimer(cluster, cluster.volumes),
+        Workers(cluster, cluster.claims),
+        DataVolumes(cluster, cluster.data_volumes),
+        Instances(cluster, cluster.instances),
+        ReplicaSets(cluster, cluster.replica_sets),
+        Machines(cluster, cluster.machines),
+        Pools(cluster, cluster.pools),
+    ]
+    server = await _build_server(cluster, kubeconfig, directory)
+    async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(server.serve([server.socket]))
+        for store in cluster.stores:
+            tasks.create_task(store.run())
+        await install(cluster, server)
+        for store in cluster.stores:
+            await store.synced.wait()
+        for controller in controllers:
+            tasks.create_task(controller.run())
+        (directory / "ready").touch()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kubeconfig", type=Path, required=True)
+    parser.add_argument("--directory", type=Path, required=True)
+    arguments = parser.parse_args()
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    arguments.directory.mkdir(parents=True, exist_ok=True)
+    asyncio.run(run(arguments.kubeconfig, arguments.directory))
+
+
+if __name__ == "__main__":
+    main()

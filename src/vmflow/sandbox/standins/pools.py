@@ -1,0 +1,52 @@
+"""KubeVirt's VirtualMachinePool controller, as far as scaling and status go."""
+
+import copy
+from itertools import count, islice
+
+from vmflow.sandbox.standins.api import ApiError
+from vmflow.sandbox.standins.controller import Controller
+from vmflow.sandbox.standins.objects import Json, child_metadata, condition, dig, is_terminating, key_of, uid_of
+from vmflow.sandbox.standins.replicasets import replica_status
+
+
+def _member_manifest(pool: Json, index: int) -> Json:
+    template = copy.deepcopy(pool["spec"]["virtualMachineTemplate"])
+    spec = template["spec"]
+    disks = [disk["metadata"] for disk in spec.get("dataVolumeTemplates", [])]
+    names = {disk["name"] for disk in disks}
+    volumes = dig(spec, "template", "spec", "volumes") or []
+    for named in [*disks, *(volume["dataVolume"] for volume in volumes if dig(volume, "dataVolume", "name") in names)]:
+        named["name"] += f"-{index}"
+    return {"metadata": child_metadata(pool, template, name=f"{key_of(pool)[1]}-{index}"), "spec": spec}
+
+
+class Pools(Controller):
+    def is_settled(self, pool: Json) -> bool:
+        return is_terminating(pool)
+
+    async def reconcile(self, pool: Json) -> None:
+        if self.cluster.settings(pool).hold_controller:
+            return
+        members = self.cluster.machines.owned_by(pool)
+        failure = None if pool["spec"].get("paused") else await self._scale(pool, members)
+        await self.store.set_status(pool, replica_status(pool, members, failure))
+
+    async def _scale(self, pool: Json, members: list[Json]) -> Json | None:
+        machines, (namespace, name) = self.cluster.machines, key_of(pool)
+        wanted = pool["spec"].get("replicas", 1)
+        free = (index for index in count() if not machines.get(namespace, f"{name}-{index}"))
+        # UIDs are random, as the real controller's choice of victims is.
+        surplus = sorted((vm for vm in members if not is_terminating(vm)), key=uid_of)[wanted:]
+        try:
+            if len(members) < wanted and await self.is_alive(pool):
+                for index in islice(free, wanted - len(members)):
+                    await machines.create(_member_manifest(pool, index))
+            if not pool["spec"].get("scaleInStrategy", {}).keys() & {"unmanaged", "opportunistic"}:
+                for vm in surplus:
+                    await machines.delete(vm)
+        except ApiError as error:
+            if not error.is_refusal:
+                raise
+            self.come_back(key_of(pool))
+            return condition("ReplicaFailure", True, "FailedScaleIn" if surplus else "FailedScaleOut", str(error))
+        return None

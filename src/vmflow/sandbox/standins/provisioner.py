@@ -1,0 +1,75 @@
+"""An external volume provisioner and resizer. The controller manager's real binder does the binding."""
+
+from vmflow.sandbox.standins import cdi
+from vmflow.sandbox.standins.controller import Controller
+from vmflow.sandbox.standins.objects import (
+    Json,
+    annotations_of,
+    dig,
+    is_terminating,
+    key_of,
+    phase_of,
+    reference_to,
+    uid_of,
+)
+from vmflow.sandbox.standins.quantities import requested_bytes, value_of
+
+PROVISIONER = "sandbox.vmflow.io/volumes"
+PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"
+
+
+class Provisioner(Controller):
+    def is_settled(self, claim: Json) -> bool:
+        if is_terminating(claim):
+            return True
+        if phase_of(claim) == "Bound":
+            return value_of(dig(claim, "status", "capacity", "storage") or 0) >= requested_bytes(claim["spec"])
+        # The binder sets this annotation once no existing volume fits and any first consumer has come.
+        is_ours = annotations_of(claim).get("volume.kubernetes.io/storage-provisioner") == PROVISIONER
+        return not is_ours or bool(claim["spec"].get("volumeName"))
+
+    async def reconcile(self, claim: Json) -> None:
+        settings, spec = self.cluster.settings(claim), claim["spec"]
+        capacity = {"storage": spec["resources"]["requests"]["storage"]}
+        if phase_of(claim) == "Bound":
+            if (
+                self.waited(claim, f"expansion to {capacity}", settings.expansion_seconds)
+                and not settings.hold_expansion
+            ):
+                await self._expand(claim, capacity)
+        elif spec.get("selector"):
+            await self.record(claim, "ProvisioningFailed", "claim Selector is not supported")
+        elif not settings.hold_binding and (cdi.is_filled(claim) or not cdi.uses_populator(claim)):
+            await self._provision(claim, capacity)
+
+    async def _provision(self, claim: Json, capacity: Json) -> None:
+        name, spec = f"pvc-{uid_of(claim)}", claim["spec"]
+        if self.cluster.volumes.peek(("", name)):
+            return
+        volume = {
+            "capacity": capacity,
+            "claimRef": {**reference_to(claim), "namespace": key_of(claim)[0]},
+            "csi": {"driver": "sandbox.vmflow.io", "volumeHandle": name},
+            "persistentVolumeReclaimPolicy": dig(self.cluster.storage_class(spec), "reclaimPolicy") or "Delete",
+            **{field: spec.get(field) for field in ("accessModes", "storageClassName", "volumeMode")},
+        }
+        metadata = {"name": name, "annotations": {PROVISIONED_BY: PROVISIONER}}
+        await self.cluster.volumes.create({"metadata": metadata, "spec": volume})
+
+    async def _expand(self, claim: Json, capacity: Json) -> None:
+        if volume := self.cluster.volumes.peek(("", claim["spec"]["volumeName"])):
+            await self.cluster.volumes.patch(volume, {"spec": {"capacity": capacity}}, guarded=False)
+        await self.store.patch(claim, {"status": {"capacity": capacity}}, "status")
+
+
+class Reclaimer(Controller):
+    def is_settled(self, volume: Json) -> bool:
+        return (
+            phase_of(volume) != "Released"
+            or is_terminating(volume)
+            or annotations_of(volume).get(PROVISIONED_BY) != PROVISIONER
+            or volume["spec"]["persistentVolumeReclaimPolicy"] != "Delete"
+        )
+
+    async def reconcile(self, volume: Json) -> None:
+        await self.store.delete(volume)

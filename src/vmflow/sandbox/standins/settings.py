@@ -1,0 +1,74 @@
+"""The delays and faults that a namespace or an object asks for. docs/stand-ins.md describes each."""
+
+import json
+from dataclasses import dataclass, fields
+from functools import lru_cache
+from typing import Any
+
+ANNOTATION = "sandbox.vmflow.io/settings"
+
+
+@dataclass(frozen=True)
+class Settings:
+    pod_start_seconds: float = 0.1
+    pod_run_seconds: float | None = None
+    pod_termination_seconds: float = 0.2
+    vmi_start_seconds: float = 0.2
+    vmi_termination_seconds: float = 0.3
+    agent_seconds: float | None = 0.1
+    link_local_seconds: float | None = 0.1
+    address_seconds: float | None = 0.2
+    hold_start: bool = False
+    hold_termination: bool = False
+    hold_controller: bool = False
+    unschedulable: bool | str = False
+    never_ready: bool = False
+    guest_crashes: bool = False
+    crash_backoff_seconds: float = 10
+
+    expansion_seconds: float = 0.1
+    hold_binding: bool = False
+    hold_expansion: bool = False
+
+    import_seconds: float = 0.2
+    clone_seconds: float = 0.2
+    importer_backoff_seconds: float = 0.3
+    hold_import: bool = False
+    importer_error: str = ""
+    importer_failures: int | None = None
+    importer_unschedulable: bool = False
+    populators: bool = False
+    flat_ready_seconds: float | None = None
+
+    upload_token_seconds: float = 310
+    upload_ready_timeout_seconds: float = 10
+    upload_failures: int = 0
+    upload_failure_status: int = 500
+    upload_conversion_failures: int = 0
+
+    @property
+    def scheduling_failure(self) -> str:
+        if self.unschedulable is True:
+            return "0/1 nodes are available: 1 Insufficient devices.kubevirt.io/kvm."
+        return self.unschedulable or ""
+
+
+_TYPES: dict[str, Any] = {field.name: field.type for field in fields(Settings)}
+
+
+@lru_cache(maxsize=1024)
+def parse(*layers: str) -> Settings:
+    """Settings from JSON texts, of which the later win. Raises ValueError for anything that is not a setting."""
+    values: dict[str, Any] = {}
+    for text in filter(None, layers):
+        layer = json.loads(text)
+        if not isinstance(layer, dict):
+            raise ValueError("expected a JSON object")
+        values |= layer
+    for name, value in values.items():
+        if name not in _TYPES:
+            raise ValueError(f"unknown setting {name!r}; the settings are {', '.join(_TYPES)}")
+        whole_seconds = type(value) is int and name.endswith("_seconds")
+        if not whole_seconds and not isinstance(value, _TYPES[name]):
+            raise ValueError(f"{name} cannot be {json.dumps(value)}")
+    return Settings(**values)
