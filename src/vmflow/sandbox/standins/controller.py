@@ -133,7 +133,8 @@ class Controller(ABC):
             if (obj := self.store.peek(key)) and not self.is_settled(obj):
                 await self.reconcile(obj)
         except (ApiError, httpx.TransportError) as error:
-            if not (isinstance(error, ApiError) and error.code in (404, 409)):
+            is_race = isinstance(error, ApiError) and (error.code in (404, 409) or "being terminated" in str(error))
+            if not is_race:
                 log.warning("%s %s/%s: %r", type(self).__name__, *key, error)
             self.come_back(key)
         except Exception:
