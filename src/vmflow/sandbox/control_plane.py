@@ -118,6 +118,7 @@ class ControlPlane:
             "--secure-port=0",
             "--kube-api-qps=500",
             "--kube-api-burst=1000",
+            "--pvclaimbinder-sync-period=2s",  # the binder tries a write that conflicted again only then
             f"--service-account-private-key-file={self._signing_key}",
             f"--root-ca-file={self._access.certificate_authority}",
             f"--flex-volume-plugin-dir={self._directory / 'volume-plugins'}",  # it would create one under /usr

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from vmflow.sandbox.standins import power, uploads
 from vmflow.sandbox.standins.admission import Admission
-from vmflow.sandbox.standins.api import Api
 from vmflow.sandbox.standins.cluster import Cluster
 from vmflow.sandbox.standins.datavolumes import DataVolumes
 from vmflow.sandbox.standins.install import install
@@ -21,13 +20,11 @@ from vmflow.sandbox.standins.server import Server, discovery
 from vmflow.sandbox.standins.workers import Workers
 
 
-async def _build_server(cluster: Cluster, kubeconfig: Path, directory: Path) -> Server:
-    # A client of its own: a webhook must not queue behind the very writes that are waiting for its answer.
-    api = Api(kubeconfig)
-    identity = await api.call("POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews", {})
+async def _build_server(cluster: Cluster, directory: Path) -> Server:
+    identity = await cluster.api.call("POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews", {})
     routes = [
-        *Admission(cluster, api, identity["status"]["userInfo"]["username"]).routes,
-        *power.Power(cluster, api).routes,
+        *Admission(cluster, identity["status"]["userInfo"]["username"]).routes,
+        *power.Power(cluster).routes,
         *uploads.Uploads(cluster).routes,
         discovery(power.GROUP_VERSION, "", "update", [f"virtualmachines/{action}" for action in power.ACTIONS]),
         discovery(uploads.GROUP_VERSION, "UploadTokenRequest", "create", ["uploadtokenrequests"]),
@@ -36,7 +33,7 @@ async def _build_server(cluster: Cluster, kubeconfig: Path, directory: Path) -> 
 
 
 async def run(kubeconfig: Path, directory: Path) -> None:
-    cluster = Cluster(Api(kubeconfig))
+    cluster = Cluster(kubeconfig)
     controllers = [
         Kubelet(cluster, cluster.pods),
         Provisioner(cluster, cluster.claims),
@@ -48,7 +45,7 @@ async def run(kubeconfig: Path, directory: Path) -> None:
         Machines(cluster, cluster.machines),
         Pools(cluster, cluster.pools),
     ]
-    server = await _build_server(cluster, kubeconfig, directory)
+    server = await _build_server(cluster, directory)
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(server.serve([server.socket]))
         for store in cluster.stores:

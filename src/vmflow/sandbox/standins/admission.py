@@ -9,7 +9,6 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 
 from vmflow.sandbox.standins import cdi, cdi_rules, kubevirt_rules, settings
-from vmflow.sandbox.standins.api import Api
 from vmflow.sandbox.standins.cluster import Cluster
 from vmflow.sandbox.standins.kubevirt_rules import Causes, within
 from vmflow.sandbox.standins.objects import Json, annotations_of, controller_of, dig, key_of
@@ -30,9 +29,9 @@ def _check_settings(obj: Json) -> Causes:
 
 
 class Admission:
-    def __init__(self, cluster: Cluster, api: Api, own_user: str) -> None:
+    def __init__(self, cluster: Cluster, own_user: str) -> None:
         self._cluster = cluster
-        self._api = api
+        self._api = cluster.urgent_api
         self._own_user = own_user
         self.routes = [
             Route("/validate", self._validate, methods=["POST"]),

@@ -13,7 +13,6 @@ from ruamel.yaml import YAML
 from vmflow.sandbox.standins.objects import Json
 
 MERGE_PATCH = "application/merge-patch+json"
-JSON_PATCH = "application/json-patch+json"
 APPLY_PATCH = "application/apply-patch+yaml"
 
 

@@ -2,6 +2,7 @@
 
 import ipaddress
 from itertools import count
+from pathlib import Path
 
 from vmflow.sandbox.standins import settings
 from vmflow.sandbox.standins.api import Api, ApiError
@@ -30,9 +31,11 @@ def _by_default_mark(storage_class: Json) -> list[Topic]:
 
 
 class Cluster:
-    def __init__(self, api: Api) -> None:
-        self.api = api
-        self.namespaces = Store(api, "v1", "Namespace")
+    def __init__(self, kubeconfig: Path) -> None:
+        self.api = api = Api(kubeconfig)
+        # For what must not queue behind the controllers' writes: settings, and the webhooks that those writes await.
+        self.urgent_api = Api(kubeconfig)
+        self.namespaces = Store(self.urgent_api, "v1", "Namespace")
         self.pods = Store(api, "v1", "Pod", index=_by_claim)
         self.claims = Store(api, "v1", "PersistentVolumeClaim")
         self.volumes = Store(api, "v1", "PersistentVolume")

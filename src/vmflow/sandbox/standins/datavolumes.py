@@ -63,9 +63,8 @@ class DataVolumes(Controller):
         settings = self.cluster.settings(volume)
         if settings.flat_ready_seconds is not None and not dig(volume, "status", "claimName"):
             if self.waited(volume, "flat", settings.flat_ready_seconds):
-                await self._report(
-                    volume, {"phase": "Succeeded", "progress": "100.0%"}, condition("Bound", True, "Bound")
-                )
+                status = {"phase": "Succeeded", "progress": "100.0%", "conditions": [condition("Ready", True)]}
+                await self.store.set_status(volume, status)
             return
         volume = await self.store.replace(volume, "spec", normalised(volume["spec"]))
         try:

@@ -6,7 +6,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from vmflow.sandbox.standins.api import MERGE_PATCH, Api, ApiError
+from vmflow.sandbox.standins.api import MERGE_PATCH, ApiError
 from vmflow.sandbox.standins.cluster import Cluster
 from vmflow.sandbox.standins.machines import run_strategy
 from vmflow.sandbox.standins.objects import Json, dig, has_ended, phase_of, uid_of
@@ -69,9 +69,9 @@ ACTIONS = {"start": _start, "stop": _stop, "restart": _restart}
 
 
 class Power:
-    def __init__(self, cluster: Cluster, api: Api) -> None:
+    def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
-        self._api = api
+        self._api = cluster.urgent_api
         path = f"/apis/{GROUP_VERSION}/namespaces/{{namespace}}/virtualmachines/{{name}}/{{action}}"
         self.routes = [Route(path, self._handle, methods=["PUT"])]
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import httpx
 
-from vmflow.sandbox.standins.api import APPLY_PATCH, JSON_PATCH, MERGE_PATCH, Api, ApiError
+from vmflow.sandbox.standins.api import APPLY_PATCH, MERGE_PATCH, Api, ApiError
 from vmflow.sandbox.standins.objects import Json, Key, controller_of, key_of, uid_of
 
 Topic = tuple[str, ...]
@@ -96,13 +96,10 @@ class Store:
         """Set a whole top-level field, if it differs and the object is still as it was read."""
         if obj.get(field) == value:
             return obj
-        operations = [
-            {"op": "replace", "path": "/metadata/resourceVersion", "value": obj["metadata"]["resourceVersion"]},
-            {"op": "add", "path": f"/{field}", "value": value},
-        ]
-        return self._remember(
-            await self.api.call("PATCH", self.path(*key_of(obj), subresource), operations, JSON_PATCH)
-        )
+        # Left out, the managed fields stay as they are, and the API server need not parse them.
+        metadata = {name: item for name, item in obj["metadata"].items() if name != "managedFields"}
+        body = {**obj, "metadata": metadata, field: value}
+        return self._remember(await self.api.call("PUT", self.path(*key_of(obj), subresource), body))
 
     async def set_status(self, obj: Json, status: Json) -> Json:
         return await self.replace(obj, "status", status, "status")
