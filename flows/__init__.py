@@ -1,1 +1,17 @@
-"""The flows."""
+"""The flows. Each returns a `Result`, or raises `RunFailed`, which holds one."""
+
+from vmflow.flows.destroy_pipeline import destroy_pipeline
+from vmflow.flows.k8s_scale import k8s_scale
+from vmflow.flows.kubevirt_dv import kubevirt_dv
+from vmflow.flows.kubevirt_pvc import kubevirt_pvc
+from vmflow.flows.kubevirt_rs import kubevirt_rs
+from vmflow.flows.run_pipeline import run_pipeline
+
+__all__ = [
+    "destroy_pipeline",
+    "k8s_scale",
+    "kubevirt_dv",
+    "kubevirt_pvc",
+    "kubevirt_rs",
+    "run_pipeline",
+]

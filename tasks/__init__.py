@@ -1,1 +1,15 @@
-"""The tasks."""
+"""One Prefect task for each atomic step, to compose in flows of your own."""
+
+from vmflow.tasks.common import build, connect
+from vmflow.tasks.kube import apply, roll, wait_for_bound, wait_for_deletion, wait_for_import, wait_for_replicas
+
+__all__ = [
+    "apply",
+    "build",
+    "connect",
+    "roll",
+    "wait_for_bound",
+    "wait_for_deletion",
+    "wait_for_import",
+    "wait_for_replicas",
+]

@@ -6,8 +6,8 @@ from typing import cast
 from vmflow.core.resource import AnyResource, Platform, Session
 
 KINDS = {
-    "kubevirt_pvc": "vmflow.kube.pvc:Pvc",
-    "kubevirt_dv": "vmflow.kube.datavolume:DataVolume",
+    "kubevirt_pvc": "vmflow.kube.disk:Pvc",
+    "kubevirt_dv": "vmflow.kube.disk:DataVolume",
     "kubevirt_rs": "vmflow.kube.replicaset:ReplicaSet",
     "k8s_scale": "vmflow.kube.scale:Scale",
     "decort_kvmvm": "vmflow.decort.kvmvm:Kvmvm",

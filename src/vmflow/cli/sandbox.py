@@ -6,6 +6,7 @@ import os
 import shlex
 import shutil
 import signal
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -109,6 +110,10 @@ def running_sandbox(
 
 def add_blocks(sandbox: "Sandbox") -> None:
     """Save the Prefect blocks that a started sandbox holds. The tests' shared sandbox gets them from here too."""
+    if {"prefect", "decort"} <= set(sandbox.parts):
+        # In a process of its own, because Prefect reads its settings once, on import.
+        command = [sys.executable, "-m", "vmflow.cli.sandbox_block"]
+        subprocess.run(command, env=sandbox.environ(), check=True, stdin=subprocess.DEVNULL, stdout=sys.__stderr__)
 
 
 def _run_passing_on_signals(sandbox: "Sandbox", command: list[str]) -> int:

@@ -14,3 +14,6 @@ OPT_OUT = "vmflow.io/keep-running"
 
 OWED_POWER = {"STARTED": "[vmflow: to be started]", "PAUSED": "[vmflow: to be paused]"}
 """At the end of a DECORT VM's description while a run holds it stopped: the power state that it is still owed."""
+
+NOMINAL_SIZE = "vmflow.io/size"
+"""Annotation on a DataVolume's claim that has grown: the size as it was asked for, before the filesystem's overhead."""

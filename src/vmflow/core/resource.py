@@ -2,7 +2,7 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
@@ -52,6 +52,7 @@ class Resource(ABC, Generic[SpecT, SessionT]):
     kind: ClassVar[str]
     platform: ClassVar[Platform]
     spec_type: ClassVar[type[Spec]]
+    output_names: ClassVar[frozenset[str]]
     stages: ClassVar[tuple[str, ...]]
     """In the order they run. Each is an async method without arguments, which does nothing if the plan has no work
     for it, and a public task of the same name."""
@@ -68,6 +69,8 @@ class Resource(ABC, Generic[SpecT, SessionT]):
         self.session = session
         self.used_as = used_as
         """What the steps that depend on this one want of it."""
+        self.expected: Set[Target] = frozenset()
+        """While planning: the objects that earlier steps are about to create or change."""
         self.listeners = [listener] if listener else []
         self.plan = Plan()
         self.notes: list[str] = []
@@ -105,8 +108,9 @@ class Resource(ABC, Generic[SpecT, SessionT]):
     def outputs(self) -> dict[str, Any]:
         """What is known of the object now. An output that does not exist yet is left out."""
 
-    async def settle(self) -> None:
-        """Called once the whole run is over, for a resource that later steps have moved on."""
+    async def settle(self) -> bool:
+        """Once the whole run is over: look again if later steps may have moved the object on. Says whether it did."""
+        return False
 
     async def remove_created(self) -> bool:
         """Remove the object if this very run created it, checked by UID or id. Says whether it did."""

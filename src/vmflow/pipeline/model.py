@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from vmflow.core.errors import InvalidInput
 from vmflow.core.plan import Role, Target
 from vmflow.core.resource import AnyResource, Platform
 from vmflow.core.spec import Options, Spec
@@ -21,6 +22,9 @@ class Binding:
     """Without the unknown options; None if it does not stand without them."""
     unknown: Mapping[str, str] = field(default_factory=dict)
     """For each option that is left out, the reference in it that has no value, such as `steps.db.outputs.id`."""
+
+    def without_value(self) -> InvalidInput:
+        return InvalidInput(*(f"{option}: {reference} has no value" for option, reference in self.unknown.items()))
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,34 @@
+"""The flow of one kind is a pipeline of one step."""
+
+from collections.abc import Coroutine, Mapping
+from typing import Any
+
+from prefect import Flow, flow
+
+from vmflow.core.resource import AnyResource
+from vmflow.core.result import Result
+from vmflow.core.spec import Spec
+from vmflow.flows._execution import execute
+from vmflow.flows._parameters import AllowDataLoss, AllowRestart, ConnectionName, DryRun
+from vmflow.pipeline.load import single_step
+
+ResultFlow = Flow[..., Coroutine[Any, Any, Result]]
+
+
+def resource_flow(kind: type[AnyResource], description: str) -> ResultFlow:
+    async def run(
+        spec: Spec | Mapping[str, Any],
+        connection: ConnectionName = None,
+        dry_run: DryRun = False,
+        allow_restart: AllowRestart = False,
+        allow_data_loss: AllowDataLoss = False,
+    ) -> Result:
+        pipeline = single_step(kind.kind, spec, connection)
+        return await execute(pipeline, dry_run=dry_run, allow_restart=allow_restart, allow_data_loss=allow_data_loss)
+
+    run.__name__ = run.__qualname__ = kind.kind
+    run.__module__ = "vmflow.flows"
+    run.__doc__ = description
+    run.__annotations__["spec"] = kind.spec_type
+    # The engine validates, with better messages; Prefect would print every parameter, secrets included.
+    return flow(name=kind.kind.replace("_", "-"), validate_parameters=False, persist_result=False)(run)

@@ -1,0 +1,36 @@
+"""The command line. Each command imports what it needs when it runs, so that `--help` and `validate` start fast."""
+
+import sys
+
+from cyclopts import App, CycloptsError
+
+from vmflow.cli import commands, demo, sandbox
+from vmflow.cli.status import BAD_INPUT, FAILED, INTERRUPTED
+
+__all__ = ["main"]
+
+app = App(
+    name="vmflow",
+    help="Provision virtual machines and their disks on KubeVirt and DECORT.",
+    result_action="return_value",
+)
+for command in commands.COMMANDS:
+    app.command(command)
+app.command(demo.demo)
+app.command(sandbox.app, name="sandbox")
+
+
+def main(arguments: list[str] | None = None) -> int:
+    try:
+        return int(app(arguments, exit_on_error=False) or 0)
+    except CycloptsError:
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except Exception as error:
+        from vmflow.core.errors import InvalidInput, VmflowError
+
+        if not isinstance(error, VmflowError):
+            raise
+        print(error, file=sys.stderr)
+        return BAD_INPUT if isinstance(error, InvalidInput) else FAILED

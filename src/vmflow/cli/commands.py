@@ -1,0 +1,166 @@
+"""The commands that work on a pipeline file."""
+
+import json
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Parameter
+
+from vmflow.cli.status import BAD_INPUT, CHANGES_FOUND, DONE, FAILED
+
+if TYPE_CHECKING:
+    from vmflow.core.result import Result
+    from vmflow.pipeline.model import Pipeline
+
+Flag = Annotated[bool, Parameter(negative=())]
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Shared:
+    var: Annotated[list[str], Parameter(negative=(), json_list=False, help="Set a variable, as NAME=VALUE.")] = field(
+        default_factory=list
+    )
+    vars_file: Annotated[list[Path], Parameter(negative=(), help="Read variables from a YAML or JSON file.")] = field(
+        default_factory=list
+    )
+    json: Annotated[Flag, Parameter(help="Print the result as JSON, alone, on standard output.")] = False
+    allow_restart: Annotated[Flag, Parameter(help="Consent to restart running guests for a change.")] = False
+    allow_data_loss: Annotated[Flag, Parameter(help="Consent to replace or destroy disks that hold data.")] = False
+    show_secrets: Annotated[Flag, Parameter(help="Print the passwords that are among the outputs.")] = False
+
+    def variables(self) -> dict[str, Any]:
+        from vmflow.pipeline.load import read_vars
+
+        return read_vars(self.var, self.vars_file)
+
+    def load(self, file: Path) -> "Pipeline":
+        from vmflow.pipeline.load import load_pipeline
+
+        return load_pipeline(file, self.variables())
+
+
+_DEFAULTS = Shared()
+
+
+def validate(file: Path, /, *, shared: Shared = _DEFAULTS) -> int:
+    """Check a pipeline file or a playbook, without the network."""
+    from vmflow.core.errors import InvalidInput
+
+    try:
+        pipeline = shared.load(file)
+    except InvalidInput as error:
+        if shared.json:
+            print(json.dumps({"ok": False, "errors": str(error).splitlines()}))
+        raise
+    if shared.json:
+        print(json.dumps({"ok": True, "pipeline": pipeline.name, "steps": list(pipeline.steps)}))
+    else:
+        print(f"{file} is valid: {len(pipeline.steps)} step{'' if len(pipeline.steps) == 1 else 's'}")
+    return DONE
+
+
+def plan(file: Path, /, *, destroy: Flag = False, exit_code: Flag = False, shared: Shared = _DEFAULTS) -> int:
+    """Show what apply would change. It only reads.
+
+    Parameters
+    ----------
+    destroy
+        Show what destroy would remove instead.
+    exit_code
+        Exit with 3 if there are changes.
+    """
+    from vmflow.cli.rendering import show
+
+    result, status = _planned(shared.load(file), shared, destroy=destroy)
+    show(result, planned=True, as_json=shared.json, show_secrets=shared.show_secrets)
+    return CHANGES_FOUND if exit_code and status == DONE and result.changed else status
+
+
+def apply(file: Path, /, *, shared: Shared = _DEFAULTS) -> int:
+    """Run a pipeline as a Prefect flow, and wait until everything in it is ready."""
+    from vmflow.cli.running import run_flow
+
+    return run_flow("run_pipeline", file, shared, allow_restart=shared.allow_restart)
+
+
+def destroy(file: Path, /, *, yes: Flag = False, shared: Shared = _DEFAULTS) -> int:
+    """Remove what a pipeline could create, in reverse order. Disks stay unless data loss is allowed.
+
+    Parameters
+    ----------
+    yes
+        Do not ask first.
+    """
+    from vmflow.cli.rendering import describe, errors, show
+    from vmflow.cli.running import run_flow
+
+    if not yes:
+        result, status = _planned(shared.load(file), shared, destroy=True)
+        if status != DONE or not result.changed:
+            show(result, planned=True, as_json=shared.json, show_secrets=shared.show_secrets)
+            return status
+        errors.print(describe(result, planned=True))
+        print("Destroy these? Type yes: ", end="", file=sys.stderr, flush=True)
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            print("Nothing was destroyed. --yes skips the question.", file=sys.stderr)
+            return BAD_INPUT
+    return run_flow("destroy_pipeline", file, shared)
+
+
+def inventory(file: Path, /, *, shared: Shared = _DEFAULTS) -> int:
+    """Print the pipeline's machines as an Ansible inventory, grouped by step."""
+    from vmflow.pipeline.inventory import inventory
+
+    pipeline = shared.load(file)
+    result, status = _planned(pipeline, shared)
+    for key, step in result.steps.items():
+        if step.error:
+            print(f"{key}: {step.error}", file=sys.stderr)
+    if status == DONE:
+        print(json.dumps(inventory(pipeline, result, show_secrets=shared.show_secrets), indent=2))
+    return status
+
+
+def convert(playbook: Path, /) -> int:
+    """Print an Ansible playbook or task list as a pipeline."""
+    from vmflow.pipeline.ansible import convert
+
+    print(convert(playbook), end="")
+    return DONE
+
+
+def schema() -> int:
+    """Print the JSON Schema of pipeline files, for editors."""
+    from vmflow.pipeline.schema import pipeline_schema
+
+    print(json.dumps(pipeline_schema(), indent=2))
+    return DONE
+
+
+def _planned(pipeline: "Pipeline", shared: Shared, *, destroy: bool = False) -> tuple["Result", int]:
+    import asyncio
+
+    from vmflow.cli.running import prepare_prefect
+    from vmflow.pipeline.engine import Run
+    from vmflow.vault import PrefectVault
+
+    async def read() -> tuple["Result", int]:
+        async with Run(
+            pipeline,
+            destroy=destroy,
+            allow_restart=shared.allow_restart,
+            allow_data_loss=shared.allow_data_loss,
+            vault=PrefectVault(),
+        ) as run:
+            result = await run.plan()
+            return result, DONE if result.ok else BAD_INPUT if run.refused else FAILED
+
+    prepare_prefect()
+    return asyncio.run(read())
+
+
+COMMANDS: list[Callable[..., int]] = [validate, plan, apply, destroy, inventory, convert, schema]

@@ -1,0 +1,23 @@
+"""What flows and tasks raise. All are `VmflowError`s."""
+
+from vmflow.core.errors import (
+    ConsentNeeded,
+    InvalidInput,
+    NotReady,
+    PlatformError,
+    RunFailed,
+    TransientError,
+    VmflowError,
+    WaitTimeout,
+)
+
+__all__ = [
+    "ConsentNeeded",
+    "InvalidInput",
+    "NotReady",
+    "PlatformError",
+    "RunFailed",
+    "TransientError",
+    "VmflowError",
+    "WaitTimeout",
+]

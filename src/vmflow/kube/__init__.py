@@ -1,0 +1,1 @@
+"""Kubernetes: the connection, the shared watches, and one module for each kind."""

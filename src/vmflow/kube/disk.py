@@ -1,0 +1,222 @@
+"""`kubevirt_pvc` and `kubevirt_dv`. A disk is a claim, with or without a DataVolume, whichever kind names it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from vmflow.core.errors import NotReady
+from vmflow.core.plan import Target, Use
+from vmflow.core.resource import Kept
+from vmflow.core.waiting import Verdict, failed
+from vmflow.kube.disk_manifest import Source, build_disk, claim_path, is_data_volume, source_of
+from vmflow.kube.disk_plan import DiskPlan, plan_disk
+from vmflow.kube.disk_spec import DiskSpec, KubevirtDvSpec, KubevirtPvcSpec
+from vmflow.kube.disk_status import DEFERRED, Attempts, SeenDisk, bound_verdict, disk_verdict
+from vmflow.kube.merge import overlaid
+from vmflow.kube.objects import CLAIMS, DATA_VOLUMES, EVENTS, STORAGE_CLASSES, Api, Object, dig, owner_uid, uid_of
+from vmflow.kube.quantity import amount
+from vmflow.kube.resource import IDENTITY_OUTPUTS, KubeResource, identity_outputs
+from vmflow.kube.store import EVERYTHING, Store
+
+FILL_TIMEOUT = 1800
+
+
+def disk_target(namespace: str, name: str) -> Target:
+    return Target("disk", namespace, name)
+
+
+def source_uses(source: Source | None) -> list[Use]:
+    if source is None or source.kind != "pvc":
+        return []
+    return [Use(disk_target(*source.place.split("/", 1)), "clone")]
+
+
+def _api_of(obj: Object) -> Api:
+    return DATA_VOLUMES if is_data_volume(obj) else CLAIMS
+
+
+class Disk(KubeResource[DiskSpec]):
+    stages = ("apply", "wait_for_bound", "wait_for_import", "wait_for_deletion")
+    output_names = IDENTITY_OUTPUTS | {"phase", "capacity"}
+
+    plan: DiskPlan
+    seen = SeenDisk()
+    _attempts = Attempts()
+
+    @classmethod
+    def target(cls, spec: DiskSpec) -> Target:
+        return disk_target(spec.namespace, spec.name)
+
+    @classmethod
+    def uses(cls, spec: DiskSpec) -> list[Use]:
+        might_clone = spec.resource_definition or (spec.cdi_source and spec.cdi_source.pvc)
+        return source_uses(source_of(build_disk(spec))) if might_clone else []
+
+    @classmethod
+    def for_destroy(cls, spec: DiskSpec) -> DiskSpec | Kept:
+        if not (spec.size or spec.cdi_source or spec.resource_definition):
+            return Kept("left alone: this step only adjusts a disk that was made elsewhere")
+        if not spec.allow_data_loss:
+            return Kept(f"the disk {cls.target(spec)} is kept; destroying it takes --allow-data-loss")
+        return spec.model_copy(update={"state": "absent", "wait": True})
+
+    @cached_property
+    def manifest(self) -> Object:
+        return build_disk(self.spec)
+
+    @cached_property
+    def source(self) -> Source | None:
+        return source_of(self.manifest)
+
+    @property
+    def default_timeout(self) -> float:
+        return FILL_TIMEOUT if (self.source or self.seen.source) and not self.spec.removes else super().default_timeout
+
+    async def observe(self) -> None:
+        await self.catch_up()
+        self.seen = await self._look()
+
+    def decide(self) -> DiskPlan:
+        # KubeVirt holds a VM back for a DataVolume, but would boot from a bare claim that is still being filled.
+        fills_for_dependant = bool(self.used_as) and self.spec.api is CLAIMS
+        uploads = bool(self.source and self.source.kind == "upload")
+        bind_now = self.spec.bind_immediately or "clone" in self.used_as or fills_for_dependant or uploads
+        return plan_disk(self.spec, self.manifest, self.seen, bind_now=bind_now)
+
+    def outputs(self) -> dict[str, Any]:
+        live = (self.seen.claim or self.seen.volume) if self.spec.api is CLAIMS else self.seen.main
+        status = {"phase": dig(live, "status.phase"), "capacity": dig(self.seen.claim, "status.capacity.storage")}
+        return identity_outputs(self.spec.name, self.spec.namespace, live) | (status if live else {})
+
+    async def reread(self) -> None:
+        await self.session.fresh(CLAIMS, self.spec.namespace, self.spec.name)
+        if await self._store(DATA_VOLUMES).sync_if_allowed():
+            await self.session.fresh(DATA_VOLUMES, self.spec.namespace, self.spec.name)
+
+    async def write(self) -> None:
+        plan = self.plan
+        if plan.delete and plan.create:
+            # The old disk must not go for a new one that the cluster would refuse.
+            rehearsal = overlaid(plan.create, {"metadata": {"name": f"{self.spec.name[:40].rstrip('.-')}-rehearsal"}})
+            await self.session.rehearse(_api_of(rehearsal), rehearsal)
+        for obj in plan.delete:
+            # A disk that goes because it is empty must not have filled up in the meantime.
+            await self.delete(_api_of(obj), obj, only_if_unchanged=plan.action == "replace" and not plan.loses_data)
+        if plan.create:
+            await self._outlast()
+            await self.create(_api_of(plan.create), plan.create)
+            self._attempts = Attempts(restarts_before=0)
+        for live, target in plan.update:
+            await self.update(_api_of(live), live, target, force=self.spec.force)
+        self.seen = await self._look()
+
+    async def wait_for_bound(self) -> None:
+        await self._wait_for(bound_verdict)
+
+    async def wait_for_import(self) -> None:
+        await self._wait_for(disk_verdict)
+
+    async def wait_for_deletion(self) -> None:
+        if self.spec.removes:
+            await self._outlast()
+            self.seen = SeenDisk()
+
+    async def settle(self) -> bool:
+        if DEFERRED.reason not in (*self.notes, *self.plan.notes):
+            return False
+        await self.reread()
+        self.seen = await self._look()
+        if self.seen.is_deferred:
+            return False
+        for notes in (self.notes, self.plan.notes):
+            notes[:] = [note for note in notes if note != DEFERRED.reason]
+        return True
+
+    async def _outlast(self) -> None:
+        for obj in self.plan.outlast:
+            await self.wait_until_gone(_api_of(obj), obj)
+
+    async def _wait_for(self, judge: Callable[[SeenDisk, Attempts], Verdict]) -> None:
+        if self.spec.removes:
+            return
+        if self.seen.main is None:
+            raise NotReady(f"{self.label} does not exist; apply it first")
+        uid = uid_of(self.seen.main)
+
+        async def check() -> Verdict:
+            self.seen = await self._look()
+            if self.seen.main and uid not in (uid_of(self.seen.volume), uid_of(self.seen.claim)):
+                return failed("somebody replaced it")
+            self._attempts = self._attempts.after(self.seen)
+            return judge(self.seen, self._attempts)
+
+        news = [(self._store(api), self.spec.name) for api in (CLAIMS, DATA_VOLUMES)]
+        news.append((self.session.store(STORAGE_CLASSES), EVERYTHING))
+        if not self.seen.volume:
+            news.append((self._events, uid or ""))
+        for use in source_uses(self.source):
+            news.append((self.session.store(CLAIMS, use.target.scope), use.target.name))
+        verdict = await self.wait(check, news)
+        self.notes[:] = filter(None, [verdict.reason])
+        # What stood in the way when the plan was made no longer does.
+        self.plan.notes[:] = [note for note in self.plan.notes if note != self.plan.obstacle]
+
+    async def _look(self) -> SeenDisk:
+        claims, volumes = self._store(CLAIMS), self._store(DATA_VOLUMES)
+        if self.spec.api is DATA_VOLUMES:
+            await volumes.sync()
+        await claims.sync()
+        if self.spec.api is CLAIMS:
+            await self._sync_volumes_for_claim()
+        seen = SeenDisk(claims.get(self.spec.name), volumes.get(self.spec.name))
+        asked = amount(dig(self.manifest, f"{claim_path(self.manifest)}.resources.requests.storage")) or 0
+        room = amount(dig(seen.claim, "status.capacity.storage"))
+        at_rest = (seen.is_filled or (seen.is_bound and not seen.source)) and (room is None or room >= asked)
+        if self.spec.removes or at_rest:
+            return seen
+
+        classes = self.session.store(STORAGE_CLASSES)
+        events = []
+        if seen.claim and not seen.volume and await self._events.sync_if_allowed():
+            events = self._events.owned_by(uid_of(seen.claim))
+        return replace(
+            seen,
+            classes=classes.objects if await classes.sync_if_allowed() else None,
+            events=events,
+            source_is_missing=not seen.is_filled and await self._source_is_missing(),
+        )
+
+    async def _sync_volumes_for_claim(self) -> None:
+        """A plain claim works without CDI, but one that is to be filled would wait for ever."""
+        volumes = self._store(DATA_VOLUMES)
+        claim = self._store(CLAIMS).get(self.spec.name)
+        owners = dig(claim, "metadata.ownerReferences", [])
+        if any(owner["kind"] == DATA_VOLUMES.kind and owner["uid"] == owner_uid(claim) for owner in owners) or (
+            not await volumes.sync_if_allowed() and volumes.refusal == 404 and self.source and not self.spec.removes
+        ):
+            await volumes.sync()
+
+    async def _source_is_missing(self) -> bool:
+        for use in source_uses(self.source):
+            claims = self.session.store(CLAIMS, use.target.scope)
+            if use.target not in self.expected and await claims.sync_if_allowed():
+                return claims.get(use.target.name) is None
+        return False
+
+    def _store(self, api: Api) -> Store:
+        return self.session.store(api, self.spec.namespace)
+
+    @property
+    def _events(self) -> Store:
+        return self.session.store(EVENTS, self.spec.namespace, f"involvedObject.kind={CLAIMS.kind}")
+
+
+class Pvc(Disk):
+    kind = "kubevirt_pvc"
+    spec_type = KubevirtPvcSpec
+
+
+class DataVolume(Disk):
+    kind = "kubevirt_dv"
+    spec_type = KubevirtDvSpec

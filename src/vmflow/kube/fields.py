@@ -1,0 +1,171 @@
+"""Field types for Kubernetes specs: names, labels, selectors, and raw fragments of a manifest."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from vmflow.core.spec import Options
+from vmflow.core.values import Text, any_case, as_boolean, typed
+from vmflow.kube.objects import Object
+
+_DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+_LABEL_TEXT = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+
+# A raw fragment has no model to say what an unquoted `010` or a quoted `"1"` is, so its keys say it.
+_TEXT_KEYS = frozenset(
+    [
+        "labels",
+        "annotations",
+        "matchLabels",
+        "nodeSelector",
+        "key",
+        "value",
+        "values",
+        "name",
+        "namespace",
+        "claimName",
+        "secretName",
+        "secretRef",
+        "networkName",
+        "macAddress",
+        "pciAddress",
+        "serial",
+        "uuid",
+        "hostname",
+        "subdomain",
+        "model",
+        "tag",
+        "image",
+        "storageClassName",
+        "volumeName",
+        "userData",
+        "networkData",
+        "userDataBase64",
+        "networkDataBase64",
+        "requests",
+        "limits",
+        "guest",
+        "command",
+        "resourceVersion",
+    ]
+)
+_INTEGER_KEYS = frozenset(
+    [
+        "replicas",
+        "bootOrder",
+        "cores",
+        "sockets",
+        "threads",
+        "weight",
+        "acpiIndex",
+        "terminationGracePeriodSeconds",
+        "tolerationSeconds",
+        "initialDelaySeconds",
+        "periodSeconds",
+        "timeoutSeconds",
+        "failureThreshold",
+        "successThreshold",
+        "port",
+    ]
+)
+_BOOLEAN_KEYS = frozenset(
+    [
+        "paused",
+        "running",
+        "enabled",
+        "readonly",
+        "readOnly",
+        "secureBoot",
+        "shareable",
+        "default",
+        "hotpluggable",
+        "preallocation",
+        "dedicatedIOThread",
+        "dedicatedCpuPlacement",
+        "autoattachGraphicsDevice",
+        "autoattachPodInterface",
+    ]
+)
+
+
+def _matching(pattern: str, longest: int, rule: str) -> Callable[[str], str]:
+    compiled = re.compile(pattern)
+
+    def check(text: str) -> str:
+        if len(text) > longest or not compiled.fullmatch(text):
+            raise ValueError(f"{text[:80]!r} will not do: use {rule}, {longest} characters at most")
+        return text
+
+    return check
+
+
+def raw(tree: Any) -> Any:
+    return _unquoted(typed(tree, _TEXT_KEYS), "")
+
+
+def _unquoted(tree: Any, key: str) -> Any:
+    if isinstance(tree, dict) and key not in _TEXT_KEYS:
+        return {name: _unquoted(value, name) for name, value in tree.items()}
+    if isinstance(tree, list):
+        return [_unquoted(item, key) for item in tree]
+    if isinstance(tree, str) and key in _INTEGER_KEYS and re.fullmatch(r"[0-9]{1,18}", tree):
+        return int(tree)
+    return as_boolean(tree) if isinstance(tree, str) and key in _BOOLEAN_KEYS else tree
+
+
+Name = Annotated[
+    Text, AfterValidator(_matching(rf"{_DNS_LABEL}(\.{_DNS_LABEL})*", 253, "lower-case letters, digits, - and ."))
+]
+DnsLabel = Annotated[Text, AfterValidator(_matching(_DNS_LABEL, 63, "lower-case letters, digits and -"))]
+LabelKey = Annotated[
+    Text,
+    AfterValidator(_matching(rf"([-a-z0-9.]+/)?{_LABEL_TEXT}", 317, "letters, digits, -, _ and . after a prefix/")),
+]
+LabelValue = Annotated[Text, AfterValidator(_matching(f"({_LABEL_TEXT})?", 63, "letters, digits, -, _ and ."))]
+Labels = dict[LabelKey, LabelValue | None]
+Raw = Annotated[dict[str, Any], AfterValidator(raw)]
+
+Operator = Literal["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str | Mapping) else value
+
+
+OneOrMany = BeforeValidator(_as_list)
+
+
+class Expression(Options):
+    key: LabelKey = Field(description="The label's key.")
+    operator: Annotated[Operator, any_case(Operator)] = Field(description="How the label is tested.")
+    values: list[Text] | None = Field(None, description="What it is compared with.")
+
+
+class Selector(Options):
+    aliases: ClassVar[dict[str, str]] = {"match_labels": "matchLabels", "match_expressions": "matchExpressions"}
+
+    matchLabels: Labels | None = Field(None, description="Labels that must all be there.")
+    matchExpressions: list[Expression] | None = Field(None, description="Tests that must all pass.")
+
+    @classmethod
+    def complete(cls, options: dict[str, Any]) -> dict[str, Any]:
+        if options and not options.keys() & cls.model_fields.keys():
+            # The server would prune it to an empty selector, which matches everything in the namespace.
+            key = next(iter(options))
+            raise ValueError(f"a flat selector would match everything; write {{matchLabels: {{{key}: ...}}}}")
+        return options
+
+
+def selects(selector: Object, labels: Mapping[str, str | None]) -> bool:
+    def passes(test: Object) -> bool:
+        value = labels.get(test.get("key", ""))
+        listed = value in (test.get("values") or [])
+        outcomes = {"In": listed, "NotIn": not listed, "Exists": value is not None, "DoesNotExist": value is None}
+        return outcomes.get(test.get("operator", ""), False)
+
+    wanted = (selector.get("matchLabels") or {}).items()
+    return all(labels.get(key) == value for key, value in wanted) and all(
+        map(passes, selector.get("matchExpressions") or [])
+    )

@@ -1,0 +1,204 @@
+"""What the Kubernetes kinds have in common."""
+
+import asyncio
+import contextlib
+from abc import abstractmethod
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
+
+from pydantic import Field
+
+from vmflow.core.errors import ConsentNeeded, PlatformError, TransientError
+from vmflow.core.resource import BUILD, Resource
+from vmflow.core.retry import request_delay
+from vmflow.core.spec import Spec, unknown_name
+from vmflow.core.values import Boolean, Seconds, any_case
+from vmflow.core.waiting import READY, Verdict, waiting
+from vmflow.kube.cluster import Cluster
+from vmflow.kube.fields import DnsLabel, Name, OneOrMany, Raw
+from vmflow.kube.merge import merge_patch, overlaid
+from vmflow.kube.objects import Api, Object, dig, name_of, uid_of
+from vmflow.kube.redaction import redacted, remember_secrets
+from vmflow.kube.store import Store
+
+State = Literal["present", "absent"]
+MergeType = Literal["json", "merge", "strategic-merge"]
+
+IDENTITY_OUTPUTS = frozenset({"name", "namespace", "uid", "object"})
+
+_MOST_CONFLICTS = 8
+_SERVER_METADATA = {"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"}
+_METADATA = {"name", "generateName", "namespace", "labels", "annotations", "finalizers", "ownerReferences"}
+
+
+class ObjectSpec(Spec):
+    """The options of a kind that manages one named object."""
+
+    aliases: ClassVar[dict[str, str]] = {"definition": "resource_definition", "inline": "resource_definition"}
+    api: ClassVar[Api]
+
+    name: Name = Field(description="The object's name.")
+    namespace: DnsLabel = Field(description="Its namespace, which must exist.")
+    state: Annotated[State, any_case(State)] = Field("present", description="Whether it should exist.")
+    resource_definition: Raw | None = Field(
+        None, repr=False, description="A manifest to start from. Options win over it; an unknown field is an error."
+    )
+    force: Boolean = Field(False, description="Update with a guarded PUT instead of a patch. It never deletes.")
+    merge_type: Annotated[list[Annotated[MergeType, any_case(MergeType)]], OneOrMany] | None = Field(
+        None, description="Accepted for Ansible's sake. Updates are always merge patches."
+    )
+    wait_sleep: Seconds | None = Field(None, description="Accepted for Ansible's sake. Waits watch; they do not poll.")
+
+    @classmethod
+    def complete(cls, options: dict[str, Any]) -> dict[str, Any]:
+        named = {key: dig(options, f"resource_definition.metadata.{key}") for key in ("name", "namespace")}
+        return {**{key: value for key, value in named.items() if value}, **options}
+
+    def conflicts(self) -> Iterator[tuple[str, str]]:
+        definition = self.resource_definition or {}
+        if definition.get("kind", self.api.kind) != self.api.kind:
+            yield "resource_definition.kind", f"this step manages a {self.api.kind}; correct the kind or leave it out"
+        for key in definition.keys() - {"apiVersion", "kind", "metadata", "spec", "status"}:
+            yield f"resource_definition.{key}", unknown_name("field", key, ["apiVersion", "kind", "metadata", "spec"])
+        for path in ("metadata", "spec", "spec.template", "spec.template.spec", "spec.template.metadata"):
+            if not isinstance(part := dig(definition, path, {}), dict):
+                yield f"resource_definition.{path}", "expected a mapping"
+            elif path.endswith("metadata"):
+                # The server's strict validation does not look into a template's metadata.
+                for key in part.keys() - _METADATA - _SERVER_METADATA:
+                    yield f"resource_definition.{path}.{key}", unknown_name("field", key, _METADATA)
+
+    def manifest(self, options: Object) -> Object:
+        """What the options ask for, over the raw definition. An exported object's server fields are left out."""
+        definition = {key: value for key, value in (self.resource_definition or {}).items() if key != "status"}
+        metadata = {key: value for key, value in dig(definition, "metadata", {}).items() if key not in _SERVER_METADATA}
+        metadata |= {"name": self.name, "namespace": self.namespace}
+        manifest = overlaid(
+            {**definition, "apiVersion": self.api.version, "kind": self.api.kind, "metadata": metadata}, options
+        )
+        remember_secrets(manifest)
+        return manifest
+
+    def update_notes(self) -> list[str]:
+        if self.merge_type and "merge" not in self.merge_type and not self.force:
+            return [f"merge_type {', '.join(self.merge_type)} is not honoured: the update is a merge patch"]
+        return []
+
+
+SpecT = TypeVar("SpecT", bound=Spec)
+
+
+class KubeResource(Resource[SpecT, Cluster]):
+    platform = "kubernetes"
+
+    created: tuple[Api, Object] | None = None
+    """What this very run brought into being."""
+
+    @abstractmethod
+    async def write(self) -> None:
+        """Send the plan's writes, through `writing`."""
+
+    @abstractmethod
+    async def reread(self) -> None:
+        """Bring the stores up to date with the objects that `write` touches."""
+
+    async def apply(self) -> None:
+        """Controllers write to these objects all the time, so a lost race is routine: look again, and go on."""
+        for attempt in range(_MOST_CONFLICTS):
+            if self.plan.blocked:
+                raise ConsentNeeded(f"{self.label}: {self.plan.blocked}")
+            if "apply" not in self.plan.stages:
+                return
+            try:
+                await self.write()
+                return
+            except TransientError as error:
+                if error.status != 409 or attempt == _MOST_CONFLICTS - 1:
+                    self._outcome_unknown = True
+                    raise
+            await asyncio.sleep(request_delay(0) * attempt)
+            await self.reread()
+            await self.perform(BUILD)
+
+    _outcome_unknown = False
+
+    async def catch_up(self) -> None:
+        """Begin `observe` with this: the watch may not yet show a write whose reply was lost."""
+        if self._outcome_unknown:
+            await self.reread()
+            self._outcome_unknown = False
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[None]:
+        """Around each write, to keep `wrote` true: a refused write has changed nothing."""
+        wrote_before, self.wrote = self.wrote, True
+        try:
+            yield
+        except PlatformError as error:
+            if error.status and error.status < 500:
+                self.wrote = wrote_before
+            raise
+
+    async def create(self, api: Api, manifest: Object) -> Object:
+        with self.writing():
+            obj = await self.session.create(api, manifest)
+        if self.plan.action == "create":
+            self.created = (api, obj)
+        return obj
+
+    async def update(self, api: Api, live: Object, target: Object, *, force: bool = False) -> Object:
+        with self.writing():
+            if force:
+                return await self.session.replace(api, target)
+            return await self.session.patch(api, live, merge_patch(live, target))
+
+    async def delete(self, api: Api, live: Object, *, only_if_unchanged: bool = False, **options: object) -> None:
+        with self.writing():
+            await self.session.delete(api, live, only_if_unchanged=only_if_unchanged, **options)
+
+    async def remove_created(self) -> bool:
+        if self.created is None:
+            return False
+        api, obj = self.created
+        if uid_of(await self.session.fresh(api, obj["metadata"]["namespace"], name_of(obj))) != uid_of(obj):
+            return False
+        await self.session.delete(api, obj)
+        return True
+
+    async def wait(self, check: Callable[[], Awaitable[Verdict]], on: Iterable[tuple[Store, str | None]]) -> Verdict:
+        """Check whenever one of the stores has news of the name or the owner's UID beside it."""
+        changed = asyncio.Event()
+        with contextlib.ExitStack() as stack:
+            for store, key in on:
+                stack.enter_context(store.notifying(changed, key or ""))
+            return await self.waiter.until(check, changed=changed)
+
+    async def wait_until_gone(self, api: Api, obj: Object, members: Api | None = None) -> None:
+        """Until the object is gone or a namesake, and none of the `members` that it owned is left."""
+        namespace, name, uid = obj["metadata"]["namespace"], name_of(obj), uid_of(obj)
+
+        async def check() -> Verdict:
+            live = await self.session.cached(api, namespace, name)
+            if members:
+                await self.session.store(members, namespace).sync()
+                left = self.session.store(members, namespace).owned_by(uid)
+                if not left and uid_of(live) != uid:
+                    # The two watches are not ordered against each other.
+                    await self.session.select(members, namespace, dig(obj, "status.labelSelector", ""))
+                    left = self.session.store(members, namespace).owned_by(uid)
+                if left:
+                    return waiting(f"{len(left)} of its {members.kind}s still shutting down")
+            if uid_of(live) != uid:
+                return READY
+            finalizers = dig(live, "metadata.finalizers", [])
+            if "kubernetes.io/pvc-protection" in finalizers:
+                return waiting("being deleted, once no pod or VM uses it")
+            return waiting("being deleted" + (f", held by {', '.join(finalizers)}" if finalizers else ""))
+
+        stores = [(self.session.store(api, namespace), name)]
+        await self.wait(check, [*stores, *([(self.session.store(members, namespace), uid)] if members else [])])
+
+
+def identity_outputs(name: str, namespace: str | None, live: Object | None) -> dict[str, Any]:
+    existing = {"uid": uid_of(live), "object": redacted(live)} if live else {}
+    return {"name": name, "namespace": namespace, **existing}

@@ -1,0 +1,140 @@
+"""Carries out a plan, step by step, and accounts for every step whatever happens."""
+
+import asyncio
+import contextlib
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from vmflow.core.errors import ConsentNeeded, InvalidInput, PlatformError, describe
+from vmflow.core.resource import BUILD, AnyResource
+from vmflow.core.result import Result, StepResult
+from vmflow.core.waiting import Verdict, waiting
+from vmflow.pipeline.model import Step
+from vmflow.pipeline.runner import DIRECT, Listener, Runner, walk
+from vmflow.pipeline.sharing import SharedRun, shared_runs
+
+if TYPE_CHECKING:
+    from vmflow.pipeline.engine import Run
+
+
+class Apply:
+    """One pass over the planned steps."""
+
+    def __init__(self, run: "Run", runner: Runner, listeners: list[Listener]) -> None:
+        self._run = run
+        self._steps = run.pipeline.steps
+        self._runner = runner
+        self._listeners = listeners
+        self._results: dict[str, StepResult] = {}
+        self._outputs: dict[str, dict[str, Any]] = {}
+        self._begun: dict[str, AnyResource] = {}
+        self._shared: dict[str, SharedRun] = {}
+        self._slots = {
+            step.group: asyncio.Semaphore(step.max_parallel) for step in self._steps.values() if step.max_parallel
+        }
+
+    async def run(self, clean_up_on_failure: bool) -> Result:
+        for listener in self._listeners:
+            listener.run_began(self._run.pipeline)
+        try:
+            if self._run.refused:
+                self._refuse()
+            else:
+                async with asyncio.TaskGroup() as tasks:
+                    self._shared = shared_runs(self._steps.values(), self._runner, tasks)
+                    walk(self._steps.values(), self._apply_step, tasks)
+                await self._settle()
+                if clean_up_on_failure and any(result.error for result in self._results.values()):
+                    await self._clean_up()
+        finally:
+            self._account_for_interruption()
+            result = self._run.summarise(self._results)
+            result.changed |= any(resource.wrote for resource in self._begun.values())
+            for listener in self._listeners:
+                listener.run_ended(result)
+        return result
+
+    def _refuse(self) -> None:
+        for key, step in self._steps.items():
+            planned = self._run.planned[key].result
+            self._end(step, planned if planned.error else _skipped(step, "nothing was written: the input has errors"))
+
+    async def _apply_step(self, step: Step) -> None:
+        planned = self._run.planned[step.key]
+        if unmet := sorted(need for need in step.needs if self._results[need].status in ("failed", "skipped")):
+            self._end(step, _skipped(step, f"needs {unmet[0]}, which did not succeed"))
+        elif self._run.is_kept(step) or (planned.is_final and not planned.upstream):
+            self._end(step, planned.result)
+        else:
+            async with self._slots.get(step.group) or contextlib.nullcontext():
+                self._end(step, await self._carry_out(step))
+
+    async def _carry_out(self, step: Step) -> StepResult:
+        runner = self._runner
+        if shared := self._shared.get(step.key):
+            shared.begin()
+            runner = DIRECT
+        try:
+            binding = self._run.bind(step, self._outputs)
+            if binding.spec is None or binding.unknown:
+                raise binding.without_value()
+        except InvalidInput as error:
+            return StepResult(kind=step.kind.kind, status="failed", error=str(error))
+
+        resource = self._begun[step.key] = self._run.resource(step, binding.spec, partial(self._moved, step.key))
+        try:
+            await runner.stage(BUILD, resource, step.retries)
+            if resource.plan.blocked:
+                raise ConsentNeeded(f"{resource.label}: {resource.plan.blocked}")
+            for stage in resource.stages:
+                if stage in resource.plan.stages:
+                    self._moved(step.key, waiting(stage.replace("_", " ")))
+                    await runner.stage(stage, resource, step.retries)
+        except Exception as error:
+            return resource.result(describe(error))
+        return resource.result()
+
+    def _moved(self, key: str, verdict: Verdict) -> None:
+        for listener in self._listeners:
+            listener.step_moved(key, verdict)
+
+    def _end(self, step: Step, result: StepResult) -> None:
+        self._results[step.key] = result
+        self._outputs[step.key] = result.outputs
+        if shared := self._shared.get(step.key):
+            shared.step_ended(result.error)
+        for listener in self._listeners:
+            listener.step_ended(step.key, result)
+
+    async def _settle(self) -> None:
+        for key, resource in self._begun.items():
+            result = self._results[key]
+            # Only the report is at stake here, and the step has already succeeded.
+            with contextlib.suppress(PlatformError):
+                if result.error is None and resource.used_as and await resource.settle():
+                    self._results[key] = resource.result().model_copy(update={"seconds": result.seconds})
+
+    async def _clean_up(self) -> None:
+        for key in reversed(list(self._steps)):
+            if resource := self._begun.get(key):
+                try:
+                    if await resource.remove_created():
+                        self._results[key].notes.append("created by this run, and removed again because it failed")
+                except Exception as error:
+                    self._results[key].notes.append(f"left behind by the clean-up: {describe(error)}")
+
+    def _account_for_interruption(self) -> None:
+        for key, step in self._steps.items():
+            if key in self._results:
+                continue
+            resource = self._begun.get(key)
+            if resource is None:
+                self._end(step, _skipped(step, "not begun: the run was interrupted"))
+            elif resource.wrote:
+                self._end(step, resource.result("interrupted after writing; the platform carries on; rerun to finish"))
+            else:
+                self._end(step, resource.result("interrupted before it wrote anything"))
+
+
+def _skipped(step: Step, why: str) -> StepResult:
+    return StepResult(kind=step.kind.kind, status="skipped", notes=[why])

@@ -1,0 +1,43 @@
+"""The pipeline that undoes another."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from vmflow.core.plan import Target
+from vmflow.core.resource import Kept
+from vmflow.core.spec import Spec
+from vmflow.pipeline.model import Binding, Pipeline, Step
+
+
+def undoing(pipeline: Pipeline, bindings: Mapping[str, Binding]) -> tuple[Pipeline, dict[str, Kept]]:
+    """The steps in reverse, each removing what it could create; and those of them that must be left alone."""
+    dependants: dict[str, set[str]] = {key: set() for key in pipeline.steps}
+    for step in pipeline.steps.values():
+        for need in step.needs:
+            dependants[need].add(step.key)
+
+    steps: dict[str, Step] = {}
+    kept: dict[str, Kept] = {}
+    removers: dict[tuple[str, Target], str] = {}
+    for key, step in pipeline.steps.items():
+        removal = _removal(step, bindings[key])
+        if isinstance(removal, Spec) and step.target:
+            remover = removers.setdefault((step.connection, step.target), key)
+            removal = removal if remover == key else Kept(f"the step {remover} removes it")
+        if isinstance(removal, Kept):
+            kept[key] = removal
+        steps[key] = _reversed(step, removal if isinstance(removal, Spec) else None, dependants[key])
+    return replace(pipeline, steps=dict(reversed(steps.items()))), kept
+
+
+def _removal(step: Step, binding: Binding) -> Spec | Kept:
+    if binding.spec is None:
+        return Kept(f"left alone: which object it means depends on {', '.join(binding.unknown.values())}, now unknown")
+    if binding.spec.removes:
+        return Kept("left alone: this step creates nothing")
+    removal: Spec | Kept = step.kind.for_destroy(binding.spec)
+    return removal
+
+
+def _reversed(step: Step, spec: Spec | None, dependants: set[str]) -> Step:
+    return replace(step, bind=lambda outputs, secrets: Binding(spec), needs=frozenset(dependants), used_as=frozenset())

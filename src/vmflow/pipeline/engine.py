@@ -1,0 +1,191 @@
+"""Plans a pipeline, then applies it. Each step starts the moment the steps that it needs are done."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from vmflow.core.errors import InvalidInput, MissingDependency, describe
+from vmflow.core.plan import Target
+from vmflow.core.resource import BUILD, AnyResource, Kept, Session
+from vmflow.core.result import KNOWN_AFTER_APPLY, Result, StepResult, change
+from vmflow.core.spec import Spec
+from vmflow.core.waiting import Verdict
+from vmflow.pipeline.apply import Apply
+from vmflow.pipeline.destroy import undoing
+from vmflow.pipeline.model import Binding, Pipeline, Secrets, Step
+from vmflow.pipeline.runner import DIRECT, Listener, Runner, walk
+from vmflow.pipeline.sessions import Vault, fetch_secrets, open_session
+
+
+@dataclass
+class Planned:
+    """What planning found out about one step."""
+
+    result: StepResult
+    resource: AnyResource | None = None
+    """Set if the step could be planned."""
+    refused: bool = False
+    """The step is bad input, so the whole run must write nothing."""
+    upstream: frozenset[str] = field(default_factory=frozenset)
+    """The earlier steps, near or far, that are about to change something. While there are any, this plan may move."""
+
+    @property
+    def is_final(self) -> bool:
+        """Whether planning has already said all there is to say."""
+        idle = self.result.status == "unchanged" and self.resource is not None and not self.resource.plan.stages
+        return idle or self.result.status == "failed"
+
+
+class Run:
+    """One run of a pipeline: `async with Run(pipeline) as run`, then `plan()`, `apply()` or both."""
+
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        *,
+        destroy: bool = False,
+        allow_restart: bool = False,
+        allow_data_loss: bool = False,
+        vault: Vault | None = None,
+    ) -> None:
+        self.pipeline = pipeline
+        self.planned: dict[str, Planned] = {}
+        self.sessions: dict[str, Session] = {}
+        self._destroy = destroy
+        self._consent = {
+            name: True
+            for name, given in (("allow_restart", allow_restart), ("allow_data_loss", allow_data_loss))
+            if given
+        }
+        self._vault = vault or Vault()
+        self._secrets: Secrets = {}
+        self._kept: dict[str, Kept] = {}
+        self._outputs: dict[str, dict[str, Any]] = {}
+        self._stack = contextlib.AsyncExitStack()
+
+    async def __aenter__(self) -> Self:
+        async with contextlib.AsyncExitStack() as stack:
+            self._secrets = await fetch_secrets(self.pipeline.secret_names, self._vault, required=not self._destroy)
+            for name, connection in self.pipeline.connections.items():
+                self.sessions[name] = await open_session(connection, self._secrets, self._vault, stack)
+            if self._destroy:
+                await self._turn_around()
+            self._stack = stack.pop_all()
+        return self
+
+    async def __aexit__(self, *exc_info: object) -> None:
+        await self._stack.aclose()
+
+    @property
+    def refused(self) -> bool:
+        """Whether the last plan found bad input."""
+        return any(planned.refused for planned in self.planned.values())
+
+    @property
+    def locks(self) -> list[str]:
+        """What the last plan must have to itself, in the order to take them in. None if it writes nothing."""
+        writers = [planned for planned in self.planned.values() if planned.result.status == "changed"]
+        if not writers or self.refused:
+            return []
+        narrower = {name for planned in writers if planned.resource for name in planned.resource.plan.locks}
+        return [f"pipeline {self.pipeline.name}", *sorted(narrower)]
+
+    async def plan(self) -> Result:
+        """Read everything afresh and say what an apply would do. Never writes."""
+        if self.planned:
+            await asyncio.gather(*(session.forget() for session in self.sessions.values()))
+        self.planned, self._outputs = {}, {}
+        async with asyncio.TaskGroup() as tasks:
+            walk(self.pipeline.steps.values(), self._plan_step, tasks)
+        return self.summarise({key: planned.result for key, planned in self.planned.items()})
+
+    async def apply(
+        self, runner: Runner = DIRECT, listeners: Iterable[Listener] = (), *, clean_up_on_failure: bool = False
+    ) -> Result:
+        """Carry out the plan. A step that fails is in the result, not raised."""
+        if not self.planned:
+            await self.plan()
+        return await Apply(self, runner, list(listeners)).run(clean_up_on_failure)
+
+    def summarise(self, results: dict[str, StepResult]) -> Result:
+        steps = {key: results[key] for key in self.pipeline.steps}
+        return Result(
+            pipeline=self.pipeline.name,
+            ok=all(step.status in ("changed", "unchanged") for step in steps.values()),
+            changed=any(step.status == "changed" for step in steps.values()),
+            steps=steps,
+        )
+
+    def bind(self, step: Step, outputs: dict[str, dict[str, Any]]) -> Binding:
+        binding = step.bind(outputs, self._secrets)
+        if binding.spec is not None and self._consent:
+            return replace(binding, spec=binding.spec.model_copy(update=self._consent))
+        return binding
+
+    def resource(self, step: Step, spec: Spec, listener: Callable[[Verdict], None] | None = None) -> AnyResource:
+        return step.kind(spec, self.sessions[step.connection], used_as=step.used_as, listener=listener)
+
+    def is_kept(self, step: Step) -> bool:
+        return step.key in self._kept
+
+    async def _turn_around(self) -> None:
+        steps = self.pipeline.steps
+        if any(self.bind(step, {}).unknown for step in steps.values()):
+            # Which objects the steps mean can depend on the outputs of those that still exist.
+            await self.plan()
+        bindings = {key: self.bind(step, self._outputs) for key, step in steps.items()}
+        self.pipeline, self._kept = undoing(self.pipeline, bindings)
+        self.planned = {}
+
+    async def _plan_step(self, step: Step) -> None:
+        earlier = [self.planned[need] for need in step.needs]
+        upstream = frozenset(need for need in step.needs if self.planned[need].result.status != "unchanged").union(
+            *(planned.upstream for planned in earlier)
+        )
+        try:
+            planned = await self._foresee(step, upstream)
+        except Exception as error:
+            refused = isinstance(error, InvalidInput)
+            located = refused and step.location and not str(error).startswith(step.location.rpartition(":")[0])
+            message = f"{step.location}: {error}" if located else describe(error)
+            planned = Planned(StepResult(kind=step.kind.kind, status="failed", error=message), refused=refused)
+        planned.upstream = upstream
+        self.planned[step.key] = planned
+        self._outputs[step.key] = planned.result.outputs
+
+    async def _foresee(self, step: Step, upstream: frozenset[str]) -> Planned:
+        if kept := self._kept.get(step.key):
+            return Planned(StepResult(kind=step.kind.kind, status="unchanged", notes=[kept.reason]))
+        binding = self.bind(step, self._outputs)
+        unknown = [change(option, None, KNOWN_AFTER_APPLY) for option in binding.unknown]
+        later = StepResult(kind=step.kind.kind, status="changed", action="create", changes=unknown)
+        if binding.unknown and not upstream:
+            raise binding.without_value()
+        if binding.spec is None:
+            return Planned(later)
+
+        resource = self.resource(step, binding.spec)
+        coming = resource.expected = self._targets(step, upstream)
+        try:
+            await DIRECT.stage(BUILD, resource, step.retries)
+        except InvalidInput as error:
+            expected = isinstance(error, MissingDependency) and error.target in coming
+            if not (expected or binding.unknown or step.target in coming):
+                raise
+            later.action = "update" if step.target in coming else "create"
+            later.notes.append(f"known after apply; as things stand: {error}")
+            return Planned(later)
+
+        result = resource.result()
+        result.changes = [*result.changes, *unknown]
+        if step.target in coming:
+            result.notes.append("known after apply: an earlier step changes this object first")
+        if (unknown or step.target in coming) and result.action == "none":
+            result.status, result.action = "changed", "delete" if binding.spec.removes else "update"
+        return Planned(result, resource)
+
+    def _targets(self, step: Step, keys: Iterable[str]) -> set[Target]:
+        others = (self.pipeline.steps[key] for key in keys)
+        return {other.target for other in others if other.target and other.connection == step.connection}

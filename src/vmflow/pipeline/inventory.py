@@ -1,0 +1,40 @@
+"""The machines of a pipeline as an Ansible inventory, grouped by step."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from vmflow.core.result import Result, StepResult
+from vmflow.pipeline.model import Pipeline
+
+
+def inventory(pipeline: Pipeline, result: Result, *, show_secrets: bool = False) -> dict[str, Any]:
+    """In the form of Ansible's YAML inventory, which is also read as JSON. Machines without an address are left out."""
+    groups: dict[str, dict[str, Any]] = {}
+    owners: dict[str, object] = {}
+    for key, step in result.steps.items():
+        identity = (pipeline.steps[key].connection, step.outputs.get("uid") or step.outputs.get("id"))
+        for name, variables in _hosts(step, show_secrets):
+            # Namesakes in two namespaces or resource groups are two hosts.
+            host = name if owners.setdefault(name, identity) == identity else f"{name}.{_group_name(key)}"
+            groups.setdefault(_group_name(pipeline.steps[key].group), {"hosts": {}})["hosts"][host] = variables
+    return {"all": {"children": groups}}
+
+
+def _hosts(step: StepResult, show_secrets: bool) -> Iterator[tuple[str, dict[str, Any]]]:
+    outputs = step.outputs
+    for name, addresses in outputs.get("instances", {}).items():
+        if addresses:
+            yield name, {"ansible_host": addresses[0]}
+    if addresses := [*outputs.get("public_ips", []), *outputs.get("private_ips", [])]:
+        variables = {"ansible_host": addresses[0]}
+        if outputs.get("username"):
+            variables["ansible_user"] = outputs["username"]
+        if show_secrets and outputs.get("password"):
+            variables["ansible_password"] = outputs["password"].get_secret_value()
+        yield outputs["name"], variables
+
+
+def _group_name(step: str) -> str:
+    name = re.sub(r"\W", "_", step).strip("_")
+    return f"step_{name}" if name in ("", "all", "ungrouped") or name[0].isdigit() else name

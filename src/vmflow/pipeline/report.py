@@ -1,0 +1,81 @@
+"""A result in words: the parts that the terminal, the log and the Markdown artifact have in common."""
+
+import json
+import re
+from collections import Counter
+from typing import Any
+
+from vmflow.core.result import KNOWN_AFTER_APPLY, Change, Result, StepResult
+from vmflow.core.secrets import HIDDEN
+
+_PAST = {"create": "created", "update": "updated", "replace": "replaced", "delete": "deleted"}
+_MARKDOWN_SYNTAX = re.compile(r"[\\`*_{}\[\]()<>#+!|~&$:@]")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
+_MOST_ROWS = 500
+
+
+def one_line(text: str) -> str:
+    """Without line breaks and terminal escapes, which a server's message or a label could hold."""
+    return _CONTROL.sub(" ", text)
+
+
+def outcome(step: StepResult, *, planned: bool) -> str:
+    if step.status != "changed":
+        return step.status
+    return step.action if planned else _PAST.get(step.action, step.status)
+
+
+def marks(step: StepResult) -> list[str]:
+    return [
+        mark for mark, applies in (("needs restart", step.needs_restart), ("loses data", step.loses_data)) if applies
+    ]
+
+
+def change_line(change: Change) -> str:
+    if change.before is None:
+        return f"{change.field}: {_shown(change.after)}"
+    return f"{change.field}: {_shown(change.before)} -> {_shown(change.after)}"
+
+
+def _shown(value: Any) -> str:
+    if value is None:
+        return "(none)"
+    return value if value in (KNOWN_AFTER_APPLY, HIDDEN) else json.dumps(value, ensure_ascii=False)
+
+
+def tally(result: Result, *, planned: bool) -> str:
+    """`2 created, 1 unchanged`, or for a plan `2 to create, 1 unchanged`."""
+    counts = Counter(
+        ("to " if planned and step.status == "changed" else "") + outcome(step, planned=planned)
+        for step in result.steps.values()
+    )
+    return ", ".join(f"{count} {what}" for what, count in counts.items()) or "no steps"
+
+
+def failure(result: Result) -> str:
+    """Why the run is red, for its final state: the first few causes."""
+    errors = [f"{key}: {step.error}" for key, step in result.steps.items() if step.error]
+    more = [f"and {len(errors) - 3} more"] if len(errors) > 3 else []
+    return "\n".join([f"{result.pipeline}: {tally(result, planned=False)}", *errors[:3], *more])
+
+
+def markdown(result: Result, *, planned: bool) -> str:
+    title = f"# {'Plan for ' if planned else ''}{_escaped(result.pipeline)}"
+    steps = list(result.steps.items())
+    if len(steps) > _MOST_ROWS:
+        urgency = ["failed", "skipped", "changed", "unchanged"]
+        steps.sort(key=lambda entry: urgency.index(entry[1].status))
+    rows = [_row(key, step, planned) for key, step in steps[:_MOST_ROWS]]
+    rest = ["", f"The JSON result has the other {len(steps) - _MOST_ROWS} steps."] if len(steps) > _MOST_ROWS else []
+    header = ["| Step | Kind | Outcome | Details |", "|---|---|---|---|"]
+    return "\n".join([title, "", tally(result, planned=planned), "", *header, *rows, *rest, ""])
+
+
+def _row(key: str, step: StepResult, planned: bool) -> str:
+    verdict = ", ".join([outcome(step, planned=planned), *(f"**{mark}**" for mark in marks(step))])
+    details = [*filter(None, [step.error]), *map(change_line, step.changes), *step.notes]
+    return f"| {_escaped(key)} | {_escaped(step.kind)} | {verdict} | {'<br>'.join(map(_escaped, details))} |"
+
+
+def _escaped(text: str) -> str:
+    return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", one_line(text))

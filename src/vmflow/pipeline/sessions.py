@@ -1,0 +1,47 @@
+"""A run's secrets and connections."""
+
+import os
+import re
+from collections.abc import Iterable
+from contextlib import AsyncExitStack
+
+from vmflow.core.errors import InvalidInput
+from vmflow.core.resource import Platform, Session
+from vmflow.core.secrets import remember
+from vmflow.core.spec import Options
+from vmflow.kinds import session_type
+from vmflow.pipeline.model import Connection, Secrets
+
+
+def secret_variable(name: str) -> str:
+    return "VMFLOW_SECRET_" + re.sub(r"\W", "_", name).upper()
+
+
+class Vault:
+    """Where stored credentials come from. This one has only the environment; `vmflow.vault` adds Prefect's blocks."""
+
+    async def secret(self, name: str) -> str | None:
+        return os.environ.get(f"VMFLOW_SECRET_{name}") or os.environ.get(secret_variable(name))
+
+    async def block(self, platform: Platform, name: str) -> Options:
+        raise InvalidInput(f"the block {name} needs a Prefect server")
+
+
+async def fetch_secrets(names: Iterable[str], vault: Vault, *, required: bool = True) -> Secrets:
+    values = {name: await vault.secret(name) for name in sorted(names)}
+    missing = [name for name, value in values.items() if value is None]
+    if missing and required:
+        raise InvalidInput(
+            *(f"secrets.{name} is not set; export {secret_variable(name)} or save a Secret block" for name in missing)
+        )
+    for value in values.values():
+        remember(value)
+    return {name: value for name, value in values.items() if value is not None}
+
+
+async def open_session(connection: Connection, secrets: Secrets, vault: Vault, stack: AsyncExitStack) -> Session:
+    """A session that closes with `stack`."""
+    options = await vault.block(connection.platform, connection.block) if connection.block else connection.bind(secrets)
+    session = session_type(connection.platform)(options, use_environment=not connection.block)
+    stack.push_async_callback(session.aclose)
+    return session

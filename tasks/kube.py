@@ -1,0 +1,40 @@
+"""The stages of the Kubernetes kinds."""
+
+from vmflow.core.resource import AnyResource
+from vmflow.tasks.stage import perform, stage_task
+
+
+@stage_task
+async def apply(resource: AnyResource) -> AnyResource:
+    """Create, update, scale or delete the object, as planned. Writes nothing if nothing differs."""
+    return await perform("apply", resource)
+
+
+@stage_task
+async def wait_for_bound(resource: AnyResource) -> AnyResource:
+    """Wait until a disk's claim is bound at its full size, or is being filled, or is deferred until its first use."""
+    return await perform("wait_for_bound", resource)
+
+
+@stage_task
+async def wait_for_import(resource: AnyResource) -> AnyResource:
+    """Wait until CDI has filled a disk from its source."""
+    return await perform("wait_for_import", resource)
+
+
+@stage_task
+async def wait_for_replicas(resource: AnyResource) -> AnyResource:
+    """Wait until exactly the wanted number of VMIs or pods exist, and all of them are ready."""
+    return await perform("wait_for_replicas", resource)
+
+
+@stage_task
+async def wait_for_deletion(resource: AnyResource) -> AnyResource:
+    """Wait until the object is gone, along with the VMIs or the claim that it owned."""
+    return await perform("wait_for_deletion", resource)
+
+
+@stage_task
+async def roll(resource: AnyResource) -> AnyResource:
+    """With consent, replace the VMIs of an old template in batches, and halt at the first that does not come up."""
+    return await perform("roll", resource)
