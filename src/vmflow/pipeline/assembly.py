@@ -49,6 +49,7 @@ class Assembly:
         self._keys = {name: tuple(map(group.key, group.items or ())) for name, group in self._groups.items()}
         self.nodes: dict[str, Node] = {}
         self._items: dict[str, _Item] = {}
+        self._stand_ins: dict[tuple[object, ...], str] = {}
         self._faults: dict[tuple[str, Where], dict[str, list[str]]] = defaultdict(dict)
         """The messages of each item, by step and field: one mistake in a fan-out is reported once."""
 
@@ -79,7 +80,7 @@ class Assembly:
                 connection=node.connection,
                 bind=item.bind,
                 needs=needs[key],
-                target=node.target,
+                target=node.target if node.target_is_known else None,
                 used_as=used_as[key],
                 max_parallel=item.group.max_parallel,
                 retries=item.group.retries,
@@ -192,11 +193,15 @@ class Assembly:
 
     def _preview(self, key: str) -> None:
         item, node = self._items[key], self.nodes[key]
-        # A claim that is named by reference is mounted all the same, and the step that makes it has to know.
         foreseen = {}
-        for reference, source in item.draft.sources.items():
+        for _, reference in item.draft.references:
+            source = item.draft.sources.get(reference)
+            # One value has one stand-in, so two steps that name an object by the same reference are seen to.
+            meaning = (key,) if reference.root == "broken" else (reference.root, source, reference.path)
+            foreseen[reference] = self._stand_ins.setdefault(meaning, f"{PLACEHOLDER}{len(self._stand_ins):04}")
+            # A claim that is named by reference is mounted all the same, and the step that makes it has to know.
             target = self.nodes[source].target if isinstance(source, str) else None
-            if target and reference.path == ("name",):
+            if target and reference.path == ("name",) and not target.name.startswith("#"):
                 foreseen[reference] = target.name
             elif target and reference.path == ("namespace",) and target.scope:
                 foreseen[reference] = target.scope
@@ -204,9 +209,8 @@ class Assembly:
         for problem in problems:
             self._faults[item.group.id, problem.path].setdefault(key, []).append(problem.message)
         if spec is not None:
-            target = item.kind.target(spec)
-            node.target = None if item.draft.references and PLACEHOLDER in str(target) else target
-            node.uses, node.removes = item.kind.uses(spec), spec.removes
+            node.target, node.uses, node.removes = item.kind.target(spec), item.kind.uses(spec), spec.removes
+            node.target_is_known = not (item.draft.references and PLACEHOLDER in str(node.target))
 
     def _report_faults(self) -> None:
         for (name, where), by_item in self._faults.items():

@@ -13,7 +13,7 @@ from vmflow.pipeline.references import BROKEN, Reference, Template, Unusable, di
 from vmflow.pipeline.tree import Where, adopt
 
 PLACEHOLDER = "104729"
-"""Stands in for a value that only the run will know. It passes for a name, a number and a size alike."""
+"""Begins each stand-in for a value that only the run will know. Digits pass for a name, a number and a size alike."""
 
 OptionsT = TypeVar("OptionsT", bound=Options)
 Place = Callable[[Where, str], Problem]

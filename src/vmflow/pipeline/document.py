@@ -221,6 +221,8 @@ class _Composer:
                     self._complain(event, "<< takes a mapping or a list of mappings, such as <<: *name")
             elif not isinstance(key, str):
                 self._complain(event, "a key must be text; put a value that starts with {{ in quotes")
+            elif value is None and start.flow_style and ":" in key and not getattr(event, "style", None):
+                self._complain(event, "put a space after the colon that follows a key")
             elif key in entries:
                 first = entries.locations[key].rpartition(":")[2]
                 self._complain(event, f"{key} is given twice, first on line {first}; keep one")

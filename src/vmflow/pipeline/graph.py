@@ -24,6 +24,8 @@ class Node:
     is_fan_out: bool = False
     connection: str = ""
     target: Target | None = None
+    target_is_known: bool = True
+    """Otherwise it holds a stand-in, which is good for comparing and not for showing."""
     uses: Sequence[Use] = ()
     removes: bool = False
 
@@ -135,7 +137,8 @@ class Graph:
             else:
                 crowded.add(where)
                 remedy = "put ${{ item }} in the name, so that each item has its own"
-            self._problems.add(where, f"{first} and {second} both act on {target}, in no order; {remedy}")
+            shown = target if self.nodes[second].target_is_known else "one object"
+            self._problems.add(where, f"{first} and {second} both act on {shown}, in no order; {remedy}")
 
     def _sort(self) -> None:
         dependants = defaultdict(list)

@@ -18,6 +18,11 @@ Schema = dict[str, Any]
 
 _ANNOTATIONS = ("description", "default")
 _REFERENCE = {"$ref": "#/$defs/reference"}
+_BLOCK = {
+    "type": "object",
+    "properties": {"block": {"type": "string", "description": "The name of a Prefect block."}},
+    "additionalProperties": False,
+}
 _NUMERIC_TEXT = {"type": "string", "pattern": r"^\s*[-+]?[0-9._eE+-]+\s*$"}
 
 
@@ -36,7 +41,6 @@ def pipeline_schema() -> Schema:
         properties: Schema = definitions[link(model)["$ref"].rpartition("/")[2]]["properties"]
         return properties
 
-    block = _mapping({"block": _value({"type": "string", "description": "The name of a Prefect block."})})
     step = _mapping(
         {
             "needs": {"description": "The steps, or items such as disk[a], that come first."},
@@ -57,8 +61,8 @@ def pipeline_schema() -> Schema:
             "connections": {
                 "type": ["object", "null"],
                 "description": "Unset: the environment. The default of a platform carries the platform's name.",
-                "properties": {name: _value({"anyOf": [block, link(model)]}) for name, model in connections.items()},
-                "additionalProperties": _value({"anyOf": [block, *map(link, connections.values())]}),
+                "properties": {name: _value({"anyOf": [_BLOCK, link(model)]}) for name, model in connections.items()},
+                "additionalProperties": _value({"anyOf": [_BLOCK, *map(link, connections.values())]}),
             },
             "defaults": _mapping(defaults)
             | {"type": ["object", "null"], "description": "Options for every step whose kind has them."},

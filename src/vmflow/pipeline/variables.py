@@ -9,7 +9,18 @@ from typing import Any
 from vmflow.core.errors import InvalidInput, Problem
 from vmflow.core.spec import unknown_name
 from vmflow.pipeline.document import plain_scalar, read_file, read_text
-from vmflow.pipeline.references import BROKEN, NAME, Complain, Reference, Unusable, dig, fill, references_in, scan
+from vmflow.pipeline.references import (
+    BROKEN,
+    NAME,
+    Complain,
+    Reference,
+    Template,
+    Unusable,
+    dig,
+    fill,
+    references_in,
+    scan,
+)
 from vmflow.pipeline.tree import MAX_DEPTH, MAX_VALUES, TOO_DEEP, TOO_MANY_VALUES, Problems, Where, adopt, weight
 
 NO_ITEM: Any = object()
@@ -38,6 +49,13 @@ def read_vars(assignments: Sequence[str], files: Sequence[Path]) -> dict[str, An
     if problems:
         raise InvalidInput(*problems)
     return found
+
+
+def shaped_like(declared: Any, name: str, given: Any) -> Any:
+    """`--var names=[a,b]` is a list only where the file declares one: elsewhere, text stays text."""
+    if isinstance(declared, list | dict) and isinstance(given, str) and given.startswith(("[", "{")):
+        return read_text(given, f"--var {name}")
+    return given
 
 
 class Variables:
@@ -97,17 +115,14 @@ class Variables:
             self._problems.add(("vars", name), f"given for this run, but the file has no use for it: {unknown}")
 
     def _given(self, name: str, value: Any, declared: Any) -> Any:
-        """`--var names=[a,b]` is a list only where the file declares one: elsewhere, text stays text."""
-        if not (isinstance(declared, list | dict) and isinstance(value, str) and value.startswith(("[", "{"))):
-            return value
         try:
-            return read_text(value, f"--var {name}")
+            return shaped_like(declared, name, value)
         except InvalidInput as error:
             self._problems.add(("vars", name), f"the value given for this run is {error.problems[0].message}")
             return BROKEN
 
     def _measure(self, tree: Any, where: Where, depth: int) -> None:
-        self._left -= weight(tree)
+        self._left -= len(tree.parts) if isinstance(tree, Template) else weight(tree)
         if self._left < 0 or depth > MAX_DEPTH:
             self._problems.add(where, TOO_MANY_VALUES if self._left < 0 else TOO_DEEP)
             raise self._problems.refusal()

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from ruamel.yaml import YAML, events
+from ruamel.yaml.tag import Tag
 
 from vmflow.core.values import Unquoted
 
 # Stricter than YAML, so that no other tool takes the text for a number, a date or a boolean either.
 _PLAIN = re.compile(r"(?!(?:y|n|yes|no|on|off|true|false|null)$)(?:[a-z_/]|[0-9]+[kmgt]i?$)[\w./@+=-]*", re.IGNORECASE)
+_IMPLIED_TAG = Tag(suffix="tag:yaml.org,2002:str")
 _WIDTH = 1 << 30
 
 
@@ -39,7 +41,7 @@ def _events(tree: Any) -> Iterator[Any]:
         yield events.SequenceEndEvent()
     else:
         text = "null" if tree is None else str(tree).lower() if isinstance(tree, bool) else str(tree)
-        yield events.ScalarEvent(None, None, (True, True, True), text, style=_style(tree))
+        yield events.ScalarEvent(None, _IMPLIED_TAG, (True, True, True), text, style=_style(tree))
 
 
 def _style(scalar: Any) -> str | None:

@@ -21,6 +21,7 @@ from vmflow.pipeline.tree import (
     Where,
     weight,
 )
+from vmflow.pipeline.variables import shaped_like
 
 _OPENING = re.compile(r"\{\{|\{%|(?<!\$)\{#")
 _RAW = re.compile(r"\{%\s*raw\s*%\}(.*?)\{%\s*endraw\s*%\}", re.DOTALL)
@@ -32,6 +33,8 @@ _FEATURES = (
 _ONLY_PLAIN = "only plain lookups such as {{ name }} work; work the value out beforehand and give it with --var"
 _FROM_ANSIBLE = re.compile(r"ansible_\w+|inventory_\w+|hostvars|groups|group_names|omit|playbook_dir|role_\w+")
 _KNOWN_IN_A_PLAN: dict[Where, Where] = {("metadata", name): (name,) for name in ("name", "namespace", "uid")}
+_COST_OF_A_LOOKUP = 25
+"""In values. Lookups are slow, and variables that double each other should be refused quickly."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +81,7 @@ def reference(root: str, path: Where, head: str | None = None) -> Template:
 
 class Lookups:
     def __init__(self, given: Mapping[str, Any]) -> None:
-        self.given = given
+        self.given = dict(given)
         self.problems: dict[Problem, None] = {}
         self.vars = Entries()
         """The pipeline's variables: those of the playbook that are in use."""
@@ -116,7 +119,7 @@ class Lookups:
 
         def lookup(found: Reference) -> Any:
             value = self._look_up(found, location, scope, inline, depth)
-            self._spend(sum(map(weight, _leaves(value))) if inline else 1, depth, location)
+            self._spend(sum(map(weight, _leaves(value))) if inline else _COST_OF_A_LOOKUP, depth, location)
             return value
 
         try:
@@ -157,6 +160,7 @@ class Lookups:
                 raise Unusable(f"{found.text} is a task's whole result; pick one value, below .facts or .result")
             return value
         if name in self.given:
+            self.given[name] = shaped_like(entry and entry.raw, name, self.given[name])
             return _below(self.given[name], path, name) if inline else reference("vars", found.path)
         if entry is None:
             if name == "item":

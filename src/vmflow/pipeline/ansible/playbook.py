@@ -17,7 +17,7 @@ from vmflow.pipeline.writing import write_yaml
 def load_playbook(playbook: Any, source: str, name: str, given: Mapping[str, Any]) -> Pipeline:
     translation = _translate(playbook, source, given, hide_credentials=False)
     unused = translation.declared - translation.lookups.seen
-    given = {key: value for key, value in given.items() if key not in unused}
+    given = {key: value for key, value in translation.lookups.given.items() if key not in unused}
     return _assemble(translation, _document(translation, name), source, given)
 
 
@@ -42,11 +42,10 @@ def _translate(playbook: Any, source: str, given: Mapping[str, Any], *, hide_cre
 
 def _assemble(translation: Translation, document: Entries, source: str, given: Mapping[str, Any]) -> Pipeline:
     problems = list(translation.lookups.problems)
-    assembly_problems = Problems(document, source)
     # A task that was refused may be the only one to use a variable.
     given = {key: value for key, value in given.items() if not problems or key in translation.lookups.seen}
     try:
-        pipeline = Assembly(assembly_problems, given).pipeline("pipeline")
+        pipeline = Assembly(Problems(document, source), given).pipeline("pipeline")
     except InvalidInput as error:
         raise in_file_order(problems + error.problems) from None
     if problems:
