@@ -1,10 +1,12 @@
 """What every flow does with its pipeline: plan, apply, report, and end red if a step did."""
 
+from collections.abc import Callable
 from contextvars import ContextVar
 
 from vmflow.core.errors import RunFailed
 from vmflow.core.result import Result
 from vmflow.flows._artifacts import publish
+from vmflow.flows._parameters import RunOptions
 from vmflow.flows._runner import RunLog, TaskRunner
 from vmflow.pipeline.engine import Run
 from vmflow.pipeline.model import Pipeline
@@ -23,19 +25,17 @@ class _LastWord(Listener):
         self.result = result
 
 
-async def execute(
-    pipeline: Pipeline,
-    *,
-    destroy: bool = False,
-    dry_run: bool,
-    allow_restart: bool = False,
-    allow_data_loss: bool,
-) -> Result:
+async def execute(load: Callable[[], Pipeline], options: RunOptions, *, destroy: bool = False) -> Result:
+    """`load` is called here, so that input which it refuses ends the run like any other failure."""
     async with Run(
-        pipeline, destroy=destroy, allow_restart=allow_restart, allow_data_loss=allow_data_loss, vault=PrefectVault()
+        load(),
+        destroy=destroy,
+        allow_restart=options.allow_restart,
+        allow_data_loss=options.allow_data_loss,
+        vault=PrefectVault(),
     ) as run:
         result = await run.plan()
-        if dry_run:
+        if options.dry_run:
             await publish(result, planned=True)
         else:
             last_word = _LastWord()

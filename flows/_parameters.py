@@ -1,5 +1,6 @@
 """The parameters that the flows share, with the titles and help that Prefect's forms show."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -21,3 +22,37 @@ AllowRestart = Annotated[
 AllowDataLoss = Annotated[
     bool, Field(title="Allow data loss", description="Consent to replace or destroy disks that hold data.")
 ]
+RequireApproval = Annotated[
+    bool,
+    Field(title="Require approval", description="Publish the plan, and pause for a yes or a no before any change."),
+]
+ApprovalTimeout = Annotated[
+    int, Field(title="Approval timeout", description="Seconds to wait for the answer. No answer means no.", ge=1)
+]
+CleanUpOnFailure = Annotated[
+    bool,
+    Field(title="Clean up on failure", description="If a step fails, remove what this run created, and nothing else."),
+]
+WorkflowCallback = Annotated[
+    str | None,
+    Field(title="Callback URL", description="Gets a JSON POST as each step ends, and as the run ends."),
+]
+WorkflowContext = Annotated[
+    str | None, Field(title="Callback context", description="Text that every callback repeats, such as a ticket.")
+]
+
+APPROVAL_TIMEOUT = 3600
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions:
+    """How a run goes about its pipeline: the flat parameters of a flow, on their way to `execute`."""
+
+    dry_run: bool = False
+    allow_restart: bool = False
+    allow_data_loss: bool = False
+    require_approval: bool = False
+    approval_timeout: int = APPROVAL_TIMEOUT
+    clean_up_on_failure: bool = False
+    workflow_callback: str | None = None
+    workflow_context: str | None = None

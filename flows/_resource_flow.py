@@ -9,8 +9,20 @@ from vmflow.core.resource import AnyResource
 from vmflow.core.result import Result
 from vmflow.core.spec import Spec
 from vmflow.flows._execution import execute
-from vmflow.flows._parameters import AllowDataLoss, AllowRestart, ConnectionName, DryRun
-from vmflow.pipeline.load import single_step
+from vmflow.flows._parameters import (
+    APPROVAL_TIMEOUT,
+    AllowDataLoss,
+    AllowRestart,
+    ApprovalTimeout,
+    CleanUpOnFailure,
+    ConnectionName,
+    DryRun,
+    RequireApproval,
+    RunOptions,
+    WorkflowCallback,
+    WorkflowContext,
+)
+from vmflow.flows._trust import given_step
 
 ResultFlow = Flow[..., Coroutine[Any, Any, Result]]
 
@@ -22,9 +34,23 @@ def resource_flow(kind: type[AnyResource], description: str) -> ResultFlow:
         dry_run: DryRun = False,
         allow_restart: AllowRestart = False,
         allow_data_loss: AllowDataLoss = False,
+        require_approval: RequireApproval = False,
+        approval_timeout: ApprovalTimeout = APPROVAL_TIMEOUT,
+        clean_up_on_failure: CleanUpOnFailure = False,
+        workflow_callback: WorkflowCallback = None,
+        workflow_context: WorkflowContext = None,
     ) -> Result:
-        pipeline = single_step(kind.kind, spec, connection)
-        return await execute(pipeline, dry_run=dry_run, allow_restart=allow_restart, allow_data_loss=allow_data_loss)
+        options = RunOptions(
+            dry_run=dry_run,
+            allow_restart=allow_restart,
+            allow_data_loss=allow_data_loss,
+            require_approval=require_approval,
+            approval_timeout=approval_timeout,
+            clean_up_on_failure=clean_up_on_failure,
+            workflow_callback=workflow_callback,
+            workflow_context=workflow_context,
+        )
+        return await execute(lambda: given_step(kind.kind, spec, connection), options)
 
     run.__name__ = run.__qualname__ = kind.kind
     run.__module__ = "vmflow.flows"

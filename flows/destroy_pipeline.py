@@ -2,13 +2,42 @@ from prefect import flow
 
 from vmflow.core.result import Result
 from vmflow.flows._execution import execute
-from vmflow.flows._parameters import AllowDataLoss, DryRun, PipelineSource, Vars
-from vmflow.pipeline.load import load_pipeline
+from vmflow.flows._parameters import (
+    APPROVAL_TIMEOUT,
+    AllowDataLoss,
+    ApprovalTimeout,
+    CleanUpOnFailure,
+    DryRun,
+    PipelineSource,
+    RequireApproval,
+    RunOptions,
+    Vars,
+    WorkflowCallback,
+    WorkflowContext,
+)
+from vmflow.flows._trust import given_pipeline
 
 
 @flow(validate_parameters=False, persist_result=False)
 async def destroy_pipeline(
-    pipeline: PipelineSource, vars: Vars = None, dry_run: DryRun = False, allow_data_loss: AllowDataLoss = False
+    pipeline: PipelineSource,
+    vars: Vars = None,
+    dry_run: DryRun = False,
+    allow_data_loss: AllowDataLoss = False,
+    require_approval: RequireApproval = False,
+    approval_timeout: ApprovalTimeout = APPROVAL_TIMEOUT,
+    clean_up_on_failure: CleanUpOnFailure = False,
+    workflow_callback: WorkflowCallback = None,
+    workflow_context: WorkflowContext = None,
 ) -> Result:
     """Remove what a pipeline could create, in reverse order. Disks are kept unless data loss is allowed."""
-    return await execute(load_pipeline(pipeline, vars), destroy=True, dry_run=dry_run, allow_data_loss=allow_data_loss)
+    options = RunOptions(
+        dry_run=dry_run,
+        allow_data_loss=allow_data_loss,
+        require_approval=require_approval,
+        approval_timeout=approval_timeout,
+        clean_up_on_failure=clean_up_on_failure,
+        workflow_callback=workflow_callback,
+        workflow_context=workflow_context,
+    )
+    return await execute(lambda: given_pipeline(pipeline, vars), options, destroy=True)

@@ -2,8 +2,21 @@ from prefect import flow
 
 from vmflow.core.result import Result
 from vmflow.flows._execution import execute
-from vmflow.flows._parameters import AllowDataLoss, AllowRestart, DryRun, PipelineSource, Vars
-from vmflow.pipeline.load import load_pipeline
+from vmflow.flows._parameters import (
+    APPROVAL_TIMEOUT,
+    AllowDataLoss,
+    AllowRestart,
+    ApprovalTimeout,
+    CleanUpOnFailure,
+    DryRun,
+    PipelineSource,
+    RequireApproval,
+    RunOptions,
+    Vars,
+    WorkflowCallback,
+    WorkflowContext,
+)
+from vmflow.flows._trust import given_pipeline
 
 
 @flow(validate_parameters=False, persist_result=False)
@@ -13,7 +26,21 @@ async def run_pipeline(
     dry_run: DryRun = False,
     allow_restart: AllowRestart = False,
     allow_data_loss: AllowDataLoss = False,
+    require_approval: RequireApproval = False,
+    approval_timeout: ApprovalTimeout = APPROVAL_TIMEOUT,
+    clean_up_on_failure: CleanUpOnFailure = False,
+    workflow_callback: WorkflowCallback = None,
+    workflow_context: WorkflowContext = None,
 ) -> Result:
     """Make everything in a pipeline exist and be ready."""
-    loaded = load_pipeline(pipeline, vars)
-    return await execute(loaded, dry_run=dry_run, allow_restart=allow_restart, allow_data_loss=allow_data_loss)
+    options = RunOptions(
+        dry_run=dry_run,
+        allow_restart=allow_restart,
+        allow_data_loss=allow_data_loss,
+        require_approval=require_approval,
+        approval_timeout=approval_timeout,
+        clean_up_on_failure=clean_up_on_failure,
+        workflow_callback=workflow_callback,
+        workflow_context=workflow_context,
+    )
+    return await execute(lambda: given_pipeline(pipeline, vars), options)
