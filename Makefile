@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 FILES := $(shell find src/vmflow flows tasks deployments -type f -not -name '*.pyc' | sort | cksum | cut -d' ' -f1)
 LINKED := build/linked-$(FILES)
 
-.PHONY: install demo test lint format pins clean
+.PHONY: install demo test test-ui test-scale docs lint format pins clean
 
 install: $(LINKED)
 
@@ -27,6 +27,16 @@ demo: install
 
 test: lint
 	$(BIN)/pytest --numprocesses 3
+
+# Needs chromium on PATH.
+test-ui: install
+	$(BIN)/pytest -m ui tests/operate
+
+test-scale: install
+	$(BIN)/pytest -m scale --capture no tests/operate
+
+docs: install
+	$(BIN)/python -m vmflow.deployments.project > prefect.yaml
 
 lint: install
 	$(BIN)/ruff check

@@ -1,0 +1,81 @@
+"""Every deployment, once. `vmflow serve` and `vmflow setup` read this, and `make docs` writes prefect.yaml from it.
+
+Each flow is deployed as `<flow-name>/default`, described by its docstring. The examples run as they are in the sandbox.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+__all__ = ["CATALOGUE", "NAME", "TAG", "WORK_POOL", "Cron", "Entry"]
+
+NAME = "default"
+TAG = "vmflow"
+WORK_POOL = "vmflow"
+
+
+@dataclass(frozen=True)
+class Cron:
+    """A schedule that is inactive until the user turns it on."""
+
+    slug: str
+    cron: str
+    parameters: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Entry:
+    flow: str
+    """Its name in `vmflow.flows`."""
+    example: dict[str, Any]
+    """Only `spec` or `pipeline`: a run that names its own replaces the example whole, and inherits nothing."""
+    schedules: tuple[Cron, ...] = ()
+
+    @property
+    def entrypoint(self) -> str:
+        return f"vmflow.flows.{self.flow}"
+
+    @property
+    def concurrency_limit(self) -> int | None:
+        """Runs of a scheduled flow queue behind each other, and those that have queued too long are skipped."""
+        return 1 if self.schedules else None
+
+
+def _spec(**options: Any) -> dict[str, Any]:
+    return {"spec": options}
+
+
+_PIPELINE = {
+    "pipeline": """\
+name: example
+defaults: {namespace: vms}
+steps:
+  disk:
+    kubevirt_dv: {name: example-data, size: 1Gi, cdi_source: {blank: true}}
+"""
+}
+
+CATALOGUE = (
+    Entry("run_pipeline", _PIPELINE),
+    Entry("destroy_pipeline", _PIPELINE),
+    Entry("kubevirt_pvc", _spec(name="example-claim", namespace="vms", size="1Gi")),
+    Entry("kubevirt_dv", _spec(name="example-disk", namespace="vms", size="1Gi", cdi_source={"blank": True})),
+    Entry(
+        "kubevirt_rs",
+        _spec(
+            name="example",
+            namespace="vms",
+            replicas=1,
+            memory="128Mi",
+            labels={"app": "example"},
+            selector={"matchLabels": {"app": "example"}},
+            disks=[
+                {
+                    "name": "root",
+                    "disk": {"bus": "virtio"},
+                    "volume": {"containerDisk": {"image": "kubevirt/cirros-container-disk-demo"}},
+                }
+            ],
+        ),
+    ),
+    Entry("k8s_scale", _spec(kind="VirtualMachineInstanceReplicaSet", name="example", namespace="vms", replicas=2)),
+)

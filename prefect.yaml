@@ -1,0 +1,91 @@
+# `make docs` writes this file from deployments/catalogue.py. For deployments of your own, edit a copy.
+# Keep secrets and cloud-init out of it: `prefect deploy` fills in or blanks whatever stands in double braces.
+name: vmflow
+pull: []
+deployments:
+  - name: default
+    entrypoint: vmflow.flows.run_pipeline
+    tags:
+      - vmflow
+    work_pool:
+      name: vmflow
+    parameters:
+      pipeline: |
+        name: example
+        defaults: {namespace: vms}
+        steps:
+          disk:
+            kubevirt_dv: {name: example-data, size: 1Gi, cdi_source: {blank: true}}
+  - name: default
+    entrypoint: vmflow.flows.destroy_pipeline
+    tags:
+      - vmflow
+    work_pool:
+      name: vmflow
+    parameters:
+      pipeline: |
+        name: example
+        defaults: {namespace: vms}
+        steps:
+          disk:
+            kubevirt_dv: {name: example-data, size: 1Gi, cdi_source: {blank: true}}
+  - name: default
+    entrypoint: vmflow.flows.kubevirt_pvc
+    tags:
+      - vmflow
+    work_pool:
+      name: vmflow
+    parameters:
+      spec:
+        name: example-claim
+        namespace: vms
+        size: 1Gi
+  - name: default
+    entrypoint: vmflow.flows.kubevirt_dv
+    tags:
+      - vmflow
+    work_pool:
+      name: vmflow
+    parameters:
+      spec:
+        name: example-disk
+        namespace: vms
+        size: 1Gi
+        cdi_source:
+          blank: true
+  - name: default
+    entrypoint: vmflow.flows.kubevirt_rs
+    tags:
+      - vmflow
+    work_pool:
+      name: vmflow
+    parameters:
+      spec:
+        name: example
+        namespace: vms
+        replicas: 1
+        memory: 128Mi
+        labels:
+          app: example
+        selector:
+          matchLabels:
+            app: example
+        disks:
+          - name: root
+            disk:
+              bus: virtio
+            volume:
+              containerDisk:
+                image: kubevirt/cirros-container-disk-demo
+  - name: default
+    entrypoint: vmflow.flows.k8s_scale
+    tags:
+      - vmflow
+    work_pool:
+      name: vmflow
+    parameters:
+      spec:
+        kind: VirtualMachineInstanceReplicaSet
+        name: example
+        namespace: vms
+        replicas: 2
