@@ -1,5 +1,9 @@
 """The flows. Each returns a `Result`, or raises `RunFailed`, which holds one."""
 
+from vmflow.flows.decort_disk import decort_disk
+from vmflow.flows.decort_kvmvm import decort_kvmvm
+from vmflow.flows.decort_rg import decort_rg
+from vmflow.flows.decort_vins import decort_vins
 from vmflow.flows.destroy_pipeline import destroy_pipeline
 from vmflow.flows.k8s_scale import k8s_scale
 from vmflow.flows.kubevirt_dv import kubevirt_dv
@@ -8,6 +12,10 @@ from vmflow.flows.kubevirt_rs import kubevirt_rs
 from vmflow.flows.run_pipeline import run_pipeline
 
 __all__ = [
+    "decort_disk",
+    "decort_kvmvm",
+    "decort_rg",
+    "decort_vins",
     "destroy_pipeline",
     "k8s_scale",
     "kubevirt_dv",

@@ -1,12 +1,22 @@
 """One Prefect task for each atomic step, to compose in flows of your own."""
 
 from vmflow.tasks.common import build, connect
+from vmflow.tasks.decort import disks, networks, placement, port_forwards, power, power_off, provision, remove, resize
 from vmflow.tasks.kube import apply, roll, wait_for_bound, wait_for_deletion, wait_for_import, wait_for_replicas
 
 __all__ = [
     "apply",
     "build",
     "connect",
+    "disks",
+    "networks",
+    "placement",
+    "port_forwards",
+    "power",
+    "power_off",
+    "provision",
+    "remove",
+    "resize",
     "roll",
     "wait_for_bound",
     "wait_for_deletion",

@@ -1,9 +1,10 @@
 """What the DECORT kinds do alike: find their object, create it exactly once, and see it gone."""
 
+import asyncio
 import re
 import time
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, ClassVar, Generic, TypeVar
 
 from vmflow.core.errors import PlatformError, TransientError
@@ -18,14 +19,13 @@ from vmflow.decort.shared import ANY_AGE
 S = TypeVar("S", bound=InAccount)
 E = TypeVar("E", bound=Entity)
 
-_POLL_SECONDS = 1.0
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.1, 2.0
 _SETTLING_SECONDS_IF_UNIQUE = 10.0
 _NAME_TAKEN = re.compile(r"already|exists|unique|duplicate", re.IGNORECASE)
 
 
 class DecortResource(Resource[S, Cloud], Generic[S, E]):
     platform = "decort"
-    output_names: ClassVar[frozenset[str]]
     noun: ClassVar[str]
     record_type: type[E]
     names_are_unique: ClassVar[bool] = False
@@ -126,12 +126,26 @@ class DecortResource(Resource[S, Cloud], Generic[S, E]):
             return waiting(f"it is {entity.passing}")
         return (failed if entity.gone or entity.status == "ERROR" else fault)(f"it is {entity.status}")
 
+    async def _poll(self, check: Callable[[], Awaitable[Verdict]]) -> None:
+        """Look again soon at first, when most changes end, and then less and less often."""
+        due, pause = asyncio.Event(), _FIRST_PAUSE_SECONDS
+
+        async def paced() -> Verdict:
+            nonlocal pause
+            verdict = await check()
+            if not verdict.ready:
+                asyncio.get_running_loop().call_later(pause, due.set)
+                pause = min(pause * 3, _LONGEST_PAUSE_SECONDS)
+            return verdict
+
+        await self.waiter.until(paced, changed=due)
+
     async def _until(self, entity_id: int, judge: Callable[[E | None], Verdict]) -> None:
         async def check() -> Verdict:
             self.found = await self._read(entity_id)
             return judge(self.found)
 
-        await self.waiter.until(check, poll_seconds=_POLL_SECONDS)
+        await self._poll(check)
 
     async def _write(self, call: str, form: Mapping[str, Any]) -> int:
         """Returns the reply's status."""
@@ -177,21 +191,21 @@ class DecortResource(Resource[S, Cloud], Generic[S, E]):
             appeared = listed if listed and listed.live else None
             return READY if appeared or asked >= give_up else waiting(reason)
 
-        await self.waiter.until(check, poll_seconds=min(_POLL_SECONDS, patience))
+        await self._poll(check)
         return appeared.id if appeared else None
 
     async def _remove(self, entity: E, *, permanently: bool, wait: bool) -> None:
         self.report(f"destroying the {self.noun}" if permanently else f"moving the {self.noun} to the recycle bin")
         await self._delete(entity.id, permanently=permanently)
+        self.found = entity.model_copy(update={"status": "DELETING"})
 
         async def check() -> Verdict:
             listed = await self._listed(entity.id)
+            self.found = listed or entity.model_copy(update={"status": "DESTROYED" if permanently else BINNED})
             if listed is None or listed.gone or (listed.status == BINNED and not permanently):
                 return READY
             return waiting(f"it is {listed.passing}") if listed.passing else fault(f"it is still {listed.status}")
 
         if wait:
-            await self.waiter.until(check, poll_seconds=_POLL_SECONDS)
-        status = "DELETING" if not wait else "DESTROYED" if permanently else BINNED
-        self.found = entity.model_copy(update={"status": status})
+            await self._poll(check)
         self.session.learn(self.found)

@@ -93,7 +93,8 @@ class InAccount(Spec):
         return self._is_teardown
 
     def for_teardown(self, **changes: Any) -> Self:
-        spec = self.model_copy(update={"state": "absent", **changes})
+        # What held it can only go once it is really gone.
+        spec = self.model_copy(update={"state": "absent", "wait": True, **changes})
         spec._is_teardown = True
         return spec
 

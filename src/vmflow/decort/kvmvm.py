@@ -305,7 +305,7 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
                 await self._end_interruption()
             raise
         if not self.plan.actions and self.spec.wait:
-            await self.waiter.until(self._confirm)
+            await self._poll(self._confirm)
 
     async def _send(self, action: Action) -> None:
         call, form, vm = action.call, dict(action.form), self._vm
@@ -382,4 +382,8 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
         return READY
 
     async def _delete(self, entity_id: int, *, permanently: bool) -> None:
+        if not permanently and self._vm.status == "ENABLED":
+            # It may take no description again until it is restored and enabled, and a run can die in between.
+            with contextlib.suppress(PlatformError):
+                await self._mark(STARTED)
         await self._write("compute/delete", {"computeId": entity_id, "permanently": permanently, "detachDisks": True})

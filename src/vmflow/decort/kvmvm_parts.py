@@ -91,6 +91,12 @@ def plan_networks(plan: VmPlan, spec: DecortKvmvmSpec, vm: Compute, seen: Observ
         return
     before = [f"{each.net_type} {each.net_id} at {each.ip_address}" for each in vm.interfaces]
     plan.differs("networks", before, [str(network) for network in spec.networks])
+    for network in missing:
+        _check_network(plan, network, spec.networks.index(network), vm, seen)
+    # A running VM may not take a first interface, so it is not left without one where that can be helped.
+    is_moving = surplus and len(surplus) == len(vm.interfaces) and vm.tech_status != "STOPPED"
+    if is_moving and missing and all((old.net_type, old.net_id) != (missing[0].type, missing[0].id) for old in surplus):
+        _attach(plan, missing.pop(0))
     for interface in surplus:
         # Nothing says what becomes of a forward when its address goes, so it does not outlive the address.
         for forward in seen.forwards:
@@ -99,9 +105,12 @@ def plan_networks(plan: VmPlan, spec: DecortKvmvmSpec, vm: Compute, seen: Observ
         news = f"detaching {interface.net_type} {interface.net_id}"
         plan.add("networks", "compute/netDetach", news, ipAddr=interface.ip_address, mac=interface.mac)
     for network in missing:
-        _check_network(plan, network, spec.networks.index(network), vm, seen)
-        form = {"netType": network.type, "netId": network.id, "ipAddr": network.ip_addr}
-        plan.add("networks", "compute/netAttach", f"attaching {network}", **form)
+        _attach(plan, network)
+
+
+def _attach(plan: VmPlan, network: Network) -> None:
+    form = {"netType": network.type, "netId": network.id, "ipAddr": network.ip_addr}
+    plan.add("networks", "compute/netAttach", f"attaching {network}", **form)
 
 
 def _check_network(plan: VmPlan, network: Network, position: int, vm: Compute, seen: Observed) -> None:

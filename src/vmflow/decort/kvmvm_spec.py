@@ -58,8 +58,8 @@ class AffinityRule(Options):
     topology: Annotated[_Topology, any_case(_Topology)] = Field(description="Whether it is about VMs or nodes.")
     policy: Annotated[_Policy, any_case(_Policy)] = Field(description="How strict it is.")
     mode: Annotated[_Mode, any_case(_Mode)] = Field(description="How the value is compared.")
-    key: Text = Field(description="The key that is compared.")
-    value: Text = Field("", description="The value that it is compared with.")
+    key: Text = Field(min_length=1, description="The key that is compared.")
+    value: Text = Field(min_length=1, description="The value that it is compared with.")
 
 
 class DecortKvmvmSpec(InGroup):
@@ -118,6 +118,8 @@ class DecortKvmvmSpec(InGroup):
             yield "ram", f"is in megabytes; for {self.ram} GB write {self.ram * 1024}"
         if PARKED in (self.tags or {}):
             yield "tags", f"{PARKED} belongs to office hours; leave it out"
+        if any("" in tag for tag in (self.tags or {}).items()):
+            yield "tags", "the platform needs a key and a value for each tag; null removes one"
         repeatable: dict[str, Iterable[Hashable]] = {
             "networks": (str(network) for network in self.networks or () if network.ip_addr),
             "data_disks": (f"disk {disk_id}" for disk_id in self.data_disks or ()),
