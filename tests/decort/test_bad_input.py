@@ -60,10 +60,11 @@ async def test_a_group_that_is_yet_to_be_created_does_not_hide_other_errors(lab)
     assert lab.writes == []
 
 
-async def test_references_that_are_not_known_yet_do_not_hide_an_unknown_image(lab):
+@pytest.mark.parametrize("option", ["image_name", "rg_name", "account_name"])
+async def test_references_that_are_not_known_yet_do_not_hide_an_unknown_name(lab, option):
     steps = environment()
-    steps["db"]["decort_kvmvm"]["image_name"] = "nope"
-    assert "unknown image nope" in (await lab.run(steps)).steps["db"].error
+    steps["db"]["decort_kvmvm"][option] = "nope"
+    assert f"{option}: unknown" in (await lab.run(steps)).steps["db"].error
     assert lab.writes == []
 
 

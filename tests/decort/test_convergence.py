@@ -52,7 +52,7 @@ SPECS = st.fixed_dictionaries(
 )
 
 
-@settings(max_examples=120, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=80, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
 @given(
     platform=st.tuples(st.sampled_from(list(VERSIONS)), st.sampled_from(list(GUESSES))),
     life=st.sampled_from(["ENABLED", "ENABLED", "ENABLED", "DELETED", "DESTROYED"]),

@@ -51,6 +51,20 @@ async def test_destroy_without_consent_loses_nothing_and_apply_brings_it_all_bac
     assert {vm.status, disk.status, group.status} == {"DESTROYED"}
 
 
+async def test_a_group_and_a_size_can_come_from_earlier_steps(lab):
+    steps = {
+        "group": {"decort_rg": GROUP},
+        "data": {"decort_disk": {**DISK, "size": 30}},
+        "copy": {"decort_disk": {**DISK, "name": "copy", "size": "${{ steps.data.outputs.size }}"}},
+        "vm": {"decort_kvmvm": {**NEW, "rg_name": None, "rg_id": "${{ steps.group.outputs.id }}"}},
+    }
+    assert (await lab.run(steps)).ok
+    vm, [group], [copy] = lab.state.compute("web"), lab.live("groups", "shop"), lab.live("disks", "copy")
+    assert (vm.rg_id, copy.size) == (group.id, 30)
+    assert (await lab.run(steps, destroy=True, allow_data_loss=True)).ok
+    assert {vm.status, group.status, copy.status} == {"DESTROYED"}
+
+
 async def test_destroy_spares_what_the_file_could_not_have_created(lab):
     by_id, _, _ = (lab.state.add_compute(name, tech_status="STARTED") for name in ("a", "web", "c"))
     lab.state.add_disk("data")

@@ -2,7 +2,7 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Set
+from collections.abc import Callable, Collection, Set
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
@@ -95,6 +95,11 @@ class Resource(ABC, Generic[SpecT, SessionT]):
     @abstractmethod
     def for_destroy(cls, spec: SpecT) -> SpecT | Kept:
         """The spec that removes what `spec` could create, honouring its `allow_data_loss`."""
+
+    @classmethod
+    def is_wrong_anyway(cls, error: InvalidInput, unknown: Collection[str]) -> bool:
+        """Whether the planner's error stands whatever the `unknown` options, left out of the spec, turn out to be."""
+        return False
 
     @abstractmethod
     async def observe(self) -> None:

@@ -4,10 +4,10 @@ import asyncio
 import re
 import time
 from abc import abstractmethod
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from typing import Any, ClassVar, Generic, TypeVar
 
-from vmflow.core.errors import PlatformError, TransientError
+from vmflow.core.errors import InvalidInput, MissingDependency, PlatformError, TransientError
 from vmflow.core.plan import Target
 from vmflow.core.resource import Kept, Resource
 from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
@@ -46,6 +46,12 @@ class DecortResource(Resource[S, Cloud], Generic[S, E]):
         if spec.removes:
             return Kept("the step creates nothing")
         return Kept("it is given by its id, so the file did not create it") if spec.id else spec.for_teardown()
+
+    @classmethod
+    def is_wrong_anyway(cls, error: InvalidInput, unknown: Collection[str]) -> bool:
+        if isinstance(error, MissingDependency):
+            return error.target.type != cls.kind  # Its own kind: what creating it takes may be among the unknown.
+        return any(not problem.path or problem.path[0] not in unknown for problem in error.problems)
 
     @abstractmethod
     async def _neighbours(self, since: float) -> Sequence[E]:

@@ -172,7 +172,8 @@ class Run:
             await DIRECT.stage(BUILD, resource, step.retries)
         except InvalidInput as error:
             expected = isinstance(error, MissingDependency) and error.target in coming
-            if not (expected or binding.unknown or step.target in coming):
+            may_clear = binding.unknown and not step.kind.is_wrong_anyway(error, binding.unknown)
+            if not (expected or may_clear or step.target in coming):
                 raise
             later.action = "update" if step.target in coming else "create"
             later.notes.append(f"known after apply; as things stand: {error}")
