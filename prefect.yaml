@@ -89,3 +89,49 @@ deployments:
         name: example
         namespace: vms
         replicas: 2
+  - name: default
+    entrypoint: vmflow.flows.decort_kvmvm
+    tags:
+      - vmflow
+    work_pool:
+      name: vmflow
+    parameters:
+      spec:
+        name: example
+        account_name: demo
+        rg_name: demo
+        cpu: 1
+        ram: 1024
+        image_name: ubuntu-22.04
+  - name: default
+    entrypoint: vmflow.flows.decort_disk
+    tags:
+      - vmflow
+    work_pool:
+      name: vmflow
+    parameters:
+      spec:
+        name: example-data
+        account_name: demo
+        size: 10
+  - name: default
+    entrypoint: vmflow.flows.decort_vins
+    tags:
+      - vmflow
+    work_pool:
+      name: vmflow
+    parameters:
+      spec:
+        name: example-net
+        account_name: demo
+        rg_name: demo
+  - name: default
+    entrypoint: vmflow.flows.decort_rg
+    tags:
+      - vmflow
+    work_pool:
+      name: vmflow
+    parameters:
+      spec:
+        name: example
+        account_name: demo

@@ -78,4 +78,11 @@ CATALOGUE = (
         ),
     ),
     Entry("k8s_scale", _spec(kind="VirtualMachineInstanceReplicaSet", name="example", namespace="vms", replicas=2)),
+    Entry(
+        "decort_kvmvm",
+        _spec(name="example", account_name="demo", rg_name="demo", cpu=1, ram=1024, image_name="ubuntu-22.04"),
+    ),
+    Entry("decort_disk", _spec(name="example-data", account_name="demo", size=10)),
+    Entry("decort_vins", _spec(name="example-net", account_name="demo", rg_name="demo")),
+    Entry("decort_rg", _spec(name="example", account_name="demo")),
 )
