@@ -1,5 +1,6 @@
 """The flows. Each returns a `Result`, or raises `RunFailed`, which holds one."""
 
+from vmflow.flows._forms import give_form as _give_form
 from vmflow.flows.decort_disk import decort_disk
 from vmflow.flows.decort_kvmvm import decort_kvmvm
 from vmflow.flows.decort_rg import decort_rg
@@ -23,3 +24,6 @@ __all__ = [
     "kubevirt_rs",
     "run_pipeline",
 ]
+
+for _name in __all__:
+    _give_form(globals()[_name])

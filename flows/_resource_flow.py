@@ -55,6 +55,5 @@ def resource_flow(kind: type[AnyResource], description: str) -> ResultFlow:
     run.__name__ = run.__qualname__ = kind.kind
     run.__module__ = "vmflow.flows"
     run.__doc__ = description
-    run.__annotations__["spec"] = kind.spec_type
     # The engine validates, with better messages; Prefect would print every parameter, secrets included.
     return flow(name=kind.kind.replace("_", "-"), validate_parameters=False, persist_result=False)(run)

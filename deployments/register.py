@@ -1,0 +1,77 @@
+"""Registers the catalogue with a Prefect server."""
+
+from importlib.metadata import version
+from pkgutil import resolve_name
+from typing import Any
+
+from prefect import get_client
+from prefect.client.schemas.actions import DeploymentScheduleCreate
+from prefect.client.schemas.schedules import CronSchedule
+from prefect.deployments.runner import RunnerDeployment
+from prefect.exceptions import ObjectNotFound
+from prefect.runner import Runner
+from prefect.types.entrypoint import EntrypointType
+
+from vmflow.deployments.catalogue import CATALOGUE, NAME, TAG, Entry
+
+
+async def deploy(work_pool: str) -> list[str]:
+    """Register every deployment for the workers of a pool, and return their names."""
+    names = []
+    for entry in CATALOGUE:
+        deployment = await _deployment(entry, work_pool)
+        await deployment.aapply()
+        names.append(deployment.full_name)
+    return names
+
+
+async def serve_with(runner: Runner) -> list[str]:
+    """Register every deployment for a runner, and return their names."""
+    names = []
+    for entry in CATALOGUE:
+        deployment = await _deployment(entry, None)
+        await runner.aadd_deployment(deployment)
+        names.append(deployment.full_name)
+    return names
+
+
+async def _deployment(entry: Entry, work_pool: str | None) -> RunnerDeployment:
+    """One that exists keeps what its user may have changed: parameters, schedules, tags, its limit and its pause."""
+    flow = resolve_name(f"vmflow.flows:{entry.flow}")
+    fields: dict[str, Any]
+    async with get_client() as client:
+        try:
+            existing = await client.read_deployment_by_name(f"{flow.name}/{NAME}")
+        except ObjectNotFound:
+            fields = {
+                "parameters": entry.example,
+                "schedules": _schedules(entry),
+                "tags": [TAG],
+                "concurrency_limit": entry.concurrency_limit,
+            }
+        else:
+            fields = {"paused": existing.paused}
+    deployment = RunnerDeployment(
+        name=NAME,
+        flow_name=flow.name,
+        entrypoint=entry.entrypoint,
+        version=version("vmflow"),
+        work_pool_name=work_pool,
+        **fields,
+    )
+    # Prefect's public constructors set every field, and an update would then reset the user's changes.
+    deployment._entrypoint_type = EntrypointType.MODULE_PATH
+    deployment._set_defaults_from_flow(flow)
+    return deployment
+
+
+def _schedules(entry: Entry) -> list[DeploymentScheduleCreate]:
+    return [
+        DeploymentScheduleCreate(
+            slug=each.slug,
+            schedule=CronSchedule(cron=each.cron, timezone="UTC"),
+            parameters=each.parameters,
+            active=False,
+        )
+        for each in entry.schedules
+    ]

@@ -1,0 +1,155 @@
+"""The parameter schemas: what the Prefect UI draws as a form, and what its server checks a new run against.
+
+Prefect's own schemas would fill in defaults, draw every optional field as a choice of types, and refuse `"3"` for a
+number. Here a spec is either the form, with one plain widget for each option and no defaults, or any JSON at all. So
+the server lets through whatever a file accepts, and the engine, whose messages name the remedy, has the last word.
+"""
+
+import inspect
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Any, get_args
+
+from prefect import Flow
+from pydantic import Field, TypeAdapter
+from pydantic.experimental.missing_sentinel import MISSING
+from pydantic.fields import FieldInfo
+
+from vmflow import kinds
+from vmflow.core.spec import Options
+
+Schema = dict[str, Any]
+
+_FIRST = ("kind", "name", "namespace", "account_name", "rg_name", "state")
+# Options that are there for Ansible's sake, and consents that the flow has as parameters of its own.
+_NOT_DRAWN = ("merge_type", "wait_sleep", "generate_name", "allow_restart", "allow_data_loss")
+_SPELLING = {
+    **{word: word.upper() for word in ("api", "cdi", "cpu", "gcs", "gid", "http", "id", "ip", "ram", "s3", "sep")},
+    **{word: word.upper() for word in ("smbios", "ssh", "url", "uuid")},
+    "aaff": "anti-affinity",
+    "addr": "address",
+    "aff": "affinity",
+    "ext": "external",
+    "int": "internal",
+    "ipcidr": "IP range",
+    "ips": "IPs",
+    "nocloud": "NoCloud",
+    "rg": "resource group",
+}
+
+# With no type, the UI draws a JSON editor and the server accepts anything.
+_ANY_JSON = {"title": "JSON"}
+# A switch has no third position for "leave it alone".
+_YES_OR_NO = {"type": "boolean", "enum": [True, False], "x-enum-varnames": ["Yes", "No"]}
+# A tab with nothing in it. Were a group of fields drawn straight away, it would be sent as {} though nobody touched it.
+_NOT_SET = {"title": "Not set", "type": "object", "additionalProperties": False}
+# The allOf adds no rule. With it, the UI draws a frame around the tab's fields.
+_SET = {"title": "Set", "allOf": [{"type": "object"}]}
+
+
+def give_form(flow: Flow[..., Any]) -> None:
+    """Prefect reads the flow's signature when it is deployed, and that of the function inside when it is called."""
+    signature = inspect.signature(flow.fn)
+    described = [_described(parameter, flow.fn.__name__) for parameter in signature.parameters.values()]
+    vars(flow)["__signature__"] = signature.replace(parameters=described)
+
+
+@dataclass(frozen=True, eq=False)
+class _Deferred:
+    """Puts off the work until a deployment needs the schema."""
+
+    schema: Callable[[], Schema]
+
+    def __get_pydantic_json_schema__(self, *_: object) -> Schema:
+        return self.schema()
+
+
+def _described(parameter: inspect.Parameter, flow_name: str) -> inspect.Parameter:
+    notes = [each for each in getattr(parameter.annotation, "__metadata__", ()) if isinstance(each, FieldInfo)]
+    title = next((each.title for each in notes if each.title), _title(parameter.name))
+    # The form would send a default of null, which the server then refuses for text.
+    default = (
+        ... if parameter.default is parameter.empty else MISSING if parameter.default is None else parameter.default
+    )
+    return parameter.replace(
+        annotation=Annotated[Any, _Deferred(partial(_parameter, parameter, flow_name))],
+        default=Field(default, json_schema_extra={"title": title}),
+    )
+
+
+def _parameter(parameter: inspect.Parameter, flow_name: str) -> Schema:
+    if parameter.name == "spec":
+        model = kinds.kind_named(flow_name).spec_type if flow_name in kinds.KINDS else _model_in(parameter.annotation)
+        return {
+            "description": "The options, as in a pipeline file. One that you leave empty is left alone. What you type"
+            " is stored with the run, so write a secret as ${{ secrets.NAME }}.",
+            "anyOf": [_form(model) | {"title": "Fields"}, _ANY_JSON],
+        }
+    schema = TypeAdapter(parameter.annotation).json_schema()
+    described = {"description": schema["description"]} if "description" in schema else {}
+    if parameter.name == "pipeline":
+        return described | {"anyOf": [{"title": "Path or YAML", "type": "string"}, _ANY_JSON]}
+    if isinstance(parameter.default, bool):
+        return described | {"type": "boolean"}
+    return described | _widget(schema, schema.get("$defs", {}))
+
+
+def _model_in(annotation: Any) -> type[Options]:
+    for each in (annotation, *get_args(annotation)):
+        if isinstance(each, type) and issubclass(each, Options):
+            return each
+    return _model_in(get_args(annotation)[0])
+
+
+def _form(model: type[Options]) -> Schema:
+    """What names the resource comes first, then what is particular to its kind, then what all kinds have."""
+
+    def rank(name: str) -> tuple[int, int]:
+        shared_by = sum(name in getattr(base, "model_fields", ()) for base in model.__mro__)
+        return _FIRST.index(name) if name in _FIRST else len(_FIRST), shared_by
+
+    schema = model.model_json_schema()
+    shown = sorted((name for name in schema["properties"] if name not in _NOT_DRAWN), key=rank)
+    return _widget(
+        schema | {"properties": {name: schema["properties"][name] for name in shown}}, schema.get("$defs", {})
+    )
+
+
+def _widget(schema: Schema, definitions: Schema) -> Schema:
+    """One input for a value. Where it may have several types, that is text if text will do."""
+    if "$ref" in schema:
+        return _widget(definitions[schema["$ref"].rpartition("/")[2]], definitions)
+    if branches := [branch for branch in schema.get("anyOf", ()) if branch.get("type") != "null"]:
+        return _widget(next((each for each in branches if each.get("type") == "string"), branches[0]), definitions)
+    if schema.get("type") == "boolean" or schema.get("properties") == {}:
+        return _YES_OR_NO
+    if "properties" in schema:
+        required = schema.get("required", [])
+        fields = {
+            name: _field(name, field, definitions, required=name in required) | {"position": position}
+            for position, (name, field) in enumerate(schema["properties"].items())
+        }
+        return {"type": "object", "properties": fields, "required": required}
+    if schema.get("type") == "array":
+        return {"type": "array", "items": _widget(schema["items"], definitions)}
+    return {key: schema[key] for key in ("type", "enum", "minimum", "maximum") if key in schema}
+
+
+def _field(name: str, schema: Schema, definitions: Schema, *, required: bool) -> Schema:
+    widget = _widget(schema, definitions)
+    help = [schema.get("description", "")]
+    if "properties" in widget and not required:
+        widget = {"anyOf": [_NOT_SET, widget | _SET]}
+    elif widget == {"type": "object"}:
+        help.append("Write it as a JSON object.")
+    if (default := schema.get("default")) not in (None, ""):
+        help.append(f"Unset: {('no', 'yes')[default] if isinstance(default, bool) else default}.")
+    return widget | {"title": _title(name), "description": " ".join(help)}
+
+
+def _title(name: str) -> str:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower().split("_")
+    title = " ".join(_SPELLING.get(word, word) for word in words)
+    return title[0].upper() + title[1:]
