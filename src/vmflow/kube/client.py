@@ -202,6 +202,8 @@ def _refusal(login: Login, response: httpx.Response) -> PlatformError:
         return PlatformError(f"the cluster denied the request: {message}", status)
     if status == 409:
         return Conflict(message, status)
+    if status == 500 and "spec replicas field" in message:
+        return PlatformError(f"the object has no count to read: {message}", 422)
     if status in (408, 410, 429) or status >= 500:
         return TransientError(f"the Kubernetes API server at {login.host} is in trouble: {message}", status)
     return PlatformError(f"the cluster refused the request: {message}", status)

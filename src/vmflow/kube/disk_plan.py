@@ -140,6 +140,7 @@ def _plan_replacement(spec: DiskSpec, wanted: Object, seen: SeenDisk, bind_now: 
     inherited = {key: seen.claim_spec.get(key) for key in ("accessModes", "storageClassName", "volumeMode")}
     inherited["resources"] = {"requests": {"storage": _nominal_size(seen)}}
     base: Object = {"spec": {claim_path(wanted)[5:]: inherited} if is_data_volume(wanted) else inherited}
+    base["metadata"] = {"labels": dig(seen.main, "metadata.labels")}
     if seen.source and not source_of(wanted):
         raise InvalidInput(
             Problem("cannot change in place, and replacing the disk needs its cdi_source too", (why[0].field,))

@@ -107,7 +107,8 @@ def differences(live: Object | None, target: Object, option_at: Mapping[str, str
 
 
 def _differences(before: Any, after: Any, path: str, shown: str, option_at: Mapping[str, str]) -> Iterator[Change]:
-    if before == after or (before in (None, []) and after in (None, [])):
+    empty = (None, [], {}) if path.endswith((".labels", ".annotations")) else (None, [])
+    if before == after or (before in empty and after in empty):
         return
     shown = option_at.get(path, shown)
     leads_to_option = any(known.startswith(f"{path}.") for known in option_at) or not path

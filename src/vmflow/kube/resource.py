@@ -67,6 +67,10 @@ class ObjectSpec(Spec):
                 # The server's strict validation does not look into a template's metadata.
                 for key in part.keys() - _METADATA - _SERVER_METADATA:
                     yield f"resource_definition.{path}.{key}", unknown_name("field", key, _METADATA)
+        for path in ("volumes", "networks", "domain.devices.disks", "domain.devices.interfaces"):
+            items = dig(definition, f"spec.template.spec.{path}", [])
+            if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+                yield f"resource_definition.spec.template.spec.{path}", "expected a list of mappings"
 
     def manifest(self, options: Object) -> Object:
         """What the options ask for, over the raw definition. An exported object's server fields are left out."""

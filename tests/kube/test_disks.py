@@ -1,0 +1,375 @@
+"""Claims and DataVolumes, through their flows."""
+
+import hashlib
+
+import pytest
+from prefect.client.orchestration import get_client
+from prefect.client.schemas.filters import ArtifactFilter
+from prefect.client.schemas.sorting import ArtifactSort
+from support.runs import apply_step, fail, succeed, watched
+from support.standins import CDI, CLAIMS, claim, data_volume, in_phase
+
+from vmflow.flows import kubevirt_dv, kubevirt_pvc, run_pipeline
+from vmflow.kube.quantity import amount
+
+FLOWS = {"kubevirt_pvc": kubevirt_pvc, "kubevirt_dv": kubevirt_dv}
+both_kinds = pytest.mark.parametrize("kind", FLOWS)
+
+
+def disk(namespace, **options):
+    return {"name": "disk", "namespace": namespace, "size": "1Gi", **options}
+
+
+def from_url(namespace, url, **options):
+    return disk(namespace, cdi_source={"http": {"url": url}}, **options)
+
+
+def filled_volume(kube, name="golden", size="512Mi"):
+    kube.create("datavolumes", data_volume(name, size=size))
+    kube.wait_until("datavolumes", name, in_phase("Succeeded"))
+
+
+def sources_of(kind, kube, images):
+    filled_volume(kube)
+    sources = {
+        "http": {"http": {"url": images.url()}},
+        "archive": {"http": {"url": images.url("files.tar")}, "content_type": "archive"},
+        "s3": {"s3": {"url": images.url("bucket/disk.img")}},
+        "registry": {"registry": {"url": "docker://registry.example/disk:1"}},
+        "blank": {"blank": "yes"},
+        "upload": {"upload": True},
+        "clone": {"pvc": {"name": "golden"}},
+    }
+    if kind == "kubevirt_pvc":
+        return {**sources, "plain": None}
+    pointer = {"source": {"pvc": {"name": "golden", "namespace": kube.namespace}}}
+    kube.create("datasources", {"metadata": {"name": "os"}, "spec": pointer})
+    checksum = f"sha256:{hashlib.sha256(images.DEFAULT_CONTENT).hexdigest()}"
+    return {
+        **sources,
+        "checksum": {"http": {"url": images.url(), "checksum": checksum}},
+        "gcs": {"gcs": {"url": "gs://bucket.example/disk.img"}},
+        "snapshot": {"snapshot": {"name": "nightly"}},
+        "data-source": {"data_source": {"name": "os"}},
+    }
+
+
+@both_kinds
+async def test_every_source_is_created_left_alone_changed_and_deleted(kind, kube, images):
+    sources = sources_of(kind, kube, images)
+
+    async def run(**options):
+        steps = {
+            name: {kind: disk(kube.namespace, name=name, cdi_source=source, **options)}
+            for name, source in sources.items()
+        }
+        result = await run_pipeline({"name": kube.namespace, "steps": steps})
+        return {step.action for step in result.steps.values()}
+
+    assert await run() == {"create"}
+    for name in sources.keys() - {"plain", "upload"}:
+        assert kube.get(CLAIMS, name)["metadata"]["annotations"][f"{CDI}pod.phase"] == "Succeeded", name
+    assert kube.get(CLAIMS, "upload")["metadata"]["annotations"][f"{CDI}pod.ready"] == "true"
+    assert kube.get(CLAIMS, "archive")["metadata"]["annotations"][f"{CDI}contentType"] == "archive"
+
+    kube.forget_requests()
+    assert await run(size="1024Mi") == {"none"}
+    assert kube.writes() == []
+
+    plural = CLAIMS if kind == "kubevirt_pvc" else "datavolumes"
+    assert await run(labels={"tier": "gold"}) == {"update"}
+    assert kube.names(plural, "tier=gold") == sorted(sources)
+
+    assert await run(state="absent") == {"delete"}
+    assert kube.names(CLAIMS) == kube.names("datavolumes") == ["golden"]
+    assert await run(state="absent") == {"none"}
+
+
+async def test_a_claim_takes_every_option(kube):
+    volume = {"capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteMany"], "volumeMode": "Block"}
+    volume |= {"local": {"path": "/dev/null"}, "claimRef": {"namespace": kube.namespace, "name": "disk"}}
+    node = {"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "Exists"}]}
+    volume["nodeAffinity"] = {"required": {"nodeSelectorTerms": [node]}}
+    kube.create("persistentvolumes", {"metadata": {"name": kube.namespace, "labels": {"a": "b"}}, "spec": volume})
+    spec = {
+        "definition": {"metadata": {"name": "disk", "namespace": kube.namespace, "labels": {"from": "definition"}}},
+        "storage": "1Gi",
+        "access_modes": ["ReadWriteMany"],
+        "storage_class_name": "",
+        "volume_mode": "block",
+        "volume_name": kube.namespace,
+        "selector": {"matchLabels": {"a": "b"}},
+        "labels": {"from-option": "yes"},
+        "annotations": {"note": "grüß\u0085dich"},
+    }
+
+    step = await succeed(kubevirt_pvc, spec)
+
+    live = kube.get(CLAIMS, "disk")
+    assert (step.outputs["phase"], step.outputs["capacity"]) == ("Bound", "1Gi")
+    assert live["metadata"]["labels"] == {"from": "definition", "from-option": "yes"}
+    assert live["spec"] == {
+        "accessModes": ["ReadWriteMany"],
+        "resources": {"requests": {"storage": "1Gi"}},
+        "selector": {"matchLabels": {"a": "b"}},
+        "storageClassName": "",
+        "volumeMode": "Block",
+        "volumeName": kube.namespace,
+    }
+    assert (await succeed(kubevirt_pvc, spec)).status == "unchanged"
+
+
+async def test_a_clone_from_another_namespace_goes_through_a_data_volume(kube, new_kube):
+    other = new_kube()
+    filled_volume(other)
+    spec = disk(kube.namespace, cdi_source={"pvc": {"namespace": other.namespace, "name": "golden"}})
+
+    await succeed(kubevirt_pvc, spec)
+    assert kube.get("datavolumes", "disk")["status"]["phase"] == "Succeeded"
+    assert (await succeed(kubevirt_pvc, spec)).status == "unchanged"
+
+    await succeed(kubevirt_pvc, {**spec, "state": "absent"})
+    assert kube.names("datavolumes") == kube.names(CLAIMS) == []
+
+
+async def test_a_dry_run_shows_the_changes_and_writes_nothing(kube):
+    step = await succeed(kubevirt_dv, disk(kube.namespace, cdi_source={"blank": {}}), dry_run=True)
+
+    assert step.action == "create"
+    assert step.model_dump()["changes"][0] == {"field": "size", "from": None, "to": "1Gi"}
+    assert kube.writes() == []
+
+
+async def test_a_bound_claim_is_not_done_until_it_is_filled_even_for_a_rerun(kube, images):
+    kube.tune(hold_import=True)
+    spec = from_url(kube.namespace, images.url())
+    await succeed(kubevirt_pvc, {**spec, "wait": False})
+    kube.wait_until(CLAIMS, "disk", in_phase("Bound"))
+
+    async with watched(succeed(kubevirt_pvc, spec)) as (run, onlooker):
+        await onlooker.hears("being filled", run)
+        kube.tune(hold_import=False)
+        assert (await run).status == "unchanged"
+
+
+async def test_import_progress_becomes_an_artifact(kube, images):
+    kube.tune(hold_import=True, populators=True)
+    async with watched(succeed(kubevirt_dv, from_url(kube.namespace, images.url()))) as (run, onlooker):
+        await onlooker.hears("%", run)
+        kube.tune(hold_import=False)
+        await run
+
+    async with get_client() as client:
+        artifacts = await client.read_artifacts(
+            artifact_filter=ArtifactFilter(type={"any_": ["progress"]}), sort=ArtifactSort.CREATED_DESC
+        )
+    ours = [each for each in artifacts if kube.namespace in each.description]
+    assert ours[0].data == 100
+
+
+@both_kinds
+async def test_a_missing_url_fails_after_three_restarts_and_a_corrected_one_needs_no_consent(kind, kube, images):
+    step = await fail(FLOWS[kind], from_url(kube.namespace, images.url("missing.qcow2")))
+    assert "the importer failed" in step.error
+    assert "404" in step.error
+    assert len(images.requests) >= 3
+
+    step = await succeed(FLOWS[kind], from_url(kube.namespace, images.url()))
+    assert (step.action, step.loses_data) == ("replace", False)
+
+
+async def test_a_failing_disk_that_is_not_ours_is_not_replaced_unasked(kube, images):
+    kube.create("datavolumes", data_volume("disk", {"http": {"url": images.url("missing.img")}}))
+
+    step = await apply_step("kubevirt_dv", from_url(kube.namespace, images.url()))
+
+    assert "allow_data_loss" in step.error
+    assert kube.writes() == []
+
+
+async def test_an_import_that_recovers_is_no_failure(kube, images):
+    kube.tune(importer_error="connection reset", importer_failures=2)
+    assert (await apply_step("kubevirt_dv", from_url(kube.namespace, images.url()))).status == "changed"
+
+
+async def test_an_image_that_does_not_fit_fails_at_once_and_names_the_field(kube, images):
+    kube.tune(importer_backoff_seconds=600)
+    header = b"QFI\xfb" + (3).to_bytes(4, "big") + bytes(16) + (4 * 2**30).to_bytes(8, "big") + bytes(480)
+    spec = from_url(kube.namespace, images.add("big.qcow2", header), size="4Gi", fail_after=600)
+
+    step = await apply_step("kubevirt_pvc", spec)
+    assert "too small to contain image" in step.error
+    assert "raise size above 4Gi" in step.error
+
+    assert (await apply_step("kubevirt_pvc", {**spec, "size": "5Gi"})).outputs["capacity"] == "5Gi"
+
+
+async def test_a_checksum_mismatch_is_final(kube, images):
+    source = {"http": {"url": images.url(), "checksum": "sha256:" + "0" * 64}}
+    step = await apply_step("kubevirt_dv", disk(kube.namespace, cdi_source=source, fail_after=600))
+    assert "correct the checksum" in step.error
+
+
+@both_kinds
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"storage_class_name": "gold", "cdi_source": {"blank": True}}, "the storage class gold does not exist"),
+        ({"cdi_source": {"pvc": {"name": "nothing"}}}, "/nothing, does not exist"),
+    ],
+)
+async def test_what_the_cluster_lacks_is_a_note_in_a_plan_and_then_a_fault(kind, kube, options, cause):
+    spec = disk(kube.namespace, fail_after=0.3, **options)
+    assert cause in (await succeed(FLOWS[kind], spec, dry_run=True)).notes[0]
+    assert cause in (await apply_step(kind, spec)).error
+
+
+async def test_a_fault_that_clears_in_time_leaves_no_trace(kube):
+    spec = disk(kube.namespace, cdi_source={"pvc": {"name": "golden"}}, fail_after=600)
+    async with watched(succeed(kubevirt_dv, spec)) as (run, onlooker):
+        await onlooker.hears("does not exist", run)
+        filled_volume(kube)
+        assert (await run).notes == []
+
+
+async def test_a_timeout_quotes_the_last_reason(kube):
+    kube.tune(hold_binding=True)
+    step = await apply_step("kubevirt_pvc", disk(kube.namespace, wait_timeout=1))
+    assert step.error == f"kubevirt_pvc {kube.namespace}/disk: timed out after 1 s: waiting for a volume"
+
+
+@both_kinds
+@pytest.mark.parametrize("populators", [False, True])
+async def test_a_lone_disk_on_late_binding_storage_is_deferred_until_asked(kind, populators, kube, images):
+    kube.tune(populators=populators)
+    spec = from_url(kube.namespace, images.url(), storage_class_name="local")
+
+    assert (await apply_step(kind, spec)).notes[0].startswith("deferred")
+    rerun = await apply_step(kind, spec)
+    assert (rerun.status, rerun.notes[0][:8], images.requests) == ("unchanged", "deferred", [])
+
+    bound = await apply_step(kind, {**spec, "bind_immediately": True})
+    assert (bound.status, bound.notes) == ("changed", [])
+    assert kube.get(CLAIMS, "disk")["metadata"]["annotations"][f"{CDI}pod.phase"] == "Succeeded"
+
+
+@both_kinds
+async def test_a_disk_grows_in_place_and_never_shrinks(kind, kube):
+    spec = disk(kube.namespace, size="10Gi", cdi_source={"blank": True})
+    before = await succeed(FLOWS[kind], spec)
+
+    grown = await succeed(FLOWS[kind], {**spec, "size": "20Gi"})
+    assert [(change.field, change.before, change.after) for change in grown.changes] == [("size", "10Gi", "20Gi")]
+    assert grown.outputs["uid"] == before.outputs["uid"]
+    assert amount(grown.outputs["capacity"]) >= 2 * amount(before.outputs["capacity"])
+
+    kube.forget_requests()
+    assert (await succeed(FLOWS[kind], {**spec, "size": "20Gi"})).status == "unchanged"
+    refused = await fail(FLOWS[kind], {**spec, "size": "10Gi"})
+    assert "size: disk is 20Gi, and a disk cannot shrink to 10Gi; write 20Gi or more" in refused.error
+    assert kube.writes() == []
+
+
+async def test_growing_on_a_class_that_cannot_is_refused_before_any_write(kube):
+    spec = disk(kube.namespace, storage_class_name="fixed")
+    await apply_step("kubevirt_pvc", spec)
+    kube.forget_requests()
+
+    assert "fixed does not let volumes grow" in (await apply_step("kubevirt_pvc", {**spec, "size": "2Gi"})).error
+    assert kube.writes() == []
+
+
+@both_kinds
+async def test_another_source_replaces_a_filled_disk_only_with_consent(kind, kube, images):
+    flow = FLOWS[kind]
+    first = await succeed(
+        flow, from_url(kube.namespace, images.url("a.img?X-Amz-Signature=1111&v=1"), labels={"a": "b"})
+    )
+    other = from_url(kube.namespace, images.url("a.img?X-Amz-Signature=1111&v=2"))
+    kube.forget_requests()
+
+    resigned = await apply_step(kind, from_url(kube.namespace, images.url("a.img?v=1&X-Amz-Signature=2222")))
+    kept = await apply_step(kind, {**other, "keep_source": True})
+    planned = await succeed(flow, other, dry_run=True)
+    refused = await fail(flow, other)
+    assert (resigned.status, kept.status) == ("unchanged", "unchanged")
+    assert (planned.action, planned.loses_data) == ("replace", True)
+    assert "allow_data_loss" in refused.error
+    assert kube.writes() == []
+
+    replaced = await succeed(flow, other, allow_data_loss=True)
+    assert replaced.outputs["uid"] != first.outputs["uid"]
+    assert replaced.outputs["object"]["metadata"]["labels"]["a"] == "b"
+    assert images.requests[-1].endswith("v=2")
+
+
+async def test_a_disk_is_not_deleted_for_a_replacement_that_the_cluster_would_refuse(kube, images):
+    first = await apply_step("kubevirt_dv", from_url(kube.namespace, images.url("a.img")))
+    spec = from_url(kube.namespace, images.url("b.img"), definition={"spec": {"prealocation": True}})
+
+    step = await apply_step("kubevirt_dv", {**spec, "allow_data_loss": True})
+
+    assert "prealocation" in step.error
+    assert kube.get("datavolumes", "disk")["metadata"]["uid"] == first.outputs["uid"]
+
+
+@pytest.mark.parametrize("populators", [False, True])
+async def test_a_filled_claim_is_the_disk_with_or_without_its_data_volume(populators, kube, images):
+    kube.tune(populators=populators)
+    spec = from_url(kube.namespace, images.url())
+    await apply_step("kubevirt_dv", spec)
+    kube.delete("datavolumes", "disk", propagationPolicy="Orphan")
+    kube.wait_until_gone("datavolumes", "disk")
+    kube.forget_requests()
+
+    assert (await apply_step("kubevirt_dv", spec)).status == "unchanged"
+    assert kube.writes() == []
+
+
+async def test_a_claim_of_unknown_content_is_not_imported_over(kube, images):
+    kube.create(CLAIMS, claim("disk"))
+    kube.wait_until(CLAIMS, "disk", in_phase("Bound"))
+
+    assert "keep_source" in (await apply_step("kubevirt_pvc", from_url(kube.namespace, images.url()))).error
+    assert kube.writes() == []
+
+
+async def test_deleting_a_claim_deletes_the_data_volume_that_would_fill_it_again(kube):
+    filled_volume(kube, "disk")
+    step = await apply_step("kubevirt_pvc", {"name": "disk", "namespace": kube.namespace, "state": "absent"})
+
+    assert step.loses_data
+    assert kube.names("datavolumes") == kube.names(CLAIMS) == []
+
+
+async def test_a_disk_that_is_being_deleted_is_outlasted_and_made_anew(kube):
+    spec = disk(kube.namespace, definition={"metadata": {"finalizers": ["example.com/hold"]}})
+    first = await apply_step("kubevirt_pvc", spec)
+    kube.delete(CLAIMS, "disk")
+
+    async with watched(succeed(kubevirt_pvc, disk(kube.namespace))) as (run, onlooker):
+        await onlooker.hears("being deleted", run)
+        kube.patch(CLAIMS, "disk", {"metadata": {"finalizers": None}})
+        assert (await run).outputs["uid"] != first.outputs["uid"]
+
+
+async def test_force_is_a_put_that_keeps_the_binding_and_null_removes_a_label(kube):
+    await apply_step("kubevirt_pvc", disk(kube.namespace, labels={"a": "1", "b": "2"}))
+    volume = kube.get(CLAIMS, "disk")["spec"]["volumeName"]
+    kube.forget_requests()
+
+    await succeed(kubevirt_pvc, disk(kube.namespace, labels={"a": None, "c": "3"}, force=True))
+
+    live = kube.get(CLAIMS, "disk")
+    assert {write.verb for write in kube.writes()} == {"update"}
+    assert (live["metadata"]["labels"], live["spec"]["volumeName"]) == ({"b": "2", "c": "3"}, volume)
+
+
+@both_kinds
+async def test_an_unknown_field_in_a_definition_is_an_error_on_create_and_on_update(kind, kube):
+    good = disk(kube.namespace, cdi_source={"blank": True})
+    bad = {**good, "definition": {"spec": {"colour": "red"}}}
+
+    assert "colour" in (await apply_step(kind, bad)).error
+    await apply_step(kind, good)
+    assert "colour" in (await apply_step(kind, bad)).error

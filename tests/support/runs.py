@@ -1,0 +1,104 @@
+"""Running the product from a test, and looking on while it waits."""
+
+import asyncio
+import contextlib
+
+import pytest
+
+from support.waiting import PATIENCE
+from vmflow.errors import RunFailed
+from vmflow.pipeline.engine import Run
+from vmflow.pipeline.load import load_pipeline, single_step
+from vmflow.pipeline.runner import Listener
+
+
+def web_set(namespace, **options):
+    return {
+        "name": "web",
+        "namespace": namespace,
+        "replicas": 1,
+        "memory": "64Mi",
+        "labels": {"app": "web"},
+        "selector": {"matchLabels": {"app": "web"}},
+        **options,
+    }
+
+
+def container_disk(image):
+    return [{"name": "root", "volume": {"containerDisk": {"image": image}}, "disk": {"bus": "virtio"}}]
+
+
+def only_step(result):
+    (step,) = result.steps.values()
+    return step
+
+
+async def succeed(flow, spec, **parameters):
+    """The one step of a flow run that must end green."""
+    return only_step(await flow(spec, **parameters))
+
+
+async def fail(flow, spec, **parameters):
+    """The one step of a flow run that must end red."""
+    with pytest.raises(RunFailed) as raised:
+        await flow(spec, **parameters)
+    return only_step(raised.value.result)
+
+
+async def apply_step(kind, spec, connection=None, listeners=()):
+    """One step through the engine alone, for where Prefect would add nothing but time."""
+    async with Run(single_step(kind, spec, connection)) as run:
+        return only_step(await run.apply(listeners=listeners))
+
+
+async def apply_document(document, listeners=(), **options):
+    async with Run(load_pipeline(document), **options) as run:
+        return await run.apply(listeners=listeners)
+
+
+async def plan_document(document, **options):
+    async with Run(load_pipeline(document), **options) as run:
+        return await run.plan()
+
+
+class Onlooker(Listener):
+    """Lets a test act once a run has said that it is waiting for something."""
+
+    def __init__(self):
+        self.said = []
+        self.ended = []
+
+    def step_moved(self, key, verdict):
+        self.said.append(f"{key}: {verdict.reason}" + (f" {verdict.progress}%" if verdict.progress else ""))
+
+    def step_ended(self, key, result):
+        self.ended.append(key)
+
+    async def hears(self, text, run):
+        await self._until(lambda: any(text in line for line in self.said), run)
+        assert not run.done()
+
+    async def sees_end(self, key, run):
+        await self._until(lambda: key in self.ended, run)
+
+    async def _until(self, condition, run):
+        async with asyncio.timeout(PATIENCE):
+            while not condition():
+                assert not run.done(), f"the run ended first, with {run.result()}, after {self.said}"
+                await asyncio.sleep(0.02)
+
+
+@contextlib.asynccontextmanager
+async def watched(start):
+    """Run `start(onlooker)`, or a flow's call, in the background. Yields the task and the onlooker."""
+    from vmflow.flows._execution import onlookers
+
+    onlooker = Onlooker()
+    token = onlookers.set((onlooker,))
+    run = asyncio.create_task(start(onlooker) if callable(start) else start)
+    onlookers.reset(token)
+    try:
+        yield run, onlooker
+    finally:
+        run.cancel()
+        await asyncio.wait([run])
