@@ -78,6 +78,22 @@ deployments:
               containerDisk:
                 image: kubevirt/cirros-container-disk-demo
   - name: default
+    entrypoint: vmflow.flows.kubevirt_vm
+    tags:
+      - vmflow
+    work_pool:
+      name: vmflow
+    parameters:
+      spec:
+        name: example-vm
+        namespace: vms
+        memory: 128Mi
+        disks:
+          - name: root
+            volume:
+              containerDisk:
+                image: kubevirt/cirros-container-disk-demo
+  - name: default
     entrypoint: vmflow.flows.k8s_scale
     tags:
       - vmflow

@@ -77,6 +77,15 @@ CATALOGUE = (
             ],
         ),
     ),
+    Entry(
+        "kubevirt_vm",
+        _spec(
+            name="example-vm",
+            namespace="vms",
+            memory="128Mi",
+            disks=[{"name": "root", "volume": {"containerDisk": {"image": "kubevirt/cirros-container-disk-demo"}}}],
+        ),
+    ),
     Entry("k8s_scale", _spec(kind="VirtualMachineInstanceReplicaSet", name="example", namespace="vms", replicas=2)),
     Entry(
         "decort_kvmvm",

@@ -10,6 +10,7 @@ from vmflow.flows.k8s_scale import k8s_scale
 from vmflow.flows.kubevirt_dv import kubevirt_dv
 from vmflow.flows.kubevirt_pvc import kubevirt_pvc
 from vmflow.flows.kubevirt_rs import kubevirt_rs
+from vmflow.flows.kubevirt_vm import kubevirt_vm
 from vmflow.flows.run_pipeline import run_pipeline
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "kubevirt_dv",
     "kubevirt_pvc",
     "kubevirt_rs",
+    "kubevirt_vm",
     "run_pipeline",
 ]
 

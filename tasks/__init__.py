@@ -2,7 +2,19 @@
 
 from vmflow.tasks.common import build, connect
 from vmflow.tasks.decort import disks, networks, placement, port_forwards, power, power_off, provision, remove, resize
-from vmflow.tasks.kube import apply, roll, wait_for_bound, wait_for_deletion, wait_for_import, wait_for_replicas
+from vmflow.tasks.kube import (
+    apply,
+    restart_vm,
+    roll,
+    start_vm,
+    stop_vm,
+    wait_for_bound,
+    wait_for_deletion,
+    wait_for_disks,
+    wait_for_import,
+    wait_for_replicas,
+    wait_for_vm,
+)
 
 __all__ = [
     "apply",
@@ -17,9 +29,14 @@ __all__ = [
     "provision",
     "remove",
     "resize",
+    "restart_vm",
     "roll",
+    "start_vm",
+    "stop_vm",
     "wait_for_bound",
     "wait_for_deletion",
+    "wait_for_disks",
     "wait_for_import",
     "wait_for_replicas",
+    "wait_for_vm",
 ]

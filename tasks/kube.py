@@ -38,3 +38,33 @@ async def wait_for_deletion(resource: AnyResource) -> AnyResource:
 async def roll(resource: AnyResource) -> AnyResource:
     """With consent, replace the VMIs of an old template in batches, and halt at the first that does not come up."""
     return await perform("roll", resource)
+
+
+@stage_task
+async def wait_for_disks(resource: AnyResource) -> AnyResource:
+    """Hold a VM back until the bare claims that it mounts are filled. KubeVirt does that for DataVolumes only."""
+    return await perform("wait_for_disks", resource)
+
+
+@stage_task
+async def start_vm(resource: AnyResource) -> AnyResource:
+    """Ask KubeVirt to start a VM, unless it is running, or `apply` has already seen to that."""
+    return await perform("start_vm", resource)
+
+
+@stage_task
+async def stop_vm(resource: AnyResource) -> AnyResource:
+    """Ask KubeVirt to stop a VM, unless it is stopped, or `apply` has already seen to that."""
+    return await perform("stop_vm", resource)
+
+
+@stage_task
+async def restart_vm(resource: AnyResource) -> AnyResource:
+    """Restart a VM once: for `state: restarted`, or with consent for a change that its guest cannot take."""
+    return await perform("restart_vm", resource)
+
+
+@stage_task
+async def wait_for_vm(resource: AnyResource) -> AnyResource:
+    """Wait until a VM is stopped, or running, with its agent or an address if `wait_for` asks for that."""
+    return await perform("wait_for_vm", resource)

@@ -9,6 +9,7 @@ KINDS = {
     "kubevirt_pvc": "vmflow.kube.disk:Pvc",
     "kubevirt_dv": "vmflow.kube.disk:DataVolume",
     "kubevirt_rs": "vmflow.kube.replicaset:ReplicaSet",
+    "kubevirt_vm": "vmflow.kube.vm:VirtualMachine",
     "k8s_scale": "vmflow.kube.scale:Scale",
     "decort_kvmvm": "vmflow.decort.kvmvm:Kvmvm",
     "decort_disk": "vmflow.decort.disk:DataDisk",

@@ -7,6 +7,7 @@ from vmflow.decort.vins import DecortVinsSpec
 from vmflow.kube.disk_spec import KubevirtDvSpec, KubevirtPvcSpec
 from vmflow.kube.replicaset_plan import KubevirtRsSpec
 from vmflow.kube.scale_spec import K8sScaleSpec
+from vmflow.kube.vm_spec import KubevirtVmSpec
 
 __all__ = [
     "DecortDiskSpec",
@@ -17,4 +18,5 @@ __all__ = [
     "KubevirtDvSpec",
     "KubevirtPvcSpec",
     "KubevirtRsSpec",
+    "KubevirtVmSpec",
 ]

@@ -17,3 +17,6 @@ OWED_POWER = {"STARTED": "[vmflow: to be started]", "PAUSED": "[vmflow: to be pa
 
 NOMINAL_SIZE = "vmflow.io/size"
 """Annotation on a DataVolume's claim that has grown: the size as it was asked for, before the filesystem's overhead."""
+
+RUN_STRATEGY = "vmflow.io/run-strategy"
+"""Annotation on a VirtualMachine that had to be halted to stop it: the run strategy that a start brings back."""
