@@ -21,6 +21,7 @@ from vmflow.cli.sandbox import add_blocks
 from vmflow.sandbox import Sandbox, SandboxError
 from vmflow.sandbox.environment import isolation, leads_outside
 from vmflow.sandbox.files import write_whole
+from vmflow.sandbox.postgresql import can_run_postgresql
 from vmflow.sandbox.processes import START_TIMEOUT, reserve_port
 from vmflow.sandbox.servers import prefect_api_url
 
@@ -75,7 +76,8 @@ def _own(run, prefect_port, finished):
         if finished.wait(0.1):
             return
     try:
-        with Sandbox(crds=os.environ.get("VMFLOW_TEST_CRDS"), prefect_port=prefect_port) as sandbox:
+        crds = os.environ.get("VMFLOW_TEST_CRDS")
+        with Sandbox(crds=crds, prefect_port=prefect_port, postgresql=can_run_postgresql()) as sandbox:
             add_blocks(sandbox)
             write_whole(run / "started", str(sandbox.directory))
             finished.wait()

@@ -39,6 +39,8 @@ class Options:
     """The version of DECORT to simulate."""
     decort_tls: Annotated[bool, Parameter(negative=())] = False
     """Serve DECORT over TLS, with a certificate of the sandbox's own."""
+    postgresql: Annotated[bool, Parameter(negative=())] = False
+    """Put Prefect on PostgreSQL instead of SQLite, for many runs at once."""
 
 
 _DEFAULTS = Options()
@@ -85,7 +87,11 @@ def run(*command: str, options: Options = _DEFAULTS) -> NoReturn:
 
 @contextmanager
 def running_sandbox(
-    only: str | None = None, crds: Path | None = None, decort_version: str = "4.6", decort_tls: bool = False
+    only: str | None = None,
+    crds: Path | None = None,
+    decort_version: str = "4.6",
+    decort_tls: bool = False,
+    postgresql: bool = False,
 ) -> Iterator["Sandbox"]:
     """A sandbox for a command to use: progress goes to standard error, and a failure exits with a plain message."""
     if not all(importlib.util.find_spec(module) for module in _EXTRA_MODULES):
@@ -93,7 +99,7 @@ def running_sandbox(
     from vmflow.sandbox import Sandbox, SandboxError
 
     try:
-        sandbox = Sandbox(only, crds, decort_version, decort_tls=decort_tls)
+        sandbox = Sandbox(only, crds, decort_version, decort_tls=decort_tls, postgresql=postgresql)
     except ValueError as error:
         _fail(str(error), 2)
     _say(f"Starting the sandbox: {', '.join(sandbox.parts)}")

@@ -107,7 +107,7 @@ def differences(live: Object | None, target: Object, option_at: Mapping[str, str
 
 
 def _differences(before: Any, after: Any, path: str, shown: str, option_at: Mapping[str, str]) -> Iterator[Change]:
-    empty = (None, [], {}) if path.endswith((".labels", ".annotations")) else (None, [])
+    empty: tuple[object, ...] = (None, [], {}) if path.endswith((".labels", ".annotations")) else (None, [])
     if before == after or (before in empty and after in empty):
         return
     shown = option_at.get(path, shown)

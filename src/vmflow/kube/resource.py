@@ -3,12 +3,12 @@
 import asyncio
 import contextlib
 from abc import abstractmethod
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator
 from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 from pydantic import Field
 
-from vmflow.core.errors import ConsentNeeded, PlatformError, TransientError
+from vmflow.core.errors import ConsentNeeded, InvalidInput, PlatformError, TransientError
 from vmflow.core.resource import BUILD, Resource
 from vmflow.core.retry import request_delay
 from vmflow.core.spec import Spec, unknown_name
@@ -97,6 +97,14 @@ class KubeResource(Resource[SpecT, Cluster]):
 
     created: tuple[Api, Object] | None = None
     """What this very run brought into being."""
+
+    @classmethod
+    def is_wrong_anyway(cls, error: InvalidInput, unknown: Collection[str]) -> bool:
+        if {"resource_definition", "spec"} & set(unknown):
+            return False
+        # A selector is judged against the labels.
+        unsettled = {*unknown, *(["selector"] if "labels" in unknown else [])}
+        return any(problem.path and problem.path[0] not in unsettled for problem in error.problems)
 
     @abstractmethod
     async def write(self) -> None:

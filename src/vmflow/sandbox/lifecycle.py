@@ -34,7 +34,7 @@ class Sandbox:
     """A context manager: entering starts the servers, and leaving ends them and removes their files.
 
     `only` names the parts to start, as a list or with commas. `crds` is a directory of definitions that take the
-    place of the bundled ones. `database_url` puts Prefect on another database than its own SQLite file.
+    place of the bundled ones. `postgresql` puts Prefect on PostgreSQL, from conda-forge, instead of SQLite.
     `prefect_port` is for a caller who has to know Prefect's address beforehand.
     """
 
@@ -48,7 +48,7 @@ class Sandbox:
         decort_version: str = "4.6",
         *,
         decort_tls: bool = False,
-        database_url: str | None = None,
+        postgresql: bool = False,
         prefect_port: int | None = None,
     ) -> None:
         self.parts = _choose_parts(only)
@@ -59,7 +59,7 @@ class Sandbox:
             raise ValueError(f"crds: {crds} is not a directory. Name one that holds the definitions' YAML files.")
         self._decort_version = decort_version
         self._decort_tls = decort_tls
-        self._database_url = database_url
+        self._postgresql = postgresql
         self._prefect_port = prefect_port
         self._processes: Processes | None = None
         self._cleanup = ExitStack()
@@ -144,7 +144,7 @@ class Sandbox:
 
         starting = []
         if "prefect" in self.parts:
-            starting.append(threads.submit(start_prefect, processes, self._prefect_port, self._database_url))
+            starting.append(threads.submit(start_prefect, processes, self._prefect_port, self._postgresql))
         if "decort" in self.parts:
             starting.append(threads.submit(start_decort, processes, self._decort_version, self._decort_tls))
         if "kubernetes" in self.parts:

@@ -3,6 +3,7 @@
 import json
 import sys
 
+from vmflow.sandbox.postgresql import start_postgresql
 from vmflow.sandbox.processes import LOOPBACK, Processes, answers
 
 
@@ -10,7 +11,7 @@ def prefect_api_url(port: int) -> str:
     return f"http://{LOOPBACK}:{port}/api"
 
 
-def start_prefect(processes: Processes, port: int | None, database_url: str | None) -> dict[str, str]:
+def start_prefect(processes: Processes, port: int | None, postgresql: bool) -> dict[str, str]:
     port = port or processes.free_port()
     url = prefect_api_url(port)
     settings = {
@@ -21,8 +22,8 @@ def start_prefect(processes: Processes, port: int | None, database_url: str | No
         "PREFECT_SERVER_DATABASE_TIMEOUT": "60",
         "PREFECT_SERVER_DATABASE_CONNECTION_TIMEOUT": "60",
     }
-    if database_url:
-        settings["PREFECT_SERVER_DATABASE_CONNECTION_URL"] = database_url
+    if postgresql:
+        settings["PREFECT_SERVER_DATABASE_CONNECTION_URL"] = start_postgresql(processes)
     arguments = ["server", "start", "--host", LOOPBACK, "--port", str(port), "--analytics-off", "--ui"]
     processes.start("prefect", [sys.executable, "-P", "-m", "prefect", *arguments], settings)
     processes.wait_until("prefect", lambda: answers(f"{url}/health"))
