@@ -37,6 +37,7 @@ test-scale: install
 
 docs: install
 	$(BIN)/python -m vmflow.deployments.project > prefect.yaml
+	$(BIN)/python -m vmflow.pipeline.reference > docs/options.md
 
 lint: install
 	$(BIN)/ruff check

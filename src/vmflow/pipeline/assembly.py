@@ -187,9 +187,9 @@ class Assembly:
         return Draft(model, options, place)
 
     def _check_output(self, reference: Reference, source: Group) -> None:
-        names = getattr(source.kind, "output_names", None)
-        if source.kind is not None and names and reference.path[0] not in names:
-            raise Unusable(unknown_name(f"output {reference.path[0]} of {source.kind.kind}", reference.path[0], names))
+        kind, name = source.kind, reference.path[0]
+        if kind is not None and name not in kind.output_names:
+            raise Unusable(unknown_name(f"output {name} of {kind.kind}", name, kind.output_names))
 
     def _preview(self, key: str) -> None:
         item, node = self._items[key], self.nodes[key]

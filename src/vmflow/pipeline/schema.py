@@ -45,9 +45,9 @@ def pipeline_schema() -> Schema:
         {
             "needs": {"description": "The steps, or items such as disk[a], that come first."},
             "for_each": _value({"type": "array", "description": "One step for each item of this list."}),
-            "count": _value({"type": "integer", "minimum": 0, "description": "One step for each of 1, 2, 3 and on."}),
-            "max_parallel": _value({"type": "integer", "minimum": 1, "description": "Items that run at once."}),
-            "retries": _value({"type": "integer", "minimum": 0, "description": "Further tries after a passing fault."}),
+            "count": _value({"type": "integer", "description": "One step for each of 1, 2, 3 and on."}),
+            "max_parallel": _value({"type": "integer", "description": "Items that run at once."}),
+            "retries": _value({"type": "integer", "description": "Further tries after a passing fault."}),
             "connection": _value({"type": "string", "description": "A name under connections."}),
             **{name: _value(link(model)) for name, model in specs.items()},
         }
@@ -122,9 +122,11 @@ def _forms(schema: Schema) -> list[Schema]:
         case "string":
             return [{"type": ["string", "number", "boolean"]}]
         case "integer" | "number":
-            return [schema, _NUMERIC_TEXT]
+            return [{"type": schema["type"]}, _NUMERIC_TEXT]  # without bounds: an id of 0 means "not given"
         case "boolean":
             return [schema, {"type": "string", "pattern": _any_case(("true", "false", "yes", "no", "on", "off"))}]
+        case "array" if "items" in schema:  # several lists also take one item alone
+            return [_loosened(schema), *_value(schema["items"])["anyOf"][:-2]]
     return [_loosened(schema)]
 
 
@@ -137,6 +139,7 @@ def _loosened(schema: Schema) -> Schema:
     for key in ("properties", "patternProperties"):
         if key in schema:
             schema[key] = {name: _value(item) for name, item in schema[key].items()}
-    if schema.get("additionalProperties") is False and schema.get("properties"):
-        schema |= _mapping(schema["properties"])
+    if schema.get("additionalProperties") is False and "properties" in schema:
+        # A choice that has no options of its own is also written `blank: yes`.
+        schema |= _mapping(schema["properties"]) if schema["properties"] else {"type": ["object", "boolean", "string"]}
     return schema

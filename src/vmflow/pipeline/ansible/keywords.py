@@ -18,11 +18,14 @@ TASK_KEYWORDS = {"name", "vars", "register", "loop", "with_items", "loop_control
 THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 WITHOUT_EFFECT = {
-    "wait_sleep": "changes are watched, not polled",
     "workflow_callback": "the module never called it; a Prefect automation can",
     "workflow_context": "the module never used it",
 }
-CREDENTIALS = {"api_key", "password", "jwt", "app_id", "app_secret"}
+CREDENTIALS = {
+    *("api_key", "password", "jwt", "app_id", "app_secret"),
+    *("basic_auth", "proxy_basic_auth"),  # in proxy_headers
+    *("token", "client-key-data", "client-secret", "id-token", "access-token", "refresh-token"),  # in a kubeconfig
+}
 IDENTITY = {"name", "namespace", "kind", "label_selectors", "id", "rg_id", "rg_name", "account_id", "account_name"}
 """The options that tell which object a task acts on."""
 

@@ -14,6 +14,8 @@ from vmflow.pipeline.outline import item_label
 from vmflow.pipeline.references import BROKEN, NAME, Template, references_in
 from vmflow.pipeline.tree import MAX_STEPS, Entries, Items
 
+_LOGIN = re.compile(r"://[^/@]{1,500}@")
+
 
 @dataclass
 class _Task:
@@ -195,6 +197,9 @@ class Translation:
                 self.notes[f"{key} is left out: {keywords.WITHOUT_EFFECT[key]}."] = None
             else:
                 options.put(key, self.lookups.translate(raw, at, scope), at)
+        if isinstance(source := options.get("cdi_source"), dict):
+            # To the module, the key alone chose these two.
+            source.update({key: True for key in ("blank", "upload") if source.get(key, True) in (None, "")})
         waits = [key for key in options if key.lower() == "wait"]
         if not keywords.WAITS_BY_DEFAULT[task.kind] and all(options[key] is None for key in waits):
             options.put(waits[0] if waits else "wait", False, location)
@@ -218,15 +223,22 @@ class Translation:
         value = self.lookups.translate(raw, location, scope, inline=True)
         sources, self.lookups.seen = self.lookups.seen, seen
         seen |= sources
-        has_login = isinstance(value, str) and re.search(r"://[^/@]+@", value) is not None
-        if not (self._hide_credentials and (option in keywords.CREDENTIALS or has_login)):
+        hidden = self._without_credentials(option, value, location) if self._hide_credentials else value
+        if hidden == value:
             return self.lookups.translate(raw, location, scope)
-        if not value or not isinstance(value, str):
-            return value
         self.credential_variables |= sources
+        return hidden
+
+    def _without_credentials(self, key: str, value: Any, location: str) -> Any:
+        if isinstance(value, dict):
+            return {name: self._without_credentials(name, item, location) for name, item in value.items()}
+        if isinstance(value, list):
+            return [self._without_credentials(key, item, location) for item in value]
+        if not (isinstance(value, str) and value and (key in keywords.CREDENTIALS or _LOGIN.search(value))):
+            return value
         if value not in self.secrets:
             taken = {name for name, _ in self.secrets.values()}
-            self.secrets[value] = self._unique(option.upper(), taken, "_"), f"{option} at {location}"
+            self.secrets[value] = self._unique(re.sub("[^A-Z]", "_", key.upper()), taken, "_"), f"{key} at {location}"
         return reference("secrets", (self.secrets[value][0],))
 
     def _connection_name(self, platform: str, options: Entries) -> str:
