@@ -17,6 +17,12 @@ async def wait_for_bound(resource: AnyResource) -> AnyResource:
 
 
 @stage_task
+async def upload(resource: AnyResource) -> AnyResource:
+    """Stream a local image into a disk that is waiting for one. A filled disk is sent nothing."""
+    return await perform("upload", resource)
+
+
+@stage_task
 async def wait_for_import(resource: AnyResource) -> AnyResource:
     """Wait until CDI has filled a disk from its source."""
     return await perform("wait_for_import", resource)

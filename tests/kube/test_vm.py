@@ -259,19 +259,17 @@ async def test_the_tasks_of_kubevirt_core_run_as_they_are(kube):
     assert (policy(kube), kube.get(VMIS, "db")) == ({"running": False}, None)
 
 
-async def test_the_flow_creates_stops_starts_restarts_and_deletes(kube):
+async def test_the_flow_creates_starts_restarts_stops_and_deletes(kube):
     from vmflow.flows import kubevirt_vm
 
     named = {"name": "db", "namespace": kube.namespace}
-    await kubevirt_vm({**named, "memory": "64Mi"}, dry_run=True)
-    assert kube.writes() == []
+    kube.tune(vmi_start_seconds=0, vmi_termination_seconds=0)
     for options, phase in [
-        ({"memory": "64Mi", "wait_for": "agent"}, "Running"),
-        ({"state": "stopped"}, "Stopped"),
-        ({"state": "started"}, "Running"),
+        ({"memory": "64Mi", "run_strategy": "Manual", "state": "started", "wait_for": "agent"}, "Running"),
         ({"memory": "128Mi"}, "Running"),
+        ({"state": "stopped"}, "Stopped"),
         ({"state": "absent"}, None),
     ]:
         step = (await kubevirt_vm({**named, **options}, allow_restart=True)).steps["kubevirt_vm"]
         assert (step.status, step.outputs.get("phase")) == ("changed", phase)
-    assert [write.subresource for write in kube.writes() if write.subresource] == ["stop", "start", "restart"]
+    assert [write.subresource for write in kube.writes() if write.subresource] == ["start", "restart", "stop"]

@@ -18,6 +18,7 @@ from vmflow.kube.objects import CLAIMS, DATA_VOLUMES, EVENTS, STORAGE_CLASSES, A
 from vmflow.kube.quantity import amount
 from vmflow.kube.resource import IDENTITY_OUTPUTS, KubeResource, identity_outputs
 from vmflow.kube.store import EVERYTHING, Store
+from vmflow.kube.upload_plan import SeenUpload, observe_upload, plan_upload
 
 FILL_TIMEOUT = 1800
 
@@ -37,12 +38,13 @@ def _api_of(obj: Object) -> Api:
 
 
 class Disk(KubeResource[DiskSpec]):
-    stages = ("apply", "wait_for_bound", "wait_for_import", "wait_for_deletion")
+    stages = ("apply", "wait_for_bound", "upload", "wait_for_import", "wait_for_deletion")
     output_names = IDENTITY_OUTPUTS | {"phase", "capacity"}
 
     plan: DiskPlan
     seen = SeenDisk()
     _attempts = Attempts()
+    _upload: SeenUpload | None = None
 
     @classmethod
     def target(cls, spec: DiskSpec) -> Target:
@@ -76,13 +78,16 @@ class Disk(KubeResource[DiskSpec]):
     async def observe(self) -> None:
         await self.catch_up()
         self.seen = await self._look()
+        if self.spec.cdi_source and not self.spec.removes:
+            self._upload = await observe_upload(self.spec.cdi_source.upload, self.session)
 
     def decide(self) -> DiskPlan:
         # KubeVirt holds a VM back for a DataVolume, but would boot from a bare claim that is still being filled.
         fills_for_dependant = bool(self.used_as) and self.spec.api is CLAIMS
         uploads = bool(self.source and self.source.kind == "upload")
         bind_now = self.spec.bind_immediately or "clone" in self.used_as or fills_for_dependant or uploads
-        return plan_disk(self.spec, self.manifest, self.seen, bind_now=bind_now)
+        plan = plan_disk(self.spec, self.manifest, self.seen, bind_now=bind_now)
+        return plan_upload(plan, self.seen, self._upload) if self._upload else plan
 
     def outputs(self) -> dict[str, Any]:
         live = (self.seen.claim or self.seen.volume) if self.spec.api is CLAIMS else self.seen.main
@@ -113,6 +118,13 @@ class Disk(KubeResource[DiskSpec]):
 
     async def wait_for_bound(self) -> None:
         await self._wait_for(bound_verdict)
+
+    async def upload(self) -> None:
+        if self._upload and "upload" in self.plan.stages:
+            # Imported here so that validating a file does not load an HTTP library.
+            from vmflow.kube.upload import Upload
+
+            await Upload(self, self._upload, self._wait_for).run()
 
     async def wait_for_import(self) -> None:
         await self._wait_for(disk_verdict)

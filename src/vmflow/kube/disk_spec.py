@@ -81,7 +81,21 @@ class BlankSource(Options):
 
 
 class UploadSource(Options):
-    pass
+    aliases: ClassVar[dict[str, str]] = {"upload_host": "proxy_url", "upload_host_validate_certs": "validate_certs"}
+
+    path: Annotated[Text, Field(min_length=1)] | None = Field(
+        None, description="An image on the machine that runs the step. Unset: the disk is left ready to receive one."
+    )
+    proxy_url: Text | None = Field(None, description="CDI's upload proxy. Unset: the one in the cluster's CDIConfig.")
+    ca_cert: Text | None = Field(None, description="The proxy's CA: a path, or PEM text.")
+    validate_certs: Boolean = Field(True, description="Verify the proxy's certificate.")
+
+    def conflicts(self) -> Iterator[tuple[str, str]]:
+        address = r"(https?://)?([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?(/[^\s?#]*)?"
+        if self.proxy_url is not None and not re.fullmatch(address, self.proxy_url):
+            yield "proxy_url", "expected https://host or https://host:port, with no login and no query"
+        if self.path is None and (self.proxy_url or self.ca_cert):
+            yield "path", "is required with proxy_url or ca_cert; give the image to upload"
 
 
 class PvcSource(Options):

@@ -38,7 +38,16 @@ from vmflow.kube.vm_disks import (
     template_disks_verdict,
     unfilled_claims,
 )
-from vmflow.kube.vm_plan import RESTART_PENDING, VmPlan, can_create, plan_vm, plan_vm_removal, vm_target, without
+from vmflow.kube.vm_plan import (
+    RESTART_PENDING,
+    VmPlan,
+    can_create,
+    check_preconditions,
+    plan_vm,
+    plan_vm_removal,
+    vm_target,
+    without,
+)
 from vmflow.kube.vm_power import Call
 from vmflow.kube.vm_spec import DeleteOptions, KubevirtVmSpec
 from vmflow.kube.vm_status import SeenVm, edit_verdict, start_verdict, vm_verdict
@@ -120,6 +129,8 @@ class VirtualMachine(GuestOwner[KubevirtVmSpec]):
 
     def decide(self) -> VmPlan:
         if self.spec.removes:
+            if self.live and not self.wrote:
+                check_preconditions(self.spec, self.live)
             return plan_vm_removal(self.spec, self._wanted, self.seen)
         plan = plan_vm(self.spec, self._wanted, self.seen, secret_is_missing=self.secret_is_missing)
         self._waits_for_filling |= bool(plan.disk_deletions)

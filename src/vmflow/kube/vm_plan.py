@@ -186,14 +186,17 @@ def _plan_wait(plan: VmPlan, spec: KubevirtVmSpec, wanted: Object, seen: SeenVm)
         plan.notes.append(verdict.reason)
 
 
+def check_preconditions(spec: KubevirtVmSpec, live: Object) -> None:
+    """The server cannot be left to check them: releasing the disks moves the VM's version on."""
+    for key, value in (spec.delete_options and spec.delete_options.preconditions) or ():
+        if value not in (None, live["metadata"][key]):
+            raise NotReady(f"delete_options.preconditions: the VM's {key} is {live['metadata'][key]}, not {value}")
+
+
 def plan_vm_removal(spec: KubevirtVmSpec, wanted: Object, seen: SeenVm) -> VmPlan:
     """`seen` may hold a VM that is being deleted."""
     options = spec.delete_options or DeleteOptions()
     live = None if is_terminating(seen.vm) else seen.vm
-    for key, value in options.preconditions or ():
-        if live and value not in (None, live["metadata"][key]):
-            raise NotReady(f"delete_options.preconditions: the VM's {key} is {live['metadata'][key]}, not {value}")
-
     plan = VmPlan(action="delete" if live else "none")
     orphans = options.propagationPolicy == "Orphan"
     templated = [*disk_templates(seen.vm, spec.namespace), *disk_templates(wanted, spec.namespace)]

@@ -73,7 +73,7 @@ def _stopping(policy: Object, seen: SeenVm, held: str | None) -> Power:
 
 def _starting(policy: Object, seen: SeenVm) -> Power:
     strategy = strategy_in(policy)
-    is_coming = seen.start_is_coming if strategy == seen.strategy else strategy == "RerunOnFailure"
+    is_coming = strategy == seen.strategy and seen.start_is_coming
     must_ask = strategy in ON_REQUEST and not (seen.has_guest or is_coming)
     return Power("running", policy, call="start" if must_ask else None)
 

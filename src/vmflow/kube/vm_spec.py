@@ -32,9 +32,10 @@ def _disk_template(item: Object) -> Object:
 def _guest_spec(spec: Object) -> Object:
     if misplaced := spec.keys() & {"template", "running", "runStrategy", "dataVolumeTemplates"}:
         raise ValueError(f"this is the template's spec, which has no {min(misplaced)}; use resource_definition")
-    volumes = spec.get("volumes") or []
-    if not isinstance(volumes, list) or not all(isinstance(volume, dict) for volume in volumes):
-        raise ValueError("its volumes must be a list of mappings")
+    for path in ("volumes", "networks", "domain.devices.disks", "domain.devices.interfaces"):
+        items = dig(spec, path, [])
+        if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+            raise ValueError(f"its {path} must be a list of mappings")
     return spec
 
 
@@ -130,6 +131,12 @@ class KubevirtVmSpec(TemplateSpec):
             )
         if self.state == "restarted" and self.grace_period_seconds:
             yield "grace_period_seconds", "KubeVirt restarts with the guest's own grace period, or with 0; remove it"
+        in_definition = dig(self.resource_definition, "spec.dataVolumeTemplates", [])
+        try:
+            for template in in_definition if isinstance(in_definition, list) else [in_definition]:
+                _disk_template(template)
+        except ValueError as error:
+            yield "resource_definition.spec.dataVolumeTemplates", f"each item of this list {error}"
         names = [template["metadata"]["name"] for template in self.data_volume_templates or []]
         for name in {name for name in names if names.count(name) > 1}:
             yield "data_volume_templates", f"two are named {name}; give each a name of its own"
