@@ -142,6 +142,33 @@ def test_credentials_inside_other_options_are_taken_out_too(write_pipeline):
     assert load_pipeline(text).secret_names == {"TOKEN", "PROXY"}
 
 
+def test_a_credential_from_a_vault_becomes_a_secret(write_pipeline):
+    text = convert(write_pipeline(task(api_key='"{{ vault_token }}"')))
+    assert load_pipeline(text).secret_names == {"API_KEY"}
+    assert "--var" not in text
+
+
+def test_a_given_variable_counts_as_used_when_its_loop_is_written_out():
+    text = task('loop: "{{ sizes }}"', size='"{{ item }}"')
+    assert spec_of(load_pipeline(text, {"sizes": ["1Gi", "2Gi"]}), "kubevirt_pvc-2").size == "2Gi"
+    assert "has no use for it" in problem(text, {"sizes": ["1Gi"], "sises": []})
+
+
+def test_kubevirt_cores_vm_does_not_wait_by_default(load):
+    pipeline = load("""\
+- name: VM
+  kubevirt.core.kubevirt_vm:
+    name: db
+    namespace: vms
+    running: yes
+    instancetype: {name: u1.medium}
+    spec:
+      domain: {devices: {}}
+      volumes: [{name: root, containerDisk: {image: example/db:1}}]
+""")
+    assert (pipeline.steps["vm"].kind.kind, spec_of(pipeline, "vm").wait) == ("kubevirt_vm", False)
+
+
 def test_the_key_alone_chooses_a_blank_source(load):
     assert spec_of(load(task(cdi_source="{blank: }")), "kubevirt_pvc").cdi_source.blank is not None
 

@@ -119,6 +119,8 @@ steps:
         ("      labels: {a: ${{ vars.hunter2 }}}", "in quotes"),
         ("      volume_name: ${{ hunter2 }}", "one lookup"),
         ("      labels: {key:hunter2}", "space after the colon"),
+        ("```", "code fence"),
+        ("      volume_name:\u00a0hunter2", "non-breaking space"),
         ("--- hunter2", "second document"),
     ],
 )

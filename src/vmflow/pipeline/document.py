@@ -117,8 +117,11 @@ def _explain(error: MarkedYAMLError, lines: list[str]) -> tuple[int, str]:
     number = min(mark.line, len(lines) - 1) if mark else 0
     if "'\\t'" in said:
         return number, "it holds a tab; use spaces"
-    if re.match(r"[ ]*\u00a0", lines[number]):
-        return number, "it is indented with non-breaking spaces; use plain ones"
+    if lines[number].startswith("```"):
+        return number, "this is Markdown's code fence; remove it, and the one at the end"
+    for near in (number, max(number - 1, 0)):  # the parser may stumble only on the next line
+        if re.search(r"(^ *-?|:)\u00a0", lines[near]):
+            return near, "a non-breaking space stands where YAML needs a plain one; retype it"
     if "{{" in lines[number] and ("flow" in said or "block" in said):
         return number, "put a value that holds {{ }} in quotes"
     return number, next((advice for sign, advice in _SYNTAX_ADVICE.items() if sign in said), "check this line")

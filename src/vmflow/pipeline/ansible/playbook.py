@@ -1,5 +1,7 @@
 """Running a playbook as it is, and printing it as a pipeline file."""
 
+import copy
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -16,9 +18,7 @@ from vmflow.pipeline.writing import write_yaml
 
 def load_playbook(playbook: Any, source: str, name: str, given: Mapping[str, Any]) -> Pipeline:
     translation = _translate(playbook, source, given, hide_credentials=False)
-    unused = translation.declared - translation.lookups.seen
-    given = {key: value for key, value in translation.lookups.given.items() if key not in unused}
-    return _assemble(translation, _document(translation, name), source, given)
+    return _assemble(translation, _document(translation, name), source, translation.lookups.given)
 
 
 def convert(path: Path | str) -> str:
@@ -26,8 +26,8 @@ def convert(path: Path | str) -> str:
     translation = _translate(read_file(Path(path)), str(path), {}, hide_credentials=True)
     document = _document(translation, Path(path).stem)
     _assemble(translation, document, str(path), dict.fromkeys(translation.lookups.undeclared, BROKEN))
-    comments = "".join(f"# {''.join(filter(str.isprintable, note))}\n" for note in _notes(translation))
-    return comments + write_yaml(document)
+    text = write_yaml(document)
+    return "".join(f"# {''.join(filter(str.isprintable, note))}\n" for note in _notes(translation, text)) + text
 
 
 def _translate(playbook: Any, source: str, given: Mapping[str, Any], *, hide_credentials: bool) -> Translation:
@@ -42,8 +42,13 @@ def _translate(playbook: Any, source: str, given: Mapping[str, Any], *, hide_cre
 
 def _assemble(translation: Translation, document: Entries, source: str, given: Mapping[str, Any]) -> Pipeline:
     problems = list(translation.lookups.problems)
-    # A task that was refused may be the only one to use a variable.
-    given = {key: value for key, value in given.items() if not problems or key in translation.lookups.seen}
+    # A given variable may have been used up by the translation, or by a task that was refused.
+    variables = copy.copy(document.get("vars", Entries()))
+    for name in given:
+        if problems or name in translation.declared or name in translation.lookups.seen:
+            variables.put(name, None, "")
+    document = copy.copy(document)
+    document.put("vars", variables, "")
     try:
         pipeline = Assembly(Problems(document, source), given).pipeline("pipeline")
     except InvalidInput as error:
@@ -90,11 +95,13 @@ def _document(translation: Translation, name: str) -> Entries:
     return document
 
 
-def _notes(translation: Translation) -> Iterator[str]:
+def _notes(translation: Translation, text: str) -> Iterator[str]:
     for name, origin in translation.secrets.values():
         yield f"Set VMFLOW_SECRET_{name} to the {origin}."
-    if undeclared := sorted(translation.lookups.undeclared):
+    if undeclared := sorted(translation.lookups.undeclared.intersection(re.findall(r"\{\{ vars\.([\w-]+)", text))):
         yield f"Not declared in the playbook, so give with --var or --vars-file: {', '.join(undeclared)}."
     if unused := sorted(translation.declared - translation.lookups.seen):
         yield f"Left out, as no task uses them: the variables {', '.join(unused)}."
+    if renamed := sorted(name for name in translation.lookups.vars if "-" in name):
+        yield f"Renamed, as plays or tasks give one name several values: the variables {', '.join(renamed)}."
     yield from translation.notes

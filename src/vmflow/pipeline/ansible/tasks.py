@@ -36,7 +36,7 @@ class Translation:
         self.lookups = Lookups(given)
         self.steps = Entries()
         self.connections = Entries()
-        self.secrets: dict[str, tuple[str, str]] = {}
+        self.secrets: dict[str | Template, tuple[str, str]] = {}
         """For each credential that was taken out: the secret's name, and where the credential stood."""
         self.credential_variables: set[str] = set()
         self.notes: dict[str, None] = {}
@@ -234,7 +234,10 @@ class Translation:
             return {name: self._without_credentials(name, item, location) for name, item in value.items()}
         if isinstance(value, list):
             return [self._without_credentials(key, item, location) for item in value]
-        if not (isinstance(value, str) and value and (key in keywords.CREDENTIALS or _LOGIN.search(value))):
+        is_literal = isinstance(value, str) and value != ""
+        # A variable from a vault or the inventory: with --var, it would be stored with the run's parameters.
+        is_variable = any(found.root == "vars" for _, found in references_in(value))
+        if not ((is_literal or is_variable) if key in keywords.CREDENTIALS else is_literal and _LOGIN.search(value)):
             return value
         if value not in self.secrets:
             taken = {name for name, _ in self.secrets.values()}
