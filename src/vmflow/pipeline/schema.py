@@ -17,6 +17,7 @@ __all__ = ["pipeline_schema"]
 Schema = dict[str, Any]
 
 _ANNOTATIONS = ("description", "default")
+_BOOLEANS = ("true", "false", "yes", "no", "on", "off")
 _REFERENCE = {"$ref": "#/$defs/reference"}
 _BLOCK = {
     "type": "object",
@@ -124,13 +125,15 @@ def _forms(schema: Schema) -> list[Schema]:
         case "integer" | "number":
             return [{"type": schema["type"]}, _NUMERIC_TEXT]  # without bounds: an id of 0 means "not given"
         case "boolean":
-            return [schema, {"type": "string", "pattern": _any_case(("true", "false", "yes", "no", "on", "off"))}]
+            return [schema, {"type": "string", "pattern": _any_case(_BOOLEANS)}]
         case "array" if "items" in schema:  # several lists also take one item alone
             return [_loosened(schema), *_value(schema["items"])["anyOf"][:-2]]
     return [_loosened(schema)]
 
 
 def _loosened(schema: Schema) -> Schema:
+    # A choice that needs no options is also written `upload: yes`.
+    may_be_chosen = "title" in schema and "properties" in schema and "required" not in schema
     # Nothing is required: `defaults`, an alias or a resource_definition may supply it.
     schema = {key: item for key, item in schema.items() if key not in ("required", "title", "propertyNames")}
     for key in ("items", "additionalProperties"):
@@ -139,7 +142,8 @@ def _loosened(schema: Schema) -> Schema:
     for key in ("properties", "patternProperties"):
         if key in schema:
             schema[key] = {name: _value(item) for name, item in schema[key].items()}
-    if schema.get("additionalProperties") is False and "properties" in schema:
-        # A choice that has no options of its own is also written `blank: yes`.
-        schema |= _mapping(schema["properties"]) if schema["properties"] else {"type": ["object", "boolean", "string"]}
+    if schema.get("additionalProperties") is False and schema.get("properties"):
+        schema |= _mapping(schema["properties"])
+    if may_be_chosen:
+        schema |= {"type": ["object", "boolean", "string"], "pattern": _any_case(_BOOLEANS)}
     return schema
