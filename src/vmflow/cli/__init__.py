@@ -4,7 +4,7 @@ import sys
 
 from cyclopts import App, CycloptsError
 
-from vmflow.cli import commands, demo, sandbox, serve
+from vmflow.cli import commands, demo, doctor, sandbox, serve
 from vmflow.cli.status import BAD_INPUT, FAILED, INTERRUPTED
 
 __all__ = ["main"]
@@ -18,6 +18,7 @@ for command in commands.COMMANDS:
     app.command(command)
 app.command(serve.serve)
 app.command(serve.setup)
+app.command(doctor.doctor)
 app.command(demo.demo)
 app.command(sandbox.app, name="sandbox")
 

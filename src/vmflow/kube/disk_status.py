@@ -113,7 +113,7 @@ class SeenDisk:
         classes = self.classes or {}
         if (name := claim_spec.get("storageClassName")) is not None:
             return classes.get(name)
-        defaults = (c for c in classes.values() if any(annotations_of(c).get(key) == "true" for key in _DEFAULT_CLASS))
+        defaults = (c for c in classes.values() if is_default_class(c))
         return next(defaults, None)
 
     def obstacle(self, claim_spec: Object, source: Source | None) -> str | None:
@@ -225,3 +225,7 @@ def _progress(disk: SeenDisk) -> Verdict:
     if worker_phase := notes.get(f"{CDI}pod.phase"):
         return waiting(f"being filled; CDI's pod is {worker_phase}")
     return waiting("bound, and waiting for CDI to fill it" if disk.is_bound else "waiting for a volume")
+
+
+def is_default_class(storage_class: Object) -> bool:
+    return any(annotations_of(storage_class).get(key) == "true" for key in _DEFAULT_CLASS)

@@ -32,6 +32,7 @@ def version_path(api_version: str) -> str:
 
 CLAIMS = Api("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
 EVENTS = Api("v1", "Event", "events")
+NAMESPACES = Api("v1", "Namespace", "namespaces", namespaced=False)
 PODS = Api("v1", "Pod", "pods")
 SECRETS = Api("v1", "Secret", "secrets")
 REPLICATION_CONTROLLERS = Api("v1", "ReplicationController", "replicationcontrollers")
@@ -41,9 +42,11 @@ STATEFUL_SETS = Api("apps/v1", "StatefulSet", "statefulsets")
 JOBS = Api("batch/v1", "Job", "jobs")
 STORAGE_CLASSES = Api("storage.k8s.io/v1", "StorageClass", "storageclasses", namespaced=False)
 DATA_VOLUMES = Api("cdi.kubevirt.io/v1beta1", "DataVolume", "datavolumes")
+UPLOAD_TOKENS = Api("upload.cdi.kubevirt.io/v1beta1", "UploadTokenRequest", "uploadtokenrequests")
 VMIS = Api("kubevirt.io/v1", "VirtualMachineInstance", "virtualmachineinstances")
 VMI_SETS = Api("kubevirt.io/v1", "VirtualMachineInstanceReplicaSet", "virtualmachineinstancereplicasets")
 VMS = Api("kubevirt.io/v1", "VirtualMachine", "virtualmachines")
+VM_CALLS = Api("subresources.kubevirt.io/v1", VMS.kind, VMS.plural)
 VM_POOLS = Api("pool.kubevirt.io/v1beta1", "VirtualMachinePool", "virtualmachinepools")
 
 

@@ -16,7 +16,7 @@ from vmflow.core.secrets import remember
 from vmflow.core.waiting import READY, Verdict, fault, waiting
 from vmflow.kube.disk_status import Attempts, SeenDisk, disk_verdict
 from vmflow.kube.login import tls_context
-from vmflow.kube.objects import Api, dig
+from vmflow.kube.objects import UPLOAD_TOKENS, dig
 from vmflow.kube.quantity import MEBIBYTE
 from vmflow.kube.upload_plan import SeenUpload
 
@@ -30,7 +30,6 @@ STALL_SECONDS = 60
 # An ingress may take in the whole image before it passes any of it on.
 ANSWER_SECONDS = 300
 
-_TOKEN_REQUESTS = Api("upload.cdi.kubevirt.io/v1beta1", "UploadTokenRequest", "uploadtokenrequests")
 # This path answers before the conversion, so no connection has to survive that in silence.
 _UPLOAD_PATH = "/v1beta1/upload-async"
 _CHUNK_BYTES = 256 * 1024
@@ -105,19 +104,19 @@ class Upload:
         """A token lasts five minutes, so each attempt gets its own at the last moment."""
         name, namespace = self._disk.spec.name, self._disk.spec.namespace
         request = {
-            "apiVersion": _TOKEN_REQUESTS.version,
-            "kind": _TOKEN_REQUESTS.kind,
+            "apiVersion": UPLOAD_TOKENS.version,
+            "kind": UPLOAD_TOKENS.kind,
             "metadata": {"name": name, "namespace": namespace},
             "spec": {"pvcName": name},
         }
         try:
-            reply = await self._disk.session.client.request("POST", _TOKEN_REQUESTS.path(namespace), body=request)
+            reply = await self._disk.session.client.request("POST", UPLOAD_TOKENS.path(namespace), body=request)
         except PlatformError as error:
             if error.status != 404:
                 raise
             reply = {}
         if not (token := dig(reply, "status.token")):
-            raise PlatformError(f"{_TOKEN_REQUESTS.version} issued no upload token; is cdi-apiserver running?")
+            raise PlatformError(f"{UPLOAD_TOKENS.version} issued no upload token; is cdi-apiserver running?")
         remember(token)
         return str(token)
 

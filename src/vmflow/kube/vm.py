@@ -16,6 +16,7 @@ from vmflow.kube.merge import overlaid
 from vmflow.kube.objects import (
     CLAIMS,
     DATA_VOLUMES,
+    VM_CALLS,
     VMIS,
     VMS,
     Api,
@@ -51,8 +52,6 @@ from vmflow.kube.vm_plan import (
 from vmflow.kube.vm_power import Call
 from vmflow.kube.vm_spec import DeleteOptions, KubevirtVmSpec
 from vmflow.kube.vm_status import SeenVm, edit_verdict, start_verdict, vm_verdict
-
-_SUBRESOURCES = Api("subresources.kubevirt.io/v1", VMS.kind, VMS.plural)
 
 
 def _api_of(disk: Object) -> Api:
@@ -311,7 +310,7 @@ class VirtualMachine(GuestOwner[KubevirtVmSpec]):
             await self.wait_until_gone(_api_of(disk), disk)
 
     async def _call(self, action: Call, options: Object) -> None:
-        path = _SUBRESOURCES.path(self.spec.namespace, self.spec.name, action)
+        path = VM_CALLS.path(self.spec.namespace, self.spec.name, action)
         try:
             with self.writing():
                 await self.session.client.request("PUT", path, body=options, accept="*/*")
@@ -326,7 +325,7 @@ class VirtualMachine(GuestOwner[KubevirtVmSpec]):
         except PlatformError as error:
             if error.status != 404 or await self.session.fresh(VMS, self.spec.namespace, self.spec.name) is None:
                 raise
-            raise PlatformError(f"the cluster does not serve {_SUBRESOURCES.version}; is virt-api running?") from None
+            raise PlatformError(f"the cluster does not serve {VM_CALLS.version}; is virt-api running?") from None
         await self.session.fresh(VMS, self.spec.namespace, self.spec.name)
         await self._look()
 

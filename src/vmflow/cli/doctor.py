@@ -1,0 +1,66 @@
+"""`vmflow doctor`: whether everything that a run needs is in place, and what to do where it is not."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter, validators
+
+from vmflow.cli.commands import Shared
+from vmflow.cli.status import DONE, FAILED
+
+if TYPE_CHECKING:
+    from vmflow.core.findings import Finding
+
+_STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red", "skipped": "dim"}
+_DEFAULTS = Shared()
+
+
+def doctor(
+    file: Path | None = None,
+    /,
+    *,
+    timeout: Annotated[float, Parameter(validator=validators.Number(gt=0))] = 30,
+    shared: Shared = _DEFAULTS,
+) -> int:
+    """Check logins, permissions, KubeVirt, CDI, storage, DECORT and Prefect. It writes nothing.
+
+    Parameters
+    ----------
+    file
+        Check the connections of this pipeline, and what its steps need. Without it, those of the environment.
+    timeout
+        Seconds that each check may take.
+    """
+    import asyncio
+
+    from vmflow.cli.running import prepare_prefect
+
+    prepare_prefect()
+    # Before any check's clock starts: importing Prefect takes seconds.
+    from vmflow.cli.checkup import examine_all
+
+    findings = asyncio.run(examine_all(file, shared, timeout))
+    ok = all(finding.status != "failed" for finding in findings)
+    if shared.json:
+        print(json.dumps({"version": 1, "ok": ok, "checks": [finding.model_dump() for finding in findings]}))
+    else:
+        _show(findings)
+    return DONE if ok else FAILED
+
+
+def _show(findings: "list[Finding]") -> None:
+    from rich.text import Text
+
+    from vmflow.cli.rendering import output
+    from vmflow.pipeline.report import one_line
+
+    text = Text()
+    for finding in findings:
+        text.append(f"{finding.status:8}", _STYLES[finding.status]).append(one_line(finding.check), "bold")
+        text.append(f"  {one_line(finding.detail)}\n")
+        if finding.remedy:
+            text.append(f"{'':8}to do: {one_line(finding.remedy)}\n", "cyan")
+    counts: Counter[str] = Counter(finding.status for finding in findings)
+    output.print(text.append(", ".join(f"{counts[status]} {status}" for status in _STYLES if counts[status]), "bold"))
