@@ -30,6 +30,33 @@ deployments:
           disk:
             kubevirt_dv: {name: example-data, size: 1Gi, cdi_source: {blank: true}}
   - name: default
+    entrypoint: vmflow.flows.power
+    tags:
+      - vmflow
+    work_pool:
+      name: vmflow
+    parameters: {}
+    concurrency_limit: 1
+    schedules:
+      - slug: evening-stop
+        cron: 0 20 * * 1-5
+        timezone: UTC
+        active: false
+        parameters:
+          action: stop
+          namespaces:
+            - vms
+          selector: office-hours=true
+      - slug: morning-start
+        cron: 0 7 * * 1-5
+        timezone: UTC
+        active: false
+        parameters:
+          action: start
+          namespaces:
+            - vms
+          selector: office-hours=true
+  - name: default
     entrypoint: vmflow.flows.kubevirt_pvc
     tags:
       - vmflow

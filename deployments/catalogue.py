@@ -54,9 +54,19 @@ steps:
 """
 }
 
+_OFFICE = {"namespaces": ["vms"], "selector": "office-hours=true"}
+
 CATALOGUE = (
     Entry("run_pipeline", _PIPELINE),
     Entry("destroy_pipeline", _PIPELINE),
+    Entry(
+        "power",
+        {},  # A run that names only DECORT's tags must not inherit a selector.
+        (
+            Cron("evening-stop", "0 20 * * 1-5", {"action": "stop", **_OFFICE}),
+            Cron("morning-start", "0 7 * * 1-5", {"action": "start", **_OFFICE}),
+        ),
+    ),
     Entry("kubevirt_pvc", _spec(name="example-claim", namespace="vms", size="1Gi")),
     Entry("kubevirt_dv", _spec(name="example-disk", namespace="vms", size="1Gi", cdi_source={"blank": True})),
     Entry(

@@ -11,6 +11,7 @@ from vmflow.flows.kubevirt_dv import kubevirt_dv
 from vmflow.flows.kubevirt_pvc import kubevirt_pvc
 from vmflow.flows.kubevirt_rs import kubevirt_rs
 from vmflow.flows.kubevirt_vm import kubevirt_vm
+from vmflow.flows.power import power
 from vmflow.flows.run_pipeline import run_pipeline
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "kubevirt_pvc",
     "kubevirt_rs",
     "kubevirt_vm",
+    "power",
     "run_pipeline",
 ]
 

@@ -1,6 +1,6 @@
 """What every flow does with its pipeline: plan, apply, report, and end red if a step did."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 
 from vmflow.core.errors import RunFailed
@@ -14,6 +14,8 @@ from vmflow.pipeline.report import failure
 from vmflow.pipeline.runner import Listener
 from vmflow.vault import PrefectVault
 
+Load = Callable[[], Pipeline | Awaitable[Pipeline]]
+
 onlookers: ContextVar[tuple[Listener, ...]] = ContextVar("onlookers", default=())
 """Listeners of the process that calls a flow. They cannot be parameters, which Prefect stores."""
 
@@ -25,10 +27,11 @@ class _LastWord(Listener):
         self.result = result
 
 
-async def execute(load: Callable[[], Pipeline], options: RunOptions, *, destroy: bool = False) -> Result:
+async def execute(load: Load, options: RunOptions, *, destroy: bool = False) -> Result:
     """`load` is called here, so that input which it refuses ends the run like any other failure."""
+    loaded = load()
     async with Run(
-        load(),
+        loaded if isinstance(loaded, Pipeline) else await loaded,
         destroy=destroy,
         allow_restart=options.allow_restart,
         allow_data_loss=options.allow_data_loss,

@@ -16,4 +16,4 @@ def test_prefect_yaml_is_what_the_catalogue_says():
 
 
 def test_nothing_but_the_example_is_preset():
-    assert {tuple(entry.example) for entry in CATALOGUE} == {("spec",), ("pipeline",)}
+    assert {tuple(entry.example) for entry in CATALOGUE} == {("spec",), ("pipeline",), ()}

@@ -47,6 +47,8 @@ class Step:
     max_parallel: int | None = None
     retries: int | None = None
     location: str = ""
+    after: frozenset[str] = frozenset()
+    """The keys of steps that end first, and whose failure is no reason to skip this one."""
 
 
 @dataclass(frozen=True)

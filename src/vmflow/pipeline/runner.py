@@ -12,12 +12,12 @@ from vmflow.pipeline.model import Pipeline, Step
 
 
 def walk(steps: Iterable[Step], visit: Callable[[Step], Awaitable[None]], tasks: asyncio.TaskGroup) -> None:
-    """Start visiting the steps, each as soon as the visits to those that it needs have ended."""
+    """Start visiting the steps, each as soon as the visits to those before it have ended."""
     visits: dict[str, asyncio.Task[None]] = {}
 
     async def in_turn(step: Step) -> None:
-        for need in step.needs:
-            await visits[need]
+        for earlier in (*step.needs, *step.after):
+            await visits[earlier]
         await visit(step)
 
     for step in steps:

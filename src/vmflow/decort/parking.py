@@ -1,0 +1,118 @@
+"""Office hours for DECORT VMs. A tag cannot be written along with a stop, so it goes on first and comes off last."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from vmflow.core import parking
+from vmflow.core.errors import InvalidInput, NotReady, Problem
+from vmflow.core.marks import PARKED
+from vmflow.core.parking import CLEAR_MARK, Match, PowerAction
+from vmflow.core.result import change
+from vmflow.core.spec import unknown_name
+from vmflow.decort.cloud import Cloud
+from vmflow.decort.kvmvm import Kvmvm
+from vmflow.decort.kvmvm_parts import VmPlan
+from vmflow.decort.kvmvm_plan import DOWN, PAUSED, STARTED, STOPPED
+from vmflow.decort.kvmvm_spec import DecortKvmvmSpec
+from vmflow.decort.records import Compute
+
+__all__ = ["find_matches"]
+
+MARK = "v1-started"
+"""A stored format: its version, and the power state to restore. Which characters a tag may hold is not documented."""
+
+
+async def find_matches(
+    cloud: Cloud,
+    action: PowerAction,
+    tags: Mapping[str, str],
+    account_name: str,
+    rg_name: str | None,
+    wait_timeout: float | None,
+) -> list[Match]:
+    account = await cloud.account(None, account_name)
+    groups = {group.id: group.name for group in await cloud.groups() if group.live and group.account_id == account.id}
+    if rg_name and rg_name not in groups.values():
+        raise InvalidInput(Problem(unknown_name(f"resource group {rg_name}", rg_name, groups.values()), ("rg_name",)))
+    options = {"state": "poweredoff" if action == "stop" else "poweredon", "wait_timeout": wait_timeout}
+    return [
+        Match(f"{vm.name}#{vm.id}", vm.tags, ParkedVm, DecortKvmvmSpec.parse({"id": vm.id, **options}))
+        for vm in await cloud.computes()
+        if vm.live and vm.rg_id in groups and rg_name in (None, groups[vm.rg_id]) and tags.items() <= vm.tags.items()
+    ]
+
+
+def plan_parking(vm: Compute | None, *, stop: bool) -> VmPlan:
+    if vm is None or not vm.live:
+        return VmPlan(notes=[parking.GONE])
+    if stop and parking.opts_out(vm.tags):
+        return VmPlan(notes=[parking.EXEMPT])
+    if vm.tags.get(PARKED, MARK) != MARK:
+        raise parking.unreadable_mark(f"VM {vm}", vm.tags[PARKED])
+    return _plan_stop(vm) if stop else _plan_start(vm)
+
+
+def _plan_stop(vm: Compute) -> VmPlan:
+    marked = PARKED in vm.tags
+    if vm.tech_status in (PAUSED, "PAUSING"):
+        return VmPlan(notes=[parking.PAUSED_BY_SOMEBODY])
+    if vm.tech_status == "STOPPING" and marked:
+        return VmPlan(stages=["power_off"])
+    if vm.tech_status in (STOPPED, "STOPPING", DOWN) or vm.status == "DISABLED":
+        return VmPlan(notes=[] if marked else [parking.NOT_RUNNING])
+    changes = [*([] if marked else [change(PARKED, None, MARK)]), change("tech_status", vm.tech_status, STOPPED)]
+    return VmPlan(action="update", changes=changes, stages=["power_off"])
+
+
+def _plan_start(vm: Compute) -> VmPlan:
+    if PARKED not in vm.tags:
+        return VmPlan(notes=[parking.NOT_OURS] if vm.tech_status == STOPPED else [])
+    plan = VmPlan(action="update", changes=[change(PARKED, MARK, None)], stages=[CLEAR_MARK])
+    if vm.tech_status in (STARTED, PAUSED):
+        plan.notes.append("it has been started since it was stopped")
+    else:
+        plan.changes.insert(0, change("tech_status", vm.tech_status, STARTED))
+        plan.stages.insert(0, "power")
+    return plan
+
+
+class ParkedVm(Kvmvm):
+    """`decort_kvmvm`'s power calls and waits, under the rules of office hours."""
+
+    stages = (*Kvmvm.stages, CLEAR_MARK)  # type: ignore[assignment]
+
+    async def observe(self) -> None:
+        # A VM that is stuck between two states must not hold up the plan of the others.
+        await self._find(wait=False)
+
+    def decide(self) -> VmPlan:
+        return plan_parking(self.found, stop=self.spec.state == "poweredoff")
+
+    def outputs(self) -> dict[str, Any]:
+        return self.found.model_dump(include={"id", "name", "rg_id", "tech_status"}) if self.found else {}
+
+    async def power_off(self) -> None:
+        if await self._still_planned("power_off"):
+            if PARKED not in self._vm.tags:
+                await self._write("compute/tagAdd", {"computeId": self._vm.id, "key": PARKED, "value": MARK})
+            await self._reach(STOPPED)
+
+    async def power(self) -> None:
+        if await self._still_planned("power"):
+            await self._reach(STARTED)
+
+    async def clear_mark(self) -> None:
+        if PARKED in self._vm.tags:
+            await self._write("compute/tagRemove", {"computeId": self._vm.id, "key": PARKED})
+
+    async def _still_planned(self, stage: str) -> bool:
+        """Once any passing state is over: the platform takes no call until then."""
+        if self.found and self.found.passing:
+            await self._until(self.found.id, self._steady)
+        return stage in self.decide().stages
+
+    async def _reach(self, power: str) -> None:
+        vm = self._vm
+        if vm.status != "ENABLED" or vm.tech_status not in (STARTED, STOPPED):
+            raise NotReady(f"VM {vm} is {vm.status}, {vm.tech_status}; it must be put right on the platform")
+        await self._go_to(power)

@@ -1,0 +1,48 @@
+"""Things for office hours to stop, and a way to run them without Prefect."""
+
+from support.standins import SETS, VMIS, VMS, guest
+from support.waiting import eventually
+from vmflow.core.marks import PARKED
+from vmflow.pipeline.engine import Run
+from vmflow.pipeline.office_hours import PowerRequest, power_pipeline
+from vmflow.pipeline.sessions import Vault
+
+ENV = {"env": "dev"}
+
+
+async def switch(action, *, dry_run=False, allow_data_loss=False, **request):
+    pipeline = await power_pipeline(PowerRequest.parse({"action": action, **request}), Vault())
+    async with Run(pipeline, allow_data_loss=allow_data_loss) as run:
+        return await (run.plan() if dry_run else run.apply())
+
+
+def add_machine(kube, name, labels=ENV, annotations=None, **policy):
+    template = {"metadata": {"annotations": annotations or {}}, "spec": guest()}
+    spec = {**(policy or {"runStrategy": "Always"}), "template": template}
+    kube.create(VMS, {"metadata": {"name": name, "labels": labels}, "spec": spec})
+
+
+def add_set(kube, name, replicas, labels=ENV):
+    """With the labels on its guests only, as `kubevirt_rs` makes it."""
+    template = {"metadata": {"labels": {**labels, "app": name}}, "spec": guest()}
+    spec = {"replicas": replicas, "selector": {"matchLabels": {"app": name}}, "template": template}
+    kube.create(SETS, {"metadata": {"name": name}, "spec": spec})
+
+
+def add_pool(kube, name, replicas, *disks):
+    volumes = [{"dataVolume": {"name": disk["metadata"]["name"]}} for disk in disks]
+    machine = {"runStrategy": "Always", "template": {"spec": guest(*volumes)}, "dataVolumeTemplates": disks}
+    template = {"metadata": {"labels": {**ENV, "app": name}}, "spec": machine}
+    spec = {"replicas": replicas, "selector": {"matchLabels": {"app": name}}, "virtualMachineTemplate": template}
+    kube.create("virtualmachinepools", {"metadata": {"name": name, "labels": ENV}, "spec": spec})
+
+
+def wait_until_up(kube, count):
+    def running():
+        return [vmi for vmi in kube.list(VMIS) if vmi.get("status", {}).get("phase") == "Running"]
+
+    eventually(lambda: len(running()) == count, f"{count} running guests")
+
+
+def mark_of(kube, plural, name):
+    return kube.get(plural, name)["metadata"].get("annotations", {}).get(PARKED)
