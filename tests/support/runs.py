@@ -56,8 +56,8 @@ async def apply_document(document, listeners=(), **options):
         return await run.apply(listeners=listeners)
 
 
-async def plan_document(document, **options):
-    async with Run(load_pipeline(document), **options) as run:
+async def plan_document(document, vars=None, **options):
+    async with Run(load_pipeline(document, vars), **options) as run:
         return await run.plan()
 
 

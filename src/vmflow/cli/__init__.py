@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` and `validate` start fast."""
 
+import json
 import sys
 
 from cyclopts import App, CycloptsError
@@ -36,4 +37,7 @@ def main(arguments: list[str] | None = None) -> int:
         if not isinstance(error, VmflowError):
             raise
         print(error, file=sys.stderr)
+        if "--json" in (sys.argv if arguments is None else arguments):
+            # There is no result, but a script that reads standard output still gets JSON.
+            print(json.dumps({"ok": False, "errors": str(error).splitlines()}))
         return BAD_INPUT if isinstance(error, InvalidInput) else FAILED

@@ -48,14 +48,7 @@ _DEFAULTS = Shared()
 
 def validate(file: Path, /, *, shared: Shared = _DEFAULTS) -> int:
     """Check a pipeline file or a playbook, without the network."""
-    from vmflow.core.errors import InvalidInput
-
-    try:
-        pipeline = shared.load(file)
-    except InvalidInput as error:
-        if shared.json:
-            print(json.dumps({"ok": False, "errors": str(error).splitlines()}))
-        raise
+    pipeline = shared.load(file)
     if shared.json:
         print(json.dumps({"ok": True, "pipeline": pipeline.name, "steps": list(pipeline.steps)}))
     else:

@@ -1,0 +1,51 @@
+"""Users' text stays text wherever a result is shown, and secrets stay out."""
+
+import json
+
+from pydantic import SecretStr
+from rich.console import Console
+
+from vmflow.cli.rendering import describe
+from vmflow.core.result import change
+from vmflow.pipeline.report import markdown
+from vmflow.results import Result, StepResult
+
+AWKWARD = "[red]a|b[/red] <img src=x> [link](http://example.com) \x1b[2J\nnext"
+
+
+def result_of(**fields):
+    step = StepResult(kind="kubevirt_dv", status="changed", action="update", **fields)
+    return Result(pipeline=AWKWARD, ok=True, changed=True, steps={"disk[bold]": step})
+
+
+def test_markdown_keeps_one_row_of_four_cells_with_no_markup_of_the_users():
+    text = markdown(result_of(notes=[AWKWARD], changes=[change("labels.a", None, AWKWARD)]), planned=True)
+
+    row = text.splitlines()[-1]
+    assert row.replace("\\|", "").count("|") == 5
+    assert "\\<img src=x\\>" in row
+    assert "](" not in text
+    assert "\x1b" not in text
+
+
+def test_the_terminal_shows_brackets_as_they_are_and_no_escape_codes():
+    console = Console(record=True, width=200, quiet=False)
+    with console.capture() as captured:
+        console.print(describe(result_of(notes=[AWKWARD], needs_restart=True), planned=True))
+
+    assert "disk[bold]  kubevirt_dv  update  [needs restart]" in captured.get()
+    assert "note: [red]a|b[/red]" in captured.get()
+    assert "\x1b[2J" not in captured.get()
+
+
+def test_the_json_masks_passwords_unless_asked_and_never_holds_the_object():
+    result = result_of(outputs={"name": "a", "password": SecretStr("hunter2"), "object": {"spec": {}}})
+
+    assert json.loads(result.to_json())["steps"]["disk[bold]"]["outputs"] == {"name": "a", "password": "(hidden)"}
+    assert "hunter2" in result.to_json(show_secrets=True)
+    assert "hunter2" not in result.model_dump_json() + repr(result)
+
+
+def test_the_json_reads_back_as_the_same_result():
+    result = result_of(changes=[change("size", "1Gi", "2Gi")])
+    assert Result.model_validate_json(result.to_json()) == result
