@@ -95,6 +95,18 @@ async def test_bad_input_in_one_step_keeps_all_the_others_from_writing(kube):
     assert kube.writes() == []
 
 
+async def test_a_rerun_waits_for_an_output_that_an_earlier_run_left_unready(kube):
+    kube.tune(hold_binding=True)
+    await apply_document(pipeline(kube, first=blank("first", wait=False)))
+    second = blank("second", labels={"like": "${{ steps.first.outputs.capacity }}"})
+    document = pipeline(kube, first=blank("first"), second=second)
+
+    async with watched(lambda onlooker: apply_document(document, [onlooker])) as (run, onlooker):
+        await onlooker.hears("first: wait for bound", run)
+        kube.tune(hold_binding=False)
+        assert statuses(await run) == {"first": "unchanged", "second": "changed"}
+
+
 async def test_a_guest_waits_for_its_own_disk_and_not_for_the_others(kube):
     items = [{"name": "quick", "annotations": {}}, {"name": "slow", "annotations": HOLD}]
     disk = {"name": "${{ item.name }}", "size": "1Gi", "annotations": "${{ item.annotations }}"}

@@ -2,7 +2,7 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Set
+from collections.abc import Callable, Collection, Container
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
@@ -69,7 +69,7 @@ class Resource(ABC, Generic[SpecT, SessionT]):
         self.session = session
         self.used_as = used_as
         """What the steps that depend on this one want of it."""
-        self.expected: Set[Target] = frozenset()
+        self.expected: Container[Target] = frozenset()
         """While planning: the objects that earlier steps are about to create or change."""
         self.listeners = [listener] if listener else []
         self.plan = Plan()

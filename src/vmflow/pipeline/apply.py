@@ -63,7 +63,7 @@ class Apply:
         planned = self._run.planned[step.key]
         if unmet := sorted(need for need in step.needs if self._results[need].status in ("failed", "skipped")):
             self._end(step, _skipped(step, f"needs {unmet[0]}, which did not succeed"))
-        elif self._run.is_kept(step) or (planned.is_final and not planned.upstream):
+        elif self._run.is_kept(step) or ((planned.is_idle or planned.result.error) and not planned.may_move):
             self._end(step, planned.result)
         else:
             async with self._slots.get(step.group) or contextlib.nullcontext():

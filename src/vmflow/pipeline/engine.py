@@ -3,11 +3,10 @@
 import asyncio
 import contextlib
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from vmflow.core.errors import InvalidInput, MissingDependency, describe
-from vmflow.core.plan import Target
 from vmflow.core.resource import BUILD, AnyResource, Kept, Session
 from vmflow.core.result import KNOWN_AFTER_APPLY, Result, StepResult, change
 from vmflow.core.spec import Spec
@@ -17,6 +16,7 @@ from vmflow.pipeline.destroy import undoing
 from vmflow.pipeline.model import Binding, Pipeline, Secrets, Step
 from vmflow.pipeline.runner import DIRECT, Listener, Runner, walk
 from vmflow.pipeline.sessions import Vault, fetch_secrets, open_session
+from vmflow.pipeline.upstream import Upstream, Upstreams
 
 
 @dataclass
@@ -28,14 +28,13 @@ class Planned:
     """Set if the step could be planned."""
     refused: bool = False
     """The step is bad input, so the whole run must write nothing."""
-    upstream: frozenset[str] = field(default_factory=frozenset)
-    """The earlier steps, near or far, that are about to change something. While there are any, this plan may move."""
+    may_move: bool = False
+    """An earlier step has work to do, so this one must be planned again when its turn comes."""
 
     @property
-    def is_final(self) -> bool:
-        """Whether planning has already said all there is to say."""
-        idle = self.result.status == "unchanged" and self.resource is not None and not self.resource.plan.stages
-        return idle or self.result.status == "failed"
+    def is_idle(self) -> bool:
+        """It has nothing to write, and nothing to wait for."""
+        return self.result.status == "unchanged" and not (self.resource and self.resource.plan.stages)
 
 
 class Run:
@@ -63,6 +62,7 @@ class Run:
         self._secrets: Secrets = {}
         self._kept: dict[str, Kept] = {}
         self._outputs: dict[str, dict[str, Any]] = {}
+        self._upstreams = Upstreams()
         self._stack = contextlib.AsyncExitStack()
 
     async def __aenter__(self) -> Self:
@@ -96,7 +96,7 @@ class Run:
         """Read everything afresh and say what an apply would do. Never writes."""
         if self.planned:
             await asyncio.gather(*(session.forget() for session in self.sessions.values()))
-        self.planned, self._outputs = {}, {}
+        self.planned, self._outputs, self._upstreams = {}, {}, Upstreams()
         async with asyncio.TaskGroup() as tasks:
             walk(self.pipeline.steps.values(), self._plan_step, tasks)
         return self.summarise({key: planned.result for key, planned in self.planned.items()})
@@ -140,10 +140,7 @@ class Run:
         self.planned = {}
 
     async def _plan_step(self, step: Step) -> None:
-        earlier = [self.planned[need] for need in step.needs]
-        upstream = frozenset(need for need in step.needs if self.planned[need].result.status != "unchanged").union(
-            *(planned.upstream for planned in earlier)
-        )
+        upstream = self._upstreams.of(step)
         try:
             planned = await self._foresee(step, upstream)
         except Exception as error:
@@ -151,11 +148,12 @@ class Run:
             located = refused and step.location and not str(error).startswith(step.location.rpartition(":")[0])
             message = f"{step.location}: {error}" if located else describe(error)
             planned = Planned(StepResult(kind=step.kind.kind, status="failed", error=message), refused=refused)
-        planned.upstream = upstream
+        planned.may_move = bool(upstream)
+        self._upstreams.record(step, busy=not planned.is_idle, changes=planned.result.status != "unchanged")
         self.planned[step.key] = planned
         self._outputs[step.key] = planned.result.outputs
 
-    async def _foresee(self, step: Step, upstream: frozenset[str]) -> Planned:
+    async def _foresee(self, step: Step, upstream: Upstream) -> Planned:
         if kept := self._kept.get(step.key):
             return Planned(StepResult(kind=step.kind.kind, status="unchanged", notes=[kept.reason]))
         binding = self.bind(step, self._outputs)
@@ -167,26 +165,22 @@ class Run:
             return Planned(later)
 
         resource = self.resource(step, binding.spec)
-        coming = resource.expected = self._targets(step, upstream)
+        resource.expected = upstream
         try:
             await DIRECT.stage(BUILD, resource, step.retries)
         except InvalidInput as error:
-            expected = isinstance(error, MissingDependency) and error.target in coming
+            expected = isinstance(error, MissingDependency) and error.target in upstream
             may_clear = binding.unknown and not step.kind.is_wrong_anyway(error, binding.unknown)
-            if not (expected or may_clear or step.target in coming):
+            if not (expected or may_clear or step.target in upstream):
                 raise
-            later.action = "update" if step.target in coming else "create"
+            later.action = "update" if step.target in upstream else "create"
             later.notes.append(f"known after apply; as things stand: {error}")
             return Planned(later)
 
         result = resource.result()
         result.changes = [*result.changes, *unknown]
-        if step.target in coming:
+        if step.target in upstream:
             result.notes.append("known after apply: an earlier step changes this object first")
-        if (unknown or step.target in coming) and result.action == "none":
+        if (unknown or step.target in upstream) and result.action == "none":
             result.status, result.action = "changed", "delete" if binding.spec.removes else "update"
         return Planned(result, resource)
-
-    def _targets(self, step: Step, keys: Iterable[str]) -> set[Target]:
-        others = (self.pipeline.steps[key] for key in keys)
-        return {other.target for other in others if other.target and other.connection == step.connection}
