@@ -8,6 +8,7 @@ from prefect.artifacts import acreate_markdown_artifact
 from vmflow.core.result import Result
 from vmflow.pipeline.report import markdown
 
+PLAN_KEY = "vmflow-plan"
 REPORT_KEY = "vmflow-report"
 RESULT_KEY = "vmflow-result"
 
@@ -23,3 +24,8 @@ async def publish(result: Result, *, planned: bool) -> None:
             )
     except Exception as error:
         get_run_logger().warning("The report could not be stored: %s", type(error).__name__)
+
+
+async def publish_plan(text: str) -> None:
+    """Unlike a report, it must not go missing: somebody is asked to approve it."""
+    await acreate_markdown_artifact(text, key=PLAN_KEY)

@@ -1,16 +1,28 @@
-"""What every flow does with its pipeline: plan, apply, report, and end red if a step did."""
+"""What every flow does with its pipeline: plan, ask, take turns, apply, report, and end red if a step did."""
 
+import asyncio
+import contextlib
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 
-from vmflow.core.errors import RunFailed
+from prefect import get_run_logger
+from prefect.client.orchestration import PrefectClient, get_client
+
+from vmflow.core.errors import InvalidInput, NotApplied, RunFailed, VmflowError, describe
 from vmflow.core.result import Result
+from vmflow.core.secrets import scrub_http_logs
+from vmflow.flows import _approval
 from vmflow.flows._artifacts import publish
+from vmflow.flows._callbacks import Callbacks, Outcome
+from vmflow.flows._heading import log_target, name_run
+from vmflow.flows._locks import Locks
 from vmflow.flows._parameters import RunOptions
 from vmflow.flows._runner import RunLog, TaskRunner
+from vmflow.flows._signals import stopped_by_sigterm
+from vmflow.flows._trust import in_deployment, operators_pipeline
 from vmflow.pipeline.engine import Run
 from vmflow.pipeline.model import Pipeline
-from vmflow.pipeline.report import failure
+from vmflow.pipeline.report import failure, not_applied, tally
 from vmflow.pipeline.runner import Listener
 from vmflow.vault import PrefectVault
 
@@ -20,33 +32,115 @@ onlookers: ContextVar[tuple[Listener, ...]] = ContextVar("onlookers", default=()
 """Listeners of the process that calls a flow. They cannot be parameters, which Prefect stores."""
 
 
-class _LastWord(Listener):
-    result: Result | None = None
-
-    def run_ended(self, result: Result) -> None:
-        self.result = result
-
-
 async def execute(load: Load, options: RunOptions, *, destroy: bool = False) -> Result:
     """`load` is called here, so that input which it refuses ends the run like any other failure."""
-    loaded = load()
-    async with Run(
-        loaded if isinstance(loaded, Pipeline) else await loaded,
-        destroy=destroy,
-        allow_restart=options.allow_restart,
-        allow_data_loss=options.allow_data_loss,
-        vault=PrefectVault(),
-    ) as run:
-        result = await run.plan()
-        if options.dry_run:
-            await publish(result, planned=True)
-        else:
-            last_word = _LastWord()
-            try:
-                result = await run.apply(TaskRunner(), [RunLog(), last_word, *onlookers.get()])
-            finally:
-                if last_word.result:
-                    await publish(last_word.result, planned=False)
-    if not result.ok:
-        raise RunFailed(failure(result), result, bad_input=run.refused)
-    return result
+    scrub_http_logs()
+    owns_process = in_deployment() or operators_pipeline.get() is not None
+    with stopped_by_sigterm() if owns_process else contextlib.nullcontext():
+        async with get_client() as client:
+            return await _Execution(client, options, destroy).run(load)
+
+
+class _Execution(Listener):
+    def __init__(self, client: PrefectClient, options: RunOptions, destroy: bool) -> None:
+        self._client = client
+        self._logger = get_run_logger()
+        self._options = options
+        self._destroy = destroy
+        self._onlookers = onlookers.get()
+        self._callbacks: Callbacks | None = None
+        self._announced: set[str] = set()
+        self._plan: Result | None = None
+        self._result: Result | None = None
+        self._is_plan = False
+
+    def run_ended(self, result: Result) -> None:
+        self._result = result
+
+    async def run(self, load: Load) -> Result:
+        try:
+            result = await self._attempt(load)
+        except Exception as error:
+            shown = error if isinstance(error, VmflowError) else VmflowError(describe(error))
+            await self._end(_outcome(error), str(shown))
+            if isinstance(error, NotApplied) and self._result:
+                shown = RunFailed(f"{self._result.pipeline}: {error}", self._result)
+            # Prefect logs a traceback with its causes, and only our own messages are scrubbed.
+            raise shown.with_traceback(error.__traceback__) from None
+        except BaseException:
+            await self._end("cancelled", "the run was interrupted")
+            if self._result:
+                self._logger.warning(
+                    "Interrupted: %s. The report says what exists.", tally(self._result, planned=False)
+                )
+            raise
+        await self._end("succeeded", None)
+        return result
+
+    async def _attempt(self, load: Load) -> Result:
+        if self._options.workflow_callback:
+            self._callbacks = Callbacks(self._options.workflow_callback, self._options.workflow_context)
+        options = self._options = self._options.checked()
+        loaded = load()
+        pipeline = loaded if isinstance(loaded, Pipeline) else await loaded
+        if self._callbacks:
+            self._callbacks.pipeline = pipeline.name
+        run = Run(
+            pipeline,
+            destroy=self._destroy,
+            allow_restart=options.allow_restart,
+            allow_data_loss=options.allow_data_loss,
+            vault=PrefectVault(),
+        )
+        naming = asyncio.create_task(name_run(self._client, pipeline.name))
+        try:
+            async with run:
+                await log_target(run, destroy=self._destroy, dry_run=options.dry_run)
+                result = self._plan = await run.plan()
+                if options.dry_run:
+                    self._result, self._is_plan = result, True
+                else:
+                    result = await self._apply(run, result)
+        finally:
+            await asyncio.wait([naming])
+        if not result.ok:
+            raise RunFailed(failure(result), result, bad_input=run.refused)
+        return result
+
+    async def _apply(self, run: Run, plan: Result) -> Result:
+        options = self._options
+        needs_approval = options.require_approval and bool(run.locks)
+        if needs_approval:
+            await _approval.ask(plan, options.approval_timeout)
+        async with Locks(self._client, self._announce) as locks:
+            self._plan = await locks.plan_alone(run, plan)
+            if needs_approval:
+                _approval.insist_on(plan, self._plan)
+            listeners = [self, RunLog(), *filter(None, [self._callbacks]), *self._onlookers]
+            return await run.apply(
+                TaskRunner(), listeners, clean_up_on_failure=options.clean_up_on_failure, guard=locks
+            )
+
+    def _announce(self, news: str) -> None:
+        if news not in self._announced:
+            self._announced.add(news)
+            self._logger.info("%s", news)
+            for onlooker in self._onlookers:
+                onlooker.run_waits(news)
+
+    async def _end(self, outcome: Outcome, message: str | None) -> None:
+        if self._result is None and self._plan is not None:
+            self._result = not_applied(self._plan, message or "")
+            for onlooker in self._onlookers:
+                onlooker.run_ended(self._result)
+        last_words = [publish(self._result, planned=self._is_plan)] if self._result else []
+        if self._callbacks:
+            dry_run = self._options.dry_run is True
+            last_words.append(self._callbacks.close(outcome, message, self._result, dry_run=dry_run))
+        await asyncio.gather(*last_words)
+
+
+def _outcome(error: Exception) -> Outcome:
+    if isinstance(error, InvalidInput) or (isinstance(error, RunFailed) and error.bad_input):
+        return "refused"
+    return "not_applied" if isinstance(error, NotApplied) else "failed"

@@ -1,10 +1,15 @@
 """The parameters that the flows share, with the titles and help that Prefect's forms show."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import Field
+
+from vmflow.core.errors import InvalidInput, Problem
+from vmflow.core.values import as_boolean
 
 PipelineSource = Annotated[
     str | dict[str, Any] | Path,
@@ -56,3 +61,30 @@ class RunOptions:
     clean_up_on_failure: bool = False
     workflow_callback: str | None = None
     workflow_context: str | None = None
+
+    def checked(self) -> Self:
+        """Prefect's validation is off, and the text "no" must not pass for consent. Null means "not given"."""
+        values: dict[str, Any] = {}
+        problems = []
+        for option in fields(self):
+            value = getattr(self, option.name)
+            try:
+                values[option.name] = option.default if value is None else _READERS.get(option.type, _same)(value)
+            except ValueError as error:
+                problems.append(Problem(str(error), (option.name,)))
+        if problems:
+            raise InvalidInput(*problems)
+        return replace(self, **values)
+
+
+def _seconds(value: Any) -> int:
+    if not re.fullmatch(r"[1-9][0-9]{0,7}(\.0)?", str(value)):
+        raise ValueError("expected a whole number of seconds, 1 or more")
+    return int(float(value))
+
+
+def _same(value: Any) -> Any:
+    return value
+
+
+_READERS: dict[object, Callable[[Any], Any]] = {bool: as_boolean, int: _seconds}

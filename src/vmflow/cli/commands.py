@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -43,7 +43,17 @@ class Shared:
         return load_pipeline(file, self.variables())
 
 
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Reporting:
+    workflow_callback: Annotated[
+        str | None, Parameter(help="A URL that gets a JSON POST as each step ends, and as the run ends.")
+    ] = None
+    workflow_context: Annotated[str | None, Parameter(help="Text that every callback repeats.")] = None
+
+
 _DEFAULTS = Shared()
+_NO_REPORTING = Reporting()
 
 
 def validate(file: Path, /, *, shared: Shared = _DEFAULTS) -> int:
@@ -73,14 +83,36 @@ def plan(file: Path, /, *, destroy: Flag = False, exit_code: Flag = False, share
     return CHANGES_FOUND if exit_code and status == DONE and result.changed else status
 
 
-def apply(file: Path, /, *, shared: Shared = _DEFAULTS) -> int:
-    """Run a pipeline as a Prefect flow, and wait until everything in it is ready."""
+def apply(
+    file: Path,
+    /,
+    *,
+    clean_up_on_failure: Flag = False,
+    shared: Shared = _DEFAULTS,
+    reporting: Reporting = _NO_REPORTING,
+) -> int:
+    """Run a pipeline as a Prefect flow, and wait until everything in it is ready.
+
+    Parameters
+    ----------
+    clean_up_on_failure
+        If a step fails, remove what this run created, and nothing else.
+    """
     from vmflow.cli.running import run_flow
 
-    return run_flow("run_pipeline", file, shared, allow_restart=shared.allow_restart)
+    return run_flow(
+        "run_pipeline",
+        file,
+        shared,
+        allow_restart=shared.allow_restart,
+        clean_up_on_failure=clean_up_on_failure,
+        **asdict(reporting),
+    )
 
 
-def destroy(file: Path, /, *, yes: Flag = False, shared: Shared = _DEFAULTS) -> int:
+def destroy(
+    file: Path, /, *, yes: Flag = False, shared: Shared = _DEFAULTS, reporting: Reporting = _NO_REPORTING
+) -> int:
     """Remove what a pipeline could create, in reverse order. Disks stay unless data loss is allowed.
 
     Parameters
@@ -101,7 +133,7 @@ def destroy(file: Path, /, *, yes: Flag = False, shared: Shared = _DEFAULTS) -> 
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             print("Nothing was destroyed. --yes skips the question.", file=sys.stderr)
             return BAD_INPUT
-    return run_flow("destroy_pipeline", file, shared)
+    return run_flow("destroy_pipeline", file, shared, **asdict(reporting))
 
 
 def inventory(file: Path, /, *, shared: Shared = _DEFAULTS) -> int:

@@ -20,6 +20,9 @@ _PERCENT_A_LINE = 10
 class Display(Listener):
     result: Result | None = None
 
+    def run_waits(self, news: str) -> None:
+        errors.print(Text(one_line(news)), soft_wrap=True)
+
     def run_ended(self, result: Result) -> None:
         self.result = result
 

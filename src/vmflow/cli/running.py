@@ -1,13 +1,19 @@
 """Runs a flow for the terminal: its progress on standard error, and its result on standard output."""
 
 import asyncio
+import contextlib
+import contextvars
 import os
+import signal
 import sys
+import threading
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vmflow.cli.status import BAD_INPUT, DONE, FAILED, INTERRUPTED
 from vmflow.core.errors import PlatformError, RunFailed
+from vmflow.core.secrets import HIDDEN
 
 if TYPE_CHECKING:
     from vmflow.cli.commands import Shared
@@ -23,37 +29,70 @@ def prepare_prefect() -> None:
     os.environ.setdefault("PREFECT_SERVER_ANALYTICS_ENABLED", "false")
 
 
-def run_flow(name: str, file: Path, shared: "Shared", **parameters: bool) -> int:
-    """The flow gets the path and not the content, because Prefect stores its parameters."""
+def run_flow(name: str, file: Path, shared: "Shared", **parameters: object) -> int:
+    """Prefect stores a flow's parameters, so they hold only the file's path and the names of the variables."""
     from vmflow.cli.progress import progress_display
     from vmflow.cli.rendering import show
 
-    shared.load(file)
+    pipeline = shared.load(file)
     prepare_prefect()
     import httpx
+    from prefect.exceptions import TerminationSignal
 
     from vmflow import flows
     from vmflow.flows._execution import onlookers
+    from vmflow.flows._trust import operators_pipeline
 
     status = DONE
     display = progress_display()
-    onlookers.set((display,))
+    context = contextvars.copy_context()
+    context.run(onlookers.set, (display,))
+    context.run(operators_pipeline.set, pipeline)
     call = getattr(flows, name)(
-        str(file.resolve()), shared.variables() or None, allow_data_loss=shared.allow_data_loss, **parameters
+        str(file.resolve()),
+        dict.fromkeys(shared.variables(), HIDDEN) or None,
+        allow_data_loss=shared.allow_data_loss,
+        **parameters,
     )
     try:
-        result = asyncio.run(call)
+        with _sigterm_as_ctrl_c():
+            result = context.run(asyncio.run, call)
     except RunFailed as error:
         result, status = error.result, BAD_INPUT if error.bad_input else FAILED
-    except (KeyboardInterrupt, asyncio.CancelledError):
+    except (KeyboardInterrupt, asyncio.CancelledError, TerminationSignal):
         print("Interrupted. No new write was begun; run it again to finish.", file=sys.stderr)
         result, status = display.result, INTERRUPTED
     except (httpx.HTTPError, RuntimeError) as error:
         if display.result is None:
-            where = os.environ.get("PREFECT_API_URL", "the address in the Prefect profile")
-            raise PlatformError(f"cannot run a flow on the Prefect server at {where}: {error}") from None
+            raise PlatformError(_no_server(error)) from None
         print(f"The Prefect server did not record the end of the run: {error}", file=sys.stderr)
         result, status = display.result, DONE if display.result.ok else FAILED
     if result is not None:
         show(result, planned=False, as_json=shared.json, show_secrets=shared.show_secrets)
     return status
+
+
+@contextlib.contextmanager
+def _sigterm_as_ctrl_c() -> Iterator[None]:
+    """Prefect hands the signal on to the handler that it found, and the default one would cut the report short."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def _no_server(error: Exception) -> str:
+    import httpx
+    from prefect.settings import get_current_settings
+
+    url = get_current_settings().api.url
+    if url is None:
+        return f"cannot start a temporary Prefect server: {str(error).partition(chr(10))[0]}"
+    cause = error.__cause__ or error
+    if isinstance(cause, httpx.HTTPStatusError):
+        return f"the Prefect server at {url} answered {cause.response.status_code}; check the address and the login"
+    return f"cannot reach the Prefect server at {url}; start it, or unset PREFECT_API_URL to run without one"

@@ -8,6 +8,7 @@ VmflowError
         TransientError      ... and another try may pass
     NotReady                it was written, and did not become what was asked for
         WaitTimeout
+    NotApplied              a plan was not approved, or the run did not have its turn
     RunFailed               a step of a run failed
 """
 
@@ -73,6 +74,10 @@ class NotReady(VmflowError):
 
 
 class WaitTimeout(NotReady):
+    pass
+
+
+class NotApplied(VmflowError):
     pass
 
 

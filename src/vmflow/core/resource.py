@@ -29,6 +29,10 @@ class Session(ABC):
     def __init__(self, options: Any, *, use_environment: bool = True) -> None:
         """`use_environment` is false for a block, which must be complete in itself."""
 
+    async def address(self) -> str:
+        """Where its requests go, for the log."""
+        return "an unknown address"
+
     @abstractmethod
     async def forget(self) -> None:
         """Drop whatever is cached of the resources that steps manage: another run may have written since."""

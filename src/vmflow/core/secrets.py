@@ -1,6 +1,7 @@
 """Keeping secrets out of everything that a person or a server gets to read."""
 
 import json
+import logging
 import re
 from typing import Any
 
@@ -45,3 +46,14 @@ def scrub_tree(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [scrub_tree(item) for item in value]
     return value
+
+
+def scrub_http_logs() -> None:
+    """httpx logs each URL, and httpcore the headers of each reply, to whoever has turned their loggers on."""
+    for name in ("httpx", "httpcore.http11", "httpcore.http2", "httpcore.proxy"):
+        logging.getLogger(name).addFilter(_scrub_record)
+
+
+def _scrub_record(record: logging.LogRecord) -> bool:
+    record.msg, record.args = scrub(record.getMessage()), ()
+    return True

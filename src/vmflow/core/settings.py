@@ -1,5 +1,7 @@
 """Settings of the process, from `VMFLOW_*` variables."""
 
+from pathlib import Path
+
 from pydantic import Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
@@ -11,6 +13,11 @@ class Settings(BaseSettings):
 
     max_requests: int = Field(16, ge=1, description="Requests in flight on one connection, watches apart.")
     request_timeout: float = Field(30, gt=0, description="Seconds that one request may take.")
+    lock_timeout: float = Field(3600, gt=0, description="Seconds that a run waits for its turn.")
+    lock_lease: float = Field(60, ge=1, description="Seconds after which the lock of a dead run passes on.")
+    lock_directory: Path = Field(
+        Path("~/.local/state/vmflow/locks"), description="Where locks are kept when there is no Prefect server."
+    )
 
 
 def settings() -> Settings:

@@ -63,6 +63,9 @@ class Cloud(Session):
 
         return Client(self._options.resolved(os.environ if self._use_environment else {}), self._transport)
 
+    async def address(self) -> str:
+        return self.client.url
+
     async def forget(self) -> None:
         self._shared = {key: value for key, value in self._shared.items() if key[0] not in _MANAGED}
         self._learnt.clear()

@@ -34,6 +34,9 @@ class Cluster(Session):
 
         return Client(self.options)
 
+    async def address(self) -> str:
+        return (await self.client.login()).host
+
     async def forget(self) -> None:
         for store in self._stores.values():
             store.invalidate()

@@ -10,7 +10,8 @@ from vmflow.core.resource import BUILD, AnyResource
 from vmflow.core.result import Result, StepResult
 from vmflow.core.waiting import Verdict, waiting
 from vmflow.pipeline.model import Step
-from vmflow.pipeline.runner import DIRECT, Listener, Runner, walk
+from vmflow.pipeline.report import CLEANED_UP
+from vmflow.pipeline.runner import DIRECT, Guard, Listener, Runner, walk
 from vmflow.pipeline.sharing import SharedRun, shared_runs
 
 if TYPE_CHECKING:
@@ -20,11 +21,12 @@ if TYPE_CHECKING:
 class Apply:
     """One pass over the planned steps."""
 
-    def __init__(self, run: "Run", runner: Runner, listeners: list[Listener]) -> None:
+    def __init__(self, run: "Run", runner: Runner, listeners: list[Listener], guard: Guard) -> None:
         self._run = run
         self._steps = run.pipeline.steps
         self._runner = runner
         self._listeners = listeners
+        self._guard = guard
         self._results: dict[str, StepResult] = {}
         self._outputs: dict[str, dict[str, Any]] = {}
         self._begun: dict[str, AnyResource] = {}
@@ -84,11 +86,14 @@ class Apply:
         resource = self._begun[step.key] = self._run.resource(step, binding.spec, partial(self._moved, step.key))
         try:
             await runner.stage(BUILD, resource, step.retries)
+            if await self._guard.cover(resource):
+                await runner.stage(BUILD, resource, step.retries)
             if resource.plan.blocked:
                 raise ConsentNeeded(f"{resource.label}: {resource.plan.blocked}")
             for stage in resource.stages:
                 if stage in resource.plan.stages:
                     self._moved(step.key, waiting(stage.replace("_", " ")))
+                    await self._guard.admit()
                     await runner.stage(stage, resource, step.retries)
         except Exception as error:
             return resource.result(describe(error))
@@ -118,8 +123,12 @@ class Apply:
         for key in reversed(list(self._steps)):
             if resource := self._begun.get(key):
                 try:
+                    if resource.wrote:
+                        await self._guard.admit()
                     if await resource.remove_created():
-                        self._results[key].notes.append("created by this run, and removed again because it failed")
+                        self._results[key].notes.append(CLEANED_UP)
+                    elif resource.wrote:
+                        self._results[key].notes.append("left by the clean-up: not known to be this run's creation")
                 except Exception as error:
                     self._results[key].notes.append(f"left behind by the clean-up: {describe(error)}")
 

@@ -17,6 +17,7 @@ from vmflow.pipeline.model import Binding, Outputs, Pipeline, Secrets, Step
 from vmflow.pipeline.outline import SECTIONS, Group, known_keys, known_text, read_groups
 from vmflow.pipeline.references import BROKEN, Reference, StepName, Template, Unusable
 from vmflow.pipeline.tree import Problems, Where, locate
+from vmflow.pipeline.trust import FULL, Trust
 from vmflow.pipeline.variables import Variables
 
 
@@ -31,7 +32,7 @@ class _Item:
 
 
 class Assembly:
-    def __init__(self, problems: Problems, given: Mapping[str, Any]) -> None:
+    def __init__(self, problems: Problems, given: Mapping[str, Any], trust: Trust = FULL) -> None:
         """Reads `problems.document`, with the variables that are given for this run."""
         self.problems = problems
         if not isinstance(problems.document, dict):
@@ -41,7 +42,7 @@ class Assembly:
         own = {key: value for key, value in problems.document.items() if not key.startswith(("x-", "$schema"))}
         self._sections = known_keys(own, SECTIONS, (), problems)
         self._variables = Variables(self._section("vars"), given, problems)
-        self._connections = Connections(self._section("connections"), self._variables, problems)
+        self._connections = Connections(self._section("connections"), self._variables, problems, trust)
         self._defaults = {
             key: self._variables.scan(value, ("defaults", key)) for key, value in self._section("defaults").items()
         }

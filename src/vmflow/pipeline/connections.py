@@ -11,13 +11,21 @@ from vmflow.pipeline.binding import Draft
 from vmflow.pipeline.model import Connection, Secrets
 from vmflow.pipeline.references import BROKEN
 from vmflow.pipeline.tree import Problems, Where
+from vmflow.pipeline.trust import FULL, Trust
 from vmflow.pipeline.variables import Variables
 
 
 class Connections:
-    def __init__(self, entries: Mapping[str, Any], variables: Variables, problems: Problems) -> None:
+    def __init__(
+        self, entries: Mapping[str, Any], variables: Variables, problems: Problems, trust: Trust = FULL
+    ) -> None:
         self._problems = problems
-        self._entries = {name: variables.resolve(entry, ("connections", name)) for name, entry in entries.items()}
+        self._entries: dict[str, Any] = {}
+        for name, written in entries.items():
+            scanned = variables.scan(written, ("connections", name))
+            entry = self._entries[name] = variables.fill(scanned, ("connections", name))
+            for key, reason in trust.objections(scanned, entry, variables):
+                problems.add(("connections", name, key), reason)
         self.used: dict[str, Connection] = {}
         self.secret_names: set[str] = set()
 

@@ -14,7 +14,7 @@ from vmflow.core.waiting import Verdict
 from vmflow.pipeline.apply import Apply
 from vmflow.pipeline.destroy import undoing
 from vmflow.pipeline.model import Binding, Pipeline, Secrets, Step
-from vmflow.pipeline.runner import DIRECT, Listener, Runner, walk
+from vmflow.pipeline.runner import DIRECT, UNGUARDED, Guard, Listener, Runner, walk
 from vmflow.pipeline.sessions import Vault, fetch_secrets, open_session
 from vmflow.pipeline.upstream import Upstream, Upstreams
 
@@ -102,12 +102,17 @@ class Run:
         return self.summarise({key: planned.result for key, planned in self.planned.items()})
 
     async def apply(
-        self, runner: Runner = DIRECT, listeners: Iterable[Listener] = (), *, clean_up_on_failure: bool = False
+        self,
+        runner: Runner = DIRECT,
+        listeners: Iterable[Listener] = (),
+        *,
+        clean_up_on_failure: bool = False,
+        guard: Guard = UNGUARDED,
     ) -> Result:
         """Carry out the plan. A step that fails is in the result, not raised."""
         if not self.planned:
             await self.plan()
-        return await Apply(self, runner, list(listeners)).run(clean_up_on_failure)
+        return await Apply(self, runner, list(listeners), guard).run(clean_up_on_failure)
 
     def summarise(self, results: dict[str, StepResult]) -> Result:
         steps = {key: results[key] for key in self.pipeline.steps}

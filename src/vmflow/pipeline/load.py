@@ -15,37 +15,44 @@ from vmflow.pipeline.connections import Connections
 from vmflow.pipeline.document import read_file, read_text
 from vmflow.pipeline.model import Connection, Pipeline
 from vmflow.pipeline.tree import Problems, Where, adopt
+from vmflow.pipeline.trust import Sender, Trust, read_named_file
 from vmflow.pipeline.variables import Variables, read_vars
 
 __all__ = ["connection_from", "load_pipeline", "read_vars", "single_step"]
 
 
-def load_pipeline(source: Path | str | Mapping[str, Any], vars: Mapping[str, Any] | None = None) -> Pipeline:
+def load_pipeline(
+    source: Path | str | Mapping[str, Any], vars: Mapping[str, Any] | None = None, sender: Sender = Sender.OPERATOR
+) -> Pipeline:
     """Read a pipeline, or an Ansible playbook, from a path, from YAML or JSON text, or from a mapping.
 
     Text is told from a path by a line break or a leading `{`. Raises `InvalidInput` with every problem found.
     """
-    given = adopt(vars or {})
+    given, trust = adopt(vars or {}), Trust(sender, inline=True)
     if isinstance(source, str) and ("\n" in source or source.lstrip("\ufeff \t").startswith("{")):
         name, problems = "pipeline", Problems(read_text(source, "<pipeline>"), "<pipeline>")
     elif isinstance(source, str | Path):
-        name, problems = Path(source).stem, Problems(read_file(Path(source)), str(source))
+        read = read_named_file if sender is Sender.ANYONE else read_file
+        name, problems, trust = Path(source).stem, Problems(read(Path(source)), str(source)), Trust(sender)
     else:
         name, problems = "pipeline", Problems(adopt(source))
     if isinstance(problems.document, list):
-        return load_playbook(problems.document, problems.source, name, given)
-    return Assembly(problems, given).pipeline(name)
+        return load_playbook(problems.document, problems.source, name, given, trust)
+    return Assembly(problems, given, trust).pipeline(name)
 
 
 def single_step(
-    kind: str, spec: Mapping[str, Any] | Spec, connection: str | Mapping[str, Any] | None = None
+    kind: str,
+    spec: Mapping[str, Any] | Spec,
+    connection: str | Mapping[str, Any] | None = None,
+    sender: Sender = Sender.OPERATOR,
 ) -> Pipeline:
     """A pipeline of one step, keyed by its kind. `connection` is a block's name, or an entry of `connections`."""
     if kind not in kinds.KINDS:
         raise InvalidInput(unknown_name(f"kind {kind}", kind, kinds.KINDS))
     platform = kinds.kind_named(kind).platform
     document = {"connections": {platform: _entry(connection)}, "steps": {kind: {kind: adopt(spec)}}}
-    pipeline = Assembly(_ArgumentProblems(document), {}).pipeline(kind)
+    pipeline = Assembly(_ArgumentProblems(document), {}, Trust(sender, inline=True)).pipeline(kind)
     return replace(pipeline, name=f"{kind} {pipeline.steps[kind].target or ''}".strip())
 
 

@@ -8,6 +8,8 @@ from typing import Any
 from vmflow.core.result import KNOWN_AFTER_APPLY, Change, Result, StepResult
 from vmflow.core.secrets import HIDDEN
 
+CLEANED_UP = "created by this run, and removed again because it failed"
+
 _PAST = {"create": "created", "update": "updated", "replace": "replaced", "delete": "deleted"}
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*_{}\[\]()<>#+!|~&$:@]")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
@@ -56,7 +58,18 @@ def failure(result: Result) -> str:
     """Why the run is red, for its final state: the first few causes."""
     errors = [f"{key}: {step.error}" for key, step in result.steps.items() if step.error]
     more = [f"and {len(errors) - 3} more"] if len(errors) > 3 else []
-    return "\n".join([f"{result.pipeline}: {tally(result, planned=False)}", *errors[:3], *more])
+    removed = sum(CLEANED_UP in step.notes for step in result.steps.values())
+    clean_up = [f"The clean-up removed {removed} that this run had created."] if removed else []
+    return "\n".join([f"{result.pipeline}: {tally(result, planned=False)}", *errors[:3], *more, *clean_up])
+
+
+def not_applied(plan: Result, why: str) -> Result:
+    """The result of a run that ended between its plan and its first step. The outputs say what exists."""
+    steps = {
+        key: step if step.error else StepResult(kind=step.kind, status="skipped", outputs=step.outputs, notes=[why])
+        for key, step in plan.steps.items()
+    }
+    return Result(pipeline=plan.pipeline, ok=False, changed=False, steps=steps)
 
 
 def markdown(result: Result, *, planned: bool) -> str:

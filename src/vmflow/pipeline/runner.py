@@ -45,8 +45,24 @@ class Runner:
 DIRECT = Runner()
 
 
+class Guard:
+    """Keeps other runs from what this one writes. This one guards nothing; the flows use a subclass with locks."""
+
+    async def cover(self, resource: AnyResource) -> bool:
+        """Secure what the resource's plan must have to itself. Says whether it has to be observed again for that."""
+        return False
+
+    async def admit(self) -> None:
+        """Return once it is safe to write, or raise."""
+
+
+UNGUARDED = Guard()
+
+
 class Listener:
     """Hears how an apply goes. Its methods must be quick, and must not raise."""
+
+    def run_waits(self, news: str) -> None: ...
 
     def run_began(self, pipeline: Pipeline) -> None: ...
 

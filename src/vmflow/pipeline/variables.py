@@ -66,6 +66,7 @@ class Variables:
         self._left = MAX_VALUES
         self._unclaimed = given.keys() - declared.keys()
         self._known = set(declared)
+        self._steered = set(given)
         self._values = {name: self._given(name, value, declared.get(name)) for name, value in given.items()}
         scanned = {name: self.scan(value, ("vars", name)) for name, value in declared.items()}
         pending = {name: value for name, value in scanned.items() if name not in given}
@@ -79,6 +80,12 @@ class Variables:
             return
         for name in order:
             self._values[name] = self.fill(pending[name], ("vars", name))
+            if self.is_steered(pending[name]):
+                self._steered.add(name)
+
+    def is_steered(self, scanned: Any) -> bool:
+        """Whether a variable that was given for this run has a say in the tree, directly or through others."""
+        return not self._steered.isdisjoint(_variables_in(scanned))
 
     def scan(self, tree: Any, where: Where) -> Any:
         scanned = scan(tree, where, self._problems.add)

@@ -18,8 +18,8 @@ TASK_KEYWORDS = {"name", "vars", "register", "loop", "with_items", "loop_control
 THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 WITHOUT_EFFECT = {
-    "workflow_callback": "the module never called it; a Prefect automation can",
-    "workflow_context": "the module never used it",
+    "workflow_callback": "it belongs to a whole run, so give --workflow-callback or the flow's parameter",
+    "workflow_context": "it belongs to a whole run, so give --workflow-context or the flow's parameter",
 }
 CREDENTIALS = {
     *("api_key", "password", "jwt", "app_id", "app_secret"),

@@ -13,12 +13,15 @@ from vmflow.pipeline.document import read_file
 from vmflow.pipeline.model import Pipeline
 from vmflow.pipeline.references import BROKEN, ESCAPED_OPENING, OPENING, Reference, Template
 from vmflow.pipeline.tree import Entries, Items, Problems, in_file_order, rebuilt
+from vmflow.pipeline.trust import FULL, REDIRECTS, Sender, Trust
 from vmflow.pipeline.writing import write_yaml
 
 
-def load_playbook(playbook: Any, source: str, name: str, given: Mapping[str, Any]) -> Pipeline:
+def load_playbook(playbook: Any, source: str, name: str, given: Mapping[str, Any], trust: Trust = FULL) -> Pipeline:
     translation = _translate(playbook, source, given, hide_credentials=False)
-    return _assemble(translation, _document(translation, name), source, translation.lookups.given)
+    if given and trust.sender is not Sender.OPERATOR:
+        _refuse_steered_loops(translation, _translate(playbook, source, {}, hide_credentials=False))
+    return _assemble(translation, _document(translation, name), source, translation.lookups.given, trust)
 
 
 def convert(path: Path | str) -> str:
@@ -40,7 +43,17 @@ def _translate(playbook: Any, source: str, given: Mapping[str, Any], *, hide_cre
     return translation
 
 
-def _assemble(translation: Translation, document: Entries, source: str, given: Mapping[str, Any]) -> Pipeline:
+def _refuse_steered_loops(translation: Translation, without_given: Translation) -> None:
+    """A loop's items are written into its connections, where nothing shows any more that they came from a variable."""
+    own = list(without_given.connections.values())
+    for name, connection in translation.connections.items():
+        if connection and connection not in own:
+            raise InvalidInput(Problem(REDIRECTS, ("connections", name), connection.location))
+
+
+def _assemble(
+    translation: Translation, document: Entries, source: str, given: Mapping[str, Any], trust: Trust = FULL
+) -> Pipeline:
     problems = list(translation.lookups.problems)
     # A given variable may have been used up by the translation, or by a task that was refused.
     variables = copy.copy(document.get("vars", Entries()))
@@ -50,7 +63,7 @@ def _assemble(translation: Translation, document: Entries, source: str, given: M
     document = copy.copy(document)
     document.put("vars", variables, "")
     try:
-        pipeline = Assembly(Problems(document, source), given).pipeline("pipeline")
+        pipeline = Assembly(Problems(document, source), given, trust).pipeline("pipeline")
     except InvalidInput as error:
         raise in_file_order(problems + error.problems) from None
     if problems:

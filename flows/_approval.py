@@ -1,0 +1,61 @@
+"""A person's yes or no to a plan."""
+
+import asyncio
+from uuid import uuid4
+
+from prefect.exceptions import ObjectNotFound
+from prefect.flow_runs import apause_flow_run
+from prefect.input import RunInput
+from pydantic import Field, ValidationError
+
+from vmflow.core.errors import NotApplied
+from vmflow.core.result import Result, StepResult
+from vmflow.flows._artifacts import publish_plan
+from vmflow.pipeline.report import markdown
+
+_POLL_SECONDS = 1
+# The server's own deadline comes later than ours, because its message would replace the one that says what happened.
+_SERVER_MARGIN = 600
+_LONGEST_FORM_TEXT = 20_000
+
+
+class Approval(RunInput):
+    approve: bool = Field(False, title="Apply this plan", description="Leave it off to reject the plan.")
+
+
+async def ask(plan: Result, seconds: int) -> None:
+    """Pause the run, and raise unless the answer is yes."""
+    text = markdown(plan, planned=True)
+    await publish_plan(text)
+    if len(text) > _LONGEST_FORM_TEXT:
+        text = text[:_LONGEST_FORM_TEXT].rpartition("\n")[0] + "\n\nThe run's plan artifact has the rest."
+    try:
+        async with asyncio.timeout(seconds):
+            answer = await apause_flow_run(
+                wait_for_input=Approval.with_initial_data(description=text),
+                timeout=seconds + _SERVER_MARGIN,
+                poll_interval=_POLL_SECONDS,
+                # Under a key that it has seen, Prefect would hand a retried run the answer to its earlier plan.
+                key=uuid4().hex,
+            )
+    except TimeoutError:
+        raise NotApplied(f"nobody approved the plan within {seconds} s, so nothing was applied") from None
+    except (ValidationError, ObjectNotFound):
+        answer = None  # It was set running without the form.
+    if answer is None or not answer.approve:
+        raise NotApplied("the plan was rejected, so nothing was applied")
+
+
+def insist_on(approved: Result, current: Result) -> None:
+    """Raise unless the current plan does the same things to the same objects."""
+    moved = [key for key, step in current.steps.items() if _essence(step) != _essence(approved.steps[key])]
+    if moved:
+        steps = ", ".join(moved[:3]) + (f" and {len(moved) - 3} more" if len(moved) > 3 else "")
+        raise NotApplied(
+            f"the plan for {steps} has changed since it was shown for approval, so nothing was applied; run it again"
+        )
+
+
+def _essence(step: StepResult) -> tuple[object, ...]:
+    identity = step.outputs.get("uid"), step.outputs.get("id")
+    return step.status, step.action, step.changes, step.needs_restart, step.loses_data, identity

@@ -1,0 +1,47 @@
+"""What a run says of itself first: its name, and what it is aimed at."""
+
+import asyncio
+import contextlib
+
+from prefect import get_run_logger
+from prefect.client.orchestration import PrefectClient
+from prefect.context import FlowRunContext
+
+from vmflow.core.errors import VmflowError
+from vmflow.core.secrets import scrub
+from vmflow.pipeline.engine import Run
+from vmflow.pipeline.report import one_line
+
+_MOST_NAMESPACES = 10
+_RENAME_SECONDS = 10
+
+
+async def name_run(client: PrefectClient, name: str) -> None:
+    """Prefect's `flow_run_name` is settled before the pipeline is read. A name is no reason to fail."""
+    context = FlowRunContext.get()
+    if context and context.flow_run:
+        context.flow_run.name = one_line(scrub(name))[:200]
+        with contextlib.suppress(Exception):
+            async with asyncio.timeout(_RENAME_SECONDS):
+                await client.update_flow_run(context.flow_run.id, name=context.flow_run.name)
+
+
+async def log_target(run: Run, *, destroy: bool, dry_run: bool) -> None:
+    places = await asyncio.gather(*(_place(run, name) for name in run.sessions))
+    line = f"{'Destroying' if destroy else 'Applying'} {run.pipeline.name} on {'; '.join(places) or 'nothing'}"
+    get_run_logger().info("%s", one_line(scrub(line + (". Dry run: nothing is written." if dry_run else "."))))
+
+
+async def _place(run: Run, name: str) -> str:
+    connection = run.pipeline.connections[name]
+    try:
+        address = await run.sessions[name].address()
+    except VmflowError:
+        address = "an unknown address"  # The steps will say why.
+    steps = (step for step in run.pipeline.steps.values() if step.connection == name)
+    scopes = sorted({step.target.scope for step in steps if step.target and step.target.scope})
+    place = f"{connection.platform} at {address}" + (f" (block {connection.block})" if connection.block else "")
+    if connection.platform != "kubernetes" or not scopes:
+        return place
+    more = f" and {len(scopes) - _MOST_NAMESPACES} more" if len(scopes) > _MOST_NAMESPACES else ""
+    return f"{place}, namespace{'s' * (len(scopes) > 1)} {', '.join(scopes[:_MOST_NAMESPACES])}{more}"

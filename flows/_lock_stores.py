@@ -1,0 +1,183 @@
+"""Where locks are kept: on the Prefect server, or with no server in files of this machine."""
+
+import asyncio
+import contextlib
+import hashlib
+import re
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+from uuid import UUID
+
+import httpx
+from prefect.client.orchestration import PrefectClient
+from prefect.client.schemas.actions import GlobalConcurrencyLimitCreate, GlobalConcurrencyLimitUpdate
+from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
+
+from vmflow.core.errors import PlatformError, TransientError
+
+T = TypeVar("T")
+
+_REQUEST_SECONDS = 30
+_RELEASE_SECONDS = 5
+_RENEWALS_A_LEASE = 6
+
+
+def stored_name(name: str) -> str:
+    """Fit for a limit and for a file. The digest keeps apart the names that differ only in what is cut."""
+    readable = re.sub(r"[^a-z0-9.]+", "-", name.lower()).strip("-")[:100]
+    return f"vmflow-{readable}-{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:10]}"
+
+
+class Lock(ABC):
+    holder_is_alive = True
+    """After `take` has failed: whether that holder is known to be at work."""
+    lost = False
+    """Whether another run has had it since this one took it."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    @abstractmethod
+    async def take(self) -> bool:
+        """One try. Raises `TransientError` if there is no telling just now."""
+
+    @abstractmethod
+    async def release(self) -> None: ...
+
+    @property
+    def certain(self) -> bool:
+        """Whether no other run can have it now."""
+        return True
+
+
+class FileLock(Lock):
+    """The kernel releases it however the process ends."""
+
+    def __init__(self, name: str, directory: Path) -> None:
+        super().__init__(name)
+        self._path = directory.expanduser() / stored_name(name)
+        self._file = contextlib.ExitStack()
+
+    async def take(self) -> bool:
+        import fcntl  # Not on Windows, where vmflow works with a server.
+
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            with contextlib.ExitStack() as stack:
+                fcntl.flock(stack.enter_context(self._path.open("a")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+                self._file = stack.pop_all()
+        except BlockingIOError:
+            return False
+        except OSError as error:
+            raise PlatformError(
+                f"cannot keep a lock in {self._path.parent}: {error.strerror}; set VMFLOW_LOCK_DIRECTORY"
+            ) from None
+        return True
+
+    async def release(self) -> None:
+        # The file stays: were it removed, a waiter that had opened it and a newcomer could both get a lock.
+        self._file.close()
+
+
+@dataclass(frozen=True)
+class _Sighting:
+    holder: UUID
+    renewed: object
+    since: float
+
+
+class ServerLock(Lock):
+    """A global concurrency limit that exists for as long as it is held. Names are unique, so creating it takes it.
+
+    The holder touches it to renew its lease, and a waiter removes one that it has seen untouched for a whole lease.
+    Prefect's own leases will not do: a server keeps them in memory, so after a restart their slots stay taken for ever.
+    """
+
+    def __init__(self, name: str, client: PrefectClient, lease: float) -> None:
+        super().__init__(name)
+        self._client = client
+        self._lease = lease
+        self._stored_name = stored_name(name)
+        self._seen: _Sighting | None = None
+        self._held: tuple[str, asyncio.Task[None]] | None = None
+        self._renewed = 0.0
+        self.holder_is_alive = False
+
+    @property
+    def certain(self) -> bool:
+        # The last third of the lease is left for the writes that are under way.
+        return not self.lost and time.monotonic() - self._renewed < self._lease * 2 / 3
+
+    async def take(self) -> bool:
+        try:
+            return (self._seen is None or await self._is_vacated(self._seen)) and await self._create()
+        except TransientError:
+            # The holder could not renew either, so this time does not count against it.
+            self._seen = None
+            raise
+
+    async def release(self) -> None:
+        if self._held:
+            identity, renewal = self._held
+            renewal.cancel()
+            with contextlib.suppress(PlatformError, ObjectNotFound):  # Then it expires.
+                await _ask(self._client.delete_global_concurrency_limit_by_name(identity), _RELEASE_SECONDS)
+
+    async def _create(self) -> bool:
+        self._renewed = time.monotonic()
+        limit = GlobalConcurrencyLimitCreate(name=self._stored_name, limit=1, active_slots=1)
+        try:
+            identity = str(await _ask(self._client.create_global_concurrency_limit(limit)))
+        except ObjectAlreadyExists:
+            await self._is_vacated(None)
+            return False
+        self._held = identity, asyncio.create_task(self._renew(identity))
+        return True
+
+    async def _is_vacated(self, before: _Sighting | None) -> bool:
+        try:
+            limit = await _ask(self._client.read_global_concurrency_limit_by_name(self._stored_name))
+            if before is None or (limit.id, limit.updated) != (before.holder, before.renewed):
+                self._seen = _Sighting(limit.id, limit.updated, time.monotonic())
+                self.holder_is_alive = before is not None
+                return False
+            self.holder_is_alive = False
+            if time.monotonic() - before.since < self._lease:
+                return False
+            # By id, so that of two waiters the slower does not remove what the faster has just taken.
+            await _ask(self._client.delete_global_concurrency_limit_by_name(str(limit.id)))
+        except ObjectNotFound:
+            pass
+        self._seen = None
+        return True
+
+    async def _renew(self, identity: str) -> None:
+        touch = GlobalConcurrencyLimitUpdate(active_slots=1)
+        while not self.lost:
+            await asyncio.sleep(self._lease / _RENEWALS_A_LEASE)
+            asked = time.monotonic()
+            try:
+                await _ask(self._client.update_global_concurrency_limit(identity, touch), self._lease / 3)
+                self._renewed = asked
+            except ObjectNotFound:
+                self.lost = True
+            except PlatformError:
+                continue
+
+
+async def _ask(request: Awaitable[T], seconds: float = _REQUEST_SECONDS) -> T:
+    try:
+        async with asyncio.timeout(seconds):
+            return await request
+    except httpx.HTTPStatusError as error:
+        status = error.response.status_code
+        can_pass = status in (408, 429) or status >= 500
+        raise (TransientError if can_pass else PlatformError)(
+            f"the Prefect server answered {status} to a request for a global concurrency limit", status
+        ) from None
+    except (httpx.HTTPError, TimeoutError):
+        raise TransientError("the Prefect server does not answer") from None

@@ -1,0 +1,104 @@
+"""Runs take turns: at one pipeline, and at creating in one DECORT account or resource group."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from typing import Self
+
+from prefect.client.base import ServerType
+from prefect.client.orchestration import PrefectClient
+
+from vmflow.core.errors import NotApplied, TransientError
+from vmflow.core.resource import AnyResource
+from vmflow.core.result import Result
+from vmflow.core.settings import settings
+from vmflow.flows._lock_stores import FileLock, Lock, ServerLock
+from vmflow.pipeline.engine import Run
+from vmflow.pipeline.runner import Guard
+
+_FIRST_PAUSE = 0.05
+_LONGEST_PAUSE = 0.5
+
+
+class Locks(Guard):
+    """The locks of one run, which it lets go of on exit."""
+
+    def __init__(self, client: PrefectClient, announce: Callable[[str], None]) -> None:
+        self._client = client
+        self._announce = announce
+        self._settings = settings()
+        self._held: dict[str, Lock] = {}
+        self._planned_under: frozenset[str] = frozenset()
+        self._taking = asyncio.Lock()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exc_info: object) -> None:
+        await self._release()
+
+    async def plan_alone(self, run: Run, plan: Result) -> Result:
+        """Take what the plan needs and plan again, until a plan needs no more than is held. That one stays true."""
+        while not self._held.keys() >= set(run.locks):
+            pipeline, *narrower = run.locks
+            wanted = [pipeline, *sorted({*narrower, *self._held} - {pipeline})]
+            # Every run takes its locks in the same order, so no two can wait for each other.
+            await self._release()
+            for name in wanted:
+                await self._take(name, self._settings.lock_timeout)
+            plan = await run.plan()
+        self._planned_under = frozenset(self._held)
+        return plan
+
+    async def cover(self, resource: AnyResource) -> bool:
+        """A step that was only "known after apply" names its locks late."""
+        if self._planned_under.issuperset(resource.plan.locks):
+            return False
+        async with self._taking:
+            for name in sorted(set(resource.plan.locks) - self._held.keys()):
+                # Out of order, the holder may in turn be waiting for this run, and one of them has to give way.
+                in_order = all(held < name for held in list(self._held)[1:])
+                longest = self._settings.lock_timeout
+                await self._take(name, longest if in_order else min(longest, 2 * self._settings.lock_lease))
+                await resource.session.forget()
+        return True
+
+    async def admit(self) -> None:
+        began = time.monotonic()
+        while doubtful := next((lock for lock in self._held.values() if not lock.certain), None):
+            if doubtful.lost:
+                raise NotApplied(f"the lock on {doubtful.name} was lost, so another run may be at work; run it again")
+            if time.monotonic() - began > self._settings.lock_timeout:
+                raise NotApplied(f"the Prefect server no longer renews the lock on {doubtful.name}; run it again")
+            self._announce(f"Writes are held back until the Prefect server renews the lock on {doubtful.name}.")
+            await asyncio.sleep(_LONGEST_PAUSE)
+
+    async def _take(self, name: str, seconds: float) -> None:
+        lock = self._new(name)
+        deadline, pause = time.monotonic() + seconds, _FIRST_PAUSE
+        while True:
+            try:
+                if await lock.take():
+                    self._held[name] = lock
+                    return
+                # A holder that shows no sign of life is outwaited, or a short deadline would never clear its lock.
+                obstacle, is_real = "another run holds it", lock.holder_is_alive
+            except TransientError as error:
+                obstacle, is_real = str(error), True
+            if is_real and time.monotonic() > deadline:
+                raise NotApplied(
+                    f"gave up after {seconds:g} s of waiting for the lock on {name}: {obstacle}; "
+                    "run it again later, or raise VMFLOW_LOCK_TIMEOUT"
+                )
+            self._announce(f"Waiting for the lock on {name}: {obstacle}.")
+            await asyncio.sleep(pause)
+            pause = min(pause * 1.5, _LONGEST_PAUSE)
+
+    def _new(self, name: str) -> Lock:
+        if self._client.server_type is ServerType.EPHEMERAL:
+            return FileLock(name, self._settings.lock_directory)
+        return ServerLock(name, self._client, self._settings.lock_lease)
+
+    async def _release(self) -> None:
+        held, self._held = self._held, {}
+        await asyncio.shield(asyncio.gather(*(lock.release() for lock in held.values())))

@@ -1,0 +1,113 @@
+"""What a run's parameters may not do: hold a credential, or decide where stored credentials are sent."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+from typing import Any
+
+from vmflow.core.errors import InvalidInput, Problem
+from vmflow.core.values import Unquoted
+from vmflow.pipeline.document import read_file
+from vmflow.pipeline.variables import Variables
+
+
+class Sender(Enum):
+    """On whose word a document or a variable is taken."""
+
+    OPERATOR = "operator"
+    """Whoever owns the process and its files: a pipeline file, or the command line."""
+    CALLER = "caller"
+    """Python code in this process. It may name the process's files, but Prefect stores what it passes."""
+    ANYONE = "anyone"
+    """Whoever can start a deployment's run."""
+
+
+_CREDENTIALS = {"api_key", "password", "jwt", "app_secret", "proxy_headers"}
+_VERIFICATION = {"validate_certs", "verify_ssl"}
+_LOOSE_LOGINS = ("API_KEY", "PASSWORD", "CLIENT_CERT", "CERT_FILE")
+_SUFFIXES = (".yaml", ".yml", ".json")
+
+_REMEDY = "name a credentials block, or put the connection in a pipeline file on the worker"
+_STORED = f"a credential may not be a run parameter, which Prefect stores in clear; replace this one, and {_REMEDY}"
+REDIRECTS = f"a run's parameters may not set this, as it decides where credentials go or whose are used; {_REMEDY}"
+
+
+@dataclass(frozen=True)
+class Trust:
+    sender: Sender = Sender.OPERATOR
+    """Who gave the variables."""
+    inline: bool = False
+    """Whether the document is theirs too."""
+
+    def objections(self, written: Any, filled: Any, variables: Variables) -> Iterator[tuple[str, str]]:
+        """The options of a connection that the sender has a say in and may not, each with the reason."""
+        if self.sender is Sender.OPERATOR or not isinstance(filled, dict):
+            return
+        entry = {str(key): value for key, value in filled.items()}
+        plain = written if isinstance(written, dict) and all(isinstance(key, str) for key in written) else None
+        for key, value in entry.items():
+            if self.inline:
+                is_theirs = value is not None
+            else:
+                is_theirs = variables.is_steered(written if plain is None else plain[key])
+            if is_theirs and not _is_harmless(key, entry, self.sender):
+                yield key, _STORED if _holds_credential(key.lower(), value) else REDIRECTS
+
+
+FULL = Trust()
+
+
+def read_named_file(path: Path) -> Any:
+    """A pipeline file that anyone may have named. Of any other file, not even a key may show in an error."""
+    refusal = InvalidInput(
+        Problem(f"expected a pipeline file or a playbook that ends in {', '.join(_SUFFIXES)}", location=str(path))
+    )
+    if path.suffix.lower() not in _SUFFIXES:
+        raise refusal
+    if os.path.exists(path) and not os.path.isfile(path):  # noqa: PTH110, PTH113 (these never raise)
+        raise refusal
+    document = read_file(path)
+    if not _is_pipeline(document):
+        raise refusal
+    return document
+
+
+def _is_pipeline(document: Any) -> bool:
+    from vmflow.pipeline.ansible.keywords import TASK_LISTS, kind_of
+
+    if isinstance(document, list):
+        keys = (key for entry in document if isinstance(entry, dict) for key in entry)
+        return any(key in TASK_LISTS or kind_of(key) for key in keys)
+    return isinstance(document, dict) and any(key.lower() == "steps" for key in document)
+
+
+def _is_harmless(key: str, entry: Mapping[str, Any], sender: Sender) -> bool:
+    option, value = key.lower(), entry[key]
+    if option in ("block", "authenticator"):
+        return True
+    if option in _VERIFICATION:
+        return (value.value if isinstance(value, Unquoted) else value) is True
+    if option == "context" or (option == "kubeconfig" and sender is Sender.CALLER and _is_path(value)):
+        # A context pairs an address with its own login. Any other login, or any other address, would cross them.
+        others = {other.lower() for other in entry if entry[other] is not None} - {
+            "context",
+            "kubeconfig",
+            *_VERIFICATION,
+        }
+        has_loose_login = any(os.environ.get(f"K8S_AUTH_{name}") for name in _LOOSE_LOGINS)
+        return not others and (not has_loose_login or bool(os.environ.get("K8S_AUTH_HOST")))
+    return False
+
+
+def _is_path(value: Any) -> bool:
+    return isinstance(value, str) and "\n" not in value and not value.startswith("{")
+
+
+def _holds_credential(option: str, value: Any) -> bool:
+    if not isinstance(value, str | int | dict):
+        return False
+    inline_kubeconfig = option == "kubeconfig" and not _is_path(value)
+    return option in _CREDENTIALS or inline_kubeconfig or bool(re.search(r"://[^/@]+@", str(value)))

@@ -1,0 +1,131 @@
+"""Runs that are cancelled or killed, in processes of their own."""
+
+import json
+import os
+import signal
+import socket
+
+import pytest
+from support.safety import disk, machine, pipeline_of, process, unique
+from support.waiting import PATIENCE, eventually
+
+from vmflow.flows import run_pipeline
+from vmflow.flows._lock_stores import stored_name
+
+SERVE = """
+import sys
+from prefect import serve
+from prefect.types.entrypoint import EntrypointType
+from vmflow.flows import run_pipeline
+
+serve(run_pipeline.to_deployment(sys.argv[1], entrypoint_type=EntrypointType.MODULE_PATH), query_seconds=0.5)
+"""
+
+
+@pytest.fixture
+def ten_disks(kube):
+    """Two at a time, and none of them ever finishes by itself."""
+    kube.tune(hold_import=True)
+    return pipeline_of(kube.namespace, disk={"count": 10, "max_parallel": 2, **disk("disk-${{ item }}")})
+
+
+def first_pair_is_importing(kube):
+    eventually(lambda: len(kube.names("datavolumes")) == 2, "the first two disks")
+
+
+def assert_stopped_after_the_first_pair(kube, result):
+    assert sorted(kube.names("datavolumes")) == ["disk-1", "disk-2"]
+    steps = list(result["steps"].values())
+    assert ["interrupted after writing" in step["error"] for step in steps[:2]] == [True, True]
+    assert [step["status"] for step in steps[2:]] == ["skipped"] * 8
+    assert (result["ok"], result["changed"]) == (False, True)
+
+
+@pytest.fixture(params=["worker", "serve"])
+def deployment(request, server, worker, tmp_path):
+    if request.param == "worker":
+        yield worker().deployment
+        return
+    name = unique("served")
+    with process("python", "-c", SERVE, name, output=tmp_path / "serve.log"):
+        named = {"deployments": {"name": {"any_": [name]}}}
+        yield eventually(lambda: server.call("POST", "/deployments/filter", named), "the deployment")[0]["id"]
+
+
+def test_cancelling_through_the_api_begins_no_write_and_reports_what_exists(
+    server, kube, deployment, ten_disks, receiver
+):
+    run_id = server.start(deployment, pipeline=ten_disks, workflow_callback=receiver.url)
+    first_pair_is_importing(kube)
+    server.call("POST", f"/flow_runs/{run_id}/set_state", {"state": {"type": "CANCELLING"}})
+
+    assert receiver.last()["outcome"] == "cancelled"
+    assert server.ended(run_id)["state_type"] == "CANCELLED"
+    assert_stopped_after_the_first_pair(kube, server.result(run_id))
+    assert "the platform carries on" in server.artifacts(run_id)["vmflow-report"]
+    assert server.locks(kube.namespace) == []
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["Ctrl-C", "SIGTERM"])
+def test_a_signal_stops_the_command_which_prints_what_exists(server, kube, ten_disks, write_pipeline, tmp_path, number):
+    output = tmp_path / "apply.log"
+    with process("vmflow", "apply", "--json", write_pipeline(ten_disks), output=output) as command:
+        first_pair_is_importing(kube)
+        command.send_signal(number)
+        assert command.wait(PATIENCE) == 130, output.read_text()
+
+    printed = output.read_text()
+    assert "Interrupted. No new write was begun" in printed
+    assert "Traceback" not in printed
+    result = json.loads(next(line for line in printed.splitlines() if line.startswith("{")))
+    assert_stopped_after_the_first_pair(kube, result)
+    (run,) = server.runs(name={"any_": [kube.namespace]})
+    assert server.result(run["id"]) == result
+    assert server.locks(kube.namespace) == []
+
+
+async def test_the_next_run_finishes_the_vm_of_a_killed_worker_with_no_lock_cleared_by_hand(
+    server, sim, worker, monkeypatch
+):
+    name = unique("killed")
+    pipeline = {"name": name, "steps": {"vm": {"decort_kvmvm": machine("web", tags={"role": "web"})}}}
+    fault = sim.add_fault("compute/tagAdd", hang=PATIENCE, drop=True)
+    doomed = worker()
+    server.start(doomed.deployment, pipeline=pipeline)
+    eventually(lambda: fault.struck, "the VM to be half built")
+    os.killpg(doomed.process.pid, signal.SIGKILL)
+    assert len(server.locks(name)) == 1
+
+    monkeypatch.setenv("VMFLOW_LOCK_LEASE", "2")
+    monkeypatch.setenv("VMFLOW_LOCK_TIMEOUT", "0.1")
+    assert (await run_pipeline(pipeline)).steps["vm"].action == "update"
+    assert sim.state.compute("web").tags == {"role": "web"}
+    assert server.locks(name) == []
+
+
+def test_with_no_server_a_run_waits_for_a_file_lock_until_its_holder_is_killed(kube, write_pipeline, tmp_path):
+    lock = tmp_path / stored_name(f"pipeline {kube.namespace}")
+    hold = "import fcntl, sys, time; fcntl.flock(f := open(sys.argv[1], 'a'), fcntl.LOCK_EX); print(1); time.sleep(600)"
+    alone = {"PREFECT_API_URL": None, "PREFECT_HOME": str(tmp_path), "VMFLOW_LOCK_DIRECTORY": str(tmp_path)}
+    file, held, output = write_pipeline(pipeline_of(kube.namespace, a=disk("a"))), tmp_path / "held", tmp_path / "out"
+    with (
+        process("python", "-u", "-c", hold, lock, output=held) as holder,
+        process("vmflow", "apply", file, output=output, env=alone) as command,
+    ):
+        eventually(lambda: "Waiting for the lock" in output.read_text(), output.read_text, timeout=240)
+        assert kube.writes() == []
+        holder.kill()
+        assert command.wait(PATIENCE) == 0, output.read_text()
+    assert "1 created" in output.read_text()
+    assert "Traceback" not in output.read_text()
+
+
+def test_an_unreachable_server_gives_one_plain_sentence(kube, cli, write_pipeline):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}/api"
+        done = cli("apply", write_pipeline(pipeline_of(kube.namespace, a=disk("a"))), env={"PREFECT_API_URL": url})
+    assert (done.returncode, done.stdout, kube.writes()) == (1, "", [])
+    assert done.stderr == (
+        f"cannot reach the Prefect server at {url}; start it, or unset PREFECT_API_URL to run without one\n"
+    )

@@ -1,0 +1,171 @@
+import asyncio
+import contextlib
+
+import pytest
+from prefect.client.orchestration import PrefectClient
+from support.runs import Onlooker, watched
+from support.safety import disk, machine, pipeline_of, soon, unique
+
+from vmflow.errors import RunFailed
+from vmflow.flows import decort_kvmvm, run_pipeline
+from vmflow.flows._lock_stores import FileLock, ServerLock, stored_name
+from vmflow.flows._locks import Locks
+from vmflow.pipeline.engine import Run
+from vmflow.pipeline.load import load_pipeline
+from vmflow.sandbox.faults import Reply
+from vmflow.sandbox.proxy import Proxy
+
+
+@pytest.fixture
+async def client(sandbox):
+    async with PrefectClient(sandbox.env["PREFECT_API_URL"]) as opened:
+        yield opened
+
+
+@contextlib.asynccontextmanager
+async def held(client, name):
+    lock = ServerLock(name, client, lease=1)
+    assert await lock.take()
+    try:
+        yield lock
+    finally:
+        await lock.release()
+
+
+def group_lock(sim):
+    return f"decort/{sim.url.partition('://')[2]}/account-7/demo"
+
+
+async def waits_for_a_lock(server, run_id):
+    await soon(lambda: any("Waiting for the lock" in line for line in server.logs(run_id)), "the run to wait")
+
+
+async def test_two_runs_of_one_pipeline_take_turns(server, kube, namespace):
+    pipeline = pipeline_of(namespace, first=disk("first"), second={"needs": ["first"], **disk("second")})
+    kube.tune(hold_import=True)
+    async with watched(run_pipeline(pipeline)) as (first, _):
+        await soon(lambda: kube.get("datavolumes", "first"))
+        async with server.started(lambda: run_pipeline(pipeline)) as (second, run_id):
+            await waits_for_a_lock(server, run_id)
+            kube.tune(hold_import=False)
+            assert [(await first).changed, (await second).changed] == [True, False]
+    assert [write.verb for write in kube.writes()] == ["create", "create"]
+    assert server.locks(namespace) == []
+
+
+async def test_two_pipelines_and_a_single_flow_racing_for_one_vm_make_it_once(server, sim):
+    sim.controller.latency = 0.05
+    steps = {"vm": {"decort_kvmvm": machine("web")}}
+    results = await asyncio.gather(
+        run_pipeline({"name": unique("a"), "steps": steps}),
+        run_pipeline({"name": unique("b"), "steps": steps}),
+        decort_kvmvm({"name": "web", "rg_id": 31, "cpu": 1, "ram": 1024, "image_id": 55}),
+    )
+    assert [write.path for write in sim.writes].count("kvmx86/create") == 1
+    assert sorted(step.action for result in results for step in result.steps.values()).count("create") == 1
+
+
+async def test_a_lock_that_only_the_second_plan_names_is_taken_too(server, sim, client):
+    name, old = unique("late"), sim.state.add_compute("web")
+    steps = {"vm": {"decort_kvmvm": machine("web", annotation="new")}}
+    group = group_lock(sim)
+    async with (
+        held(client, f"pipeline {name}") as turn,
+        held(client, group) as creating,
+        server.started(lambda: run_pipeline({"name": name, "steps": steps})) as (run, run_id),
+    ):
+        await waits_for_a_lock(server, run_id)
+        del sim.state.computes[old.id]
+        await turn.release()
+        await soon(lambda: any(f"lock on {group}" in line for line in server.logs(run_id)))
+        assert sim.writes == []
+        await creating.release()
+        assert (await run).steps["vm"].action == "create"
+
+
+async def test_a_step_that_is_only_known_after_apply_waits_for_its_lock_and_looks_again(server, sim, client):
+    steps = {
+        "data": {"decort_disk": {"name": "data", "account_name": "demo", "size": 5}},
+        "vm": {"decort_kvmvm": machine("vm-${{ steps.data.outputs.id }}")},
+    }
+    async with (
+        held(client, group_lock(sim)) as creating,
+        server.started(lambda: run_pipeline({"name": unique("late"), "steps": steps})) as (run, run_id),
+    ):
+        await waits_for_a_lock(server, run_id)
+        (data,) = sim.state.disks.values()
+        theirs = sim.state.add_compute(f"vm-{data.id}", cpu=1, ram=1024)
+        await creating.release()
+        assert (await run).steps["vm"].outputs["id"] == theirs.id
+
+
+async def test_waiting_has_a_deadline_and_a_run_that_writes_nothing_does_not_wait(
+    server, kube, namespace, client, monkeypatch
+):
+    monkeypatch.setenv("VMFLOW_LOCK_TIMEOUT", "0.1")
+    pipeline = pipeline_of(namespace, data=disk("data"))
+    await run_pipeline(pipeline)
+    async with held(client, f"pipeline {namespace}"):
+        assert not (await run_pipeline(pipeline)).changed
+        with pytest.raises(RunFailed, match=r"gave up after 0\.1 s of waiting for the lock on pipeline test-"):
+            await run_pipeline(pipeline_of(namespace, logs=disk("logs")))
+    assert kube.names("datavolumes") == ["data"]
+
+
+@contextlib.asynccontextmanager
+async def two_disks_under_way(kube, client, news):
+    """The first is being imported, and the second has not begun."""
+    pipeline = pipeline_of(kube.namespace, first=disk("first"), second={"needs": ["first"], **disk("second")})
+    kube.tune(hold_import=True)
+    async with Run(load_pipeline(pipeline)) as run, Locks(client, news.append) as locks:
+        await locks.plan_alone(run, await run.plan())
+        onlooker = Onlooker()
+        applying = asyncio.create_task(run.apply(listeners=[onlooker], guard=locks))
+        await onlooker.hears("first: wait", applying)
+        yield applying
+
+
+async def test_a_server_that_drops_out_holds_writes_back_and_fails_nothing(sandbox, kube, monkeypatch):
+    monkeypatch.setenv("VMFLOW_LOCK_LEASE", "3")
+    news = []
+    with Proxy(sandbox.env["PREFECT_API_URL"].removesuffix("/api")) as proxy:
+        async with (
+            PrefectClient(f"{proxy.url}/api") as client,
+            two_disks_under_way(kube, client, news) as applying,
+        ):
+            proxy.inject(Reply.html(500), times=None)
+            await asyncio.sleep(2)  # The lease runs low.
+            kube.tune(hold_import=False)
+            await soon(lambda: any("held back" in line for line in news))
+            assert kube.names("datavolumes") == ["first"]
+            proxy.heal()
+            assert (await applying).ok
+
+
+async def test_a_run_that_has_lost_its_lock_begins_no_write(server, kube, client, monkeypatch):
+    monkeypatch.setenv("VMFLOW_LOCK_LEASE", "3")
+    async with two_disks_under_way(kube, client, []) as applying:
+        (lock,) = server.locks(kube.namespace)
+        server.call("DELETE", f"/v2/concurrency_limits/{lock['id']}")
+        await asyncio.sleep(2)  # It has either noticed by now, or is no longer sure.
+        kube.tune(hold_import=False)
+        assert "was lost" in (await applying).steps["second"].error
+    assert kube.names("datavolumes") == ["first"]
+
+
+async def test_of_many_waiters_for_an_abandoned_lock_one_gets_it(server, client):
+    name = unique("abandoned")
+    server.call("POST", "/v2/concurrency_limits/", {"name": stored_name(name), "limit": 1, "active_slots": 1})
+    waiters = [ServerLock(name, client, lease=1) for _ in range(5)]
+    assert not any(await asyncio.gather(*(waiter.take() for waiter in waiters)))
+    await asyncio.sleep(1)
+    assert sum(await asyncio.gather(*(waiter.take() for waiter in waiters))) == 1
+    await asyncio.gather(*(waiter.release() for waiter in waiters))
+
+
+async def test_file_locks_exclude_each_other_by_their_whole_name(tmp_path):
+    first, same, other = (FileLock(name, tmp_path) for name in ("pipeline a/б", "pipeline a/б", "pipeline a/в"))
+    assert [await first.take(), await same.take(), await other.take()] == [True, False, True]
+    await first.release()
+    assert await same.take()
+    await asyncio.gather(same.release(), other.release())
