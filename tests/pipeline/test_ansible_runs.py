@@ -124,4 +124,4 @@ async def test_decort_kvmvm(sandbox, write_pipeline, monkeypatch):
         assert cloud.state.compute("db").tech_status == "STOPPED"
 
         monkeypatch.setenv("VMFLOW_SECRET_PASSWORD", cloud.password)
-        assert not (await flows.run_pipeline(convert(path))).changed
+        assert not (await flows.run_pipeline(write_pipeline(convert(path)))).changed
