@@ -3,10 +3,12 @@
 import asyncio
 import contextlib
 import hashlib
+import itertools
+import random
 import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -15,6 +17,7 @@ from uuid import UUID
 import httpx
 from prefect.client.orchestration import PrefectClient
 from prefect.client.schemas.actions import GlobalConcurrencyLimitCreate, GlobalConcurrencyLimitUpdate
+from prefect.context import SettingsContext, get_settings_context
 from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
 
 from vmflow.core.errors import PlatformError, TransientError
@@ -22,7 +25,7 @@ from vmflow.core.errors import PlatformError, TransientError
 T = TypeVar("T")
 
 _REQUEST_SECONDS = 30
-_RELEASE_SECONDS = 5
+_RELEASE_SECONDS = 15
 _RENEWALS_A_LEASE = 6
 
 
@@ -125,13 +128,13 @@ class ServerLock(Lock):
             identity, renewal = self._held
             renewal.cancel()
             with contextlib.suppress(PlatformError, ObjectNotFound):  # Then it expires.
-                await _ask(self._client.delete_global_concurrency_limit_by_name(identity), _RELEASE_SECONDS)
+                await _ask(lambda: self._client.delete_global_concurrency_limit_by_name(identity), _RELEASE_SECONDS)
 
     async def _create(self) -> bool:
         self._renewed = time.monotonic()
         limit = GlobalConcurrencyLimitCreate(name=self._stored_name, limit=1, active_slots=1)
         try:
-            identity = str(await _ask(self._client.create_global_concurrency_limit(limit)))
+            identity = str(await _ask(lambda: self._client.create_global_concurrency_limit(limit)))
         except ObjectAlreadyExists:
             await self._is_vacated(None)
             return False
@@ -140,7 +143,7 @@ class ServerLock(Lock):
 
     async def _is_vacated(self, before: _Sighting | None) -> bool:
         try:
-            limit = await _ask(self._client.read_global_concurrency_limit_by_name(self._stored_name))
+            limit = await _ask(lambda: self._client.read_global_concurrency_limit_by_name(self._stored_name))
             if before is None or (limit.id, limit.updated) != (before.holder, before.renewed):
                 self._seen = _Sighting(limit.id, limit.updated, time.monotonic())
                 self.holder_is_alive = before is not None
@@ -149,7 +152,7 @@ class ServerLock(Lock):
             if time.monotonic() - before.since < self._lease:
                 return False
             # By id, so that of two waiters the slower does not remove what the faster has just taken.
-            await _ask(self._client.delete_global_concurrency_limit_by_name(str(limit.id)))
+            await _ask(lambda: self._client.delete_global_concurrency_limit_by_name(str(limit.id)))
         except ObjectNotFound:
             pass
         self._seen = None
@@ -161,7 +164,7 @@ class ServerLock(Lock):
             await asyncio.sleep(self._lease / _RENEWALS_A_LEASE)
             asked = time.monotonic()
             try:
-                await _ask(self._client.update_global_concurrency_limit(identity, touch), self._lease / 3)
+                await _ask(lambda: self._client.update_global_concurrency_limit(identity, touch), self._lease / 3)
                 self._renewed = asked
             except ObjectNotFound:
                 self.lost = True
@@ -169,15 +172,30 @@ class ServerLock(Lock):
                 continue
 
 
-async def _ask(request: Awaitable[T], seconds: float = _REQUEST_SECONDS) -> T:
+async def _ask(request: Callable[[], Awaitable[T]], seconds: float = _REQUEST_SECONDS) -> T:
+    """A busy SQLite often answers 503, and the client's own pauses of 2, 4 and 8 s would leave a lock idle."""
     try:
         async with asyncio.timeout(seconds):
-            return await request
+            for attempt in itertools.count(1):
+                try:
+                    with _without_retries():
+                        return await request()
+                except httpx.HTTPStatusError as error:
+                    reply = error.response
+                    if reply.status_code not in (429, 503) and "Invalid CSRF token" not in reply.text:
+                        raise
+                await asyncio.sleep(random.uniform(0, min(0.03 * attempt, 0.5)))
     except httpx.HTTPStatusError as error:
         status = error.response.status_code
-        can_pass = status in (408, 429) or status >= 500
-        raise (TransientError if can_pass else PlatformError)(
+        raise (TransientError if status == 408 or status >= 500 else PlatformError)(
             f"the Prefect server answered {status} to a request for a global concurrency limit", status
         ) from None
     except (httpx.HTTPError, TimeoutError):
-        raise TransientError("the Prefect server does not answer") from None
+        pass
+    raise TransientError("the Prefect server does not answer")
+
+
+def _without_retries() -> SettingsContext:
+    context = get_settings_context()
+    client = context.settings.client.model_copy(update={"max_retries": 0})
+    return SettingsContext(profile=context.profile, settings=context.settings.model_copy(update={"client": client}))

@@ -121,6 +121,7 @@ def test_no_marker_comes_out_of_a_run_that_succeeds_or_fails_at_debug_level(
                 referred={"kubevirt_pvc": {"name": "referred", "size": "1Gi", **imported("${{ secrets.IMAGE }}")}},
                 small=guests("small", f"${{{{ secrets.{secret_block} }}}}"),
                 large=guests("large", cloud_init("large", padding=100)),
+                cut_short=guests("cut", f"#cloud-config\nbootcmd: [{MARKER * 120}]"),
                 vm={"decort_kvmvm": machine(name, user_data=cloud_init("decort"))},
                 other={"connection": "ambient", "decort_kvmvm": {"id": sim.state.add_compute(unique("old")).id}},
             )

@@ -141,6 +141,45 @@ def test_naming_a_file_that_is_no_pipeline_shows_nothing_of_it(write_pipeline, n
     assert "MARKER" not in str(raised.value)
 
 
+def upload(**options):
+    return {"steps": {"it": disk("golden", namespace="vms", cdi_source={"upload": options})}}
+
+
+def bound(source, variables=None, sender=Sender.ANYONE):
+    (step,) = load_pipeline(source, variables, sender).steps.values()
+    return step.bind({}, {}).spec
+
+
+def test_a_stranger_may_upload_only_from_the_upload_directory(tmp_path, monkeypatch):
+    images = tmp_path / "images"
+    images.mkdir()
+    (images / "link.img").symlink_to(tmp_path / "private")
+    inside = upload(path=str(images / "a.img"))
+    assert bound(inside, sender=Sender.CALLER)
+    with pytest.raises(InvalidInput, match="VMFLOW_UPLOAD_DIRECTORY"):
+        bound(inside)
+
+    monkeypatch.setenv("VMFLOW_UPLOAD_DIRECTORY", str(images))
+    assert bound(inside)
+    for outside in ("../private", "link.img"):
+        with pytest.raises(InvalidInput, match="VMFLOW_UPLOAD_DIRECTORY"):
+            bound(upload(path=str(images / outside)))
+    for option, value in {"proxy_url": ELSEWHERE, "ca_cert": "ca.pem", "validate_certs": False}.items():
+        with pytest.raises(InvalidInput, match=f"{option}: a run's parameters may not choose the upload proxy"):
+            bound(upload(path=str(images / "a.img"), **{option: value}))
+
+
+@pytest.mark.parametrize("step", [{}, {"for_each": ["${{ vars.image }}"]}], ids=["directly", "as an item"])
+def test_a_file_uploads_what_it_likes_unless_a_variable_chooses(write_pipeline, step):
+    document = upload(path="${{ item.path }}" if step else "${{ vars.image.path }}", proxy_url=ELSEWHERE)
+    document["steps"]["it"] |= step
+    document["steps"]["it"]["kubevirt_dv"]["size"] = "${{ vars.size }}"
+    file = write_pipeline({"vars": {"image": {"path": "a.img"}, "size": "1Gi"}, **document})
+    assert bound(file, {"size": "2Gi"})
+    with pytest.raises(InvalidInput, match="VMFLOW_UPLOAD_DIRECTORY"):
+        bound(file, {"image": {"path": "private"}})
+
+
 async def test_the_flows_hold_their_parameters_to_these_rules(server, kube, proxy, write_pipeline):
     spec = disk("data", namespace=kube.namespace)["kubevirt_dv"]
     through_proxy = {"context": "lab", "host": proxy.url}

@@ -142,6 +142,8 @@ def process(program, *arguments, output, env=None):
             stderr=file,
             cwd=output.parent,
             start_new_session=True,
+            # A shell's background job ignores Ctrl-C, and would pass that on.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
     try:
         yield child

@@ -13,6 +13,7 @@ class Settings(BaseSettings):
 
     max_requests: int = Field(16, ge=1, description="Requests in flight on one connection, watches apart.")
     request_timeout: float = Field(30, gt=0, description="Seconds that one request may take.")
+    upload_directory: Path | None = Field(None, description="Where the images are that a run's parameters may name.")
     lock_timeout: float = Field(3600, gt=0, description="Seconds that a run waits for its turn.")
     lock_lease: float = Field(60, ge=1, description="Seconds after which the lock of a dead run passes on.")
     lock_directory: Path = Field(

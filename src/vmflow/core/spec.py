@@ -116,6 +116,13 @@ class Spec(Options):
     allow_restart: Boolean = Field(False, description="Consent to restart running guests for a change.")
     allow_data_loss: Boolean = Field(False, description="Consent to replace or destroy a disk that holds data.")
 
+    local_options: ClassVar[frozenset[str]] = frozenset()
+    """The options that can have files of this machine sent somewhere."""
+
+    def overreach(self) -> Iterator[tuple[str, str]]:
+        """Yield (field, message with the remedy) for what in `local_options` only this machine's owner may ask for."""
+        yield from ()
+
     @property
     def removes(self) -> bool:
         return getattr(self, "state", None) == "absent"

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field
 
+from vmflow.core.settings import settings
 from vmflow.core.spec import Options
 from vmflow.core.values import Boolean, Text, TextMap, any_case, as_boolean
 from vmflow.kube.fields import DnsLabel, Labels, Name, OneOrMany, Raw, Selector
@@ -97,6 +99,22 @@ class UploadSource(Options):
         if self.path is None and (self.proxy_url or self.ca_cert):
             yield "path", "is required with proxy_url or ca_cert; give the image to upload"
 
+    def overreach(self) -> Iterator[tuple[str, str]]:
+        """Any file could be uploaded, the worker's credentials too, and to any address."""
+        chosen = {"proxy_url": self.proxy_url, "ca_cert": self.ca_cert, "validate_certs": not self.validate_certs}
+        for option in filter(chosen.get, chosen):
+            yield option, "a run's parameters may not choose the upload proxy; name it in the cluster's CDIConfig"
+        directory = settings().upload_directory
+        if self.path and not (directory and _is_within(self.path, directory)):
+            yield "path", "a run's parameters may name only files under the worker's VMFLOW_UPLOAD_DIRECTORY"
+
+
+def _is_within(path: str, directory: Path) -> bool:
+    try:
+        return Path(path).expanduser().resolve().is_relative_to(directory.expanduser().resolve())
+    except (OSError, ValueError, RuntimeError):
+        return False
+
 
 class PvcSource(Options):
     """Exactly one source, and optionally its content type."""
@@ -167,6 +185,12 @@ class DiskSpec(ObjectSpec):
         source = self.cdi_source.pvc if self.cdi_source else None
         if source and (source.name, source.namespace or self.namespace) == (self.name, self.namespace):
             yield "cdi_source.pvc", "a disk cannot be a clone of itself; name another claim"
+
+    local_options: ClassVar[frozenset[str]] = frozenset({"cdi_source"})
+
+    def overreach(self) -> Iterator[tuple[str, str]]:
+        if self.cdi_source and self.cdi_source.upload:
+            yield from ((f"cdi_source.upload.{option}", why) for option, why in self.cdi_source.upload.overreach())
 
 
 class KubevirtPvcSpec(DiskSpec):

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from vmflow import kinds
-from vmflow.core.errors import Problem
+from vmflow.core.errors import InvalidInput, Problem
 from vmflow.core.resource import AnyResource
 from vmflow.core.spec import Spec, unknown_name
 from vmflow.pipeline.binding import PLACEHOLDER, Draft
@@ -26,15 +26,21 @@ class _Item:
     group: Group
     kind: type[AnyResource]
     draft: Draft[Spec]
+    confined: bool
 
     def bind(self, outputs: Outputs, secrets: Secrets) -> Binding:
-        return Binding(*self.draft.bind(outputs, secrets))
+        binding = Binding(*self.draft.bind(outputs, secrets))
+        # Checked here, because the outputs of other steps can still turn into options.
+        if self.confined and binding.spec and (found := list(binding.spec.overreach())):
+            raise InvalidInput(*(self.draft.place(tuple(field.split(".")), why) for field, why in found))
+        return binding
 
 
 class Assembly:
     def __init__(self, problems: Problems, given: Mapping[str, Any], trust: Trust = FULL) -> None:
         """Reads `problems.document`, with the variables that are given for this run."""
         self.problems = problems
+        self._trust = trust
         if not isinstance(problems.document, dict):
             problems.add((), "expected a pipeline: a mapping with steps in it")
             raise problems.refusal()
@@ -153,7 +159,9 @@ class Assembly:
         draft = self._draft(group, kind, label, item)
         if draft is None:
             return
-        self._items[group.key(label)] = _Item(group, kind, draft)
+        written = [group.options, self._defaults]
+        confined = self._trust.confines(kind.spec_type, written, self._variables, steered_items=group.steered)
+        self._items[group.key(label)] = _Item(group, kind, draft, confined)
         for path, reference in draft.references:
             try:
                 if reference.step is not None:

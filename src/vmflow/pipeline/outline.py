@@ -29,6 +29,8 @@ class Group:
     needs: Any = None
     connection: Any = None
     fans_out: bool = False
+    steered: bool = False
+    """Whether a variable that was given for this run has a say in its items."""
     items: dict[str | None, Any] | None = field(default_factory=lambda: dict[str | None, Any]({None: NO_ITEM}))
     """By label; a step that does not fan out has one item, without a label. None if they could not be told."""
     max_parallel: int | None = None
@@ -106,7 +108,7 @@ def _read_group(name: str, body: Any, variables: Variables, problems: Problems) 
         problems.add((*where, "count"), "a step takes count or for_each, not both; keep one")
         group.items = None
     elif "for_each" in given:
-        at = (*where, "for_each")
+        at, group.steered = (*where, "for_each"), variables.is_steered(scanned["for_each"])
         group.items = _labelled(variables.fill(scanned["for_each"], at), at, problems)
     elif "count" in given:
         count = number("count", 0)

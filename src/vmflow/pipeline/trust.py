@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from vmflow.core.errors import InvalidInput, Problem
+from vmflow.core.spec import Spec
 from vmflow.core.values import Unquoted
 from vmflow.pipeline.document import read_file
 from vmflow.pipeline.variables import Variables
@@ -41,6 +42,26 @@ class Trust:
     """Who gave the variables."""
     inline: bool = False
     """Whether the document is theirs too."""
+    in_any_step: bool = False
+    """Whether their variables may have been written into its steps already, as into those of a playbook's loop."""
+
+    def confines(self, model: type[Spec], written: list[Any], variables: Variables, *, steered_items: bool) -> bool:
+        """Whether the sender has a say in what a step takes from this machine, by the options or the defaults."""
+        if self.sender is not Sender.ANYONE or not model.local_options:
+            return False
+        if self.inline or self.in_any_step or steered_items:
+            return True
+        local = [
+            {
+                key: value
+                for key, value in part.items()
+                if not isinstance(key, str) or model.option_named(key) in model.local_options
+            }
+            if isinstance(part, dict)
+            else part
+            for part in written
+        ]
+        return variables.is_steered(local)
 
     def objections(self, written: Any, filled: Any, variables: Variables) -> Iterator[tuple[str, str]]:
         """The options of a connection that the sender has a say in and may not, each with the reason."""

@@ -3,6 +3,7 @@
 import copy
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ def load_playbook(playbook: Any, source: str, name: str, given: Mapping[str, Any
     translation = _translate(playbook, source, given, hide_credentials=False)
     if given and trust.sender is not Sender.OPERATOR:
         _refuse_steered_loops(translation, _translate(playbook, source, {}, hide_credentials=False))
+        trust = replace(trust, in_any_step=True)
     return _assemble(translation, _document(translation, name), source, translation.lookups.given, trust)
 
 
