@@ -41,12 +41,15 @@ def doctor(
     # Before any check's clock starts: importing Prefect takes seconds.
     from vmflow.cli.checkup import examine_all
 
-    findings = asyncio.run(examine_all(file, shared, timeout))
-    ok = all(finding.status != "failed" for finding in findings)
-    if shared.json:
-        print(json.dumps({"version": 1, "ok": ok, "checks": [finding.model_dump() for finding in findings]}))
-    else:
-        _show(findings)
+    # The report comes before the loop closes, which waits for any credential plugin that is still running.
+    with asyncio.Runner() as loop:
+        findings = loop.run(examine_all(file, shared, timeout))
+        ok = all(finding.status != "failed" for finding in findings)
+        if shared.json:
+            checks = [finding.model_dump() for finding in findings]
+            print(json.dumps({"version": 1, "ok": ok, "checks": checks}), flush=True)
+        else:
+            _show(findings)
     return DONE if ok else FAILED
 
 

@@ -153,22 +153,22 @@ class _Checkup:
         choices = sorted(self._needs.permissions[purpose, namespace])
 
         async def probe() -> Finding:
-            answers = await asyncio.gather(*map(self._is_allowed, choices))
+            answers = await asyncio.gather(*map(self._granted, choices))
             denied = [choice[0] for choice, allowed in zip(choices, answers, strict=True) if not allowed]
             if not denied:
-                return check.ok(f"may {_listed(choice[0] for choice in choices)}")
+                return check.ok(f"may {_listed(sorted(set(filter(None, answers))))}")
             role = f"a Role in {namespace}" if namespace else "a ClusterRole"
             remedy = f"bind this login to {role} that grants it"
             return check.failed(f"may not {_listed(denied)}", remedy, matters=purpose in ("plan", "apply"))
 
         return check.run(probe(), self._seconds, _LOOK)
 
-    async def _is_allowed(self, choice: Choice) -> bool:
+    async def _granted(self, choice: Choice) -> Permission | None:
         for permission in choice:
             review = {"spec": {"resourceAttributes": permission._asdict()}}
             if dig(await self._cluster.client.request("POST", _CAN_I, body=review), "status.allowed"):
-                return True
-        return False
+                return permission
+        return None
 
 
 def storage_findings(classes: dict[str, Object], wanted: set[str | None]) -> list[Finding]:
