@@ -49,7 +49,8 @@ class Lock(ABC):
         """One try. Raises `TransientError` if there is no telling just now."""
 
     @abstractmethod
-    async def release(self) -> None: ...
+    async def release(self) -> None:
+        """Raises `PlatformError` if it is left to expire."""
 
     @property
     def certain(self) -> bool:
@@ -127,7 +128,7 @@ class ServerLock(Lock):
         if self._held:
             identity, renewal = self._held
             renewal.cancel()
-            with contextlib.suppress(PlatformError, ObjectNotFound):  # Then it expires.
+            with contextlib.suppress(ObjectNotFound):
                 await _ask(lambda: self._client.delete_global_concurrency_limit_by_name(identity), _RELEASE_SECONDS)
 
     async def _create(self) -> bool:
@@ -184,6 +185,8 @@ async def _ask(request: Callable[[], Awaitable[T]], seconds: float = _REQUEST_SE
                     reply = error.response
                     if reply.status_code not in (429, 503) and "Invalid CSRF token" not in reply.text:
                         raise
+                except httpx.TransportError:
+                    pass  # After such an answer the server also closes the connection, under the next request.
                 await asyncio.sleep(random.uniform(0, min(0.03 * attempt, 0.5)))
     except httpx.HTTPStatusError as error:
         status = error.response.status_code

@@ -8,7 +8,7 @@ from typing import Self
 from prefect.client.base import ServerType
 from prefect.client.orchestration import PrefectClient
 
-from vmflow.core.errors import NotApplied, TransientError
+from vmflow.core.errors import NotApplied, PlatformError, TransientError
 from vmflow.core.resource import AnyResource
 from vmflow.core.result import Result
 from vmflow.core.settings import settings
@@ -101,4 +101,10 @@ class Locks(Guard):
 
     async def _release(self) -> None:
         held, self._held = self._held, {}
-        await asyncio.shield(asyncio.gather(*(lock.release() for lock in held.values())))
+        await asyncio.shield(asyncio.gather(*map(self._let_go, held.values())))
+
+    async def _let_go(self, lock: Lock) -> None:
+        try:
+            await lock.release()
+        except PlatformError as error:
+            self._announce(f"The lock on {lock.name} is left to expire: {error}.")

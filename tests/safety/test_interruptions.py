@@ -1,16 +1,20 @@
 """Runs that are cancelled or killed, in processes of their own."""
 
+import asyncio
 import json
 import os
 import signal
 import socket
 
 import pytest
+from prefect.exceptions import TerminationSignal
+from prefect.utilities.engine import capture_sigterm
 from support.safety import disk, machine, pipeline_of, process, unique
 from support.waiting import PATIENCE, eventually
 
 from vmflow.flows import run_pipeline
 from vmflow.flows._lock_stores import stored_name
+from vmflow.flows._signals import stopped_by_sigterm
 
 SERVE = """
 import sys
@@ -82,6 +86,19 @@ def test_a_signal_stops_the_command_which_prints_what_exists(server, kube, ten_d
     (run,) = server.runs(name={"any_": [kube.namespace]})
     assert server.result(run["id"]) == result
     assert server.locks(kube.namespace) == []
+
+
+async def test_sigterm_stops_a_run_also_when_it_strikes_a_background_task():
+    async def watch():
+        with pytest.raises(TerminationSignal):
+            signal.raise_signal(signal.SIGTERM)
+
+    async def run():
+        with capture_sigterm(), stopped_by_sigterm():
+            await asyncio.gather(asyncio.create_task(watch()), asyncio.sleep(PATIENCE))
+
+    with pytest.raises(asyncio.CancelledError):
+        await asyncio.create_task(run())
 
 
 async def test_the_next_run_finishes_the_vm_of_a_killed_worker_with_no_lock_cleared_by_hand(

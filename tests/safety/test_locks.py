@@ -12,7 +12,7 @@ from vmflow.flows._lock_stores import FileLock, ServerLock, stored_name
 from vmflow.flows._locks import Locks
 from vmflow.pipeline.engine import Run
 from vmflow.pipeline.load import load_pipeline
-from vmflow.sandbox.faults import Reply
+from vmflow.sandbox.faults import Reply, Reset
 from vmflow.sandbox.proxy import Proxy
 
 
@@ -151,6 +151,16 @@ async def test_a_run_that_has_lost_its_lock_begins_no_write(server, kube, client
         kube.tune(hold_import=False)
         assert "was lost" in (await applying).steps["second"].error
     assert kube.names("datavolumes") == ["first"]
+
+
+async def test_a_busy_server_is_asked_again_until_the_lock_is_taken_and_freed(sandbox, server):
+    name = unique("busy")
+    with Proxy(sandbox.env["PREFECT_API_URL"].removesuffix("/api")) as proxy:
+        rules = [proxy.inject(Reply(503), method, "concurrency_limits", times=4) for method in ("POST", "DELETE")]
+        rules.append(proxy.inject(Reset(), "DELETE", "concurrency_limits"))
+        async with PrefectClient(f"{proxy.url}/api") as client, held(client, name):
+            assert len(server.locks(name)) == 1
+    assert ([rule.hits for rule in rules], server.locks(name)) == ([4, 4, 1], [])
 
 
 async def test_of_many_waiters_for_an_abandoned_lock_one_gets_it(server, client):

@@ -51,7 +51,11 @@ class Server:
         self._http = http
 
     def call(self, method, path, body=None):
-        reply = self._http.request(method, path, json=body)
+        def answered():
+            reply = self._http.request(method, path, json=body)
+            return reply.status_code != 503 and reply  # SQLite is busy.
+
+        reply = eventually(answered, "the server")
         return reply.raise_for_status().json() if reply.content else None
 
     def run(self, run_id):
@@ -73,7 +77,7 @@ class Server:
 
     def whole_log(self, run_id):
         """Logs arrive in batches, after the run's state."""
-        eventually(lambda: any("Finished in state" in line for line in self.logs(run_id)[-3:]), "the run's last log")
+        eventually(lambda: any("Finished in state" in line for line in self.logs(run_id)), "the run's last log")
         return self.logs(run_id)
 
     def artifacts(self, run_id):

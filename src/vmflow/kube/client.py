@@ -13,6 +13,7 @@ import httpx
 
 from vmflow.core.errors import PlatformError, TransientError
 from vmflow.core.retry import request_delay
+from vmflow.core.secrets import scrub
 from vmflow.core.settings import settings
 from vmflow.kube.connection import KubeConnection
 from vmflow.kube.login import Login, log_in
@@ -195,7 +196,8 @@ def _refusal(login: Login, response: httpx.Response) -> PlatformError:
         message = f"{status} {response.reason_phrase}"
     # A refused patch is quoted back whole, cloud-init included, ahead of the part that matters.
     _, strict, unknown_fields = message.rpartition("strict decoding error: ")
-    message = (f"{unknown_fields}; correct or remove it" if strict else message)[:_LONGEST_MESSAGE]
+    # Secrets go before the text is cut, after which they would no longer be recognised.
+    message = scrub(f"{unknown_fields}; correct or remove it" if strict else message)[:_LONGEST_MESSAGE]
     if status == 401:
         return PlatformError(f"{login.host} does not accept the credentials; they may have expired", status)
     if status == 403:
