@@ -17,6 +17,25 @@ deployments:
           disk:
             kubevirt_dv: {name: example-data, size: 1Gi, cdi_source: {blank: true}}
   - name: default
+    entrypoint: vmflow.flows.check_drift
+    tags:
+      - vmflow
+    work_pool:
+      name: vmflow
+    parameters:
+      pipeline: |
+        name: example
+        defaults: {namespace: vms}
+        steps:
+          disk:
+            kubevirt_dv: {name: example-data, size: 1Gi, cdi_source: {blank: true}}
+    concurrency_limit: 1
+    schedules:
+      - slug: hourly
+        cron: 30 * * * *
+        timezone: UTC
+        active: false
+  - name: default
     entrypoint: vmflow.flows.destroy_pipeline
     tags:
       - vmflow

@@ -58,6 +58,7 @@ _OFFICE = {"namespaces": ["vms"], "selector": "office-hours=true"}
 
 CATALOGUE = (
     Entry("run_pipeline", _PIPELINE),
+    Entry("check_drift", _PIPELINE, (Cron("hourly", "30 * * * *"),)),
     Entry("destroy_pipeline", _PIPELINE),
     Entry(
         "power",

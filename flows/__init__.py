@@ -1,6 +1,7 @@
 """The flows. Each returns a `Result`, or raises `RunFailed`, which holds one."""
 
 from vmflow.flows._forms import give_form as _give_form
+from vmflow.flows.check_drift import check_drift
 from vmflow.flows.decort_disk import decort_disk
 from vmflow.flows.decort_kvmvm import decort_kvmvm
 from vmflow.flows.decort_rg import decort_rg
@@ -15,6 +16,7 @@ from vmflow.flows.power import power
 from vmflow.flows.run_pipeline import run_pipeline
 
 __all__ = [
+    "check_drift",
     "decort_disk",
     "decort_kvmvm",
     "decort_rg",

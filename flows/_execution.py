@@ -34,57 +34,68 @@ onlookers: ContextVar[tuple[Listener, ...]] = ContextVar("onlookers", default=()
 
 async def execute(load: Load, options: RunOptions, *, destroy: bool = False) -> Result:
     """`load` is called here, so that input which it refuses ends the run like any other failure."""
-    scrub_http_logs()
-    owns_process = in_deployment() or operators_pipeline.get() is not None
-    with stopped_by_sigterm() if owns_process else contextlib.nullcontext():
-        async with get_client() as client:
-            return await _Execution(client, options, destroy).run(load)
+    return await Execution(options, destroy).run(load)
 
 
-class _Execution(Listener):
-    def __init__(self, client: PrefectClient, options: RunOptions, destroy: bool) -> None:
-        self._client = client
+class Execution(Listener):
+    """A flow that does more than plan and apply overrides `work`, and keeps the rest."""
+
+    _client: PrefectClient
+
+    def __init__(self, options: RunOptions, destroy: bool = False) -> None:
         self._logger = get_run_logger()
-        self._options = options
+        self.options = options
         self._destroy = destroy
         self._onlookers = onlookers.get()
         self._callbacks: Callbacks | None = None
         self._announced: set[str] = set()
         self._plan: Result | None = None
-        self._result: Result | None = None
-        self._is_plan = False
+        self.result: Result | None = None
 
     def run_ended(self, result: Result) -> None:
-        self._result = result
+        self.result = result
 
     async def run(self, load: Load) -> Result:
+        scrub_http_logs()
+        owns_process = in_deployment() or operators_pipeline.get() is not None
+        with stopped_by_sigterm() if owns_process else contextlib.nullcontext():
+            async with get_client() as self._client:
+                return await self._run_to_the_end(load)
+
+    async def _run_to_the_end(self, load: Load) -> Result:
         try:
             result = await self._attempt(load)
         except Exception as error:
             shown = error if isinstance(error, VmflowError) else VmflowError(describe(error))
             await self._end(_outcome(error), str(shown))
-            if isinstance(error, NotApplied) and self._result:
-                shown = RunFailed(f"{self._result.pipeline}: {error}", self._result)
+            if isinstance(error, NotApplied) and self.result:
+                shown = RunFailed(f"{self.result.pipeline}: {error}", self.result)
             # Prefect logs a traceback with its causes, and only our own messages are scrubbed.
             raise shown.with_traceback(error.__traceback__) from None
         except BaseException:
             await self._end("cancelled", "the run was interrupted")
-            if self._result:
-                self._logger.warning(
-                    "Interrupted: %s. The report says what exists.", tally(self._result, planned=False)
-                )
+            if self.result:
+                self._logger.warning("Interrupted: %s. The report says what exists.", tally(self.result, planned=False))
             raise
         await self._end("succeeded", None)
         return result
 
     async def _attempt(self, load: Load) -> Result:
-        if self._options.workflow_callback:
-            self._callbacks = Callbacks(self._options.workflow_callback, self._options.workflow_context)
-        options = self._options = self._options.checked()
+        if self.options.workflow_callback:
+            self._callbacks = Callbacks(self.options.workflow_callback, self.options.workflow_context)
+        self.options = self.options.checked()
         loaded = load()
         pipeline = loaded if isinstance(loaded, Pipeline) else await loaded
         if self._callbacks:
             self._callbacks.pipeline = pipeline.name
+        naming = asyncio.create_task(name_run(self._client, pipeline.name))
+        try:
+            return await self.work(pipeline)
+        finally:
+            await asyncio.wait([naming])
+
+    async def work(self, pipeline: Pipeline) -> Result:
+        options = self.options
         run = Run(
             pipeline,
             destroy=self._destroy,
@@ -92,23 +103,19 @@ class _Execution(Listener):
             allow_data_loss=options.allow_data_loss,
             vault=PrefectVault(),
         )
-        naming = asyncio.create_task(name_run(self._client, pipeline.name))
-        try:
-            async with run:
-                await log_target(run, destroy=self._destroy, dry_run=options.dry_run)
-                result = self._plan = await run.plan()
-                if options.dry_run:
-                    self._result, self._is_plan = result, True
-                else:
-                    result = await self._apply(run, result)
-        finally:
-            await asyncio.wait([naming])
+        async with run:
+            await log_target(run, destroy=self._destroy, dry_run=options.dry_run)
+            result = self._plan = await run.plan()
+            if options.dry_run:
+                self.result = result
+            else:
+                result = await self.apply(run, result)
         if not result.ok:
             raise RunFailed(failure(result), result, bad_input=run.refused)
         return result
 
-    async def _apply(self, run: Run, plan: Result) -> Result:
-        options = self._options
+    async def apply(self, run: Run, plan: Result) -> Result:
+        options = self.options
         needs_approval = options.require_approval and bool(run.locks)
         if needs_approval:
             await _approval.ask(plan, options.approval_timeout)
@@ -129,14 +136,14 @@ class _Execution(Listener):
                 onlooker.run_waits(news)
 
     async def _end(self, outcome: Outcome, message: str | None) -> None:
-        if self._result is None and self._plan is not None:
-            self._result = not_applied(self._plan, message or "")
+        if self.result is None and self._plan is not None:
+            self.result = not_applied(self._plan, message or "")
             for onlooker in self._onlookers:
-                onlooker.run_ended(self._result)
-        last_words = [publish(self._result, planned=self._is_plan)] if self._result else []
+                onlooker.run_ended(self.result)
+        dry_run = self.options.dry_run is True
+        last_words = [publish(self.result, planned=dry_run)] if self.result else []
         if self._callbacks:
-            dry_run = self._options.dry_run is True
-            last_words.append(self._callbacks.close(outcome, message, self._result, dry_run=dry_run))
+            last_words.append(self._callbacks.close(outcome, message, self.result, dry_run=dry_run))
         await asyncio.gather(*last_words)
 
 

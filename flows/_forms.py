@@ -14,8 +14,8 @@ from typing import Annotated, Any, get_args
 
 from prefect import Flow
 from pydantic import Field, TypeAdapter
-from pydantic.experimental.missing_sentinel import MISSING
 from pydantic.fields import FieldInfo
+from pydantic_core import MISSING
 
 from vmflow import kinds
 from vmflow.core.spec import Options
@@ -23,8 +23,11 @@ from vmflow.core.spec import Options
 Schema = dict[str, Any]
 
 _FIRST = ("kind", "name", "namespace", "account_name", "rg_name", "state")
-# Options that are there for Ansible's sake, and consents that the flow has as parameters of its own.
-_NOT_DRAWN = ("merge_type", "wait_sleep", "generate_name", "allow_restart", "allow_data_loss")
+_NOT_DRAWN = {
+    *("merge_type", "wait_sleep", "generate_name"),  # there for Ansible's sake
+    *("allow_restart", "allow_data_loss"),  # the flow has parameters for these
+    *("proxy_url", "ca_cert", "validate_certs"),  # a deployment's run may not redirect an upload
+}
 _SPELLING = {
     **{word: word.upper() for word in ("api", "cdi", "cpu", "gcs", "gid", "http", "id", "ip", "ram", "s3", "sep")},
     **{word: word.upper() for word in ("smbios", "ssh", "url", "uuid")},
@@ -41,6 +44,7 @@ _SPELLING = {
 
 # With no type, the UI draws a JSON editor and the server accepts anything.
 _ANY_JSON = {"title": "JSON"}
+_TEXT = {"title": "Text", "type": "string"}
 # A switch has no third position for "leave it alone".
 _YES_OR_NO = {"type": "boolean", "enum": [True, False], "x-enum-varnames": ["Yes", "No"]}
 # A tab with nothing in it. Were a group of fields drawn straight away, it would be sent as {} though nobody touched it.
@@ -91,9 +95,13 @@ def _parameter(parameter: inspect.Parameter, flow_name: str) -> Schema:
     described = {"description": schema["description"]} if "description" in schema else {}
     if parameter.name == "pipeline":
         return described | {"anyOf": [{"title": "Path or YAML", "type": "string"}, _ANY_JSON]}
+    widget = _widget(schema, schema.get("$defs", {}))
+    # The second tab is what lets "yes" and "60" past the server.
     if isinstance(parameter.default, bool):
-        return described | {"type": "boolean"}
-    return described | _widget(schema, schema.get("$defs", {}))
+        widget = {"anyOf": [{"title": "Switch", "type": "boolean"}, _TEXT]}
+    elif widget.get("type") in ("integer", "number"):
+        widget = {"anyOf": [widget | {"title": "Number"}, _TEXT]}
+    return described | widget
 
 
 def _model_in(annotation: Any) -> type[Options]:
@@ -111,7 +119,7 @@ def _form(model: type[Options]) -> Schema:
         return _FIRST.index(name) if name in _FIRST else len(_FIRST), shared_by
 
     schema = model.model_json_schema()
-    shown = sorted((name for name in schema["properties"] if name not in _NOT_DRAWN), key=rank)
+    shown = sorted(schema["properties"], key=rank)
     return _widget(
         schema | {"properties": {name: schema["properties"][name] for name in shown}}, schema.get("$defs", {})
     )
@@ -130,6 +138,7 @@ def _widget(schema: Schema, definitions: Schema) -> Schema:
         fields = {
             name: _field(name, field, definitions, required=name in required) | {"position": position}
             for position, (name, field) in enumerate(schema["properties"].items())
+            if name not in _NOT_DRAWN
         }
         return {"type": "object", "properties": fields, "required": required}
     if schema.get("type") == "array":

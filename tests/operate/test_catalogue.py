@@ -1,8 +1,12 @@
+import json
 from pathlib import Path
 
-from vmflow import flows
+from vmflow import flows, kinds
 from vmflow.deployments.catalogue import CATALOGUE
 from vmflow.deployments.project import project_file
+from vmflow.pipeline.engine import Run
+from vmflow.pipeline.load import load_pipeline
+from vmflow.sandbox.decort import Simulator
 
 ROOT = Path(__file__).parents[2]
 
@@ -17,3 +21,15 @@ def test_prefect_yaml_is_what_the_catalogue_says():
 
 def test_nothing_but_the_example_is_preset():
     assert {tuple(entry.example) for entry in CATALOGUE} == {("spec",), ("pipeline",), ()}
+
+
+async def test_the_examples_work_in_the_sandbox(kube, monkeypatch):
+    steps = {entry.flow: {entry.flow: entry.example["spec"]} for entry in CATALOGUE if entry.flow in kinds.KINDS}
+    pipelines = {entry.example["pipeline"] for entry in CATALOGUE if "pipeline" in entry.example}
+    with Simulator("4.6", passing_seconds=0) as sim:
+        for name, value in sim.env.items():
+            monkeypatch.setenv(name, value)
+        for text in [json.dumps({"steps": steps}), *pipelines]:
+            async with Run(load_pipeline(text.replace("vms", kube.namespace))) as run:
+                result = await run.apply()
+            assert {step.error or step.status for step in result.steps.values()} == {"changed"}

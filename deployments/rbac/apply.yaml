@@ -1,0 +1,76 @@
+# To apply and to destroy, in one namespace: all of vmflow-plan, then the writes.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: vmflow-apply
+rules:
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, replicationcontrollers]
+    verbs: [get, list, watch]
+  - apiGroups: [cdi.kubevirt.io]
+    resources: [datavolumes]
+    verbs: [get, list, watch]
+  - apiGroups: [kubevirt.io]
+    resources: [virtualmachines, virtualmachineinstances, virtualmachineinstancereplicasets]
+    verbs: [get, list, watch]
+  - apiGroups: [pool.kubevirt.io]
+    resources: [virtualmachinepools]
+    verbs: [get, list, watch]
+  - apiGroups: [apps]
+    resources: [deployments, replicasets, statefulsets]
+    verbs: [get, list, watch]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, list, watch]
+  # Pods tell when a workload has really scaled, and events why something is stuck.
+  - apiGroups: [""]
+    resources: [pods, events]
+    verbs: [list, watch]
+
+  # Disks. `update` is for `force: true`.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [create, patch, update, delete]
+  - apiGroups: [cdi.kubevirt.io]
+    resources: [datavolumes]
+    verbs: [create, patch, update, delete]
+  - apiGroups: [upload.cdi.kubevirt.io]
+    resources: [uploadtokenrequests]
+    verbs: [create]
+
+  # Guests. Deleting a VMI is how a replica set is rolled.
+  - apiGroups: [kubevirt.io]
+    resources: [virtualmachines, virtualmachineinstancereplicasets]
+    verbs: [create, patch, update, delete]
+  - apiGroups: [kubevirt.io]
+    resources: [virtualmachineinstances]
+    verbs: [delete]
+  - apiGroups: [subresources.kubevirt.io]
+    resources: [virtualmachines/start, virtualmachines/stop, virtualmachines/restart]
+    verbs: [update]
+  # Office hours change a pool's count and leave their mark in one write.
+  - apiGroups: [pool.kubevirt.io]
+    resources: [virtualmachinepools]
+    verbs: [patch]
+  # Only for cloud-init that is too long to go inline. Remove this rule if you have none.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, create, patch]
+
+  # Scaling changes the count and nothing else. Add the /scale of any other kind, with get, list and watch on the kind.
+  - apiGroups: [kubevirt.io]
+    resources: [virtualmachineinstancereplicasets/scale]
+    verbs: [patch]
+  - apiGroups: [pool.kubevirt.io]
+    resources: [virtualmachinepools/scale]
+    verbs: [patch]
+  - apiGroups: [apps]
+    resources: [deployments/scale, replicasets/scale, statefulsets/scale]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [replicationcontrollers/scale]
+    verbs: [patch]
+  # A Job has no /scale.
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [patch]

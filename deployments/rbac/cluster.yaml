@@ -1,0 +1,15 @@
+# The cluster-wide part, for both vmflow-plan and vmflow-apply. It only reads.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: vmflow-cluster
+rules:
+  # To know whether a disk binds at once or waits for its first user.
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
+    verbs: [list, watch]
+  # To find the upload proxy.
+  - apiGroups: [cdi.kubevirt.io]
+    resources: [cdiconfigs]
+    resourceNames: [config]
+    verbs: [get]

@@ -1,0 +1,28 @@
+# To plan and to check for drift, in one namespace. It writes nothing, and cannot read Secrets.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: vmflow-plan
+rules:
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, replicationcontrollers]
+    verbs: [get, list, watch]
+  - apiGroups: [cdi.kubevirt.io]
+    resources: [datavolumes]
+    verbs: [get, list, watch]
+  - apiGroups: [kubevirt.io]
+    resources: [virtualmachines, virtualmachineinstances, virtualmachineinstancereplicasets]
+    verbs: [get, list, watch]
+  - apiGroups: [pool.kubevirt.io]
+    resources: [virtualmachinepools]
+    verbs: [get, list, watch]
+  - apiGroups: [apps]
+    resources: [deployments, replicasets, statefulsets]
+    verbs: [get, list, watch]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, list, watch]
+  # Pods tell when a workload has really scaled, and events why something is stuck.
+  - apiGroups: [""]
+    resources: [pods, events]
+    verbs: [list, watch]

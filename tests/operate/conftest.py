@@ -1,0 +1,18 @@
+import pytest
+from support.operating import Api, running
+
+
+@pytest.fixture(scope="session")
+def api(sandbox):
+    api = Api(sandbox.env["PREFECT_API_URL"])
+    with api.http:
+        yield api
+
+
+@pytest.fixture(scope="module")
+def serve(api, tmp_path_factory):
+    """`vmflow serve`. Deployment names are global, so its users belong to the xdist group `deployments`."""
+    api.delete_deployments()
+    with running("vmflow", "serve", directory=tmp_path_factory.mktemp("serve"), ready="Serving") as process:
+        yield process
+    api.delete_deployments()

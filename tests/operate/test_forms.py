@@ -1,0 +1,98 @@
+"""The parameter schemas, checked by the code that Prefect's server checks them with."""
+
+import inspect
+
+import pytest
+from prefect.utilities.callables import parameter_schema
+from prefect.utilities.schema_tools.validation import is_valid_schema, validate
+
+from vmflow import flows, kinds
+from vmflow.blocks import BLOCK_TYPES
+from vmflow.deployments.catalogue import CATALOGUE
+from vmflow.pipeline.load import single_step
+
+every_flow = pytest.mark.parametrize("name", flows.__all__)
+
+
+def schema_of(name):
+    return parameter_schema(getattr(flows, name)).model_dump_for_openapi()
+
+
+def fields(schema, path=()):
+    """Every field that the form can draw, with its path."""
+    for name, field in schema.get("properties", {}).items():
+        yield (*path, name), field
+        yield from fields(field, (*path, name))
+    for inner in [*schema.get("anyOf", []), *filter(None, [schema.get("items")])]:
+        yield from fields(inner, path)
+
+
+@every_flow
+def test_every_field_has_a_title_and_help(name):
+    schema = schema_of(name)
+    is_valid_schema(schema)
+    assert list(schema["properties"]) == list(inspect.signature(getattr(flows, name).fn).parameters)
+    assert [path for path, field in fields(schema) if not field["title"][0].isupper()] == []
+    assert [path for path, field in fields(schema) if not field.get("description")] == []
+
+
+@every_flow
+def test_the_form_has_no_value_to_send_for_an_untouched_option(name):
+    defaults = {path: field["default"] for path, field in fields(schema_of(name)) if "default" in field}
+    signature = inspect.signature(getattr(flows, name).fn).parameters
+    assert defaults == {
+        (key,): each.default for key, each in signature.items() if each.default not in (None, each.empty)
+    }
+
+
+@every_flow
+def test_no_field_takes_a_credential_or_an_address_for_one(name):
+    connection_options = {option for block in BLOCK_TYPES.values() for option in block.model_fields}
+    assert not {path[-1] for path, _ in fields(schema_of(name))} & connection_options
+    assert "connection" not in schema_of(name)["properties"] or validate(
+        {"connection": {"host": "x"}}, schema_of(name), ignore_required=True
+    )
+
+
+@pytest.mark.parametrize("kind", kinds.KINDS)
+def test_the_form_of_a_kind_offers_its_options_and_their_choices(kind):
+    drawn = {path[1]: field for path, field in fields(schema_of(kind)) if len(path) == 2}
+    left_out = kinds.kind_named(kind).spec_type.model_fields.keys() - drawn.keys()
+    assert left_out <= {"allow_restart", "allow_data_loss", "merge_type", "wait_sleep", "generate_name"}
+    assert "name" in list(drawn)[:2]
+    assert kind == "k8s_scale" or {"present", "absent"} <= set(drawn["state"]["enum"])
+
+
+@pytest.mark.parametrize("entry", CATALOGUE, ids=lambda entry: entry.flow)
+def test_the_examples_and_the_schedules_pass_the_check(entry):
+    for parameters in [schedule.parameters for schedule in entry.schedules] or [{}]:
+        assert validate(entry.example | parameters, schema_of(entry.flow)) == []
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("kubevirt_pvc", {"wait": "no", "force": "Yes", "wait_timeout": "30"}),
+        ("kubevirt_pvc", {"State": "Present", "storage": "1Gi", "access_modes": "readwriteonce"}),
+        ("kubevirt_pvc", {"labels": {"version": 3, "old": None}, "size": None}),
+        ("kubevirt_dv", {"cdi_source": {"blank": "yes"}}),
+        ("kubevirt_dv", {"cdi_source": {"http": {"url": "${{ secrets.URL }}", "secret_ref": "login"}}}),
+        ("kubevirt_rs", {"replicas": "3", "cpu_cores": "${{ secrets.CORES }}", "headless": "off"}),
+        ("kubevirt_rs", {"name": None, "definition": {"metadata": {"name": "web"}}}),
+        ("k8s_scale", {"Kind": "deployment", "replicas": "0", "label_selectors": "app=web"}),
+    ],
+)
+def test_what_a_file_accepts_passes_the_check(kind, options):
+    spec = {"name": "web", "namespace": "vms", **options}
+    single_step(kind, spec)
+    assert validate({"spec": spec}, schema_of(kind)) == []
+
+
+@pytest.mark.parametrize("pipeline", ["shop.yaml", "steps:\n  a: {}", {"steps": {}}, [{"hosts": "all"}]])
+def test_a_pipeline_may_be_a_path_or_text_or_the_document(pipeline):
+    assert validate({"pipeline": pipeline, "vars": None}, schema_of("run_pipeline")) == []
+
+
+def test_the_flows_own_flags_and_numbers_may_be_text():
+    parameters = {"pipeline": "shop.yaml", "dry_run": "yes", "allow_restart": "Off", "approval_timeout": "60"}
+    assert validate(parameters, schema_of("run_pipeline")) == []

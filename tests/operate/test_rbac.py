@@ -1,0 +1,102 @@
+"""The shipped roles, enforced by the real API server."""
+
+from importlib.resources import files
+
+import pytest
+from ruamel.yaml import YAML
+
+from vmflow.pipeline.engine import Run
+from vmflow.pipeline.load import load_pipeline
+
+ROLES = {
+    path.name.removesuffix(".yaml"): YAML(typ="safe").load(path.read_text())
+    for path in (files("vmflow.deployments") / "rbac").iterdir()
+}
+GUEST = {"memory": "64Mi", "disks": [{"name": "root", "volume": {"containerDisk": {"image": "example/web:1"}}}]}
+PODS = {"metadata": {"labels": {"app": "pods"}}, "spec": {"containers": [{"name": "app", "image": "example/app:1"}]}}
+LONG_CLOUD_INIT = {"userData": "#cloud-config\n" + "# filler\n" * 400}
+
+
+def account(kube, role):
+    return kube.service_account_kubeconfig(ROLES[role]["rules"], ROLES["cluster"]["rules"], name=role)
+
+
+async def run(kubeconfig, kube, steps, *, dry_run=False, **flags):
+    document = {
+        "connections": {"kubernetes": {"kubeconfig": str(kubeconfig)}},
+        "defaults": {"namespace": kube.namespace},
+    }
+    async with Run(load_pipeline(document | {"steps": steps}), **flags) as opened:
+        return await (opened.plan() if dry_run else opened.apply())
+
+
+def everything(library, image, changed=False):
+    """Every kind. Once `changed`, each step has an update to make."""
+    note = {"labels": {"round": "2" if changed else "1"}}
+    guest = GUEST | {"memory": "96Mi" if changed else "64Mi", "cloud_init_nocloud": LONG_CLOUD_INIT}
+    web = {"name": "web", "labels": {"app": "web"}, "selector": {"matchLabels": {"app": "web"}}}
+    clone = {"pvc": {"namespace": library.namespace, "name": "golden"}}
+    return {
+        "claim": {"kubevirt_pvc": {"name": "claim", "size": "1Gi", "force": True, **note}},
+        "clone": {"kubevirt_dv": {"name": "clone", "size": "2Gi", "cdi_source": clone, **note}},
+        "upload": {
+            "kubevirt_dv": {"name": "up", "size": "1Gi", "cdi_source": {"upload": {"path": str(image)}}, **note}
+        },
+        "web": {"kubevirt_rs": web | guest},
+        "db": {"kubevirt_vm": {"name": "db", "run_strategy": "Manual", "state": "started", **guest}},
+        "pods": {"k8s_scale": {"kind": "Deployment", "name": "pods", "replicas": 0 if changed else 1}},
+    }
+
+
+@pytest.fixture
+async def library(kube, new_kube):
+    """Another namespace, with a disk that the account `apply` may clone."""
+    library = new_kube()
+    golden = {"kubevirt_dv": {"name": "golden", "size": "1Gi", "cdi_source": {"blank": True}}}
+    assert (await run(library.kubeconfig(), library, {"golden": golden})).ok
+    role = library.create("roles", ROLES["clone-source"])["metadata"]["name"]
+    subject = {"kind": "ServiceAccount", "name": "apply", "namespace": kube.namespace}
+    binding = {"metadata": {"name": role}, "roleRef": {"kind": "Role", "name": role}, "subjects": [subject]}
+    library.create("rolebindings", binding)
+    spec = {"replicas": 0, "selector": {"matchLabels": {"app": "pods"}}, "template": PODS}
+    kube.create("deployments", {"metadata": {"name": "pods"}, "spec": spec})
+    return library
+
+
+async def test_one_role_plans_and_cannot_apply_and_the_other_applies_and_destroys(kube, library, tmp_path):
+    image = tmp_path / "disk.img"
+    image.write_bytes(bytes(4096))
+    planner, applier = account(kube, "plan"), account(kube, "apply")
+    steps = everything(library, image)
+
+    plan = await run(planner, kube, steps, dry_run=True)
+    assert {step.status for step in plan.steps.values()} == {"changed"}
+    refused = await run(planner, kube, steps)
+    assert [key for key, step in refused.steps.items() if "denied the request" not in (step.error or "")] == []
+
+    kube.forget_requests()
+    for change in (steps, everything(library, image, changed=True)):
+        result = await run(applier, kube, change, allow_restart=True)
+        assert {key: step.error or step.status for key, step in result.steps.items()} == dict.fromkeys(steps, "changed")
+    stopped = await run(applier, kube, {"db": {"kubevirt_vm": {"name": "db", "state": "stopped"}}})
+    assert (stopped.ok, stopped.changed) == (True, True)
+    assert [request for request in kube.requests() if request.code == 403] == []
+
+    plan = await run(planner, kube, change, dry_run=True)
+    assert [key for key, step in plan.steps.items() if step.status != "unchanged"] == ["db"]
+
+    assert (await run(applier, kube, steps, destroy=True, allow_data_loss=True)).ok
+    assert (
+        kube.names("persistentvolumeclaims")
+        == kube.names("virtualmachines")
+        == kube.names("virtualmachineinstances")
+        == []
+    )
+
+
+def test_the_applying_role_holds_all_of_the_planning_one_which_only_reads():
+    assert all(rule in ROLES["apply"]["rules"] for rule in ROLES["plan"]["rules"])
+    for rule in [*ROLES["plan"]["rules"], *ROLES["cluster"]["rules"]]:
+        assert set(rule["verbs"]) <= {"get", "list", "watch"}
+        assert "secrets" not in rule["resources"]
+    assert "*" not in str(ROLES)

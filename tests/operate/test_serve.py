@@ -1,0 +1,123 @@
+"""`vmflow serve`, and runs that reach it by the API and by a schedule."""
+
+import json
+import re
+import subprocess
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+from prefect.runner import Runner
+from support.operating import FLOW_NAMES
+from support.waiting import eventually
+
+from vmflow.deployments import register
+
+pytestmark = [pytest.mark.xdist_group("deployments"), pytest.mark.usefixtures("serve")]
+
+MANUAL = (Path(__file__).parents[2] / "docs" / "operating.md").read_text()
+
+
+def snippet(containing):
+    return next(block for block in re.findall(r"```sh\n(.*?)```", MANUAL, re.DOTALL) if containing in block)
+
+
+def shell(script):
+    return subprocess.run(["bash", "-euo", "pipefail", "-c", script], capture_output=True, text=True, check=True).stdout
+
+
+def claim_in(namespace):
+    return {
+        "name": namespace,
+        "steps": {"disk": {"kubevirt_pvc": {"name": "a", "namespace": namespace, "size": "1Gi"}}},
+    }
+
+
+@pytest.fixture
+def schedule(api):
+    """Changes the shipped schedule of check-drift, as its user would, and turns it off again."""
+    deployment = api.deployment("check-drift")
+    [shipped] = deployment["schedules"]
+    path = f"/deployments/{deployment['id']}/schedules/{shipped['id']}"
+    yield lambda **changes: api.call("PATCH", path, **changes)
+    api.call("PATCH", path, active=False, schedule=shipped["schedule"], parameters={})
+
+
+def scheduled_runs(api, namespace):
+    deployment = {"id": {"any_": [api.deployment("check-drift")["id"]]}}
+    runs = api.call("POST", "/flow_runs/filter", deployments=deployment, sort="EXPECTED_START_TIME_ASC")
+    return [run for run in runs if run["auto_scheduled"] and namespace in str(run["parameters"])]
+
+
+def test_every_flow_is_deployed_with_a_description_and_no_active_schedule(api):
+    for flow in FLOW_NAMES:
+        deployment = api.deployment(flow)
+        assert deployment["description"]
+        assert not any(schedule["active"] for schedule in deployment["schedules"])
+
+
+def test_the_manuals_curl_starts_one_run_however_often_it_is_sent_and_fetches_its_result(api, kube):
+    awkward = 'a "quote", a \\ and\n```\n\u2028 é'
+    start = snippet("create_flow_run").replace('"vms"', json.dumps(kube.namespace))
+    start = start.replace('"size"', f'"annotations": {json.dumps({"note": awkward})}, "Wait": "yes", "size"')
+    first, second = (shell(f'{start}\necho "$run"').strip() for _ in range(2))
+    assert first == second
+    assert api.ended(first)["name"] == "Completed"
+
+    assert shell(f"run={first}\n{snippet('.state.')}").strip() == "COMPLETED"
+    result = json.loads(shell(f"run={first}\n{snippet('vmflow-result')}"))
+    assert result["ok"]
+    assert (
+        result["steps"]["kubevirt_pvc"]["outputs"]["uid"]
+        == kube.get("persistentvolumeclaims", "data")["metadata"]["uid"]
+    )
+    assert json.dumps(awkward) in json.dumps(result)
+
+
+def test_a_schedule_that_is_turned_on_fires_and_repairs(api, kube, schedule):
+    soon = (datetime.now(UTC) + timedelta(seconds=7)).isoformat()
+    parameters = {"pipeline": claim_in(kube.namespace), "repair": True}
+    schedule(active=True, schedule={"interval": 60, "anchor_date": soon}, parameters=parameters)
+
+    run = eventually(lambda: scheduled_runs(api, kube.namespace), "the scheduler")[0]
+    assert api.ended(run["id"])["name"] == "Repaired"
+    assert kube.names("persistentvolumeclaims") == ["a"]
+
+
+def test_a_run_that_fell_due_last_night_is_skipped(api, kube, schedule):
+    due = datetime.now(UTC) - timedelta(hours=14)
+    parameters = {"pipeline": claim_in(kube.namespace), "repair": True}
+    schedule(active=True, schedule={"interval": 86400, "anchor_date": due.isoformat()}, parameters=parameters)
+    window = {"start_time": (due - timedelta(minutes=1)).isoformat(), "end_time": datetime.now(UTC).isoformat()}
+    api.call("POST", f"/deployments/{api.deployment('check-drift')['id']}/schedule", **window)
+
+    state = api.ended(scheduled_runs(api, kube.namespace)[0]["id"])
+    assert state["name"] == "Skipped"
+    assert "late, and the limit is 900 s" in state["message"]
+    assert kube.requests() == []
+
+
+def test_checks_take_turns(api):
+    tomorrow = {"type": "SCHEDULED", "state_details": {"scheduled_time": f"{datetime.now(UTC) + timedelta(days=1)}"}}
+    runs = [api.start("check-drift", tomorrow) for _ in range(2)]
+    try:
+        claims = [api.call("POST", f"/flow_runs/{run}/set_state", state={"type": "PENDING"}) for run in runs]
+        assert [claim["state"]["name"] for claim in claims] == ["Pending", "AwaitingConcurrencySlot"]
+    finally:
+        for run in reversed(runs):
+            api.call("POST", f"/flow_runs/{run}/set_state", state={"type": "CANCELLED"})
+
+
+async def test_serving_again_keeps_what_the_user_changed(api, schedule, monkeypatch):
+    monkeypatch.setattr(register, "CATALOGUE", [each for each in register.CATALOGUE if each.flow == "check_drift"])
+    schedule(active=True, schedule={"cron": "0 0 29 2 *"})
+    before = api.deployment("check-drift")
+    api.call("PATCH", f"/deployments/{before['id']}", parameters={"pipeline": "mine.yaml"}, concurrency_limit=3)
+
+    await register.serve_with(Runner())
+
+    after = api.deployment("check-drift")
+    api.call("PATCH", f"/deployments/{before['id']}", parameters=before["parameters"], concurrency_limit=1)
+    assert (after["parameters"], after["global_concurrency_limit"]["limit"]) == ({"pipeline": "mine.yaml"}, 3)
+    assert (after["tags"], after["paused"]) == (["vmflow"], False)
+    assert [(each["active"], each["schedule"]["cron"]) for each in after["schedules"]] == [(True, "0 0 29 2 *")]
