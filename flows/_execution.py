@@ -4,9 +4,11 @@ import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
+from typing import cast
 
 from prefect import get_run_logger
 from prefect.client.orchestration import PrefectClient, get_client
+from prefect.utilities.annotations import quote
 
 from vmflow.core.errors import InvalidInput, NotApplied, RunFailed, VmflowError, describe
 from vmflow.core.result import Result
@@ -34,7 +36,9 @@ onlookers: ContextVar[tuple[Listener, ...]] = ContextVar("onlookers", default=()
 
 async def execute(load: Load, options: RunOptions, *, destroy: bool = False) -> Result:
     """`load` is called here, so that input which it refuses ends the run like any other failure."""
-    return await Execution(options, destroy).run(load)
+    result = await Execution(options, destroy).run(load)
+    # Prefect searches all that a flow returns for futures, unless it is quoted. The command line unquotes it.
+    return cast(Result, quote(result)) if operators_pipeline.get() else result
 
 
 class Execution(Listener):

@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` and `validate` start fast."""
 
+import atexit
+import gc
 import json
 import sys
 
@@ -9,6 +11,8 @@ from vmflow.cli import commands, demo, doctor, sandbox, serve
 from vmflow.cli.status import BAD_INPUT, FAILED, INTERRUPTED
 
 __all__ = ["main"]
+
+_OBJECTS_A_COLLECTION = 50_000
 
 app = App(
     name="vmflow",
@@ -24,7 +28,15 @@ app.command(demo.demo)
 app.command(sandbox.app, name="sandbox")
 
 
+def _collect_garbage_rarely() -> None:
+    """Modules, plans and results live to the end, so looking through them again and again only costs time."""
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    atexit.register(gc.freeze)
+
+
 def main(arguments: list[str] | None = None) -> int:
+    if arguments is None:  # The process is ours.
+        _collect_garbage_rarely()
     try:
         return int(app(arguments, exit_on_error=False) or 0)
     except CycloptsError:

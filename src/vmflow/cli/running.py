@@ -56,7 +56,7 @@ def run_flow(name: str, file: Path, shared: "Shared", **parameters: object) -> i
     )
     try:
         with _sigterm_as_ctrl_c():
-            result = context.run(asyncio.run, call)
+            result = context.run(asyncio.run, call).unquote()
     except RunFailed as error:
         result, status = error.result, BAD_INPUT if error.bad_input else FAILED
     except (KeyboardInterrupt, asyncio.CancelledError, TerminationSignal):

@@ -5,6 +5,7 @@ Parsed here because importing the `kubernetes` package would double the time tha
 
 import re
 from fractions import Fraction
+from functools import lru_cache
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
@@ -23,7 +24,12 @@ _LEAST_CGROUP_SHARES = 256
 
 def amount(quantity: object) -> Fraction | None:
     """The exact value, or None if it is no quantity."""
-    match = _QUANTITY.fullmatch(str(quantity))
+    return _amount(str(quantity))
+
+
+@lru_cache(maxsize=1024)
+def _amount(text: str) -> Fraction | None:
+    match = _QUANTITY.fullmatch(text)
     return Fraction(match[1]) * _UNITS[match[2]] if match and match[2] in _UNITS else None
 
 

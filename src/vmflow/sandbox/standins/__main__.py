@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import gc
 import logging
 from pathlib import Path
 
@@ -65,6 +66,7 @@ def main() -> None:
     arguments = parser.parse_args()
     logging.basicConfig(format="%(asctime)s %(message)s")
     arguments.directory.mkdir(parents=True, exist_ok=True)
+    gc.set_threshold(50_000)  # Most of what is allocated stays, in the stores.
     asyncio.run(run(arguments.kubeconfig, arguments.directory))
 
 

@@ -45,18 +45,22 @@ class Api:
             "headers": {"Authorization": f"Bearer {user['token']}", "User-Agent": "virt-controller"},
             "trust_env": False,
         }
-        self._requests = httpx.AsyncClient(**options, timeout=60)
         self._watches = httpx.AsyncClient(**options, timeout=httpx.Timeout(60, read=360))
-        # httpx's own queue costs time quadratic in its length, so requests wait here instead.
+        # httpx looks through a pool's whole queue and all its connections for every request, so each is on its own.
+        self._idle = [httpx.AsyncClient(**options, timeout=60) for _ in range(connections)]
         self._slots = asyncio.Semaphore(connections)
 
     async def call(
         self, method: str, path: str, body: Any = None, media: str = "application/json", **query: str
     ) -> Json:
         async with self._slots:
-            response = await self._requests.request(
-                method, path, json=body, params=query or None, headers={"Content-Type": media}
-            )
+            http = self._idle.pop()
+            try:
+                response = await http.request(
+                    method, path, json=body, params=query or None, headers={"Content-Type": media}
+                )
+            finally:
+                self._idle.append(http)
         if response.is_error:
             raise _error(response)
         result: Json = response.json()
