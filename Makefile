@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 FILES := $(shell find src/vmflow flows tasks deployments -type f -not -name '*.pyc' | sort | cksum | cut -d' ' -f1)
 LINKED := build/linked-$(FILES)
 
-.PHONY: install demo test test-ui test-scale docs lint format pins clean
+.PHONY: install demo test test-ui test-scale bench docs lint format pins clean
 
 install: $(LINKED)
 
@@ -34,6 +34,10 @@ test-ui: install
 
 test-scale: install
 	$(BIN)/pytest -m scale --capture no tests/operate
+
+# Some rows only: make bench ARGS="100 chains --repeats 5"
+bench: install
+	@$(BIN)/python -m benchmarks $(ARGS)
 
 docs: install
 	$(BIN)/python -m vmflow.deployments.project > prefect.yaml

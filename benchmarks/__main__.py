@@ -1,0 +1,57 @@
+"""`python -m benchmarks [ROW ...]` prints the table on standard output, and each measurement on standard error."""
+
+import argparse
+import os
+import platform
+import sys
+from importlib.metadata import version
+
+from benchmarks import chains, decort, flat, startup
+from benchmarks.lab import Lab, Void
+from benchmarks.table import Check, markdown
+from vmflow.sandbox import Sandbox
+
+# In the order they run: the largest is last, so that its objects weigh on no other.
+ROWS = {
+    "startup": startup.startup,
+    "decort": decort.machines,
+    "chains": chains.chains,
+    "100": flat.hundred,
+    "1000": flat.thousand,
+    "kubectl": flat.against_kubectl,
+    "10000": flat.ten_thousand,
+}
+
+
+def main() -> int:
+    """A missed target is a result. Only a measurement that could not be made is a failure."""
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Measure vmflow against its targets.")
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)}; all by default")
+    parser.add_argument("--repeats", type=int, default=3, help="runs behind each median; 3 by default")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.rows) - ROWS.keys():
+        parser.error(f"unknown row {', '.join(sorted(unknown))}; choose from {', '.join(ROWS)}")
+    if arguments.repeats < 1:
+        parser.error("--repeats must be 1 or more")
+
+    checks: list[Check] = []
+    status = 0
+    with Sandbox() as sandbox:
+        lab = Lab(sandbox, arguments.repeats)
+        # A server's first flow run is slower than all the others.
+        flat.Volumes(lab, 1).vmflow("apply")
+        for name, measure in ROWS.items():
+            if name in (arguments.rows or ROWS):
+                try:
+                    checks += measure(lab)
+                except Void as error:
+                    print(f"Row {name} is void: {error}", file=sys.stderr)
+                    status = 1
+    machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
+    software = f"Python {platform.python_version()}, Prefect {version('prefect')}"
+    print(f"{markdown(checks)}\n\nMedians of {arguments.repeats}. {machine}, {software}.")
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())
