@@ -43,9 +43,9 @@ class DecortResource(Resource[S, Cloud], Generic[S, E]):
 
     @classmethod
     def for_destroy(cls, spec: S) -> S | Kept:
-        if spec.removes:
-            return Kept("the step creates nothing")
-        return Kept("it is given by its id, so the file did not create it") if spec.id else spec.for_teardown()
+        return (
+            Kept("left alone: it is given by its id, so the file did not create it") if spec.id else spec.for_teardown()
+        )
 
     @classmethod
     def is_wrong_anyway(cls, error: InvalidInput, unknown: Collection[str]) -> bool:

@@ -104,8 +104,10 @@ class DataDisk(DecortResource[DecortDiskSpec, Disk]):
         if isinstance(removal, Kept):
             return removal
         if spec.size is None:
-            return Kept("without a size, the step could not have created it")
-        return spec.for_teardown(permanently=True) if spec.allow_data_loss else Kept("it holds data: allow data loss")
+            return Kept("left alone: without a size, the step could not have created it")
+        if not spec.allow_data_loss:
+            return Kept(f"the disk {spec.name} is kept; destroying it takes --allow-data-loss")
+        return spec.for_teardown(permanently=True)
 
     async def observe(self) -> None:
         cloud, spec = self.session, self.spec

@@ -77,7 +77,7 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
         if isinstance(removal, Kept):
             return removal
         if spec.state not in CREATING_STATES or spec.lacking_to_create:
-            return Kept("the step only checks or adjusts a VM that exists")
+            return Kept("left alone: this step only checks or adjusts a VM that exists")
         return spec.for_teardown(permanently=spec.allow_data_loss)
 
     @property
