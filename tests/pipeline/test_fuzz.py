@@ -32,10 +32,37 @@ PLAYBOOK = """\
     - k8s_scale: {kind: Deployment, name: web, namespace: vms, replicas: "{{ item }}", context: lab}
       with_items: [0, 2]
 """
-SAMPLES = {text: YAML(typ="safe").load(text) for text in (EXAMPLE, PLAYBOOK)}
+MANIFESTS = """\
+defaults: {namespace: vms}
+steps:
+  claim:
+    kubevirt_pvc:
+      definition: {metadata: {name: a, annotations: {k8s.io/CloneRequest: vms/b}}, spec: {resources: {requests: {}}}}
+  volume:
+    kubevirt_dv: {name: b, definition: {spec: {source: {pvc: {name: c}}, storage: {}}}}
+  set:
+    kubevirt_rs:
+      name: c
+      bootloader: efi
+      interfaces: [{name: a, network: {pod: {}}}]
+      cloud_init_nocloud: {userData: a}
+      definition:
+        spec:
+          selector: {matchLabels: {a: b}}
+          template:
+            spec:
+              domain: {features: {smm: {}}, devices: {disks: [{name: a}]}}
+              volumes: [{name: a, cloudInitConfigDrive: {userDataBase64: YQ==}}]
+  vm:
+    kubevirt_vm:
+      name: d
+      spec: {volumes: [{name: a, dataVolume: {name: e}}]}
+      data_volume_templates: [{metadata: {name: e}, spec: {source: {http: {url: "https://a.example"}}, pvc: {}}}]
+"""
+SAMPLES = {text: YAML(typ="safe").load(text) for text in (EXAMPLE, PLAYBOOK, MANIFESTS)}
 OPTIONS = {name for kind in kinds.KINDS for name in kinds.kind_named(kind).spec_type.model_fields}
 KEYS = sorted({*SECTIONS, *STEP_KEYS, *kinds.KINDS, *PLAY_KEYWORDS, *TASK_KEYWORDS, "block", "loop_var", "jwt", ""})
-OURS = ["vars.replicas", "vars.x", "item", "item.name", "secrets.S", "steps.disk.outputs.name", "steps.db.outputs.id"]
+OURS = ["vars.teams", "vars.x", "item", "item.name", "secrets.S", "steps.disk.outputs.name", "steps.db.outputs.id"]
 THEIRS = ["ns", "names", "names[0]", "cloud", "item", "item.x", "db", "db.facts.id", "disks", "disks.results", "x.y"]
 WORDS = [*(f"${{{{ {x} }}}}" for x in OURS), *(f"{{{{ {x} }}}}" for x in THEIRS), "$", "disk", "disk[item]", "absent"]
 SYNTAX = [*"\n\t\r\0:-[]{},#&*!|>'\"%@?\\\ufeff\x85", "<<: ", "&a ", "*a", "---\n", "%YAML 1.9\n", "!!", "\\U", "${{"]
@@ -91,7 +118,7 @@ def test_any_bytes(path, content):
     read_or_refuse(path)
 
 
-@pytest.mark.parametrize("text", SAMPLES, ids=["pipeline", "playbook"])
+@pytest.mark.parametrize("text", SAMPLES, ids=["pipeline", "playbook", "manifests"])
 @fuzz
 @given(st.data())
 def test_slips_of_the_keyboard(path, text, data):
@@ -102,7 +129,7 @@ def test_slips_of_the_keyboard(path, text, data):
     read_or_refuse(path)
 
 
-@pytest.mark.parametrize("text", SAMPLES, ids=["pipeline", "playbook"])
+@pytest.mark.parametrize("text", SAMPLES, ids=["pipeline", "playbook", "manifests"])
 @fuzz
 @given(st.data())
 def test_any_value_in_any_place(path, text, data):

@@ -17,15 +17,15 @@ EXAMPLE_DATA = YAML(typ="safe").load(EXAMPLE)
 
 def test_the_example_is_expanded_and_ordered():
     pipeline = load_pipeline(EXAMPLE)
-    assert pipeline.name == "shop"
+    assert pipeline.name == "reports"
     assert [(key, set(step.needs)) for key, step in pipeline.steps.items()] == [
-        ("golden", set()),
-        *((f"disk[{item}]", {"golden"}) for item in (1, 2, 3)),
-        ("data", set()),
-        ("db", {"data"}),
-        ("web", {"db"}),
+        ("db", set()),
+        ("disk[sales]", set()),
+        ("disk[support]", set()),
+        ("app[sales]", {"db", "disk[sales]"}),
+        ("app[support]", {"db", "disk[support]"}),
     ]
-    assert spec_of(pipeline, "web").replicas == 3
+    assert spec_of(pipeline, "db").ram == 4096
     assert pipeline.connections["decort"].block == "ds1"
     assert pipeline.connections["kubernetes"].bind({}).context == "lab"
 
@@ -40,7 +40,7 @@ def test_the_example_is_expanded_and_ordered():
         pytest.param(f"# Магазин\n---\n{EXAMPLE}---\n".encode(), id="document markers"),
         pytest.param(json.dumps(EXAMPLE_DATA, indent="\t").encode(), id="JSON with tabs"),
         pytest.param(json.dumps(EXAMPLE_DATA, separators=(",", ":")).encode(), id="dense JSON"),
-        pytest.param(EXAMPLE.replace("cpu: 2", 'CPU: "2"').replace("count: 3", "Count: '3'").encode(), id="quoted"),
+        pytest.param(EXAMPLE.replace("cpu: 2", 'CPU: "2"').replace("for_each", "For_Each").encode(), id="quoted"),
     ],
 )
 def test_a_file_means_the_same_however_it_was_saved(tmp_path, content):
@@ -217,7 +217,7 @@ def test_a_malformed_assignment_is_refused_without_being_shown():
 
 
 def test_a_variable_that_the_file_has_no_use_for_is_refused():
-    assert "did you mean replicas?" in problem(EXAMPLE, {"replica": 5})
+    assert "did you mean teams?" in problem(EXAMPLE, {"team": 5})
 
 
 def test_a_single_step_keeps_nulls_and_takes_secrets():
@@ -228,10 +228,10 @@ def test_a_single_step_keeps_nulls_and_takes_secrets():
         assert spec_of(pipeline, "kubevirt_pvc", secrets={"KEY": "v"}).annotations == {"old": None, "key": "v"}
 
 
-@pytest.mark.parametrize("key", ["golden", "disk[1]", "data", "db", "web"])
+@pytest.mark.parametrize("key", ["db", "disk[sales]", "app[sales]"])
 def test_a_spec_object_passes_through_a_single_step_unchanged(key):
     pipeline = load_pipeline(EXAMPLE)
-    kind, spec = pipeline.steps[key].kind.kind, spec_of(pipeline, key, {"data": {"id": 7}})
+    kind, spec = pipeline.steps[key].kind.kind, spec_of(pipeline, key, {"db": {"private_ips": ["10.0.0.7"]}})
     assert spec_of(single_step(kind, spec), kind) == spec
 
 

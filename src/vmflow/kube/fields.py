@@ -1,5 +1,6 @@
 """Field types for Kubernetes specs: names, labels, selectors, and raw fragments of a manifest."""
 
+import base64
 import re
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, ClassVar, Literal
@@ -7,7 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from vmflow.core.spec import Options
-from vmflow.core.values import Text, any_case, as_boolean, typed
+from vmflow.core.values import Text, any_case, as_boolean, as_text, typed
 from vmflow.kube.objects import Object
 
 _DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
@@ -88,6 +89,52 @@ _BOOLEAN_KEYS = frozenset(
         "autoattachPodInterface",
     ]
 )
+# The fields that vmflow itself looks into. The server checks the shape of the others.
+_SCALAR_KEYS = frozenset(
+    [
+        "name",
+        "namespace",
+        "claimName",
+        "url",
+        "key",
+        "operator",
+        "checksum",
+        "contentType",
+        "storageClassName",
+        "volumeMode",
+        "runStrategy",
+        "userData",
+        "networkData",
+        "userDataBase64",
+        "networkDataBase64",
+    ]
+)
+_MAPPING_KEYS = frozenset(
+    [
+        "metadata",
+        "spec",
+        "template",
+        "domain",
+        "devices",
+        "resources",
+        "requests",
+        "limits",
+        "smm",
+        "selector",
+        "source",
+        "sourceRef",
+        "pvc",
+        "http",
+        "s3",
+        "gcs",
+        "registry",
+        "snapshot",
+        "cloudInitNoCloud",
+        "cloudInitConfigDrive",
+    ]
+)
+_TEXT_MAP_KEYS = frozenset({"labels", "annotations", "matchLabels"})
+_OBJECT_LIST_KEYS = frozenset({"volumes", "networks", "disks", "interfaces", "matchExpressions", "dataVolumeTemplates"})
 
 
 def _matching(pattern: str, longest: int, rule: str) -> Callable[[str], str]:
@@ -105,8 +152,34 @@ def raw(tree: Any) -> Any:
     return _unquoted(typed(tree, _TEXT_KEYS), "")
 
 
+def _check_shape(value: Any, key: str) -> None:
+    if key in _SCALAR_KEYS and isinstance(value, dict | list):
+        raise ValueError(f"expected text for {key}")
+    if key in _MAPPING_KEYS | _TEXT_MAP_KEYS and not isinstance(value, dict):
+        raise ValueError(f"expected a mapping for {key}")
+    if key in _TEXT_MAP_KEYS and not all(isinstance(text, str | None) for text in value.values()):
+        raise ValueError(f"expected text for each of the {key}; put it in quotes")
+    if key in _OBJECT_LIST_KEYS and not (isinstance(value, list) and all(isinstance(each, dict) for each in value)):
+        raise ValueError(f"expected a list of mappings for {key}")
+    if key.endswith("Base64") and not is_base64(str(value)):
+        raise ValueError(f"expected base64 for {key}; for plain text use {key.removesuffix('Base64')}")
+
+
+def is_base64(text: str) -> bool:
+    try:
+        base64.b64decode("".join(text.split()), validate=True)
+    except ValueError:
+        return False
+    return True
+
+
 def _unquoted(tree: Any, key: str) -> Any:
+    if key in _SCALAR_KEYS and tree is not None:
+        return as_text(tree)
     if isinstance(tree, dict) and key not in _TEXT_KEYS:
+        for name, value in tree.items():
+            if value is not None:
+                _check_shape(value, name)
         return {name: _unquoted(value, name) for name, value in tree.items()}
     if isinstance(tree, list):
         return [_unquoted(item, key) for item in tree]

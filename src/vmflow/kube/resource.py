@@ -60,17 +60,10 @@ class ObjectSpec(Spec):
             yield "resource_definition.kind", f"this step manages a {self.api.kind}; correct the kind or leave it out"
         for key in definition.keys() - {"apiVersion", "kind", "metadata", "spec", "status"}:
             yield f"resource_definition.{key}", unknown_name("field", key, ["apiVersion", "kind", "metadata", "spec"])
-        for path in ("metadata", "spec", "spec.template", "spec.template.spec", "spec.template.metadata"):
-            if not isinstance(part := dig(definition, path, {}), dict):
-                yield f"resource_definition.{path}", "expected a mapping"
-            elif path.endswith("metadata"):
-                # The server's strict validation does not look into a template's metadata.
-                for key in part.keys() - _METADATA - _SERVER_METADATA:
-                    yield f"resource_definition.{path}.{key}", unknown_name("field", key, _METADATA)
-        for path in ("volumes", "networks", "domain.devices.disks", "domain.devices.interfaces"):
-            items = dig(definition, f"spec.template.spec.{path}", [])
-            if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
-                yield f"resource_definition.spec.template.spec.{path}", "expected a list of mappings"
+        # The server's strict validation does not look into a template's metadata.
+        for path in ("metadata", "spec.template.metadata"):
+            for key in dig(definition, path, {}).keys() - _METADATA - _SERVER_METADATA:
+                yield f"resource_definition.{path}.{key}", unknown_name("field", key, _METADATA)
 
     def manifest(self, options: Object) -> Object:
         """What the options ask for, over the raw definition. An exported object's server fields are left out."""

@@ -10,8 +10,8 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from vmflow.core.spec import Spec
-from vmflow.core.values import Boolean, Count, Seconds, Text
-from vmflow.kube.fields import DnsLabel, Name, OneOrMany, Raw
+from vmflow.core.values import Boolean, Count, FreeForm, Seconds, Text
+from vmflow.kube.fields import DnsLabel, Name, OneOrMany
 from vmflow.kube.objects import dig
 
 _FROM_DEFINITION = {
@@ -44,7 +44,7 @@ class K8sScaleSpec(Spec):
     current_replicas: Count | None = Field(None, description="Scale only if it has exactly this many now.")
     resource_version: Text | None = Field(None, description="Scale only if it has exactly this resourceVersion.")
     continue_on_error: Boolean = Field(False, description="Pass over a match whose count cannot be read, with a note.")
-    resource_definition: Raw | None = Field(None, repr=False, description="A manifest that names the object.")
+    resource_definition: FreeForm | None = Field(None, repr=False, description="A manifest that names the object.")
     src: Text | None = Field(None, description="The path of such a manifest. Its first document counts.")
     wait_sleep: Seconds = Field(1, description="Seconds between looks at a custom kind. All others are watched.")
 

@@ -1,7 +1,5 @@
 """The options that describe a guest. They become a VMI template."""
 
-import base64
-import binascii
 from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -9,7 +7,7 @@ from pydantic import AfterValidator, Field
 
 from vmflow.core.spec import Options
 from vmflow.core.values import Boolean, Integer, Text, any_case
-from vmflow.kube.fields import DnsLabel, Expression, Labels, Name, OneOrMany, Raw
+from vmflow.kube.fields import DnsLabel, Expression, Labels, Name, OneOrMany, Raw, is_base64
 from vmflow.kube.objects import Object
 from vmflow.kube.quantity import Cpus, Size, amount
 from vmflow.kube.resource import ObjectSpec
@@ -58,9 +56,7 @@ class CloudInit(Options):
         ):
             if len(given := [form for form in forms if getattr(self, form)]) > 1:
                 yield given[1], f"{given[0]} is given too; keep one of them"
-            try:
-                base64.b64decode("".join((getattr(self, forms[1]) or "").split()), validate=True)
-            except (binascii.Error, ValueError):
+            if not is_base64(getattr(self, forms[1]) or ""):
                 yield forms[1], f"is not base64; for plain text use {forms[0]}"
 
 
