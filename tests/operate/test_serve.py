@@ -58,7 +58,7 @@ def test_every_flow_is_deployed_with_a_description_and_no_active_schedule(api):
 
 def test_the_manuals_curl_starts_one_run_however_often_it_is_sent_and_fetches_its_result(api, kube):
     awkward = 'a "quote", a \\ and\n```\n\u2028 é'
-    start = snippet("create_flow_run").replace('"vms"', json.dumps(kube.namespace))
+    start = snippet("create_flow_run").replace('"vms"', json.dumps(kube.namespace)).replace("4711", kube.namespace)
     start = start.replace('"size"', f'"annotations": {json.dumps({"note": awkward})}, "Wait": "yes", "size"')
     first, second = (shell(f'{start}\necho "$run"').strip() for _ in range(2))
     assert first == second

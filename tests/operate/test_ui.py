@@ -50,7 +50,7 @@ def open_group(page, title):
     label.locator("xpath=following::*[@role='tab' and .='Set'][1]").click()
 
 
-def test_a_filled_in_form_makes_the_disk(page, api, kube, images):
+def test_a_filled_in_form_makes_the_disk(page, api, kube, images, tmp_path):
     open_form(page, api, "kubevirt-pvc")
     field(page, "Name").fill("from-the-form")
     field(page, "Namespace").fill(kube.namespace)
@@ -60,6 +60,7 @@ def test_a_filled_in_form_makes_the_disk(page, api, kube, images):
     open_group(page, "CDI source")
     open_group(page, "HTTP")
     field(page, "URL").fill(images.url("disk.img"))
+    page.screenshot(path=tmp_path / "form.png")
     run = submit(page)
 
     assert run["parameters"]["spec"] == {
