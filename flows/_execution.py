@@ -52,6 +52,7 @@ class Execution(Listener):
         self._destroy = destroy
         self._onlookers = onlookers.get()
         self._callbacks: Callbacks | None = None
+        self._locks: Locks | None = None
         self._announced: set[str] = set()
         self._plan: Result | None = None
         self.result: Result | None = None
@@ -123,14 +124,12 @@ class Execution(Listener):
         needs_approval = options.require_approval and bool(run.locks)
         if needs_approval:
             await _approval.ask(plan, options.approval_timeout)
-        async with Locks(self._client, self._announce) as locks:
-            self._plan = await locks.plan_alone(run, plan)
-            if needs_approval:
-                _approval.insist_on(plan, self._plan)
-            listeners = [self, RunLog(), *filter(None, [self._callbacks]), *self._onlookers]
-            return await run.apply(
-                TaskRunner(), listeners, clean_up_on_failure=options.clean_up_on_failure, guard=locks
-            )
+        locks = self._locks = Locks(self._client, self._announce)
+        self._plan = await locks.plan_alone(run, plan)
+        if needs_approval:
+            _approval.insist_on(plan, self._plan)
+        listeners = [self, RunLog(), *filter(None, [self._callbacks]), *self._onlookers]
+        return await run.apply(TaskRunner(), listeners, clean_up_on_failure=options.clean_up_on_failure, guard=locks)
 
     def _announce(self, news: str) -> None:
         if news not in self._announced:
@@ -146,6 +145,9 @@ class Execution(Listener):
                 onlooker.run_ended(self.result)
         dry_run = self.options.dry_run is True
         last_words = [publish(self.result, planned=dry_run)] if self.result else []
+        if self._locks:
+            # Beside the report and not before it: a worker gives a cancelled run only so long.
+            last_words.append(self._locks.release())
         if self._callbacks:
             last_words.append(self._callbacks.close(outcome, message, self.result, dry_run=dry_run))
         await asyncio.gather(*last_words)

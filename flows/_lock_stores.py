@@ -25,7 +25,8 @@ from vmflow.core.errors import PlatformError, TransientError
 T = TypeVar("T")
 
 _REQUEST_SECONDS = 30
-_RELEASE_SECONDS = 15
+# While SQLite is writing a run's last events, it can refuse a deletion for many seconds on end.
+_RELEASE_SECONDS = 60
 _RENEWALS_A_LEASE = 6
 
 

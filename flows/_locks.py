@@ -35,7 +35,7 @@ class Locks(Guard):
         return self
 
     async def __aexit__(self, *exc_info: object) -> None:
-        await self._release()
+        await self.release()
 
     async def plan_alone(self, run: Run, plan: Result) -> Result:
         """Take what the plan needs and plan again, until a plan needs no more than is held. That one stays true."""
@@ -43,7 +43,7 @@ class Locks(Guard):
             pipeline, *narrower = run.locks
             wanted = [pipeline, *sorted({*narrower, *self._held} - {pipeline})]
             # Every run takes its locks in the same order, so no two can wait for each other.
-            await self._release()
+            await self.release()
             for name in wanted:
                 await self._take(name, self._settings.lock_timeout)
             plan = await run.plan()
@@ -99,7 +99,7 @@ class Locks(Guard):
             return FileLock(name, self._settings.lock_directory)
         return ServerLock(name, self._client, self._settings.lock_lease)
 
-    async def _release(self) -> None:
+    async def release(self) -> None:
         held, self._held = self._held, {}
         await asyncio.shield(asyncio.gather(*map(self._let_go, held.values())))
 

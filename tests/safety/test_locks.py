@@ -12,6 +12,7 @@ from vmflow.flows._lock_stores import FileLock, ServerLock, stored_name
 from vmflow.flows._locks import Locks
 from vmflow.pipeline.engine import Run
 from vmflow.pipeline.load import load_pipeline
+from vmflow.pipeline.report import failure
 from vmflow.sandbox.faults import Reply, Reset
 from vmflow.sandbox.proxy import Proxy
 
@@ -149,7 +150,7 @@ async def test_a_run_that_has_lost_its_lock_begins_no_write(server, kube, client
         server.call("DELETE", f"/v2/concurrency_limits/{lock['id']}")
         await asyncio.sleep(2)  # It has either noticed by now, or is no longer sure.
         kube.tune(hold_import=False)
-        assert "was lost" in (await applying).steps["second"].error
+        assert "was lost" in failure(await applying)
     assert kube.names("datavolumes") == ["first"]
 
 

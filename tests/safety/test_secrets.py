@@ -22,7 +22,6 @@ MARKER = f"marker{uuid.uuid4().hex[:8]}"
 DEBUG = {
     "PREFECT_LOGGING_LEVEL": "DEBUG",
     "PREFECT_LOGGING_ROOT_LEVEL": "DEBUG",
-    "PREFECT_LOGGING_INTERNAL_LEVEL": "DEBUG",
 }
 
 

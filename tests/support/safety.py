@@ -67,17 +67,18 @@ class Server:
     def ended(self, run_id):
         return eventually(lambda: (run := self.run(run_id))["state_type"] in FINAL and run, "the run to end")
 
-    def logs(self, run_id):
+    def logs(self, run_id, **matching):
         found = []
         while page := self.call(
-            "POST", "/logs/filter", {"logs": {"flow_run_id": {"any_": [run_id]}}, "offset": len(found)}
+            "POST", "/logs/filter", {"logs": {"flow_run_id": {"any_": [run_id]}, **matching}, "offset": len(found)}
         ):
             found += page
         return [log["message"] for log in found]
 
     def whole_log(self, run_id):
         """Logs arrive in batches, after the run's state."""
-        eventually(lambda: any("Finished in state" in line for line in self.logs(run_id)), "the run's last log")
+        last = {"task_run_id": {"is_null_": True}, "text": {"query": '"Finished in state"'}}
+        eventually(lambda: self.logs(run_id, **last), "the run's last log")
         return self.logs(run_id)
 
     def artifacts(self, run_id):
