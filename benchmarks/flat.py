@@ -33,9 +33,7 @@ class Volumes:
         return self._verified(self._lab.time(self._label("floor"), sys.executable, HERE / "floor.py", self._manifests))
 
     def ansible(self) -> Sample:
-        variables = self._lab.write(
-            {"manifests": str(self._manifests), "target": self._namespace, "count": self._count}
-        )
+        variables = {"manifests": str(self._manifests), "target": self._namespace, "count": self._count}
         playbook = ansible_bin() / "ansible-playbook", HERE / "tuned.yaml", "--extra-vars", json.dumps(variables)
         home = self._lab.directory / "ansible"
         home.mkdir(exist_ok=True)
