@@ -117,6 +117,16 @@ async def test_impersonation_and_a_denial(claim):
     assert 'User "intern" cannot list resource "persistentvolumeclaims"' in step.error
 
 
+@pytest.mark.parametrize(("name", "sentence"), [("", "is a directory"), ("config", "is malformed")])
+async def test_an_unusable_kubeconfig_is_named(tmp_path, name, sentence):
+    (tmp_path / "config").write_text("clusters:\n\t- lab\n")
+    spec = {"name": "a", "namespace": "vms", "size": "1Gi"}
+
+    step = await apply_step("kubevirt_pvc", spec, {"kubeconfig": str(tmp_path / name)})
+
+    assert f"{tmp_path / name} {sentence}" in step.error
+
+
 async def test_an_unreachable_cluster(claim):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))

@@ -75,6 +75,7 @@ def _load(options: KubeConnection) -> Any:
         return loaded
     source = options.kubeconfig or os.environ.get("KUBECONFIG")
     choice = {"context": options.context, "client_configuration": loaded}
+    named = "the kubeconfig"
     with _logged_errors() as plugin_errors:
         try:
             if isinstance(source, dict) or (source and ("\n" in source or source.startswith("{"))):
@@ -82,6 +83,9 @@ def _load(options: KubeConnection) -> Any:
                 config.load_kube_config_from_dict(document, persist_config=False, **choice)
             elif source or options.context or "KUBERNETES_SERVICE_HOST" not in os.environ:
                 source = source or "~/.kube/config"
+                named = f"the kubeconfig {source}"
+                if Path(source).expanduser().is_dir():
+                    raise config.ConfigException(f"{source} is a directory; name the kubeconfig file in it")
                 if not any(Path(path).expanduser().is_file() for path in source.split(os.pathsep)):
                     raise config.ConfigException(f"{source} does not exist; set KUBECONFIG or give a connection")
                 config.load_kube_config(source, persist_config=bool(options.persist_config), **choice)
@@ -91,7 +95,7 @@ def _load(options: KubeConnection) -> Any:
             # The library's paths into a merged file quote whole entries, credentials and all.
             raise PlatformError(f"cannot load the Kubernetes configuration: {str(error).partition('{')[0]}") from None
         except Exception as error:
-            raise PlatformError(f"the kubeconfig is malformed ({type(error).__name__})") from None
+            raise PlatformError(f"{named} is malformed ({type(error).__name__})") from None
     if plugin_errors:
         raise PlatformError(f"the kubeconfig's credential plugin failed: {plugin_errors[0]}")
     if options.host and options.host.rstrip("/") != loaded.host and not (options.kubeconfig or options.context):
