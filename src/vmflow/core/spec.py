@@ -137,4 +137,8 @@ def _reword(detail: ErrorDetails) -> list[Problem]:
         return [Problem(detail["input"].reason, path)]
     if cause is not None:
         return [Problem(str(cause), path)]
+    if detail["type"] == "greater_than_equal":
+        return [Problem(f"expected at least {detail['ctx']['ge']}", path)]
+    if detail["type"] == "less_than_equal":
+        return [Problem(f"expected at most {detail['ctx']['le']}", path)]
     return [Problem(_WORDING.get(detail["type"]) or detail["msg"].replace("Input should be", "expected"), path)]

@@ -142,6 +142,8 @@ def _matching(pattern: str, longest: int, rule: str) -> Callable[[str], str]:
 
     def check(text: str) -> str:
         if len(text) > longest or not compiled.fullmatch(text):
+            if re.search(r"(?<!\$)\{\{", text):
+                raise ValueError(f"{text[:80]!r} will not do: in a pipeline, a variable is ${{{{ vars.NAME }}}}")
             raise ValueError(f"{text[:80]!r} will not do: use {rule}, {longest} characters at most")
         return text
 
