@@ -60,7 +60,7 @@ class Disk(KubeResource[DiskSpec]):
         if not (spec.size or spec.cdi_source or spec.resource_definition):
             return Kept("left alone: this step only adjusts a disk that was made elsewhere")
         if not spec.allow_data_loss:
-            return Kept(f"the disk {cls.target(spec)} is kept; destroying it takes --allow-data-loss")
+            return Kept(f"the disk {cls.target(spec)} is kept if it exists; destroying it takes --allow-data-loss")
         return spec.model_copy(update={"state": "absent", "wait": True})
 
     @cached_property
