@@ -108,6 +108,18 @@ def test_a_bad_file_is_status_2_with_its_lines(write_pipeline, capsys, command):
     assert json.loads(printed.out)["errors"] == [first, second]
 
 
+@pytest.mark.parametrize(("text", "status"), [(PIPELINE, 0), ("steps: {}", 2)], ids=["valid", "invalid"])
+def test_a_closed_pipe_leaves_the_exit_status_alone(write_pipeline, text, status):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [Path(sys.executable).with_name("vmflow"), "validate", write_pipeline(text)]
+
+    ran = subprocess.run(command, stdout=writer, stderr=writer, check=False)
+
+    os.close(writer)
+    assert ran.returncode == status
+
+
 def test_a_wrong_flag_is_status_2():
     assert main(["plan", "--frobnicate"]) == 2
 

@@ -9,6 +9,7 @@ from cyclopts import App, CycloptsError
 
 from vmflow.cli import commands, demo, doctor, sandbox, serve
 from vmflow.cli.status import BAD_INPUT, FAILED, INTERRUPTED
+from vmflow.cli.streams import surviving_closed_pipes
 
 __all__ = ["main"]
 
@@ -37,6 +38,11 @@ def _collect_garbage_rarely() -> None:
 def main(arguments: list[str] | None = None) -> int:
     if arguments is None:  # The process is ours.
         _collect_garbage_rarely()
+    with surviving_closed_pipes():
+        return _run(arguments)
+
+
+def _run(arguments: list[str] | None) -> int:
     try:
         return int(app(arguments, exit_on_error=False) or 0)
     except CycloptsError:
