@@ -106,7 +106,7 @@ class DataDisk(DecortResource[DecortDiskSpec, Disk]):
         if spec.size is None:
             return Kept("left alone: without a size, the step could not have created it")
         if not spec.allow_data_loss:
-            return Kept(f"the disk {spec.name} is kept; destroying it takes --allow-data-loss")
+            return Kept(f"the disk {spec.name} is kept if it exists; destroying it takes --allow-data-loss")
         return spec.for_teardown(permanently=True)
 
     async def observe(self) -> None:
