@@ -57,6 +57,8 @@ def describe(result: Result, *, planned: bool, show_secrets: bool = False) -> Te
 
 def _facts(step: StepResult, show_secrets: bool) -> str:
     facts = {name: step.outputs.get(name) for name in _SHOWN_OUTPUTS}
+    if str(facts["capacity"]).isdecimal():  # With CDI's overhead added, a size is a bare count of bytes.
+        facts["capacity"] = f"{int(str(facts['capacity'])) / 2**30:.2f}Gi"
     if show_secrets and step.outputs.get("password"):
         facts["password"] = step.outputs["password"].get_secret_value()
     shown = {name: ", ".join(value) if isinstance(value, list) else value for name, value in facts.items()}
