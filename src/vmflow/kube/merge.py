@@ -106,7 +106,9 @@ def differences(live: Object | None, target: Object, option_at: Mapping[str, str
     return list(_differences(merged(live, anonymous), merged(target, anonymous), "", "", option_at))
 
 
-def _differences(before: Any, after: Any, path: str, shown: str, option_at: Mapping[str, str]) -> Iterator[Change]:
+def _differences(
+    before: Any, after: Any, path: str, shown: str, option_at: Mapping[str, str], field: str = ""
+) -> Iterator[Change]:
     empty: tuple[object, ...] = (None, [], {}) if path.endswith((".labels", ".annotations")) else (None, [])
     if before == after or (before in empty and after in empty):
         return
@@ -115,10 +117,9 @@ def _differences(before: Any, after: Any, path: str, shown: str, option_at: Mapp
     if isinstance(before or {}, dict) and isinstance(after or {}, dict) and ((before and after) or leads_to_option):
         for key in {**(after or {}), **(before or {})}:
             inner = [f"{prefix}.{key}" if prefix else key for prefix in (path, shown)]
-            yield from _differences((before or {}).get(key), (after or {}).get(key), inner[0], inner[1], option_at)
+            yield from _differences((before or {}).get(key), (after or {}).get(key), inner[0], inner[1], option_at, key)
     elif (old := by_name(before or [])) is not None and (new := by_name(after or [])) is not None and old != new:
         for name in {**new, **old}:
             yield from _differences(old.get(name), new.get(name), f"{path}[{name}]", f"{shown}[{name}]", option_at)
     else:
-        key = path.rpartition(".")[2]
-        yield change(shown, redacted(before, key), redacted(after, key))
+        yield change(shown, redacted(before, field), redacted(after, field))

@@ -1,0 +1,45 @@
+"""Planning and readiness, on states that real clusters reach and the stand-ins do not."""
+
+from support.runs import web_set
+from support.standins import replica_set
+
+from vmflow.kube.disk_manifest import build_disk
+from vmflow.kube.disk_plan import plan_disk
+from vmflow.kube.disk_spec import KubevirtPvcSpec
+from vmflow.kube.disk_status import SeenDisk
+from vmflow.kube.objects import VMI_SETS
+from vmflow.kube.replicas import Fleet
+from vmflow.kube.replicaset import ReplicaSet
+from vmflow.kube.replicaset_plan import KubevirtRsSpec, plan_replica_set
+
+BOUND = {"phase": "Bound", "capacity": {"storage": "1Gi"}}
+
+
+def live(api, manifest, **status):
+    metadata = {**manifest["metadata"], "namespace": "vms", "uid": api.plural}
+    return {**manifest, "apiVersion": api.version, "kind": api.kind, "metadata": metadata, "status": status}
+
+
+def vmi(name="web1", condition=None):
+    conditions = [condition or {"type": "Ready", "status": "True"}]
+    return {"metadata": {"name": name, "labels": {"app": "web"}}, "status": {"conditions": conditions}}
+
+
+def plan_claim(existing, **options):
+    spec = KubevirtPvcSpec.parse({"name": "disk", "namespace": "vms", **options})
+    return plan_disk(spec, build_disk(spec), SeenDisk(existing), bind_now=False)
+
+
+def plan_set(existing, **options):
+    spec, owner = KubevirtRsSpec.parse(web_set("vms", **options)), live(VMI_SETS, existing)
+    return plan_replica_set(spec, ReplicaSet.build(spec, owner)[0], Fleet(owner), secret_is_missing=False)
+
+
+def test_an_annotation_that_holds_cloud_init_is_hidden_in_a_diff():
+    key = "kubectl.kubernetes.io/last-applied-configuration"
+    existing = replica_set()
+    existing["metadata"]["annotations"] = {key: '{"userData": "password: tuna"}', "a": "b"}
+
+    (change,) = plan_set(existing, definition={"metadata": {"annotations": {key: None}}}).changes
+
+    assert change.before == "(hidden)"
