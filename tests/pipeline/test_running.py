@@ -276,3 +276,23 @@ async def test_the_tasks_compose_in_a_flow_of_ones_own_and_are_never_cached(kube
 
     assert first != second
     assert kube.names(CLAIMS) == []
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "action"),
+    [
+        ("kubevirt_dv", {"size": "2Gi"}, "none"),
+        ("kubevirt_pvc", {"definition": {"metadata": {"labels": {"a": "b"}}}}, "none"),
+        ("kubevirt_rs", {"replicas": 0, "selector": {"matchLabels": {"app": "web"}}}, "none"),
+        ("kubevirt_dv", {"size": "1Gi", "cdi_source": {"http": {"url": "${{ secrets.NOT_SET }}"}}}, "delete"),
+    ],
+)
+async def test_destroy_takes_only_what_a_step_says_enough_to_create(kube, kind, options, action):
+    kube.create(SETS, replica_set(0))
+    kube.create(CLAIMS, claim("web"))
+
+    result = await plan_document(
+        pipeline(kube, it={kind: {"name": "web", **options}}), destroy=True, allow_data_loss=True
+    )
+
+    assert (result.ok, result.steps["it"].action) == (True, action)

@@ -97,8 +97,11 @@ class Resource(ABC, Generic[SpecT, SessionT]):
 
     @classmethod
     @abstractmethod
-    def for_destroy(cls, spec: SpecT) -> SpecT | Kept:
-        """The spec that removes what `spec` could create, honouring its `allow_data_loss`."""
+    def for_destroy(cls, spec: SpecT, unknown: Collection[str] = ()) -> SpecT | Kept:
+        """The spec that removes what `spec` could create, honouring its `allow_data_loss`.
+
+        The `unknown` options were given, but have no value now and are left out of the spec.
+        """
 
     @classmethod
     def is_wrong_anyway(cls, error: InvalidInput, unknown: Collection[str]) -> bool:

@@ -42,7 +42,7 @@ class DecortResource(Resource[S, Cloud], Generic[S, E]):
         return spec.target(cls.kind)
 
     @classmethod
-    def for_destroy(cls, spec: S) -> S | Kept:
+    def for_destroy(cls, spec: S, unknown: Collection[str] = ()) -> S | Kept:
         return (
             Kept("left alone: it is given by its id, so the file did not create it") if spec.id else spec.for_teardown()
         )

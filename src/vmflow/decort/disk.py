@@ -1,6 +1,6 @@
 """`decort_disk`: a data disk in an account."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -99,8 +99,8 @@ class DataDisk(DecortResource[DecortDiskSpec, Disk]):
     record_type = Disk
 
     @classmethod
-    def for_destroy(cls, spec: DecortDiskSpec) -> DecortDiskSpec | Kept:
-        removal = super().for_destroy(spec)
+    def for_destroy(cls, spec: DecortDiskSpec, unknown: Collection[str] = ()) -> DecortDiskSpec | Kept:
+        removal = super().for_destroy(spec, unknown)
         if isinstance(removal, Kept):
             return removal
         if spec.size is None:

@@ -1,7 +1,7 @@
 """`decort_kvmvm`: a KVM virtual machine. This module reads and writes; `kvmvm_plan` decides."""
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -72,8 +72,8 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
         ]
 
     @classmethod
-    def for_destroy(cls, spec: DecortKvmvmSpec) -> DecortKvmvmSpec | Kept:
-        removal = super().for_destroy(spec)
+    def for_destroy(cls, spec: DecortKvmvmSpec, unknown: Collection[str] = ()) -> DecortKvmvmSpec | Kept:
+        removal = super().for_destroy(spec, unknown)
         if isinstance(removal, Kept):
             return removal
         if spec.state not in CREATING_STATES or spec.lacking_to_create:

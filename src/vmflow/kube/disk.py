@@ -1,6 +1,6 @@
 """`kubevirt_pvc` and `kubevirt_dv`. A disk is a claim, with or without a DataVolume, whichever kind names it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -10,13 +10,13 @@ from vmflow.core.plan import Target, Use
 from vmflow.core.resource import Kept
 from vmflow.core.waiting import Verdict, failed
 from vmflow.kube.disk_manifest import Source, build_disk, claim_path, is_data_volume, source_of
-from vmflow.kube.disk_plan import DiskPlan, plan_disk
+from vmflow.kube.disk_plan import DiskPlan, lacking_for_creation, plan_disk
 from vmflow.kube.disk_spec import DiskSpec, KubevirtDvSpec, KubevirtPvcSpec
 from vmflow.kube.disk_status import DEFERRED, Attempts, SeenDisk, bound_verdict, disk_verdict
 from vmflow.kube.merge import overlaid
 from vmflow.kube.objects import CLAIMS, DATA_VOLUMES, EVENTS, STORAGE_CLASSES, Api, Object, dig, owner_uid, uid_of
 from vmflow.kube.quantity import amount
-from vmflow.kube.resource import IDENTITY_OUTPUTS, KubeResource, identity_outputs
+from vmflow.kube.resource import IDENTITY_OUTPUTS, KubeResource, could_not_create, identity_outputs
 from vmflow.kube.store import EVERYTHING, Store
 from vmflow.kube.upload_plan import SeenUpload, observe_upload, plan_upload
 
@@ -56,8 +56,10 @@ class Disk(KubeResource[DiskSpec]):
         return source_uses(source_of(build_disk(spec))) if might_clone else []
 
     @classmethod
-    def for_destroy(cls, spec: DiskSpec) -> DiskSpec | Kept:
-        if not (spec.size or spec.cdi_source or spec.resource_definition):
+    def for_destroy(cls, spec: DiskSpec, unknown: Collection[str] = ()) -> DiskSpec | Kept:
+        # A DataVolume whose source is unknown may be a clone, which needs no size.
+        excused = {*unknown, *(["size"] if spec.api is DATA_VOLUMES and "cdi_source" in unknown else [])}
+        if could_not_create(lacking_for_creation(spec, build_disk(spec)), excused):
             return Kept("left alone: this step only adjusts a disk that was made elsewhere")
         if not spec.allow_data_loss:
             return Kept(f"the disk {cls.target(spec)} is kept if it exists; destroying it takes --allow-data-loss")

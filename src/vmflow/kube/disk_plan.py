@@ -95,7 +95,7 @@ def _plan_removal(spec: DiskSpec, seen: SeenDisk) -> DiskPlan:
     return plan
 
 
-def _plan_creation(spec: DiskSpec, wanted: Object, seen: SeenDisk, bind_now: bool) -> DiskPlan:
+def lacking_for_creation(spec: DiskSpec, wanted: Object) -> list[Problem]:
     source = source_of(wanted)
     asked_of_claim = dig(wanted, claim_path(wanted), {})
     size = dig(asked_of_claim, _SIZE)
@@ -106,9 +106,16 @@ def _plan_creation(spec: DiskSpec, wanted: Object, seen: SeenDisk, bind_now: boo
         problems.append(
             Problem(f"is required to create {spec.name}; {{blank: true}} is an empty disk", ("cdi_source",))
         )
-    if problems:
+    return problems
+
+
+def _plan_creation(spec: DiskSpec, wanted: Object, seen: SeenDisk, bind_now: bool) -> DiskPlan:
+    if problems := lacking_for_creation(spec, wanted):
         raise InvalidInput(*problems)
 
+    source = source_of(wanted)
+    asked_of_claim = dig(wanted, claim_path(wanted), {})
+    size = dig(asked_of_claim, _SIZE)
     described = overlaid(without_source(wanted), {"spec": asked_of_claim})
     changes = differences(None, merged({}, described), _OPTIONS)
     changes += [change("cdi_source", None, redacted(source.shown()))] if source else []

@@ -1,7 +1,7 @@
 """Office hours for KubeVirt. The mark is written with the stop or before it, and removed once the start is done."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from vmflow.core.errors import InvalidInput, NotReady, PlatformError, Problem
@@ -146,7 +146,7 @@ class ParkedSet(KubeResource[FleetSpec]):
         return Target(spec.api.kind.lower(), spec.namespace, spec.name)
 
     @classmethod
-    def for_destroy(cls, spec: FleetSpec) -> Kept:
+    def for_destroy(cls, spec: FleetSpec, unknown: Collection[str] = ()) -> Kept:
         return Kept("left alone: office hours create nothing")
 
     async def observe(self) -> None:

@@ -1,6 +1,6 @@
 """`kubevirt_rs`: a replica set of VMIs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 from vmflow.core.errors import NotReady
@@ -9,10 +9,17 @@ from vmflow.core.resource import Kept
 from vmflow.core.waiting import Verdict
 from vmflow.kube.fleet import FleetView
 from vmflow.kube.guests import GuestOwner, addresses_of
-from vmflow.kube.objects import VMI_SETS, VMIS, Object, dig, is_terminating, name_of, put, uid_of
+from vmflow.kube.objects import VMI_SETS, VMIS, Object, is_terminating, name_of, put, uid_of
 from vmflow.kube.replicas import Fleet, fleet_verdict, wanted_count
-from vmflow.kube.replicaset_plan import KubevirtRsSpec, ReplicaSetPlan, batch_verdict, next_batch, plan_replica_set
-from vmflow.kube.resource import IDENTITY_OUTPUTS, identity_outputs
+from vmflow.kube.replicaset_plan import (
+    KubevirtRsSpec,
+    ReplicaSetPlan,
+    batch_verdict,
+    lacking_for_guests,
+    next_batch,
+    plan_replica_set,
+)
+from vmflow.kube.resource import IDENTITY_OUTPUTS, could_not_create, identity_outputs
 
 
 class ReplicaSet(GuestOwner[KubevirtRsSpec]):
@@ -31,8 +38,8 @@ class ReplicaSet(GuestOwner[KubevirtRsSpec]):
         return Target(VMI_SETS.kind.lower(), spec.namespace, spec.name)
 
     @classmethod
-    def for_destroy(cls, spec: KubevirtRsSpec) -> KubevirtRsSpec | Kept:
-        if not (spec.selector or dig(spec.resource_definition, "spec.selector")):
+    def for_destroy(cls, spec: KubevirtRsSpec, unknown: Collection[str] = ()) -> KubevirtRsSpec | Kept:
+        if could_not_create(lacking_for_guests(spec, cls.build(spec, None)[0]), unknown):
             return Kept("left alone: this step only adjusts a replica set that was made elsewhere")
         return spec.model_copy(update={"state": "absent", "wait": True})
 

@@ -55,7 +55,8 @@ def plan_replica_set(spec: KubevirtRsSpec, wanted: Object, fleet: Fleet, *, secr
     target = merged(live or {"spec": {"replicas": 1}}, _stamped(wanted, dig(live, "spec.template", {})))
     plan = ReplicaSetPlan(changes=differences(live, target, _OPTIONS))
     if live is None or target["spec"]["template"] != live["spec"]["template"]:
-        _check_guests_can_run(spec, target)
+        if problems := lacking_for_guests(spec, target):
+            raise InvalidInput(*problems)
         target = _stamped(target, {"metadata": {"labels": {TEMPLATE_HASH: _fingerprint(target)}}})
         plan.notes += filter(None, [spec.memory and in_mebibytes(spec.memory)])
     _check_selector(spec, target)
@@ -99,7 +100,7 @@ def _fingerprint(manifest: Object) -> str:
     return digest(merged(manifest["spec"]["template"], {"metadata": {"labels": {TEMPLATE_HASH: None}}}))
 
 
-def _check_guests_can_run(spec: KubevirtRsSpec, target: Object) -> None:
+def lacking_for_guests(spec: KubevirtRsSpec, target: Object) -> list[Problem]:
     problems = []
     if not dig(target, "spec.template.metadata.labels"):
         problems.append(Problem(f"are required; write, for example, labels: {{app: {spec.name}}}", ("labels",)))
@@ -108,8 +109,7 @@ def _check_guests_can_run(spec: KubevirtRsSpec, target: Object) -> None:
     if not has_memory(target):
         # The cluster would accept the set, and then refuse each of its VMIs.
         problems.append(Problem("is required; write, for example, memory: 512Mi", ("memory",)))
-    if problems:
-        raise InvalidInput(*problems)
+    return problems
 
 
 def _check_selector(spec: KubevirtRsSpec, target: Object) -> None:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 from pydantic import Field
 
-from vmflow.core.errors import ConsentNeeded, InvalidInput, PlatformError, TransientError
+from vmflow.core.errors import ConsentNeeded, InvalidInput, PlatformError, Problem, TransientError
 from vmflow.core.resource import BUILD, Resource
 from vmflow.core.retry import request_delay
 from vmflow.core.spec import Spec, unknown_name
@@ -202,6 +202,11 @@ class KubeResource(Resource[SpecT, Cluster]):
 
         stores = [(self.session.store(api, namespace), name)]
         await self.wait(check, [*stores, *([(self.session.store(members, namespace), uid)] if members else [])])
+
+
+def could_not_create(lacking: Iterable[Problem], unknown: Collection[str]) -> bool:
+    """Whether something that creation needs is lacking, whatever the `unknown` options stand for."""
+    return "resource_definition" not in unknown and any(problem.path[0] not in unknown for problem in lacking)
 
 
 def identity_outputs(name: str, namespace: str | None, live: Object | None) -> dict[str, Any]:

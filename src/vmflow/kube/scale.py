@@ -1,6 +1,7 @@
 """`k8s_scale`: the number of replicas of any workload."""
 
 import asyncio
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -76,7 +77,7 @@ class Scale(KubeResource[K8sScaleSpec]):
         return [Use(target, "scale")] if (target := cls.target(spec)) else []
 
     @classmethod
-    def for_destroy(cls, spec: K8sScaleSpec) -> Kept:
+    def for_destroy(cls, spec: K8sScaleSpec, unknown: Collection[str] = ()) -> Kept:
         return Kept("left alone: a scale step creates nothing")
 
     @property

@@ -1,6 +1,6 @@
 """`kubevirt_vm`: a VirtualMachine, its power, and the disks of its templates."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from typing import Any
 
 from vmflow.core.errors import NotReady, PlatformError, TransientError
@@ -86,7 +86,7 @@ class VirtualMachine(GuestOwner[KubevirtVmSpec]):
         return [*super().uses(spec), *(use for template in templates for use in source_uses(source_of(template)))]
 
     @classmethod
-    def for_destroy(cls, spec: KubevirtVmSpec) -> KubevirtVmSpec | Kept:
+    def for_destroy(cls, spec: KubevirtVmSpec, unknown: Collection[str] = ()) -> KubevirtVmSpec | Kept:
         if not can_create(cls.build(spec, None)[0]):
             return Kept("left alone: this step only adjusts a VM that was made elsewhere")
         return spec.model_copy(update={"state": "absent", "wait": True})

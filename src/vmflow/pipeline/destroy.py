@@ -35,7 +35,7 @@ def _removal(step: Step, binding: Binding) -> Spec | Kept:
         return Kept(f"left alone: which object it means depends on {', '.join(binding.unknown.values())}, now unknown")
     if binding.spec.removes:
         return Kept("left alone: this step creates nothing")
-    removal: Spec | Kept = step.kind.for_destroy(binding.spec)
+    removal: Spec | Kept = step.kind.for_destroy(binding.spec, binding.unknown)
     return removal
 
 
