@@ -373,3 +373,14 @@ async def test_an_unknown_field_in_a_definition_is_an_error_on_create_and_on_upd
     assert "colour" in (await apply_step(kind, bad)).error
     await apply_step(kind, good)
     assert "colour" in (await apply_step(kind, bad)).error
+
+
+@pytest.mark.parametrize("slip", [{"storage_class_name": "gold"}, {"cdi_source": {"pvc": {"name": "gold"}}}])
+async def test_a_disk_is_not_deleted_for_a_replacement_that_could_never_fill(kube, slip):
+    filled_volume(kube, "disk", "1Gi")
+    spec = disk(kube.namespace, cdi_source={"blank": True}, allow_data_loss=True, fail_after=0.1)
+
+    step = await apply_step("kubevirt_dv", {**spec, **slip})
+
+    assert "gold" in step.error
+    assert kube.writes() == []

@@ -187,7 +187,8 @@ class Disk(KubeResource[DiskSpec]):
         asked = amount(dig(self.manifest, f"{claim_path(self.manifest)}.resources.requests.storage")) or 0
         room = amount(dig(seen.claim, "status.capacity.storage"))
         at_rest = (seen.is_filled or (seen.is_bound and not seen.source)) and (room is None or room >= asked)
-        if self.spec.removes or at_rest:
+        may_be_replaced = self.spec.allow_data_loss
+        if self.spec.removes or (at_rest and not may_be_replaced):
             return seen
 
         classes = self.session.store(STORAGE_CLASSES)
@@ -198,7 +199,7 @@ class Disk(KubeResource[DiskSpec]):
             seen,
             classes=classes.objects if await classes.sync_if_allowed() else None,
             events=events,
-            source_is_missing=not seen.is_filled and await self._source_is_missing(),
+            source_is_missing=(may_be_replaced or not seen.is_filled) and await self._source_is_missing(),
         )
 
     async def _sync_volumes_for_claim(self) -> None:

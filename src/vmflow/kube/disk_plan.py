@@ -152,7 +152,8 @@ def _plan_replacement(spec: DiskSpec, wanted: Object, seen: SeenDisk, bind_now: 
         raise InvalidInput(
             Problem("cannot change in place, and replacing the disk needs its cdi_source too", (why[0].field,))
         )
-    plan = _plan_creation(spec, overlaid(base, wanted), SeenDisk(classes=seen.classes), bind_now)
+    surroundings = SeenDisk(classes=seen.classes, source_is_missing=seen.source_is_missing)
+    plan = _plan_creation(spec, overlaid(base, wanted), surroundings, bind_now)
     plan.action, plan.changes = "replace", why
     plan.delete, plan.outlast = _to_delete(seen), _existing(seen)
     plan.loses_data = not seen.is_ours_and_empty
@@ -164,6 +165,8 @@ def _plan_replacement(spec: DiskSpec, wanted: Object, seen: SeenDisk, bind_now: 
             f"changing {', '.join(entry.field for entry in why)} replaces the disk and loses its data; "
             f"consent with allow_data_loss, or {keep}"
         )
+    elif plan.obstacle:
+        plan.blocked = f"the disk is kept, since its replacement could not be made: {plan.obstacle}"
     return plan
 
 
