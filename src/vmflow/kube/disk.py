@@ -1,13 +1,15 @@
 """`kubevirt_pvc` and `kubevirt_dv`. A disk is a claim, with or without a DataVolume, whichever kind names it."""
 
+import asyncio
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from vmflow.core.errors import NotReady
+from vmflow.core.errors import NotReady, PlatformError
 from vmflow.core.plan import Target, Use
 from vmflow.core.resource import Kept
+from vmflow.core.retry import request_delay
 from vmflow.core.waiting import Verdict, failed
 from vmflow.kube.disk_manifest import Source, build_disk, claim_path, is_data_volume, source_of
 from vmflow.kube.disk_plan import DiskPlan, lacking_for_creation, plan_disk
@@ -22,6 +24,8 @@ from vmflow.kube.upload_plan import SeenUpload, observe_upload, plan_upload
 
 FILL_TIMEOUT = 1800
 
+_QUOTA_ATTEMPTS = 7
+
 
 def disk_target(namespace: str, name: str) -> Target:
     return Target("disk", namespace, name)
@@ -35,6 +39,10 @@ def source_uses(source: Source | None) -> list[Use]:
 
 def _api_of(obj: Object) -> Api:
     return DATA_VOLUMES if is_data_volume(obj) else CLAIMS
+
+
+def _is_over_quota(error: PlatformError) -> bool:
+    return error.status == 403 and "exceeded quota" in str(error)
 
 
 class Disk(KubeResource[DiskSpec]):
@@ -104,15 +112,13 @@ class Disk(KubeResource[DiskSpec]):
     async def write(self) -> None:
         plan = self.plan
         if plan.delete and plan.create:
-            # The old disk must not go for a new one that the cluster would refuse.
-            rehearsal = overlaid(plan.create, {"metadata": {"name": f"{self.spec.name[:40].rstrip('.-')}-rehearsal"}})
-            await self.session.rehearse(_api_of(rehearsal), rehearsal)
+            await self._rehearse(plan.create)
         for obj in plan.delete:
             # A disk that goes because it is empty must not have filled up in the meantime.
             await self.delete(_api_of(obj), obj, only_if_unchanged=plan.action == "replace" and not plan.loses_data)
         if plan.create:
             await self._outlast()
-            await self.create(_api_of(plan.create), plan.create)
+            await self._create(plan.create)
             self._attempts = Attempts(restarts_before=0)
         for live, target in plan.update:
             await self.update(_api_of(live), live, target, force=self.spec.force)
@@ -146,6 +152,29 @@ class Disk(KubeResource[DiskSpec]):
         for notes in (self.notes, self.plan.notes):
             notes[:] = [note for note in notes if note != DEFERRED.reason]
         return True
+
+    async def _rehearse(self, manifest: Object) -> None:
+        """The old disk must not go for a new one that the cluster would refuse."""
+        rehearsal = overlaid(manifest, {"metadata": {"name": f"{self.spec.name[:40].rstrip('.-')}-rehearsal"}})
+        try:
+            await self.session.rehearse(_api_of(rehearsal), rehearsal)
+        except PlatformError as error:
+            # A quota is the server's last test, and it still counts the old disk.
+            takes_more = any(change.field in ("size", "storage_class_name") for change in self.plan.changes)
+            if not _is_over_quota(error) or (takes_more and self.plan.loses_data):
+                raise
+
+    async def _create(self, manifest: Object) -> None:
+        """A quota takes a moment to give back the share of a disk that has just gone."""
+        for attempt in range(_QUOTA_ATTEMPTS if self.plan.outlast else 0):
+            try:
+                await self.create(_api_of(manifest), manifest)
+                return
+            except PlatformError as error:
+                if not _is_over_quota(error):
+                    raise
+            await asyncio.sleep(request_delay(attempt))
+        await self.create(_api_of(manifest), manifest)
 
     async def _outlast(self) -> None:
         for obj in self.plan.outlast:
