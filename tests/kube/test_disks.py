@@ -7,7 +7,7 @@ from prefect.client.orchestration import get_client
 from prefect.client.schemas.filters import ArtifactFilter
 from prefect.client.schemas.sorting import ArtifactSort
 from support.runs import apply_step, fail, succeed, watched
-from support.standins import CDI, CLAIMS, claim, data_volume, in_phase
+from support.standins import CDI, CLAIMS, VMIS, claim, data_volume, guest, in_phase
 
 from vmflow.flows import kubevirt_dv, kubevirt_pvc, run_pipeline
 from vmflow.kube.quantity import amount
@@ -398,3 +398,15 @@ async def test_a_disk_is_replaced_under_a_quota_with_room_for_only_one(kube, ima
 
     replaced = await apply_step("kubevirt_pvc", other)
     assert (replaced.action, replaced.error) == ("replace", None)
+
+
+@pytest.mark.parametrize("change", [{"state": "absent"}, {"cdi_source": {"upload": True}, "allow_data_loss": True}])
+async def test_a_disk_that_a_guest_runs_from_is_neither_deleted_nor_replaced(kube, change):
+    filled_volume(kube, "disk", "1Gi")
+    kube.create(VMIS, {"metadata": {"name": "db"}, "spec": guest({"dataVolume": {"name": "disk"}})})
+    kube.wait_until(VMIS, "db", in_phase("Running"))
+
+    step = await apply_step("kubevirt_dv", disk(kube.namespace, fail_after=0.1, wait_timeout=20, **change))
+
+    assert "in use by the guest db" in step.error
+    assert [write for write in kube.writes() if write.verb == "delete"] == []

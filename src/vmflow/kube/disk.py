@@ -16,7 +16,8 @@ from vmflow.kube.disk_plan import DiskPlan, lacking_for_creation, plan_disk
 from vmflow.kube.disk_spec import DiskSpec, KubevirtDvSpec, KubevirtPvcSpec
 from vmflow.kube.disk_status import DEFERRED, Attempts, SeenDisk, bound_verdict, disk_verdict
 from vmflow.kube.merge import overlaid
-from vmflow.kube.objects import CLAIMS, DATA_VOLUMES, EVENTS, STORAGE_CLASSES, Api, Object, dig, owner_uid, uid_of
+from vmflow.kube.mounts import unused_verdict
+from vmflow.kube.objects import CLAIMS, DATA_VOLUMES, EVENTS, STORAGE_CLASSES, VMIS, Api, Object, dig, owner_uid, uid_of
 from vmflow.kube.quantity import amount
 from vmflow.kube.resource import IDENTITY_OUTPUTS, KubeResource, could_not_create, identity_outputs
 from vmflow.kube.store import EVERYTHING, Store
@@ -113,6 +114,8 @@ class Disk(KubeResource[DiskSpec]):
         plan = self.plan
         if plan.delete and plan.create:
             await self._rehearse(plan.create)
+        if plan.delete and (plan.create or self.spec.wait):
+            await self._wait_until_unused()
         for obj in plan.delete:
             # A disk that goes because it is empty must not have filled up in the meantime.
             await self.delete(_api_of(obj), obj, only_if_unchanged=plan.action == "replace" and not plan.loses_data)
@@ -175,6 +178,15 @@ class Disk(KubeResource[DiskSpec]):
                     raise
             await asyncio.sleep(request_delay(attempt))
         await self.create(_api_of(manifest), manifest)
+
+    async def _wait_until_unused(self) -> None:
+        guests = self._store(VMIS)
+
+        async def check() -> Verdict:
+            await guests.sync_if_allowed()
+            return unused_verdict(self.spec.name, guests.objects.values())
+
+        await self.wait(check, [(guests, EVERYTHING)])
 
     async def _outlast(self) -> None:
         for obj in self.plan.outlast:
