@@ -4,7 +4,7 @@ import base64
 
 import pytest
 from support.runs import apply_step, container_disk, fail, succeed, watched, web_set
-from support.standins import SETS, VMIS, replica_set
+from support.standins import CDI, CLAIMS, SETS, VMIS, claim, replica_set
 from support.waiting import eventually
 
 from vmflow.flows import kubevirt_rs
@@ -298,3 +298,16 @@ async def test_an_unknown_field_in_a_definition_is_an_error_that_does_not_repeat
     for step in (created, updated):
         assert 'unknown field "spec.template.spec.domain.cpu.coers"' in step.error
         assert "swordfish" not in step.error
+
+
+async def test_a_set_is_held_back_while_a_bound_claim_is_still_being_filled(kube):
+    kube.tune(hold_import=True)
+    kube.create(CLAIMS, claim("root", {f"{CDI}import.source": "none"}))
+    disks = [{"name": "root", "volume": {"ephemeral": {"persistentVolumeClaim": {"claimName": "root"}}}}]
+    spec = web_set(kube.namespace, disks=disks)
+
+    async with watched(lambda it: apply_step("kubevirt_rs", spec, listeners=[it])) as (run, onlooker):
+        await onlooker.hears("disk root: being filled", run)
+        assert kube.writes() == []
+        kube.tune(hold_import=False)
+        assert (await run).outputs["ready_replicas"] == 1

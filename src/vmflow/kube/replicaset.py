@@ -7,9 +7,11 @@ from vmflow.core.errors import NotReady
 from vmflow.core.plan import Target
 from vmflow.core.resource import Kept
 from vmflow.core.waiting import Verdict
+from vmflow.kube.disk_status import Attempts, SeenDisk
 from vmflow.kube.fleet import FleetView
 from vmflow.kube.guests import GuestOwner, addresses_of
-from vmflow.kube.objects import VMI_SETS, VMIS, Object, is_terminating, name_of, put, uid_of
+from vmflow.kube.mounts import claims_verdict, unfilled_claims
+from vmflow.kube.objects import CLAIMS, DATA_VOLUMES, VMI_SETS, VMIS, Object, is_terminating, name_of, put, uid_of
 from vmflow.kube.replicas import Fleet, fleet_verdict, wanted_count
 from vmflow.kube.replicaset_plan import (
     KubevirtRsSpec,
@@ -20,6 +22,7 @@ from vmflow.kube.replicaset_plan import (
     plan_replica_set,
 )
 from vmflow.kube.resource import IDENTITY_OUTPUTS, could_not_create, identity_outputs
+from vmflow.kube.template import mounted_disks
 
 
 class ReplicaSet(GuestOwner[KubevirtRsSpec]):
@@ -84,6 +87,8 @@ class ReplicaSet(GuestOwner[KubevirtRsSpec]):
     async def write(self) -> None:
         if self.plan.target:
             await self._outlast()
+            if wanted_count(self.plan.target) > len(self.fleet.members):
+                await self._wait_for_claims(self.plan.target)
             await self.write_with_secret(self.plan.target)
         elif self.live:
             # The set then stays until its VMIs are gone, so a run that is killed leaves the next something to wait on.
@@ -93,6 +98,7 @@ class ReplicaSet(GuestOwner[KubevirtRsSpec]):
     async def roll(self) -> None:
         """KubeVirt never replaces VMIs after a template change. What is left to do shows in their labels."""
         while "roll" in self.plan.stages:
+            await self._wait_for_claims(self.live)
             await self._wait_for(batch_verdict)
             batch = next_batch(self.fleet, self.spec.max_unavailable)
             if not batch:
@@ -108,6 +114,24 @@ class ReplicaSet(GuestOwner[KubevirtRsSpec]):
     async def wait_for_deletion(self) -> None:
         if self.spec.removes:
             await self._outlast()
+
+    async def _wait_for_claims(self, manifest: Object | None) -> None:
+        names = mounted_disks(manifest)
+        claims, volumes = (self.session.store(api, self.spec.namespace) for api in (CLAIMS, DATA_VOLUMES))
+
+        async def check() -> Verdict:
+            await volumes.sync_if_allowed()
+            await claims.sync_if_allowed()
+            unfilled = unfilled_claims(
+                {name: SeenDisk(claims.get(name), volumes.get(name)) for name in names}, manifest
+            )
+            for name, disk in unfilled.items():
+                self._attempts[name] = self._attempts.get(name, Attempts()).after(disk)
+            return claims_verdict(unfilled, self._attempts)
+
+        if names and not (await check()).ready:
+            self._fills_disks = True
+            await self.wait(check, [(store, name) for store in (claims, volumes) for name in names])
 
     async def _outlast(self) -> None:
         if self._leaving:

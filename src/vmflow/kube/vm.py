@@ -13,6 +13,7 @@ from vmflow.kube.disk_manifest import is_data_volume, source_of
 from vmflow.kube.disk_status import Attempts, SeenDisk
 from vmflow.kube.guests import GuestOwner, addresses_of
 from vmflow.kube.merge import overlaid
+from vmflow.kube.mounts import claims_verdict, unfilled_claims
 from vmflow.kube.objects import (
     CLAIMS,
     DATA_VOLUMES,
@@ -32,13 +33,7 @@ from vmflow.kube.replicas import has_ended
 from vmflow.kube.resource import IDENTITY_OUTPUTS, identity_outputs
 from vmflow.kube.store import Store
 from vmflow.kube.template import mounted_disks
-from vmflow.kube.vm_disks import (
-    belongs_to,
-    claims_verdict,
-    disk_templates,
-    template_disks_verdict,
-    unfilled_claims,
-)
+from vmflow.kube.vm_disks import belongs_to, disk_templates, template_disks_verdict
 from vmflow.kube.vm_plan import (
     RESTART_PENDING,
     VmPlan,
@@ -198,7 +193,7 @@ class VirtualMachine(GuestOwner[KubevirtVmSpec]):
 
         async def check() -> Verdict:
             await self._look()
-            claims = unfilled_claims(self.seen, self.plan.target)
+            claims = unfilled_claims(self.seen.disks, self.plan.target)
             attempts.update({name: attempts.get(name, Attempts()).after(disk) for name, disk in claims.items()})
             return claims_verdict(claims, attempts)
 

@@ -1,17 +1,16 @@
 """A VirtualMachine's disks: those of its DataVolume templates, and the bare claims that it mounts. No I/O."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 
 from vmflow.core.errors import InvalidInput, Problem
 from vmflow.core.marks import MANAGED
-from vmflow.core.waiting import READY, Verdict, fault, waiting
+from vmflow.core.waiting import READY, Verdict, waiting
 from vmflow.kube.disk_plan import DiskPlan, plan_disk
 from vmflow.kube.disk_spec import KubevirtDvSpec
 from vmflow.kube.disk_status import Attempts, SeenDisk, disk_verdict
 from vmflow.kube.merge import overlaid
 from vmflow.kube.objects import DATA_VOLUMES, Object, dig, is_terminating, owner_uid, uid_of
-from vmflow.kube.template import mounted_disks
 from vmflow.kube.vm_spec import KubevirtVmSpec
 from vmflow.kube.vm_status import SeenVm
 
@@ -73,21 +72,4 @@ def template_disks_verdict(seen: SeenVm, names: Iterable[str]) -> Verdict:
             return waiting(f"disk {name}: KubeVirt has not made it yet")
         if disk and disk.is_filled and not (verdict := disk_verdict(disk, Attempts())).ready:
             return replace(verdict, reason=f"disk {name}: {verdict.reason}")
-    return READY
-
-
-def unfilled_claims(seen: SeenVm, vm: Object | None) -> dict[str, SeenDisk]:
-    """KubeVirt holds a guest back for a DataVolume, but boots it from a bare claim as soon as that is bound."""
-    disks = {name: seen.disks.get(name, SeenDisk()) for name in mounted_disks(vm)}
-    return {name: disk for name, disk in disks.items() if disk.source and not (disk.volume or disk.is_filled)}
-
-
-def claims_verdict(claims: Mapping[str, SeenDisk], attempts: Mapping[str, Attempts]) -> Verdict:
-    for name, disk in claims.items():
-        verdict = disk_verdict(disk, attempts[name])
-        if disk.is_deferred:
-            verdict = fault("it would be filled only as the guest boots from it; give it bind_immediately: true")
-        return replace(
-            verdict, state="waiting" if verdict.ready else verdict.state, reason=f"disk {name}: {verdict.reason}"
-        )
     return READY

@@ -10,16 +10,11 @@ from vmflow.core.plan import Plan, Target
 from vmflow.core.result import change
 from vmflow.core.secrets import HIDDEN
 from vmflow.kube.merge import differences, merged, overlaid
+from vmflow.kube.mounts import unfilled_claims
 from vmflow.kube.objects import VMS, Object, dig, is_terminating
 from vmflow.kube.quantity import in_mebibytes
 from vmflow.kube.template import TEMPLATE_OPTIONS, has_memory
-from vmflow.kube.vm_disks import (
-    disk_templates,
-    own_disks,
-    plan_template_disks,
-    template_disks_verdict,
-    unfilled_claims,
-)
+from vmflow.kube.vm_disks import disk_templates, own_disks, plan_template_disks, template_disks_verdict
 from vmflow.kube.vm_power import Call, Power, is_plain_switch, plan_power
 from vmflow.kube.vm_spec import DeleteOptions, KubevirtVmSpec
 from vmflow.kube.vm_status import Goal, SeenVm, vm_verdict
@@ -104,7 +99,7 @@ def plan_vm(spec: KubevirtVmSpec, wanted: Object, seen: SeenVm, *, secret_is_mis
 
     boots = plan.goal == "running" and (plan.call or checks_restart or (writes and not seen.has_guest))
     stages = {
-        "wait_for_disks": boots and unfilled_claims(seen, target),
+        "wait_for_disks": boots and unfilled_claims(seen.disks, target),
         "apply": writes,
         "start_vm": plan.call == "start",
         "stop_vm": plan.call == "stop",
