@@ -4,7 +4,7 @@ import base64
 
 import pytest
 from support.runs import apply_step, container_disk, fail, succeed, watched, web_set
-from support.standins import CDI, CLAIMS, SETS, VMIS, claim, replica_set
+from support.standins import CDI, CLAIMS, SETS, VMIS, claim, guest, replica_set
 from support.waiting import eventually
 
 from vmflow.flows import kubevirt_rs
@@ -311,3 +311,13 @@ async def test_a_set_is_held_back_while_a_bound_claim_is_still_being_filled(kube
         assert kube.writes() == []
         kube.tune(hold_import=False)
         assert (await run).outputs["ready_replicas"] == 1
+
+
+async def test_guests_that_run_alone_are_not_adopted_and_deleted_unasked(kube):
+    kube.create(VMIS, {"metadata": {"name": "pet", "labels": {"app": "web"}}, "spec": guest()})
+
+    step = await apply_step("kubevirt_rs", web_set(kube.namespace, replicas=0, wait=False))
+
+    assert "matches pet" in step.error
+    assert step.needs_restart
+    assert kube.writes() == []

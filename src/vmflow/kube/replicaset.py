@@ -1,6 +1,6 @@
 """`kubevirt_rs`: a replica set of VMIs."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from vmflow.core.errors import NotReady
@@ -11,7 +11,18 @@ from vmflow.kube.disk_status import Attempts, SeenDisk
 from vmflow.kube.fleet import FleetView
 from vmflow.kube.guests import GuestOwner, addresses_of
 from vmflow.kube.mounts import claims_verdict, unfilled_claims
-from vmflow.kube.objects import CLAIMS, DATA_VOLUMES, VMI_SETS, VMIS, Object, is_terminating, name_of, put, uid_of
+from vmflow.kube.objects import (
+    CLAIMS,
+    DATA_VOLUMES,
+    VMI_SETS,
+    VMIS,
+    Object,
+    is_terminating,
+    name_of,
+    owner_uid,
+    put,
+    uid_of,
+)
 from vmflow.kube.replicas import Fleet, fleet_verdict, wanted_count
 from vmflow.kube.replicaset_plan import (
     KubevirtRsSpec,
@@ -33,6 +44,7 @@ class ReplicaSet(GuestOwner[KubevirtRsSpec]):
 
     plan: ReplicaSetPlan
     fleet = Fleet(None)
+    _loners: Sequence[Object] = ()
     _leaving: Object | None = None
     """A set of this name that is being deleted."""
 
@@ -59,12 +71,17 @@ class ReplicaSet(GuestOwner[KubevirtRsSpec]):
         self.live, self._leaving = (None, found) if is_terminating(found) else (found, None)
         self.fleet = await FleetView(self.session, VMI_SETS, self.live).look() if self.live else Fleet(None)
         self.live = self.fleet.owner
+        guests = self.session.store(VMIS, self.spec.namespace)
+        if not self.spec.removes and await guests.sync_if_allowed():
+            self._loners = [vmi for vmi in guests.objects.values() if not owner_uid(vmi)]
         await self.observe_belongings()
 
     def decide(self) -> ReplicaSetPlan:
         if not self.spec.removes:
             wanted, _ = self.build(self.spec, self.live)
-            return plan_replica_set(self.spec, wanted, self.fleet, secret_is_missing=self.secret_is_missing)
+            return plan_replica_set(
+                self.spec, wanted, self.fleet, secret_is_missing=self.secret_is_missing, loners=self._loners
+            )
         waits = ["wait_for_deletion"] if self.spec.wait and (self.live or self._leaving) else []
         return ReplicaSetPlan(action="delete", stages=["apply", *waits]) if self.live else ReplicaSetPlan(stages=waits)
 

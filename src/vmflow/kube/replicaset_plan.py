@@ -1,6 +1,6 @@
 """What to do about a replica set, given its spec and what was observed. No I/O."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -14,7 +14,7 @@ from vmflow.core.values import Count, Integer
 from vmflow.core.waiting import READY, Verdict, waiting
 from vmflow.kube.fields import Selector, selects
 from vmflow.kube.merge import differences, merged
-from vmflow.kube.objects import VMI_SETS, Object, dig, is_terminating
+from vmflow.kube.objects import VMI_SETS, Object, dig, is_terminating, name_of
 from vmflow.kube.quantity import in_mebibytes
 from vmflow.kube.replicas import Fleet, fleet_verdict, is_up, wanted_count
 from vmflow.kube.template import TEMPLATE_OPTIONS, digest, has_memory
@@ -49,8 +49,10 @@ class ReplicaSetPlan(Plan):
     """What the object is to become."""
 
 
-def plan_replica_set(spec: KubevirtRsSpec, wanted: Object, fleet: Fleet, *, secret_is_missing: bool) -> ReplicaSetPlan:
-    """`fleet` has no owner if there is no set, or only one that is being deleted."""
+def plan_replica_set(
+    spec: KubevirtRsSpec, wanted: Object, fleet: Fleet, *, secret_is_missing: bool, loners: Sequence[Object] = ()
+) -> ReplicaSetPlan:
+    """`fleet` has no owner if there is no set, or only one that is being deleted. `loners` have no controller."""
     live = fleet.owner
     target = merged(live or {"spec": {"replicas": 1}}, _stamped(wanted, dig(live, "spec.template", {})))
     plan = ReplicaSetPlan(changes=differences(live, target, _OPTIONS))
@@ -71,6 +73,10 @@ def plan_replica_set(spec: KubevirtRsSpec, wanted: Object, fleet: Fleet, *, secr
     kept = [vmi for vmi in running if selects(target["spec"]["selector"], dig(vmi, "metadata.labels", {}))]
     if len(kept) < len(running):
         plan.notes.append(f"{len(running) - len(kept)} running VMIs do not match the new selector, and run on unowned")
+    if dig(live, "spec.selector") != target["spec"]["selector"]:
+        _mind_adoption(
+            plan, spec, [vmi for vmi in loners if selects(target["spec"]["selector"], dig(vmi, "metadata.labels", {}))]
+        )
     count = wanted_count(target)
     if old := min(len(outdated(Fleet(target, kept))), count):
         plan.needs_restart = True
@@ -83,6 +89,16 @@ def plan_replica_set(spec: KubevirtRsSpec, wanted: Object, fleet: Fleet, *, secr
     if spec.wait and (plan.stages or not fleet_verdict(fleet, count).ready):
         plan.stages.append("wait_for_replicas")
     return plan
+
+
+def _mind_adoption(plan: ReplicaSetPlan, spec: KubevirtRsSpec, matching: list[Object]) -> None:
+    if names := sorted(name_of(vmi) for vmi in matching if not is_terminating(vmi)):
+        plan.needs_restart = True
+        warning = f"the selector matches {', '.join(names)}, which the set would take over and may delete"
+        if spec.allow_restart:
+            plan.notes.append(warning)
+        else:
+            plan.blocked = f"{warning}; choose other labels, or consent with allow_restart"
 
 
 def _stamped(manifest: Object, like: Object) -> Object:
