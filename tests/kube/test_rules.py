@@ -10,7 +10,7 @@ from vmflow.kube.disk_status import SeenDisk
 from vmflow.kube.objects import VMI_SETS
 from vmflow.kube.replicas import Fleet
 from vmflow.kube.replicaset import ReplicaSet
-from vmflow.kube.replicaset_plan import KubevirtRsSpec, plan_replica_set
+from vmflow.kube.replicaset_plan import KubevirtRsSpec, batch_verdict, plan_replica_set
 
 BOUND = {"phase": "Bound", "capacity": {"storage": "1Gi"}}
 
@@ -43,3 +43,12 @@ def test_an_annotation_that_holds_cloud_init_is_hidden_in_a_diff():
     (change,) = plan_set(existing, definition={"metadata": {"annotations": {key: None}}}).changes
 
     assert change.before == "(hidden)"
+
+
+def test_no_guest_of_a_paused_set_goes_in_a_roll():
+    paused = live(VMI_SETS, replica_set(1, paused=True))
+    paused["spec"]["template"]["metadata"]["labels"]["vmflow.io/template-hash"] = "new"
+
+    verdict = batch_verdict(Fleet(paused, [vmi()]), 1)
+
+    assert (verdict.state, "paused" in verdict.reason) == ("failed", True)

@@ -11,7 +11,7 @@ from vmflow.core.marks import TEMPLATE_HASH
 from vmflow.core.plan import Plan
 from vmflow.core.result import change
 from vmflow.core.values import Count, Integer
-from vmflow.core.waiting import READY, Verdict, waiting
+from vmflow.core.waiting import READY, Verdict, failed, waiting
 from vmflow.kube.fields import Selector, selects
 from vmflow.kube.merge import differences, merged
 from vmflow.kube.objects import VMI_SETS, Object, dig, is_terminating, name_of
@@ -146,6 +146,8 @@ def outdated(fleet: Fleet) -> list[Object]:
 def batch_verdict(fleet: Fleet, wanted: int) -> Verdict:
     """Ready once the next batch may go: the set is complete, and every VMI of the new template is up."""
     old = outdated(fleet)
+    if old and dig(fleet.owner, "spec.paused"):
+        return failed("it is paused, so its controller would not replace a VMI; unpause it first")
     new = [vmi for vmi in fleet.members if vmi not in old]
     if fleet.owner and len(fleet.members) == wanted == wanted_count(fleet.owner) and all(map(is_up, new)):
         return READY
