@@ -1,5 +1,6 @@
 """Claims and DataVolumes, through their flows."""
 
+import asyncio
 import hashlib
 
 import pytest
@@ -410,3 +411,18 @@ async def test_a_disk_that_a_guest_runs_from_is_neither_deleted_nor_replaced(kub
 
     assert "in use by the guest db" in step.error
     assert [write for write in kube.writes() if write.verb == "delete"] == []
+
+
+async def test_a_data_volume_whose_claim_cannot_be_provisioned_fails_with_the_drivers_words(kube):
+    kube.tune(hold_binding=True)
+    spec = disk(kube.namespace, cdi_source={"blank": True}, fail_after=0.1, wait_timeout=20)
+
+    async with watched(lambda it: apply_step("kubevirt_dv", spec, listeners=[it])) as (run, onlooker):
+        await onlooker.hears("wait for bound", run)
+        metadata = (await asyncio.to_thread(kube.wait_until, CLAIMS, "disk"))["metadata"]
+        about = {"kind": "PersistentVolumeClaim", **{key: metadata[key] for key in ("name", "namespace", "uid")}}
+        event = {"reason": "ProvisioningFailed", "message": "the pool is full", "involvedObject": about}
+        kube.create("events", {"metadata": {"name": "full"}, **event})
+        error = (await run).error
+
+    assert "the pool is full (for" in error

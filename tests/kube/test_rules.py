@@ -1,13 +1,14 @@
 """Planning and readiness, on states that real clusters reach and the stand-ins do not."""
 
+import pytest
 from support.runs import web_set
-from support.standins import replica_set
+from support.standins import claim, replica_set
 
 from vmflow.kube.disk_manifest import build_disk
 from vmflow.kube.disk_plan import plan_disk
 from vmflow.kube.disk_spec import KubevirtPvcSpec
-from vmflow.kube.disk_status import SeenDisk
-from vmflow.kube.objects import VMI_SETS
+from vmflow.kube.disk_status import Attempts, SeenDisk, disk_verdict
+from vmflow.kube.objects import CLAIMS, VMI_SETS
 from vmflow.kube.replicas import Fleet
 from vmflow.kube.replicaset import ReplicaSet
 from vmflow.kube.replicaset_plan import KubevirtRsSpec, batch_verdict, plan_replica_set
@@ -52,3 +53,13 @@ def test_no_guest_of_a_paused_set_goes_in_a_roll():
     verdict = batch_verdict(Fleet(paused, [vmi()]), 1)
 
     assert (verdict.state, "paused" in verdict.reason) == ("failed", True)
+
+
+@pytest.mark.parametrize(
+    ("later", "state"),
+    [("ExternalProvisioning", "fault"), ("Provisioning", "fault"), ("ProvisioningSucceeded", "waiting")],
+)
+def test_the_notice_of_another_attempt_does_not_clear_a_provisioning_failure(later, state):
+    events = [{"reason": "ProvisioningFailed", "lastTimestamp": "1"}, {"reason": later, "lastTimestamp": "2"}]
+    seen = SeenDisk(live(CLAIMS, claim("disk"), phase="Pending"), events=events)
+    assert disk_verdict(seen, Attempts()).state == state

@@ -31,6 +31,7 @@ async def test_many_disks_share_one_list_for_each_kind(kube):
     kube.forget_requests()
     assert not (await apply_document(document)).changed
 
+    assert first.pop(("list", "events"), 0) <= 1
     assert first == {("list", "datavolumes"): 1, ("list", CLAIMS): 1, ("create", "datavolumes"): 25}
     assert len(kube.requests()) <= 4
 

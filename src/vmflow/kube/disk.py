@@ -208,8 +208,7 @@ class Disk(KubeResource[DiskSpec]):
 
         news = [(self._store(api), self.spec.name) for api in (CLAIMS, DATA_VOLUMES)]
         news.append((self.session.store(STORAGE_CLASSES), EVERYTHING))
-        if not self.seen.volume:
-            news.append((self._events, uid or ""))
+        news.append((self._events, self.spec.name))
         for use in source_uses(self.source):
             news.append((self.session.store(CLAIMS, use.target.scope), use.target.name))
         verdict = await self.wait(check, news)
@@ -234,7 +233,7 @@ class Disk(KubeResource[DiskSpec]):
 
         classes = self.session.store(STORAGE_CLASSES)
         events = []
-        if seen.claim and not seen.volume and await self._events.sync_if_allowed():
+        if seen.claim and await self._events.sync_if_allowed():
             events = self._events.owned_by(uid_of(seen.claim))
         return replace(
             seen,

@@ -31,6 +31,8 @@ _WORKER_FAULTS = {
 }
 _CLAIM_FAULTS = {"ErrClaimNotValid", "ErrExceededQuota", "CloneWithoutSource"}
 _EVENT_FAULTS = {"ProvisioningFailed", "FailedBinding", "VolumeResizeFailed", "ErrIncompatiblePVC", "VolumeMismatch"}
+# These come again with every retry, and say nothing of how it went.
+_ATTEMPT_NOTICES = {"ExternalProvisioning", "Provisioning", "ExternalExpanding", "Resizing"}
 _DEFAULT_CLASS = ("storageclass.kubernetes.io/is-default-class", "storageclass.kubevirt.io/is-default-virt-class")
 
 
@@ -42,7 +44,7 @@ class SeenDisk:
     classes: Mapping[str, Object] | None = None
     """The storage classes; None where they were not needed, or may not be read."""
     events: Sequence[Object] = ()
-    """A bare claim's events."""
+    """The claim's events."""
     source_is_missing: bool = False
 
     @property
@@ -203,7 +205,7 @@ def _trouble(disk: SeenDisk, attempts: Attempts) -> Verdict | None:
 
 
 def _event_fault(disk: SeenDisk) -> Verdict | None:
-    event = latest(disk.events)
+    event = latest(event for event in disk.events if event.get("reason") not in _ATTEMPT_NOTICES)
     outlived = disk.is_bound and event.get("reason") in ("ProvisioningFailed", "FailedBinding")
     return fault(explain(event)) if event.get("reason") in _EVENT_FAULTS and not outlived else None
 

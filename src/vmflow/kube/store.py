@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from vmflow.core.errors import PlatformError
 from vmflow.core.retry import jittered
-from vmflow.kube.objects import Api, Object, name_of, owner_uid
+from vmflow.kube.objects import Api, Object, dig, name_of, owner_uid
 
 if TYPE_CHECKING:
     from vmflow.kube.client import Client, Params
@@ -100,7 +100,10 @@ class Store:
 
     @contextlib.contextmanager
     def notifying(self, changed: asyncio.Event, key: str) -> Iterator[None]:
-        """Set the event when an object changes whose name, or whose owner's UID, is `key`."""
+        """Set the event when an object changes whose name, or whose owner's UID, is `key`.
+
+        A Kubernetes event also goes by the name of what it is about.
+        """
         self._subscribers[key].add(changed)
         try:
             yield
@@ -186,6 +189,7 @@ class Store:
                 self._by_owner[owner][name] = obj
                 self._notify(owner)
         self._notify(name)
+        self._notify(dig(obj, "involvedObject.name", name))
         self._notify(EVERYTHING)
 
     def _notify(self, key: str) -> None:
