@@ -63,3 +63,8 @@ def test_the_notice_of_another_attempt_does_not_clear_a_provisioning_failure(lat
     events = [{"reason": "ProvisioningFailed", "lastTimestamp": "1"}, {"reason": later, "lastTimestamp": "2"}]
     seen = SeenDisk(live(CLAIMS, claim("disk"), phase="Pending"), events=events)
     assert disk_verdict(seen, Attempts()).state == state
+
+
+def test_a_size_that_no_volume_could_meet_can_be_lowered():
+    plan = plan_claim(live(CLAIMS, claim("disk", {"vmflow.io/managed": "true"}, "10Ti"), phase="Pending"), size="10Gi")
+    assert (plan.action, plan.loses_data) == ("replace", False)

@@ -270,6 +270,8 @@ def _size_change(spec: DiskSpec, size: object, seen: SeenDisk) -> Change | None:
     may_be_overhead = spec.api is not CLAIMS and _given_size(seen) is None and current <= wanted * _MOST_OVERHEAD
     if may_be_overhead:
         return None
+    if seen.is_ours_and_empty and not seen.is_bound:
+        return change("size", nominal, size)
     raise InvalidInput(
         Problem(f"{spec.name} is {nominal}, and a disk cannot shrink to {size}; write {nominal} or more", ("size",))
     )
