@@ -1,8 +1,8 @@
 """Planning and readiness, on states that real clusters reach and the stand-ins do not."""
 
 import pytest
-from support.runs import web_set
-from support.standins import claim, replica_set
+from support.runs import container_disk, web_set
+from support.standins import claim, guest, replica_set
 
 from vmflow.kube.disk_manifest import build_disk
 from vmflow.kube.disk_plan import plan_disk
@@ -68,3 +68,27 @@ def test_the_notice_of_another_attempt_does_not_clear_a_provisioning_failure(lat
 def test_a_size_that_no_volume_could_meet_can_be_lowered():
     plan = plan_claim(live(CLAIMS, claim("disk", {"vmflow.io/managed": "true"}, "10Ti"), phase="Pending"), size="10Gi")
     assert (plan.action, plan.loses_data) == ("replace", False)
+
+
+def test_a_bound_claim_without_a_class_is_what_an_empty_class_asks_for():
+    assert plan_claim(live(CLAIMS, claim("disk", volumeName="pv"), **BOUND), storage_class_name="").action == "none"
+
+
+def test_the_order_of_volumes_is_no_difference():
+    disks = [{"name": f"disk{n}", "disk": {}} for n in (1, 0)]
+    image = container_disk("web:1")[0]["volume"]
+    existing = replica_set(spec=guest(image, image, domain={"devices": {"disks": disks}}))
+    assert plan_set(existing, disks=[{**disk, "volume": image} for disk in disks]).changes == []
+
+
+def test_an_interface_that_was_left_to_the_clusters_binding_stays_so():
+    spec = guest(domain={"devices": {"interfaces": [{"name": "a"}]}}, networks=[{"name": "a", "pod": {}}])
+    assert plan_set(replica_set(spec=spec), interfaces=[{"name": "a", "network": {"pod": {}}}]).changes == []
+
+
+def test_zero_values_that_kubevirt_drops_are_no_difference():
+    probe, toleration = {"tcpSocket": {"port": 22}}, {"key": "gpu"}
+    existing = replica_set(spec=guest(readinessProbe=probe, tolerations=[toleration]))
+    given = {"readinessProbe": {**probe, "initialDelaySeconds": 0}, "tolerations": [{**toleration, "value": ""}]}
+    given |= {"nodeSelector": {}, "domain": {"resources": {"limits": {}}}}
+    assert plan_set(existing, definition={"spec": {"template": {"spec": given}}}).changes == []

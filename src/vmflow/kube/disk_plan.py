@@ -225,7 +225,7 @@ def _fixed_changes(asked: Object, seen: SeenDisk) -> list[Change]:
     changes = []
     for key, option in _FIXED_OPTIONS.items():
         before, after = seen.claim_spec.get(key), asked.get(key)
-        if after is None or key in _newly_settable(asked, seen):
+        if after is None or (after == "" and before is None) or key in _newly_settable(asked, seen):
             continue
         same = sorted(before or []) == sorted(after) if key == "accessModes" else merged(before, after) == before
         if not same:

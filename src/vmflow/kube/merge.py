@@ -10,6 +10,7 @@ from vmflow.kube.redaction import redacted
 
 _QUANTITY_MAPS = {"requests", "limits"}
 _QUANTITY_KEYS = {"guest", "maxGuest", "capacity"}
+_UNORDERED = {"volumes", "networks"}
 # Choosing one member of a group drops the others. Keyed by the field, or the list, that holds them.
 _ALTERNATIVES: dict[str, list[set[str]]] = {
     "bootloader": [{"bios", "efi"}],
@@ -31,8 +32,8 @@ _IMPLIED: dict[str, object] = {
         False,
     ),
     "autoattachGraphicsDevice": True,
-    "labels": {},
-    "annotations": {},
+    "initialDelaySeconds": 0,
+    **{key: {} for key in ("labels", "annotations", "matchLabels", "nodeSelector", *_QUANTITY_MAPS)},
 }
 
 
@@ -43,6 +44,8 @@ def merged(live: Any, wanted: Any, within: str = "") -> Any:
     if isinstance(wanted, list):
         items = live if isinstance(live, list) else []
         if by_name(wanted) is not None and (existing := by_name(items)) is not None:
+            if within in _UNORDERED and existing.keys() == {item["name"] for item in wanted}:
+                wanted = sorted(wanted, key=lambda item: list(existing).index(item["name"]))
             return [merged(existing.get(item["name"]), item, within) for item in wanted]
         if len(items) == len(wanted) and all(merged(a, b, within) == a for a, b in zip(items, wanted, strict=True)):
             return items
@@ -64,7 +67,8 @@ def _merged_map(live: Any, wanted: Object, within: str) -> Object:
             continue
         else:
             laid = merged(result.get(key), value, key)
-            if key in result or not (laid == [] or (live is not None and key in _IMPLIED and laid == _IMPLIED[key])):
+            is_empty = laid == [] or (laid == "" and within == "tolerations")
+            if key in result or not (is_empty or (live is not None and key in _IMPLIED and laid == _IMPLIED[key])):
                 result[key] = laid
     return result
 

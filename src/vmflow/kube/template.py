@@ -72,7 +72,7 @@ def build_template(spec: TemplateSpec, current: Object) -> Object:
         existing = by_name(dig(current, _COMPOUNDS["interfaces"])) or {}
         interfaces, networks = _split(spec.interfaces, "network")
         for interface in interfaces:
-            if not BINDINGS & {*interface, *existing.get(interface["name"], {})}:
+            if interface["name"] not in existing and not BINDINGS & interface.keys():
                 interface["bridge"] = {}
         put(guest, _COMPOUNDS["interfaces"], interfaces)
         put(guest, "networks", networks)
