@@ -2,13 +2,13 @@
 
 import pytest
 from support.runs import container_disk, web_set
-from support.standins import claim, guest, replica_set
+from support.standins import claim, data_volume, guest, replica_set
 
 from vmflow.kube.disk_manifest import build_disk
 from vmflow.kube.disk_plan import plan_disk
 from vmflow.kube.disk_spec import KubevirtPvcSpec
 from vmflow.kube.disk_status import Attempts, SeenDisk, disk_verdict
-from vmflow.kube.objects import CLAIMS, VMI_SETS
+from vmflow.kube.objects import CLAIMS, DATA_VOLUMES, VMI_SETS
 from vmflow.kube.replicas import Fleet
 from vmflow.kube.replicaset import ReplicaSet
 from vmflow.kube.replicaset_plan import KubevirtRsSpec, batch_verdict, plan_replica_set
@@ -92,3 +92,8 @@ def test_zero_values_that_kubevirt_drops_are_no_difference():
     given = {"readinessProbe": {**probe, "initialDelaySeconds": 0}, "tolerations": [{**toleration, "value": ""}]}
     given |= {"nodeSelector": {}, "domain": {"resources": {"limits": {}}}}
     assert plan_set(existing, definition={"spec": {"template": {"spec": given}}}).changes == []
+
+
+def test_a_finished_data_volume_without_its_claim_is_not_ready():
+    seen = SeenDisk(volume=live(DATA_VOLUMES, data_volume("disk"), phase="Succeeded"))
+    assert not disk_verdict(seen, Attempts()).ready
