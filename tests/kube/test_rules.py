@@ -2,14 +2,14 @@
 
 import pytest
 from support.runs import container_disk, web_set
-from support.standins import claim, data_volume, guest, replica_set
+from support.standins import CDI, claim, data_volume, guest, replica_set
 
 from vmflow.kube.disk_manifest import build_disk
 from vmflow.kube.disk_plan import plan_disk
 from vmflow.kube.disk_spec import KubevirtPvcSpec
 from vmflow.kube.disk_status import Attempts, SeenDisk, disk_verdict
-from vmflow.kube.objects import CLAIMS, DATA_VOLUMES, VMI_SETS
-from vmflow.kube.replicas import Fleet
+from vmflow.kube.objects import CLAIMS, DATA_VOLUMES, VM_POOLS, VMI_SETS
+from vmflow.kube.replicas import Fleet, fleet_verdict
 from vmflow.kube.replicaset import ReplicaSet
 from vmflow.kube.replicaset_plan import KubevirtRsSpec, batch_verdict, plan_replica_set
 
@@ -97,3 +97,21 @@ def test_zero_values_that_kubevirt_drops_are_no_difference():
 def test_a_finished_data_volume_without_its_claim_is_not_ready():
     seen = SeenDisk(volume=live(DATA_VOLUMES, data_volume("disk"), phase="Succeeded"))
     assert not disk_verdict(seen, Attempts()).ready
+
+
+def test_a_bare_clone_from_another_namespace_fails_at_once():
+    hung = claim("disk", {"k8s.io/CloneRequest": "images/golden", f"{CDI}pod.phase": "Running"})
+    verdict = disk_verdict(SeenDisk(live(CLAIMS, hung, **BOUND)), Attempts())
+    assert (verdict.state, "another namespace" in verdict.reason) == ("failed", True)
+
+
+def test_whatever_keeps_kubevirt_from_synchronising_a_guest_is_a_fault():
+    stuck = vmi(condition={"type": "Synchronized", "status": "False", "reason": "Other", "message": "no disk.img"})
+    verdict = fleet_verdict(Fleet(live(VMI_SETS, replica_set(1)), [stuck]), 1)
+    assert (verdict.state, verdict.reason) == ("fault", "0 of 1 ready: web1: Other: no disk.img")
+
+
+def test_a_pool_that_removes_no_running_vm_says_so():
+    pool = live(VM_POOLS, {"metadata": {"name": "web"}, "spec": {"replicas": 0, "scaleInStrategy": {"unmanaged": {}}}})
+    verdict = fleet_verdict(Fleet(pool, [vmi()]), 0)
+    assert (verdict.state, "scaleInStrategy" in verdict.reason) == ("fault", True)

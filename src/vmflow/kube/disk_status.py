@@ -187,6 +187,8 @@ def _trouble(disk: SeenDisk, attempts: Attempts) -> Verdict | None:
     if "too small to contain image" in message:
         size = dig(disk.main, f"{claim_path(disk.main or {})}.resources.requests.storage")
         return failed(f"{message}; raise size above {size}")
+    if _is_clone_without_token(disk):
+        return failed("CDI never fills a bare claim from another namespace; delete the claim, and run again")
     if (restarts := disk.restarts - (attempts.restarts_before or 0)) >= MOST_RESTARTS:
         return failed(f"the importer failed {restarts} times: {message or 'it gave no message'}")
     if worker:
@@ -202,6 +204,13 @@ def _trouble(disk: SeenDisk, attempts: Attempts) -> Verdict | None:
         causes = [explain(entry) for entry in dig(disk.volume, "status.conditions", []) if entry.get("message")]
         return fault("; ".join(["CDI marked it Failed", *causes]))
     return _event_fault(disk)
+
+
+def _is_clone_without_token(disk: SeenDisk) -> bool:
+    if disk.volume or disk.is_filled or not (disk.source and disk.source.kind == "pvc"):
+        return False
+    is_local = disk.source.place.startswith(f"{dig(disk.claim, 'metadata.namespace')}/")
+    return not is_local and f"{CDI}clone.token" not in annotations_of(disk.claim)
 
 
 def _event_fault(disk: SeenDisk) -> Verdict | None:

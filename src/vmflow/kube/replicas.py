@@ -72,7 +72,7 @@ def member_fault(member: Object) -> str | None:
     containers = [*dig(member, "status.initContainerStatuses", []), *dig(member, "status.containerStatuses", [])]
     causes = [
         explain(scheduled) if scheduled.get("reason") == "Unschedulable" and scheduled["status"] == "False" else None,
-        explain(synchronized) if synchronized.get("reason") in _VMI_FAULTS else None,
+        explain(synchronized) if synchronized.get("status") == "False" else None,
         explain(condition(member, "Failure")) if holds(member, "Failure") else None,
         *(explain(c["state"]["waiting"]) for c in containers if dig(c, "state.waiting.reason") in _CONTAINER_FAULTS),
         status if (status := dig(member, "status.printableStatus")) in _VM_FAULTS else None,
@@ -104,6 +104,9 @@ def fleet_verdict(fleet: Fleet, wanted: int) -> Verdict:
         tally += f", {surplus} still to go"
     if is_kubevirt and dig(owner, "spec.paused") and len(members) - leaving != wanted:
         return failed(f"it is paused, so its controller will not scale it; {tally}")
+    passive = dig(owner, "spec.scaleInStrategy", {}).keys() & {"unmanaged", "opportunistic"}
+    if passive and len(members) - leaving > wanted:
+        return fault(f"{tally}: its scaleInStrategy is {passive.pop()}, so it removes no running VM")
     event = latest(fleet.events)
     causes = [
         explain(condition(owner, "ReplicaFailure")) if holds(owner, "ReplicaFailure") else None,
