@@ -25,9 +25,10 @@ def test_two_workers_share_twenty_runs_and_make_nothing_twice(tmp_path_factory):
         kube = Kube(sandbox.cluster, stack.enter_context(sandbox.cluster.client()), "vms", None)
         api, env = Api(sandbox.env["PREFECT_API_URL"]), sandbox.environ() | sim.env
         subprocess.run([BIN / "vmflow", "setup", "--deploy"], env=env, check=True)
-        for name in ("one", "two"):
+        homes = {name: tmp_path_factory.mktemp(name) for name in ("one", "two")}
+        for name, home in homes.items():
             command = ["prefect", "worker", "start", "--pool", "vmflow", "--name", name, "--limit", "3"]
-            stack.enter_context(running(*command, directory=tmp_path_factory.mktemp(name), ready="started", env=env))
+            stack.enter_context(running(*command, directory=home, ready="started", env=env))
 
         began, runs = time.monotonic(), []
         for number in range(TARGETS):
@@ -37,10 +38,10 @@ def test_two_workers_share_twenty_runs_and_make_nothing_twice(tmp_path_factory):
         assert Counter(api.ended(run, timeout=1200)["name"] for run in runs) == {"Completed": 20}
         seconds = time.monotonic() - began
 
-        shares = Counter(api.run(run)["labels"]["prefect.worker.name"] for run in runs)
-        assert shares.keys() == {"one", "two"}
+        shares = {name: sum(run in (home / "output.log").read_text() for run in runs) for name, home in homes.items()}
+        assert all(shares.values()), shares
         assert sorted(vm.name for vm in sim.state.computes.values()) == [f"vm-{number}" for number in range(TARGETS)]
         assert kube.names("datavolumes") == [f"disk-{number}" for number in range(TARGETS)]
         actions = Counter(step["action"] for run in runs for step in api.result(run)["steps"].values())
         assert actions == {"create": 10, "none": 10}
-        print(f"\n20 runs in {seconds:.0f} s; by worker: {dict(shares)}")
+        print(f"\n20 runs in {seconds:.0f} s; by worker: {shares}")
