@@ -29,6 +29,7 @@ VOLUME = {"name": "a", "volume": {"emptyDisk": {"capacity": "1Gi"}}}
         ("kubevirt_pvc", {**DISK, "definition": {"sepc": {}}}, "definition.sepc: unknown field; did you mean"),
         ("kubevirt_dv", {**DISK, "cdi_source": {"s3": {"url": "s3://b/a"}}}, "give the bucket's https URL"),
         ("kubevirt_dv", {**DISK, "cdi_source": {"pvc": {"name": "disk"}}}, "cannot be a clone of itself"),
+        ("kubevirt_dv", {**DISK, "definition": {"spec": {"source": {"blank": True}}}}, "a mapping for blank"),
         ("kubevirt_rs", {**WEB, "memory": 2048}, "memory: 2048 would mean 2048 bytes; write 2048Mi"),
         ("kubevirt_rs", {**WEB, "memory": "64m"}, "memory: 64m would mean thousandths of a byte; write 64Mi"),
         ("kubevirt_rs", {**WEB, "memory": "2GB"}, "memory: 2GB is not a Kubernetes size; write 2Gi"),

@@ -129,6 +129,8 @@ _MAPPING_KEYS = frozenset(
         "gcs",
         "registry",
         "snapshot",
+        "blank",
+        "upload",
         "cloudInitNoCloud",
         "cloudInitConfigDrive",
     ]
