@@ -426,3 +426,23 @@ async def test_a_data_volume_whose_claim_cannot_be_provisioned_fails_with_the_dr
         error = (await run).error
 
     assert "the pool is full (for" in error
+
+
+async def test_an_artifact_that_cannot_be_stored_fails_nothing_and_repeats_no_create(kube, images, monkeypatch):
+    refused = set()
+
+    async def refuse(data, **options):
+        refused.add(type(data))
+        raise OSError("database is locked")
+
+    monkeypatch.setattr("vmflow.tasks.stage.acreate_progress_artifact", refuse)
+    monkeypatch.setattr("vmflow.flows._artifacts.acreate_markdown_artifact", refuse)
+    kube.tune(hold_import=True)
+
+    async with watched(succeed(kubevirt_dv, from_url(kube.namespace, images.url()))) as (run, onlooker):
+        await onlooker.hears("%", run)
+        kube.tune(hold_import=False)
+        assert (await run).action == "create"
+
+    assert refused == {float, str}
+    assert [write.verb for write in kube.writes()] == ["create"]
