@@ -38,8 +38,9 @@ def test_two_workers_share_twenty_runs_and_make_nothing_twice(tmp_path_factory):
         assert Counter(api.ended(run, timeout=1200)["name"] for run in runs) == {"Completed": 20}
         seconds = time.monotonic() - began
 
-        shares = {name: sum(run in (home / "output.log").read_text() for run in runs) for name, home in homes.items()}
+        shares = {name: (home / "output.log").read_text().count("Beginning flow run") for name, home in homes.items()}
         assert all(shares.values()), shares
+        assert sum(shares.values()) == len(runs)
         assert sorted(vm.name for vm in sim.state.computes.values()) == [f"vm-{number}" for number in range(TARGETS)]
         assert kube.names("datavolumes") == [f"disk-{number}" for number in range(TARGETS)]
         actions = Counter(step["action"] for run in runs for step in api.result(run)["steps"].values())
