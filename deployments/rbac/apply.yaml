@@ -26,6 +26,10 @@ rules:
   - apiGroups: [""]
     resources: [pods, events]
     verbs: [list, watch]
+  # In a Role this is its own namespace alone. It lets a plan tell a misspelt namespace from an empty one.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get]
 
   # Disks. `update` is for `force: true`.
   - apiGroups: [""]

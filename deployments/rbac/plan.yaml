@@ -26,3 +26,7 @@ rules:
   - apiGroups: [""]
     resources: [pods, events]
     verbs: [list, watch]
+  # In a Role this is its own namespace alone. It lets a plan tell a misspelt namespace from an empty one.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get]

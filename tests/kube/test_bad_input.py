@@ -82,6 +82,15 @@ async def test_what_only_creation_needs_is_asked_for_before_any_write(kube, kind
     assert kube.writes() == []
 
 
+async def test_a_namespace_that_does_not_exist_is_bad_input_but_nothing_in_it_is_absent(sandbox):
+    disk = {**DISK, "namespace": "no-such"}
+    scale = {"kind": "Deployment", "namespace": "no-such", "label_selectors": ["app"], "replicas": 1}
+
+    for kind, spec in (("kubevirt_pvc", disk), ("k8s_scale", scale)):
+        assert "namespace: there is no namespace no-such" in (await apply_step(kind, spec)).error
+    assert (await apply_step("kubevirt_pvc", {**disk, "state": "absent"})).status == "unchanged"
+
+
 async def test_megabytes_are_accepted_and_shown_in_mebibytes(kube):
     step = await succeed(kubevirt_rs, web_set(kube.namespace, memory="64M"), dry_run=True)
     assert step.notes == ["64M is 61.0 MiB"]

@@ -127,6 +127,10 @@ class Spec(Options):
     def removes(self) -> bool:
         return getattr(self, "state", None) == "absent"
 
+    @property
+    def may_restart(self) -> bool:
+        return self.allow_restart or getattr(self, "state", None) == "restarted"
+
 
 def _reword(detail: ErrorDetails) -> list[Problem]:
     path = tuple(part.strip() if isinstance(part, str) else part for part in detail["loc"] if part != "[key]")

@@ -343,7 +343,7 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
         self.found = vm = await self.session.get(Compute, self._vm.id)
         if vm.tech_status == STOPPED or (action.call == "compute/netAttach" and vm.interfaces):
             raise refusal
-        if not (self.spec.allow_restart or self.spec.state == "restarted"):
+        if not self.spec.may_restart:
             raise PlatformError(f"{refusal}; if it takes a stopped VM, set allow_restart", refusal.status)
         self.notes.append(f"the VM was stopped and started again, because {refusal}")
         await self._mark(power_goal(self.spec, vm))

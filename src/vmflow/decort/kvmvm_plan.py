@@ -192,7 +192,7 @@ def _reconcile(plan: VmPlan, spec: DecortKvmvmSpec, vm: Compute, seen: Observed)
     if power != STOPPED and (goal == STOPPED or why_stop):
         if goal != STOPPED:
             plan.needs_restart = True
-            if not (spec.allow_restart or spec.state == "restarted"):
+            if not spec.may_restart:
                 plan.blocked = f"{why_stop}; set allow_restart to have it stopped and started again"
             plan.add("power_off", "compute/update", "noting that it is to run again", desc=marked(description, goal))
             owed = goal

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from vmflow.core.errors import PlatformError
 from vmflow.core.resource import Session
 from vmflow.kube.connection import KubeConnection
-from vmflow.kube.objects import Api, Object, name_of
+from vmflow.kube.objects import NAMESPACES, Api, Object, name_of
 from vmflow.kube.store import Store, list_pages, slimmed
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ class Cluster(Session):
         if not use_environment and not (options.kubeconfig or (options.host and options.has_own_login)):
             raise PlatformError("a Kubernetes credentials block needs a kubeconfig, or a host with a token")
         self._stores: dict[tuple[Api, str | None, str], Store] = {}
+        self._namespaces: dict[str, asyncio.Task[bool]] = {}
         self._documents: dict[str, asyncio.Task[Object | None]] = {}
 
     @cached_property
@@ -71,6 +72,22 @@ class Cluster(Session):
         if task is None or (task.done() and (task.cancelled() or task.exception())):
             task = self._documents[path] = asyncio.create_task(self.read(path))
         return await asyncio.shield(task)
+
+    async def lacks_namespace(self, name: str) -> bool:
+        """Asked once a run. Credentials that may not ask get the benefit of the doubt."""
+
+        async def ask() -> bool:
+            try:
+                return await self.read(NAMESPACES.path(name=name)) is None
+            except PlatformError as error:
+                if error.status == 403:
+                    return False
+                del self._namespaces[name]
+                raise
+
+        if name not in self._namespaces:
+            self._namespaces[name] = asyncio.create_task(ask())
+        return await asyncio.shield(self._namespaces[name])
 
     async def fresh(self, api: Api, namespace: str | None, name: str) -> Object | None:
         """Read past the store, and bring it up to date."""

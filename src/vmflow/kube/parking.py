@@ -61,12 +61,8 @@ async def find_matches(
 
 async def _require_namespace(cluster: Cluster, name: str) -> None:
     """A misspelt namespace lists as empty, and would pass for a quiet night."""
-    try:
-        if await cluster.read(NAMESPACES.path(name=name)) is None:
-            raise InvalidInput(Problem(f"there is no namespace {name}; check the name", ("namespaces",)))
-    except PlatformError as error:
-        if error.status != 403:
-            raise
+    if await cluster.lacks_namespace(name):
+        raise InvalidInput(Problem(f"there is no namespace {name}; check the name", ("namespaces",)))
 
 
 async def _listed(cluster: Cluster, api: Api, namespace: str) -> tuple[Api, list[Object]]:

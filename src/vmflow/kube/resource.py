@@ -128,7 +128,12 @@ class KubeResource(Resource[SpecT, Cluster]):
     _outcome_unknown = False
 
     async def catch_up(self) -> None:
-        """Begin `observe` with this: the watch may not yet show a write whose reply was lost."""
+        """Begin `observe` with this."""
+        # A list in a namespace that does not exist is merely empty.
+        namespace = getattr(self.spec, "namespace", None)
+        if namespace and not self.spec.removes and await self.session.lacks_namespace(namespace):
+            raise InvalidInput(Problem(f"there is no namespace {namespace}; create it, or correct the name", ("namespace",)))
+        # The watch may not yet show a write whose reply was lost.
         if self._outcome_unknown:
             await self.reread()
             self._outcome_unknown = False

@@ -149,7 +149,7 @@ class VirtualMachine(GuestOwner[KubevirtVmSpec]):
         """The plan could only foresee whether a change needs a restart."""
         result = super().result(error)
         if self._restart_is_pending is not None:
-            result.needs_restart = self._restart_is_pending or self._restarted_from is not None
+            result.needs_restart = self._restart_is_pending
             result.notes = [note for note in result.notes if note != RESTART_PENDING]
             result.notes += [RESTART_PENDING] if self._restart_is_pending else []
         if result.status == "unchanged" and self._restarted_from:

@@ -97,7 +97,9 @@ class Apply:
                     await runner.stage(stage, resource, step.retries)
         except Exception as error:
             return resource.result(describe(error))
-        return resource.result()
+        result = resource.result()
+        result.needs_restart &= not resource.spec.may_restart  # With consent, it has been done.
+        return result
 
     def _moved(self, key: str, verdict: Verdict) -> None:
         for listener in self._listeners:
