@@ -1,6 +1,6 @@
 """Shows the engine's work in Prefect: stages as task runs, and outcomes in the flow run's log."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 
 from prefect import get_run_logger, task
 from prefect.cache_policies import NO_CACHE
@@ -15,6 +15,7 @@ from vmflow.tasks.stage import STAGE_TASKS
 
 # Later than the resource's own deadline, so that the message that names the cause wins.
 _BACKSTOP_MARGIN = 600
+_MOST_EDGES = 20
 _MOST_LOG_LINES = 200
 
 
@@ -25,11 +26,13 @@ async def fan_out(label: str, until_done: Callable[[], Awaitable[None]]) -> None
 
 
 class TaskRunner(Runner):
-    async def stage(self, stage: str, resource: AnyResource, retries: int | None) -> None:
+    async def stage(
+        self, stage: str, resource: AnyResource, retries: int | None, after: Sequence[AnyResource] = ()
+    ) -> None:
         await STAGE_TASKS[stage].with_options(
             retries=DEFAULT_RETRIES if retries is None else retries,
             timeout_seconds=resource.timeout + _BACKSTOP_MARGIN,
-        )(resource)
+        )(resource, wait_for=list(after[:_MOST_EDGES]))
 
     async def share(self, label: str, until_done: Callable[[], Awaitable[None]]) -> None:
         await fan_out(label, until_done)

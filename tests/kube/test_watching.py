@@ -32,7 +32,12 @@ async def test_many_disks_share_one_list_for_each_kind(kube):
     assert not (await apply_document(document)).changed
 
     assert first.pop(("list", "events"), 0) <= 1
-    assert first == {("get", "namespaces"): 1, ("list", "datavolumes"): 1, ("list", CLAIMS): 1, ("create", "datavolumes"): 25}
+    assert first == {
+        ("get", "namespaces"): 1,
+        ("list", "datavolumes"): 1,
+        ("list", CLAIMS): 1,
+        ("create", "datavolumes"): 25,
+    }
     assert len(kube.requests()) <= 5
 
 

@@ -44,12 +44,12 @@ async def run_record(name):
     return max(runs, key=lambda run: run.created)
 
 
-async def task_run_names(run_id, count):
+async def task_runs(run_id, count):
     """Task runs reach the server as events, a moment after the flow run has ended."""
     async with get_client() as client, asyncio.timeout(120):
         while len(runs := await client.read_task_runs(flow_run_filter=FlowRunFilter(id={"any_": [run_id]}))) < count:
             await asyncio.sleep(0.2)
-    return sorted(run.name for run in runs)
+    return {run.name: run for run in runs}
 
 
 async def test_a_failed_step_skips_its_dependants_and_a_rerun_adds_only_what_was_missing(kube, images):
@@ -250,8 +250,17 @@ async def test_narrow_steps_get_named_task_runs_and_a_wide_one_shares_a_single_o
         f"{stage}: kubevirt_dv {kube.namespace}/one"
         for stage in ("apply", "build", "wait for bound", "wait for import")
     ]
-    names = await task_run_names((await run_record(kube.namespace)).id, 5)
-    assert names == sorted([*stages, "many (30 items)"])
+    runs = await task_runs((await run_record(kube.namespace)).id, 5)
+    assert sorted(runs) == sorted([*stages, "many (30 items)"])
+
+
+async def test_the_graph_joins_a_step_to_the_one_that_it_waited_for(kube):
+    kube.tune(flat_ready_seconds=0.1)
+    await run_pipeline(pipeline(kube, first=blank("first"), second={"needs": ["first"], **blank("second")}))
+
+    runs = await task_runs((await run_record(kube.namespace)).id, 8)
+    (edge,) = runs[f"build: kubevirt_dv {kube.namespace}/second"].task_inputs["wait_for"]
+    assert edge.id == runs[f"wait for import: kubevirt_dv {kube.namespace}/first"].id
 
 
 async def test_the_tasks_compose_in_a_flow_of_ones_own_and_are_never_cached(kube):

@@ -16,7 +16,6 @@ from vmflow.kube.cluster import Cluster
 from vmflow.kube.discovery import scalable
 from vmflow.kube.fleet import FleetView
 from vmflow.kube.objects import (
-    NAMESPACES,
     VM_POOLS,
     VMI_SETS,
     VMS,

@@ -132,7 +132,9 @@ class KubeResource(Resource[SpecT, Cluster]):
         # A list in a namespace that does not exist is merely empty.
         namespace = getattr(self.spec, "namespace", None)
         if namespace and not self.spec.removes and await self.session.lacks_namespace(namespace):
-            raise InvalidInput(Problem(f"there is no namespace {namespace}; create it, or correct the name", ("namespace",)))
+            raise InvalidInput(
+                Problem(f"there is no namespace {namespace}; create it, or correct the name", ("namespace",))
+            )
         # The watch may not yet show a write whose reply was lost.
         if self._outcome_unknown:
             await self.reread()

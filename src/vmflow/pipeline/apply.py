@@ -84,8 +84,9 @@ class Apply:
             return StepResult(kind=step.kind.kind, status="failed", error=str(error))
 
         resource = self._begun[step.key] = self._run.resource(step, binding.spec, partial(self._moved, step.key))
+        after = [] if shared else [self._begun[need] for need in step.needs if need in self._begun]
         try:
-            await runner.stage(BUILD, resource, step.retries)
+            await runner.stage(BUILD, resource, step.retries, after)
             if await self._guard.cover(resource):
                 await runner.stage(BUILD, resource, step.retries)
             if resource.plan.blocked:

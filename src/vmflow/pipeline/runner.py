@@ -1,7 +1,7 @@
 """How steps get their turn, who carries out their stages, and who hears of them."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 
 from vmflow.core.errors import TransientError
 from vmflow.core.resource import AnyResource
@@ -27,7 +27,10 @@ def walk(steps: Iterable[Step], visit: Callable[[Step], Awaitable[None]], tasks:
 class Runner:
     """Carries out stages directly. The flows use a subclass that makes each one a Prefect task run."""
 
-    async def stage(self, stage: str, resource: AnyResource, retries: int | None) -> None:
+    async def stage(
+        self, stage: str, resource: AnyResource, retries: int | None, after: Sequence[AnyResource] = ()
+    ) -> None:
+        """`after` are the resources that this one had to wait for. They are done, and only draw the graph."""
         for attempt in range(DEFAULT_RETRIES if retries is None else retries):
             try:
                 await resource.perform(stage)
