@@ -282,6 +282,18 @@ async def test_a_set_that_another_tool_made_shows_no_difference_and_gets_no_mark
     assert kube.get(SETS, "web")["spec"]["template"]["metadata"]["labels"] == {"app": "web"}
 
 
+async def test_undoing_another_tools_edit_of_the_template_needs_a_restart(kube):
+    spec = web_set(kube.namespace, replicas=0, disks=container_disk("web:1"))
+    await apply_step("kubevirt_rs", spec)
+    edit = {"op": "replace", "path": "/spec/template/spec/volumes/0/containerDisk/image", "value": "theirs:1"}
+    kube.patch(SETS, "web", [edit, {"op": "replace", "path": "/spec/replicas", "value": 1}])
+    kube.wait_until(SETS, "web", lambda obj: obj["status"]["readyReplicas"] == 1)
+
+    await apply_step("kubevirt_rs", {**spec, "replicas": 1, "allow_restart": True})
+
+    assert images_running(kube) == ["web:1"]
+
+
 async def test_an_exported_manifest_works_as_a_definition(kube):
     await apply_step("kubevirt_rs", web_set(kube.namespace))
     step = await apply_step("kubevirt_rs", {"resource_definition": kube.get(SETS, "web")})

@@ -95,7 +95,7 @@ def test_zero_values_that_kubevirt_drops_are_no_difference():
 
 
 def test_a_finished_data_volume_without_its_claim_is_not_ready():
-    seen = SeenDisk(volume=live(DATA_VOLUMES, data_volume("disk"), phase="Succeeded"))
+    seen = SeenDisk(volume=live(DATA_VOLUMES, data_volume("disk"), phase="Succeeded", claimName="disk"))
     assert not disk_verdict(seen, Attempts()).ready
 
 

@@ -120,11 +120,18 @@ async def test_the_next_run_finishes_the_vm_of_a_killed_worker_with_no_lock_clea
     assert server.locks(name) == []
 
 
-def test_with_no_server_a_run_waits_for_a_file_lock_until_its_holder_is_killed(kube, write_pipeline, tmp_path):
+def test_with_no_server_a_wide_run_waits_for_a_file_lock_until_its_holder_is_killed(kube, write_pipeline, tmp_path):
     lock = tmp_path / stored_name(f"pipeline {kube.namespace}")
     hold = "import fcntl, sys, time; fcntl.flock(f := open(sys.argv[1], 'a'), fcntl.LOCK_EX); print(1); time.sleep(600)"
     alone = {"PREFECT_API_URL": None, "PREFECT_HOME": str(tmp_path), "VMFLOW_LOCK_DIRECTORY": str(tmp_path)}
-    file, held, output = write_pipeline(pipeline_of(kube.namespace, a=disk("a"))), tmp_path / "held", tmp_path / "out"
+    # The temporary server is on SQLite, which a task run for each of these 300 resources would swamp.
+    disks = {side: {"count": 100, "max_parallel": 8, **disk(side + "-${{ item }}")} for side in "ab"}
+    mounts = [{"name": side, "volume": {"dataVolume": {"name": side + "-${{ item }}"}}} for side in "ab"]
+    halted = {"name": "vm-${{ item }}", "memory": "64Mi", "run_strategy": "Halted", "disks": mounts}
+    vms = {"count": 100, "max_parallel": 8, "kubevirt_vm": {**halted, "namespace": kube.namespace}}
+    kube.tune(flat_ready_seconds=0.01)
+    file = write_pipeline(pipeline_of(kube.namespace, **disks, vm=vms))
+    held, output = tmp_path / "held", tmp_path / "out"
     with (
         process("python", "-u", "-c", hold, lock, output=held) as holder,
         process("vmflow", "apply", file, output=output, env=alone) as command,
@@ -133,7 +140,7 @@ def test_with_no_server_a_run_waits_for_a_file_lock_until_its_holder_is_killed(k
         assert kube.writes() == []
         holder.kill()
         assert command.wait(PATIENCE) == 0, output.read_text()
-    assert "1 created" in output.read_text()
+    assert "300 created" in output.read_text()
     assert "Traceback" not in output.read_text()
 
 

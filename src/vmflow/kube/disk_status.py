@@ -153,7 +153,8 @@ def disk_verdict(disk: SeenDisk, attempts: Attempts) -> Verdict:
     if dig(disk.claim, "status.phase") == "Lost":
         return failed("its volume is lost")
     if disk.is_filled and disk.claim is None:
-        return waiting("its claim is missing, until CDI makes it again")
+        had_claim = dig(disk.volume, "status.claimName")
+        return waiting("its claim is missing, until CDI makes it again") if had_claim else READY
     if disk.is_bound and (disk.is_filled or not (disk.source or disk.volume)):
         return _size_verdict(disk)
     return _trouble(disk, attempts) or _progress(disk)

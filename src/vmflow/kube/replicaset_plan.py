@@ -113,7 +113,10 @@ def _stamped(manifest: Object, like: Object) -> Object:
 
 
 def _fingerprint(manifest: Object) -> str:
-    return digest(merged(manifest["spec"]["template"], {"metadata": {"labels": {TEMPLATE_HASH: None}}}))
+    """Never the hash that is there now: undoing another tool's edit would otherwise pass its VMIs off as current."""
+    template = manifest["spec"]["template"]
+    fingerprint = digest(merged(template, {"metadata": {"labels": {TEMPLATE_HASH: None}}}))
+    return digest(template) if fingerprint == dig(template, "metadata.labels", {}).get(TEMPLATE_HASH) else fingerprint
 
 
 def lacking_for_guests(spec: KubevirtRsSpec, target: Object) -> list[Problem]:
