@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 FILES := $(shell find src/vmflow flows tasks deployments -type f -not -name '*.pyc' | sort | cksum | cut -d' ' -f1)
 LINKED := build/linked-$(FILES)
 
-.PHONY: install demo test test-ui test-scale bench docs lint format pins clean
+.PHONY: install demo test test-ui test-scale bench chaos docs lint format pins clean
 
 install: $(LINKED)
 
@@ -38,6 +38,10 @@ test-scale: install
 # Some rows only: make bench ARGS="100 chains --repeats 5"
 bench: install
 	@$(BIN)/python -m benchmarks $(ARGS)
+
+CHAOS_SEEDS ?= 1-200
+chaos: install
+	PYTHONPATH=tests $(BIN)/python -m chaos "$(CHAOS_SEEDS)" $(if $(CHAOS_AT_ONCE),--at-once $(CHAOS_AT_ONCE))
 
 docs: install
 	$(BIN)/python -m vmflow.deployments.project > prefect.yaml

@@ -83,6 +83,7 @@ class Request:
     received_at: float  # time.monotonic()
     status: int | None = None
     fault: Fault | None = None
+    spoilt: bool = False  # whether a watch lasted long enough to meet its fault
 
     @property
     def target(self) -> str:

@@ -164,7 +164,7 @@ class Proxy:
             request.status = response.status_code
             await client.begin(response.status_code, _forwarded(response.headers.multi_items()))
             if fault and response.is_success:
-                await _race(_spoil_watch(response, client, fault), client.gone())
+                await _race(_spoil_watch(request, response, client, fault), client.gone())
             elif request.is_watch:
                 await _race(_copy(response, client), client.gone())
             else:
@@ -244,12 +244,13 @@ async def _copy(response: httpx.Response, client: _Client) -> None:
     await client.finish()
 
 
-async def _spoil_watch(response: httpx.Response, client: _Client, fault: WatchFault) -> None:
+async def _spoil_watch(request: Request, response: httpx.Response, client: _Client, fault: WatchFault) -> None:
     events = _lines(response)
     for _ in range(fault.after):
         await client.send(await anext(events, b""))
-    if isinstance(fault, CutWatch):
-        event = await anext(events, b"")
+    event = await anext(events, b"") if isinstance(fault, CutWatch) else None
+    request.spoilt = event != b""
+    if event is not None:
         await client.send(event[: len(event) // 2])
     elif isinstance(fault, ExpireWatch):
         error = {"type": "ERROR", "object": failure(410, "Expired", "too old resource version")}

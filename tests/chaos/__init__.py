@@ -1,0 +1,1 @@
+"""The example pipeline under seeded schedules of faults. docs/faults.md describes them."""
