@@ -53,6 +53,14 @@ class Lock(ABC):
     async def release(self) -> None:
         """Raises `PlatformError` if it is left to expire."""
 
+    async def watch(self) -> None:
+        """Without taking it, count its holder's silence, and clear it once that has lasted a lease."""
+        return
+
+    def lose_sight(self) -> None:
+        """The server was away. The holder could not renew either, so that time does not count against it."""
+        return
+
     @property
     def certain(self) -> bool:
         """Whether no other run can have it now."""
@@ -121,9 +129,14 @@ class ServerLock(Lock):
         try:
             return (self._seen is None or await self._is_vacated(self._seen)) and await self._create()
         except TransientError:
-            # The holder could not renew either, so this time does not count against it.
-            self._seen = None
+            self.lose_sight()
             raise
+
+    async def watch(self) -> None:
+        await self._is_vacated(self._seen)
+
+    def lose_sight(self) -> None:
+        self._seen = None
 
     async def release(self) -> None:
         if self._held:

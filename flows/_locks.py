@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Self
 
 from prefect.client.base import ServerType
@@ -44,8 +44,9 @@ class Locks(Guard):
             wanted = [pipeline, *sorted({*narrower, *self._held} - {pipeline})]
             # Every run takes its locks in the same order, so no two can wait for each other.
             await self.release()
-            for name in wanted:
-                await self._take(name, self._settings.lock_timeout)
+            queue = [self._new(name) for name in wanted]
+            while queue:
+                await self._take(queue.pop(0), self._settings.lock_timeout, next_in_turn=queue)
             plan = await run.plan()
         self._planned_under = frozenset(self._held)
         return plan
@@ -59,7 +60,8 @@ class Locks(Guard):
                 # Out of order, the holder may in turn be waiting for this run, and one of them has to give way.
                 in_order = all(held < name for held in list(self._held)[1:])
                 longest = self._settings.lock_timeout
-                await self._take(name, longest if in_order else min(longest, 2 * self._settings.lock_lease))
+                seconds = longest if in_order else min(longest, 2 * self._settings.lock_lease)
+                await self._take(self._new(name), seconds)
                 await resource.session.forget()
         return True
 
@@ -73,18 +75,23 @@ class Locks(Guard):
             self._announce(f"Writes are held back until the Prefect server renews the lock on {doubtful.name}.")
             await asyncio.sleep(_LONGEST_PAUSE)
 
-    async def _take(self, name: str, seconds: float) -> None:
-        lock = self._new(name)
+    async def _take(self, lock: Lock, seconds: float, next_in_turn: Sequence[Lock] = ()) -> None:
+        name = lock.name
         deadline, pause = time.monotonic() + seconds, _FIRST_PAUSE
         while True:
             try:
                 if await lock.take():
                     self._held[name] = lock
                     return
+                # A killed run leaves all its locks behind. Their leases are outwaited together, not one after another.
+                for later in next_in_turn:
+                    await later.watch()
                 # A holder that shows no sign of life is outwaited, or a short deadline would never clear its lock.
                 obstacle, is_real = "another run holds it", lock.holder_is_alive
             except TransientError as error:
                 obstacle, is_real = str(error), True
+                for each in (lock, *next_in_turn):
+                    each.lose_sight()
             if is_real and time.monotonic() > deadline:
                 raise NotApplied(
                     f"gave up after {seconds:g} s of waiting for the lock on {name}: {obstacle}; "

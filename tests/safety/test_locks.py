@@ -1,8 +1,11 @@
 import asyncio
 import contextlib
+import itertools
+from types import SimpleNamespace
 
 import pytest
 from prefect.client.orchestration import PrefectClient
+from prefect.client.schemas.actions import GlobalConcurrencyLimitCreate
 from support.runs import Onlooker, watched
 from support.safety import disk, machine, pipeline_of, soon, unique
 
@@ -162,6 +165,21 @@ async def test_a_busy_server_is_asked_again_until_the_lock_is_taken_and_freed(sa
         async with PrefectClient(f"{proxy.url}/api") as client, held(client, name):
             assert len(server.locks(name)) == 1
     assert ([rule.hits for rule in rules], server.locks(name)) == ([4, 4, 1], [])
+
+
+async def test_the_leases_of_all_that_a_killed_run_held_are_outwaited_together(sandbox, client, monkeypatch):
+    names = [unique("pipeline"), unique("account")]
+    for name in names:
+        await client.create_global_concurrency_limit(GlobalConcurrencyLimitCreate(name=stored_name(name), limit=1))
+    monkeypatch.setenv("VMFLOW_LOCK_LEASE", "1")
+    run = SimpleNamespace(locks=names, plan=lambda: asyncio.sleep(0))
+
+    with Proxy(sandbox.env["PREFECT_API_URL"]) as proxy:
+        async with PrefectClient(proxy.url) as watched_client, Locks(watched_client, lambda news: None) as locks:
+            await locks.plan_alone(run, None)
+
+    before_any_takeover = itertools.takewhile(lambda request: request.method != "DELETE", proxy.requests)
+    assert stored_name(names[1]) in {request.path.rpartition("/")[2] for request in before_any_takeover}
 
 
 async def test_of_many_waiters_for_an_abandoned_lock_one_gets_it(server, client):
