@@ -76,9 +76,7 @@ def main():
             print(f"[{len(ended)}/{len(options.seeds)}] {describe(outcome)}", flush=True)
     print(*summary(ended), sep="\n")
     failed = sorted(outcome.schedule.seed for outcome in ended if outcome.violations)
-    print(
-        f"{len(ended) - len(failed)} of {len(ended)} kept every invariant, in {time.monotonic() - began:.0f} s."
-    )
+    print(f"{len(ended) - len(failed)} of {len(ended)} kept every invariant, in {time.monotonic() - began:.0f} s.")
     if failed:
         print(f"Output is in {directory}. To replay: make chaos CHAOS_SEEDS={','.join(map(str, failed))}")
         return 1

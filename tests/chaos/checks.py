@@ -129,9 +129,7 @@ def _substance(item):
     """All but what controllers report."""
     if not isinstance(item, dict):
         return item
-    metadata = {
-        key: value for key, value in item["metadata"].items() if key not in _BOOKKEEPING
-    }
+    metadata = {key: value for key, value in item["metadata"].items() if key not in _BOOKKEEPING}
     return {**item, "metadata": metadata, "status": None}
 
 

@@ -38,10 +38,23 @@ class Saboteur:
 
     def _spoil(self, strike):
         proxy, fault = self._world.proxies[strike.platform], _fault(strike)
-        rule = proxy.inject(fault, when=self._of_sort(strike), nth=strike.nth, times=strike.times)
-        if strike.kind in WATCH_FAULTS:
-            return lambda: any(request.fault is fault and request.spoilt for request in proxy.requests)
-        return lambda: rule.hits
+        is_of_sort = self._of_sort(strike)
+
+        def is_due(request):
+            # Counted in the log, which also has the requests that other strikes took.
+            earlier = itertools.takewhile(lambda each: each is not request, proxy.requests)
+            return is_of_sort(request) and sum(map(is_of_sort, earlier)) + 1 >= strike.nth
+
+        if strike.kind not in WATCH_FAULTS:
+            rule = proxy.inject(fault, when=is_due, times=strike.times)
+            return lambda: rule.hits
+
+        def spoilt():
+            return sum(request.fault is fault and request.spoilt for request in proxy.requests)
+
+        # A watch may end before the event that was to be spoilt. Then the next one gets the fault.
+        proxy.inject(fault, when=lambda request: is_due(request) and spoilt() < strike.times, times=None)
+        return spoilt
 
     def _expire_token(self, strike):
         world = self._world

@@ -18,7 +18,7 @@ from chaos.world import new_world
 WAIT_TIMEOUT, STALLED_WAIT_TIMEOUT, CLEAN_WAIT_TIMEOUT = 90, 20, 120
 # Shorter than by default, like the lease and the request timeout below, because waiting them out is only sleep.
 FAIL_AFTER = 8
-_ALWAYS = {"VMFLOW_LOCK_LEASE": "15"}
+_ALWAYS = {"VMFLOW_LOCK_LEASE": "30"}
 _UNDER_FAULTS = {"VMFLOW_REQUEST_TIMEOUT": "4"}
 
 
