@@ -46,7 +46,7 @@ def planned(seen, planner=plan_vm, **options):
         ({"spec": {"template": {}}}, "this is the template's spec"),
         ({"data_volume_templates": [{"spec": {}}]}, "needs a metadata.name"),
         ({"data_volume_templates": [data_volume("a"), data_volume("a")]}, "two are named a"),
-        ({"resource_definition": {"spec": {"dataVolumeTemplates": ["root"]}}}, "needs a metadata.name"),
+        ({"resource_definition": {"spec": {"dataVolumeTemplates": ["root"]}}}, "expected a list of mappings"),
         ({"wait_for": "ssh"}, "wait_for: expected 'running', 'agent' or 'address'"),
     ],
 )

@@ -7,6 +7,7 @@ from rich.console import Console
 
 from vmflow.cli.rendering import describe
 from vmflow.core.result import change
+from vmflow.core.secrets import scrub
 from vmflow.pipeline.report import markdown
 from vmflow.results import Result, StepResult
 
@@ -44,6 +45,11 @@ def test_the_json_masks_passwords_unless_asked_and_never_holds_the_object():
     assert json.loads(result.to_json())["steps"]["disk[bold]"]["outputs"] == {"name": "a", "password": "(hidden)"}
     assert "hunter2" in result.to_json(show_secrets=True)
     assert "hunter2" not in result.model_dump_json() + repr(result)
+
+
+def test_a_signed_url_loses_its_query_once_however_often_it_is_scrubbed():
+    once = scrub("cannot fetch (https://images.example/a.img?sig=abc&v=1).")
+    assert once == scrub(once) == "cannot fetch (https://images.example/a.img?(hidden))."
 
 
 def test_the_json_reads_back_as_the_same_result():

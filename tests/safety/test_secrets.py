@@ -2,6 +2,7 @@
 
 import base64
 import json
+import threading
 import uuid
 
 import pytest
@@ -30,13 +31,18 @@ def refuse_and_repeat(proxy, paths, *, spare):
 
     class Echo(Reply):
         def repeats(self, request):
+            """Each answers one request: a shared one would quote whichever of two arrived last."""
             said = f"bad {request.target} from {request.headers.get('authorization')}: {request.body.decode()}"
-            object.__setattr__(self, "body", json.dumps({"message": said}))
-            return spare not in said
+            with claiming:
+                if spare in said or self.body:
+                    return False
+                object.__setattr__(self, "body", json.dumps({"message": said}))
+                return True
 
-    for pattern in paths:
+    claiming = threading.Lock()
+    for pattern in paths * 5:
         echo = Echo(400, headers={"Content-Type": "application/json"})
-        proxy.inject(echo, "POST", pattern, when=echo.repeats, times=None)
+        proxy.inject(echo, "POST", pattern, when=echo.repeats)
 
 
 def cloud_init(name, padding=0):

@@ -33,7 +33,7 @@ def disk_target(namespace: str, name: str) -> Target:
 
 
 def source_uses(source: Source | None) -> list[Use]:
-    if source is None or source.kind != "pvc":
+    if source is None or source.kind != "pvc" or "name" not in source.details:
         return []
     return [Use(disk_target(*source.place.split("/", 1)), "clone")]
 
