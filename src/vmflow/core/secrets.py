@@ -10,7 +10,9 @@ HIDDEN = "(hidden)"
 # Masking a value as short as "1" would shred names and addresses, and would hide nothing.
 _SHORTEST_SECRET = 4
 _SHORTEST_SECRET_LINE = 16
-_URL_QUERY = re.compile(r"(\b[a-z][a-z0-9+-]{0,15}://[^\s?\"'<>]*\?)[^\s\"'<>]*(?:[^\s\"'<>.,:;)]|(?<=\(hidden)\))", re.IGNORECASE)
+_URL_QUERY = re.compile(
+    r"(\b[a-z][a-z0-9+-]{0,15}://[^\s?\"'<>]*\?)[^\s\"'<>]*(?:[^\s\"'<>.,:;)]|(?<=\(hidden)\))", re.IGNORECASE
+)
 _URL_LOGIN = re.compile(r"(://)[^\s/@\"']+:[^\s/@\"']+@")
 
 _known: set[str] = set()
