@@ -9,7 +9,7 @@ from vmflow.sandbox.standins.settings import Settings
 
 POD_START_SECONDS = 0.05
 FAILING_ATTEMPT_SECONDS = 0.1
-PROGRESS_STEP_SECONDS = 0.25
+PROGRESS_STEP_SECONDS = 2  # as often as CDI reads it from the importer
 MAX_PROGRESS_STEPS = 20
 
 _POD_RUNNING = {cdi.POD_PHASE: "Running", **cdi.running(True, "Pod is running")}
