@@ -1,6 +1,7 @@
 """One HTTP exchange with a time limit, and what its failures mean."""
 
 import asyncio
+import contextlib
 import html
 import json
 import re
@@ -30,14 +31,23 @@ class NotDelivered(TransientError):
 class Transport:
     def __init__(self, connection: DecortConnection, limits: Settings, inner: httpx.AsyncBaseTransport | None) -> None:
         self._timeout = limits.request_timeout
-        self._http = httpx.AsyncClient(
-            transport=inner,
-            verify=_trust(connection),
+        self._inner = inner
+        self._tls = _trust(connection)
+        # httpcore looks through all of a pool's connections for every request, so each request in flight has its own.
+        self._idle: list[httpx.AsyncClient] = []
+        self._closing = contextlib.AsyncExitStack()
+
+    def _connect(self) -> httpx.AsyncClient:
+        http = httpx.AsyncClient(
+            transport=self._inner,
+            verify=self._tls,
             headers={"Accept": "application/json"},
             timeout=httpx.Timeout(None, connect=min(self._timeout / 2, 10)),
             # A write on a connection that the server has just closed has an unknown outcome: let go of idle ones first.
-            limits=httpx.Limits(max_connections=None, keepalive_expiry=2),
+            limits=httpx.Limits(keepalive_expiry=2),
         )
+        self._closing.push_async_callback(http.aclose)
+        return http
 
     async def send(
         self, call: str, url: str, form: Mapping[str, Any], headers: Mapping[str, str], method: str = "POST"
@@ -45,9 +55,10 @@ class Transport:
         """Parameters travel in the body, also with GET, which keeps secrets out of URLs and so out of logs."""
         given = {name: value for name, value in form.items() if value is not None}
         host = httpx.URL(url).netloc.decode()
+        http = self._idle.pop() if self._idle else self._connect()
         try:
             async with asyncio.timeout(self._timeout):
-                return await self._http.request(method, url, data=given, headers=headers)
+                return await http.request(method, url, data=given, headers=headers)
         except TimeoutError:
             raise TransientError(f"{call}: no answer from {host} in {self._timeout:g} s") from None
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
@@ -59,9 +70,11 @@ class Transport:
             raise NotDelivered(f"{call}: cannot reach {host}: {str(error) or 'timed out'}") from None
         except httpx.RequestError as error:
             raise TransientError(f"{call}: lost the connection to {host}: {error!r}") from None
+        finally:
+            self._idle.append(http)
 
     async def aclose(self) -> None:
-        await self._http.aclose()
+        await self._closing.aclose()
 
 
 def refusal(call: str, reply: httpx.Response, private: Iterable[str] = ()) -> PlatformError:
@@ -94,9 +107,9 @@ def _spellings(value: str) -> set[str]:
     return {value, escaped, json.dumps(escaped)[1:-1], quote_plus(value), quote_plus(escaped)}
 
 
-def _trust(connection: DecortConnection) -> ssl.SSLContext | bool:
+def _trust(connection: DecortConnection) -> ssl.SSLContext:
     if not connection.verify_ssl or not connection.ca_cert:
-        return connection.verify_ssl
+        return httpx.create_ssl_context(verify=connection.verify_ssl)
     # On top of the public authorities: often only one of the controller and the SSO service has a private one.
     context = httpx.create_ssl_context()
     try:
