@@ -13,6 +13,7 @@ from support import shared_sandbox
 from support.images import Images
 from support.kube import Kube
 
+from vmflow.core import secrets
 from vmflow.sandbox.proxy import Proxy
 
 # On import, because pytest may load other conftest files, which import Prefect, before it calls any hook.
@@ -39,6 +40,13 @@ def sandbox_only_if_asked_for(request, monkeypatch):
                 monkeypatch.setenv(name, ENVIRONMENT_WITHOUT_SANDBOX[name])
             else:
                 monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(autouse=True)
+def no_remembered_secrets(monkeypatch):
+    """A process masks every secret that it has seen, so one test's "token" would be masked in another's messages."""
+    monkeypatch.setattr(secrets, "_known", set())
+    monkeypatch.setattr(secrets, "_longest_first", [])
 
 
 @pytest.fixture(scope="session")
