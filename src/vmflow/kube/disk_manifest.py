@@ -105,7 +105,7 @@ def source_of(obj: Object | None) -> Source | None:
             kind, details = "data_source", {key: value for key, value in reference.items() if key != "kind"}
         else:
             kind, details = next(iter(dig(obj, "spec.source", {}).items()), ("", {}))
-        return _source(obj, kind, details or {}, dig(obj, "spec.contentType"))
+        return _source(obj, kind, details, dig(obj, "spec.contentType"))
 
     annotations = annotations_of(obj)
     kind = annotations.get(f"{CDI}import.source") or ("http" if f"{CDI}import.endpoint" in annotations else "")
@@ -119,9 +119,11 @@ def source_of(obj: Object | None) -> Source | None:
     return _source(obj, "blank" if kind == "none" else kind, details, annotations.get(f"{CDI}contentType"))
 
 
-def _source(obj: Object, kind: str, details: Object, content_type: str | None) -> Source | None:
+def _source(obj: Object, kind: str, given: object, content_type: str | None) -> Source | None:
     if not kind:
         return None
+    # In a raw definition a null means "not given", and the server will name whatever else is amiss.
+    details = {key: value for key, value in given.items() if value is not None} if isinstance(given, dict) else {}
     if "name" in details:
         place = f"{details.get('namespace') or obj['metadata']['namespace']}/{details['name']}"
     else:
