@@ -49,6 +49,16 @@ def no_remembered_secrets(monkeypatch):
     monkeypatch.setattr(secrets, "_longest_first", [])
 
 
+@pytest.fixture(autouse=True)
+def no_settings_left_by_the_command_line():
+    """`main` quietens Prefect through the environment, which the processes of later tests would inherit."""
+    before = set(os.environ)
+    yield
+    for name in set(os.environ) - before:
+        if name.startswith(("PREFECT_LOGGING_", "PREFECT_SERVER_EPHEMERAL_")):
+            del os.environ[name]
+
+
 @pytest.fixture(scope="session")
 def cluster_client(sandbox):
     with sandbox.cluster.client() as client:

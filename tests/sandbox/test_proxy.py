@@ -23,9 +23,12 @@ def create(client, kube):
 @pytest.fixture
 def watch(client, kube):
     """A watch that has two events to send."""
+    # Without a version to start from, a watch fails with 504 whenever another kind was written more recently.
+    version = kube.http.get(kube.path("secrets")).json()["metadata"]["resourceVersion"]
     for name in ("a", "b"):
         kube.create("secrets", {"metadata": {"name": name}})
-    return lambda **options: client.stream("GET", kube.path("secrets"), params={"watch": "true"}, **options)
+    params = {"watch": "true", "resourceVersion": version}
+    return lambda **options: client.stream("GET", kube.path("secrets"), params=params, **options)
 
 
 def test_a_rule_spoils_only_the_requests_that_it_names(proxy, client, create, kube):
