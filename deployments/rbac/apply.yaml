@@ -26,6 +26,10 @@ rules:
   - apiGroups: [""]
     resources: [pods, events]
     verbs: [list, watch]
+  # To name a missing ConfigMap as the reason why an importer or a guest does not start.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get]
   # In a Role this is its own namespace alone. It lets a plan tell a misspelt namespace from an empty one.
   - apiGroups: [""]
     resources: [namespaces]
@@ -56,7 +60,7 @@ rules:
   - apiGroups: [pool.kubevirt.io]
     resources: [virtualmachinepools]
     verbs: [patch]
-  # Only for cloud-init that is too long to go inline. Remove this rule if you have none.
+  # For cloud-init that is too long to go inline, and to name a Secret that a guest lacks. All else works without it.
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get, create, patch]

@@ -26,6 +26,10 @@ rules:
   - apiGroups: [""]
     resources: [pods, events]
     verbs: [list, watch]
+  # To name a missing ConfigMap as the reason why an importer or a guest does not start.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get]
   # In a Role this is its own namespace alone. It lets a plan tell a misspelt namespace from an empty one.
   - apiGroups: [""]
     resources: [namespaces]

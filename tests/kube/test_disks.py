@@ -446,3 +446,38 @@ async def test_an_artifact_that_cannot_be_stored_fails_nothing_and_repeats_no_cr
 
     assert refused == {float, str}
     assert [write.verb for write in kube.writes()] == ["create"]
+
+
+async def test_a_populators_temporary_claim_tells_why_there_is_no_volume(kube):
+    kube.tune(hold_binding=True, hold_import=True, populators=True)
+    spec = disk(kube.namespace, cdi_source={"blank": True}, fail_after=0.1, wait_timeout=40)
+
+    async with watched(lambda it: apply_step("kubevirt_dv", spec, listeners=[it])) as (run, onlooker):
+        await onlooker.hears("%", run)
+        uid = kube.get(CLAIMS, "disk")["metadata"]["uid"]
+        metadata = kube.create(CLAIMS, claim(f"prime-{uid}"))["metadata"]
+        about = {"kind": "PersistentVolumeClaim", **{key: metadata[key] for key in ("name", "namespace", "uid")}}
+        event = {"reason": "ProvisioningFailed", "message": "the pool is full", "involvedObject": about}
+        kube.create("events", {"metadata": {"name": "full"}, **event})
+        error = (await run).error
+
+    assert "the pool is full (for" in error
+
+
+@both_kinds
+async def test_a_missing_certificate_map_is_named_and_a_corrected_name_needs_no_consent(kind, kube):
+    def trusting(name):
+        source = {"http": {"url": "https://images.example/disk.img", "certConfigMap": name}}
+        return disk(kube.namespace, cdi_source=source, fail_after=0.1, wait_timeout=40)
+
+    kube.create("configmaps", {"metadata": {"name": "ca"}})
+    cause = "the certConfigMap ac does not exist"
+    assert (await succeed(FLOWS[kind], trusting("ac"), dry_run=True)).notes == [cause]
+    assert f"{cause} (for" in (await apply_step(kind, trusting("ac"))).error
+
+    corrected = await apply_step(kind, trusting("ca"))
+    assert (corrected.action, corrected.loses_data, corrected.error) == ("replace", False, None)
+
+    kube.delete("configmaps", "ca")
+    rerun = await apply_step(kind, {**trusting("ca"), "allow_data_loss": True})
+    assert (rerun.status, rerun.notes) == ("unchanged", [])

@@ -334,3 +334,18 @@ async def test_guests_that_run_alone_are_not_adopted_and_deleted_unasked(kube):
     assert "matches pet" in step.error
     assert step.needs_restart
     assert kube.writes() == []
+
+
+async def test_a_missing_secret_of_the_users_own_is_named_until_it_appears(kube):
+    spec = web_set(kube.namespace, cloud_init_nocloud={"secretRef": {"name": "boot"}}, wait_timeout=40)
+    step = await apply_step("kubevirt_rs", {**spec, "fail_after": 0.1})
+    assert "0 of 1 ready: the Secret boot, which the guest web" in step.error
+    assert "timed out" not in step.error
+
+    async with watched(lambda it: apply_step("kubevirt_rs", spec, listeners=[it])) as (run, onlooker):
+        await onlooker.hears("the Secret boot", run)
+        kube.create("secrets", {"metadata": {"name": "boot"}, "stringData": {"userdata": "#cloud-config"}})
+        assert (await run).error is None
+
+    kube.delete("secrets", "boot")
+    assert (await apply_step("kubevirt_rs", {**spec, "fail_after": 0.1})).error is None

@@ -273,3 +273,13 @@ async def test_the_flow_creates_starts_restarts_stops_and_deletes(kube):
         step = (await kubevirt_vm({**named, **options}, allow_restart=True)).steps["kubevirt_vm"]
         assert (step.status, step.outputs.get("phase")) == ("changed", phase)
     assert [write.subresource for write in kube.writes() if write.subresource] == ["start", "restart", "stop"]
+
+
+async def test_a_guest_that_mounts_what_does_not_exist_fails_with_its_name_unless_that_is_optional(vm, kube):
+    kube.tune(hold_start=True)
+    disks = [
+        {"name": "extra", "volume": {"secret": {"secretName": "extra", "optional": True}}},
+        {"name": "settings", "volume": {"configMap": {"name": "settings"}}},
+    ]
+    error = await vm.error(memory="64Mi", state="started", disks=disks, fail_after=0.1, wait_timeout=40)
+    assert "the ConfigMap settings, which the guest db mounts, does not exist (for" in error

@@ -123,3 +123,14 @@ async def test_cleaning_up_after_a_failure_spares_a_disk_that_was_there_before(v
         assert not (await run.apply(clean_up_on_failure=True)).ok
     kube.wait_until_gone(VMS, "db")
     assert kube.names(VOLUMES) == ["db-root"]
+
+
+async def test_a_template_whose_certificate_map_is_missing_fails_the_vm_and_can_be_corrected(vm, kube):
+    def trusting(name):
+        source = {"http": {"url": "https://images.example/disk.img", "certConfigMap": name}}
+        return {**with_disk(), "data_volume_templates": [data_volume("db-root", source)], "state": "started"}
+
+    kube.create("configmaps", {"metadata": {"name": "ca"}})
+    error = await vm.error(**trusting("ac"), fail_after=0.1, wait_timeout=40)
+    assert "disk db-root: the certConfigMap ac does not exist (for" in error
+    assert not (await vm(**trusting("ca"))).loses_data

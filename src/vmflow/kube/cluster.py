@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from vmflow.core.errors import PlatformError
 from vmflow.core.resource import Session
 from vmflow.kube.connection import KubeConnection
-from vmflow.kube.objects import NAMESPACES, Api, Object, name_of
+from vmflow.kube.objects import Api, Object, name_of
 from vmflow.kube.store import Store, list_pages, slimmed
 
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 # By default the server drops an unknown field with no more than a warning.
 _WRITE = {"fieldValidation": "Strict", "fieldManager": "vmflow"}
+_METADATA_ONLY = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1, application/json"
 
 
 class Cluster(Session):
@@ -25,7 +26,7 @@ class Cluster(Session):
         if not use_environment and not (options.kubeconfig or (options.host and options.has_own_login)):
             raise PlatformError("a Kubernetes credentials block needs a kubeconfig, or a host with a token")
         self._stores: dict[tuple[Api, str | None, str], Store] = {}
-        self._namespaces: dict[str, asyncio.Task[bool]] = {}
+        self._lacking: dict[str, asyncio.Task[bool]] = {}
         self._documents: dict[str, asyncio.Task[Object | None]] = {}
 
     @cached_property
@@ -73,21 +74,25 @@ class Cluster(Session):
             task = self._documents[path] = asyncio.create_task(self.read(path))
         return await asyncio.shield(task)
 
-    async def lacks_namespace(self, name: str) -> bool:
-        """Asked once a run. Credentials that may not ask get the benefit of the doubt."""
+    async def lacks(self, api: Api, namespace: str | None, name: str) -> bool:
+        """What exists is asked for once a run. Credentials that may not ask get the benefit of the doubt."""
+        path = api.path(namespace, name)
 
         async def ask() -> bool:
             try:
-                return await self.read(NAMESPACES.path(name=name)) is None
+                await self.client.request("GET", path, accept=_METADATA_ONLY)
             except PlatformError as error:
                 if error.status == 403:
                     return False
-                del self._namespaces[name]
+                del self._lacking[path]
+                if error.status == 404:
+                    return True
                 raise
+            return False
 
-        if name not in self._namespaces:
-            self._namespaces[name] = asyncio.create_task(ask())
-        return await asyncio.shield(self._namespaces[name])
+        if path not in self._lacking:
+            self._lacking[path] = asyncio.create_task(ask())
+        return await asyncio.shield(self._lacking[path])
 
     async def fresh(self, api: Api, namespace: str | None, name: str) -> Object | None:
         """Read past the store, and bring it up to date."""

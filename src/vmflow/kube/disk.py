@@ -18,6 +18,7 @@ from vmflow.kube.disk_status import DEFERRED, Attempts, SeenDisk, bound_verdict,
 from vmflow.kube.merge import overlaid
 from vmflow.kube.mounts import unused_verdict
 from vmflow.kube.objects import CLAIMS, DATA_VOLUMES, EVENTS, STORAGE_CLASSES, VMIS, Api, Object, dig, owner_uid, uid_of
+from vmflow.kube.prerequisites import with_certificates
 from vmflow.kube.quantity import amount
 from vmflow.kube.resource import IDENTITY_OUTPUTS, KubeResource, could_not_create, identity_outputs
 from vmflow.kube.store import EVERYTHING, Store
@@ -203,6 +204,8 @@ class Disk(KubeResource[DiskSpec]):
             self.seen = await self._look()
             if self.seen.main and uid not in (uid_of(self.seen.volume), uid_of(self.seen.claim)):
                 return failed("somebody replaced it")
+            if (name := self.seen.temporary_claim) and (self._events, name) not in news:
+                news.extend([(self._events, name), (self._store(CLAIMS), name)])
             self._attempts = self._attempts.after(self.seen)
             return judge(self.seen, self._attempts)
 
@@ -235,12 +238,16 @@ class Disk(KubeResource[DiskSpec]):
         events = []
         if seen.claim and await self._events.sync_if_allowed():
             events = self._events.owned_by(uid_of(seen.claim))
-        return replace(
+            temporary = claims.get(seen.temporary_claim or "")
+            if temporary and dig(temporary, "status.phase") != "Bound":
+                events += self._events.owned_by(uid_of(temporary))
+        seen = replace(
             seen,
             classes=classes.objects if await classes.sync_if_allowed() else None,
             events=events,
             source_is_missing=(may_be_replaced or not seen.is_filled) and await self._source_is_missing(),
         )
+        return await with_certificates(self.session, self.spec.namespace, seen, self.source)
 
     async def _sync_volumes_for_claim(self) -> None:
         """A plain claim works without CDI, but one that is to be filled would wait for ever."""

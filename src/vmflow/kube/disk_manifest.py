@@ -39,6 +39,12 @@ class Source:
         return {self.kind: self.details, **extra}
 
     @property
+    def certificates(self) -> str | None:
+        """The ConfigMap that the importer mounts."""
+        name = self.details.get("certConfigMap")
+        return name if isinstance(name, str) else None
+
+    @property
     def is_clone(self) -> bool:
         return self.kind in ("pvc", "snapshot", "data_source")
 

@@ -1,7 +1,7 @@
 """What to do about a disk, given its spec and what was observed. No I/O."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 from vmflow.core.errors import InvalidInput, NotReady, Problem
@@ -152,7 +152,7 @@ def _plan_replacement(spec: DiskSpec, wanted: Object, seen: SeenDisk, bind_now: 
         raise InvalidInput(
             Problem("cannot change in place, and replacing the disk needs its cdi_source too", (why[0].field,))
         )
-    surroundings = SeenDisk(classes=seen.classes, source_is_missing=seen.source_is_missing)
+    surroundings = replace(seen, claim=None, volume=None, events=())
     plan = _plan_creation(spec, overlaid(base, wanted), surroundings, bind_now)
     plan.action, plan.changes = "replace", why
     plan.delete, plan.outlast = _to_delete(seen), _existing(seen)
@@ -212,7 +212,8 @@ def _waits(spec: DiskSpec, source: Source | None) -> list[str]:
 
 
 def _is_failing(seen: SeenDisk) -> bool:
-    return not seen.is_filled and bool(seen.restarts or seen.worker_trouble)
+    cannot_start = seen.source and seen.source.certificates in seen.missing_certificates
+    return not seen.is_filled and bool(seen.restarts or seen.worker_trouble or cannot_start)
 
 
 def _newly_settable(asked: Object, seen: SeenDisk) -> Object:

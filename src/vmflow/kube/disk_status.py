@@ -7,7 +7,7 @@ from functools import cached_property
 from vmflow.core.marks import MANAGED
 from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
 from vmflow.kube.disk_manifest import BIND_NOW, CDI, Source, claim_path, source_of
-from vmflow.kube.objects import Object, annotations_of, condition, dig, explain, holds, is_terminating, latest
+from vmflow.kube.objects import Object, annotations_of, condition, dig, explain, holds, is_terminating, latest, uid_of
 from vmflow.kube.quantity import amount
 
 DEFERRED = Verdict("ready", "deferred: its storage class binds and fills it only when a VM first uses it")
@@ -44,8 +44,10 @@ class SeenDisk:
     classes: Mapping[str, Object] | None = None
     """The storage classes; None where they were not needed, or may not be read."""
     events: Sequence[Object] = ()
-    """The claim's events."""
+    """The events of the claim, and of a populator's temporary claim."""
     source_is_missing: bool = False
+    missing_certificates: frozenset[str] = frozenset()
+    """The ConfigMaps that its source, or the one that is wanted, names in vain."""
 
     @property
     def main(self) -> Object | None:
@@ -72,6 +74,17 @@ class SeenDisk:
         notes = annotations_of(self.claim)
         copied = not (self.source and self.source.is_clone) or notes.get("k8s.io/CloneOf") == "true"
         return f"{CDI}populatedFor" in notes or (notes.get(f"{CDI}pod.phase") == "Succeeded" and copied)
+
+    @property
+    def has_begun(self) -> bool:
+        """The pod that fills it has started, or is done."""
+        is_running = annotations_of(self.claim).get(f"{CDI}pod.phase") == "Running"
+        return self.is_filled or is_running or dig(self.volume, "status.phase", "").endswith("InProgress")
+
+    @property
+    def temporary_claim(self) -> str | None:
+        """The name of the claim that a populator would fill, and whose volume it then hands over."""
+        return f"prime-{uid_of(self.claim)}" if self.claim and self.volume and not self.is_bound else None
 
     @property
     def is_ours_and_empty(self) -> bool:
@@ -122,6 +135,8 @@ class SeenDisk:
         """What the disk needs, and the cluster does not have."""
         if self.source_is_missing and source:
             return f"the clone's source, claim {source.place}, does not exist"
+        if source and source.certificates in self.missing_certificates:
+            return f"the certConfigMap {source.certificates} does not exist"
         name = claim_spec.get("storageClassName")
         if self.classes is None or self.is_bound or name == "" or claim_spec.get("volumeName"):
             return None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from vmflow.core.waiting import Verdict
+from vmflow.core.waiting import Verdict, fault
 from vmflow.kube.cluster import Cluster
 from vmflow.kube.objects import (
     DEPLOYMENTS,
@@ -21,6 +21,7 @@ from vmflow.kube.objects import (
     owner_uid,
     uid_of,
 )
+from vmflow.kube.prerequisites import unmountable
 from vmflow.kube.replicas import Fleet
 from vmflow.kube.store import EVERYTHING, Store
 
@@ -55,6 +56,9 @@ class FleetView:
     async def verdict(self, judge: Callable[[Fleet], Verdict]) -> Verdict:
         """The owner's watch and the members' are not ordered against each other, so good news is read again."""
         verdict = judge(await self.look())
+        if verdict.state == "waiting" and self._member_api is VMIS:
+            stuck = await unmountable(self._cluster, self.fleet.members)
+            return fault(f"{verdict.reason}: {stuck.reason}") if stuck else verdict
         if not verdict.ready:
             return verdict
         owner = await self._cluster.fresh(self._api, self._namespace, self._name)

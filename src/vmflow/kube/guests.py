@@ -13,6 +13,7 @@ from vmflow.kube.disk import FILL_TIMEOUT, disk_target
 from vmflow.kube.disk_status import Attempts, SeenDisk, disk_verdict
 from vmflow.kube.merge import overlaid
 from vmflow.kube.objects import DATA_VOLUMES, SECRETS, Object, annotations_of, dig, name_of, uid_of
+from vmflow.kube.prerequisites import with_certificates
 from vmflow.kube.resource import KubeResource
 from vmflow.kube.store import Store
 from vmflow.kube.template import build_template, mounted_disks, owned_by, with_long_cloud_init_apart
@@ -109,7 +110,11 @@ class GuestOwner(KubeResource[SpecT]):
         if not names or not await volumes.sync_if_allowed():
             return {}
         disks = {name: SeenDisk(volume=volumes.get(name)) for name in names}
-        return {name: disk for name, disk in disks.items() if disk.volume and not disk.is_filled}
+        return {
+            name: await with_certificates(self.session, self.spec.namespace, disk)
+            for name, disk in disks.items()
+            if disk.volume and not disk.is_filled
+        }
 
     async def _secret_exists(self, secret: Object) -> bool:
         if self.live is None:

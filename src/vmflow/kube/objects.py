@@ -31,6 +31,7 @@ def version_path(api_version: str) -> str:
 
 
 CLAIMS = Api("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
+CONFIG_MAPS = Api("v1", "ConfigMap", "configmaps")
 EVENTS = Api("v1", "Event", "events")
 NAMESPACES = Api("v1", "Namespace", "namespaces", namespaced=False)
 PODS = Api("v1", "Pod", "pods")

@@ -16,6 +16,7 @@ from vmflow.kube.cluster import Cluster
 from vmflow.kube.discovery import scalable
 from vmflow.kube.fleet import FleetView
 from vmflow.kube.objects import (
+    NAMESPACES,
     VM_POOLS,
     VMI_SETS,
     VMS,
@@ -60,7 +61,7 @@ async def find_matches(
 
 async def _require_namespace(cluster: Cluster, name: str) -> None:
     """A misspelt namespace lists as empty, and would pass for a quiet night."""
-    if await cluster.lacks_namespace(name):
+    if await cluster.lacks(NAMESPACES, None, name):
         raise InvalidInput(Problem(f"there is no namespace {name}; check the name", ("namespaces",)))
 
 

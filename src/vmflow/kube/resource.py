@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from abc import abstractmethod
-from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Sequence
 from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 from pydantic import Field
@@ -17,7 +17,7 @@ from vmflow.core.waiting import READY, Verdict, waiting
 from vmflow.kube.cluster import Cluster
 from vmflow.kube.fields import DnsLabel, Name, OneOrMany, Raw
 from vmflow.kube.merge import merge_patch, overlaid
-from vmflow.kube.objects import Api, Object, dig, name_of, uid_of
+from vmflow.kube.objects import NAMESPACES, Api, Object, dig, name_of, uid_of
 from vmflow.kube.redaction import redacted, remember_secrets
 from vmflow.kube.store import Store
 
@@ -131,7 +131,7 @@ class KubeResource(Resource[SpecT, Cluster]):
         """Begin `observe` with this."""
         # A list in a namespace that does not exist is merely empty.
         namespace = getattr(self.spec, "namespace", None)
-        if namespace and not self.spec.removes and await self.session.lacks_namespace(namespace):
+        if namespace and not self.spec.removes and await self.session.lacks(NAMESPACES, None, namespace):
             raise InvalidInput(
                 Problem(f"there is no namespace {namespace}; create it, or correct the name", ("namespace",))
             )
@@ -177,13 +177,24 @@ class KubeResource(Resource[SpecT, Cluster]):
         await self.session.delete(api, obj)
         return True
 
-    async def wait(self, check: Callable[[], Awaitable[Verdict]], on: Iterable[tuple[Store, str | None]]) -> Verdict:
-        """Check whenever one of the stores has news of the name or the owner's UID beside it."""
-        changed = asyncio.Event()
-        with contextlib.ExitStack() as stack:
-            for store, key in on:
+    async def wait(self, check: Callable[[], Awaitable[Verdict]], on: Sequence[tuple[Store, str | None]]) -> Verdict:
+        """Check whenever one of the stores has news of the name or the owner's UID beside it. `on` may grow."""
+        changed, followed = asyncio.Event(), 0
+
+        def follow() -> None:
+            nonlocal followed
+            for store, key in on[followed:]:
                 stack.enter_context(store.notifying(changed, key or ""))
-            return await self.waiter.until(check, changed=changed)
+            followed = len(on)
+
+        async def check_and_follow() -> Verdict:
+            verdict = await check()
+            follow()
+            return verdict
+
+        with contextlib.ExitStack() as stack:
+            follow()
+            return await self.waiter.until(check_and_follow, changed=changed)
 
     async def wait_until_gone(self, api: Api, obj: Object, members: Api | None = None) -> None:
         """Until the object is gone or a namesake, and none of the `members` that it owned is left."""

@@ -29,6 +29,7 @@ from vmflow.kube.objects import (
     put,
     uid_of,
 )
+from vmflow.kube.prerequisites import unmountable, with_certificates
 from vmflow.kube.replicas import has_ended
 from vmflow.kube.resource import IDENTITY_OUTPUTS, identity_outputs
 from vmflow.kube.store import Store
@@ -240,6 +241,8 @@ class VirtualMachine(GuestOwner[KubevirtVmSpec]):
             verdict = await self._judge(lambda seen: vm_verdict(seen, goal, self.spec.level, self.spec.interface))
             if verdict.state == "failed":
                 return verdict
+            if verdict.state == "waiting" and goal == "running" and self.seen.vmi:
+                verdict = await unmountable(self.session, [self.seen.vmi]) or verdict
             # The disks name the cause of a VM that does not start. One that is to stop does not need them.
             starting = goal == "running" and dig(self.seen.vmi, "status.phase") != "Running"
             if (starting or (templated and verdict.ready)) and not (disks := await self.disks_verdict()).ready:
@@ -372,7 +375,8 @@ class VirtualMachine(GuestOwner[KubevirtVmSpec]):
                     return {}
                 await store.sync()
         names |= {name_of(disk) for store in (volumes, claims) for disk in store.owned_by(uid_of(vm))}
-        return {name: SeenDisk(claims.get(name), volumes.get(name)) for name in names}
+        disks = {name: SeenDisk(claims.get(name), volumes.get(name)) for name in names}
+        return {name: await with_certificates(self.session, self.spec.namespace, disk) for name, disk in disks.items()}
 
     def _store(self, api: Api) -> Store:
         return self.session.store(api, self.spec.namespace)
