@@ -147,6 +147,22 @@ async def test_a_silent_or_dropped_write_has_an_unknown_outcome(monkeypatch):
                     await cloud.client.write("rg/disable", {"rgId": 31})
 
 
+async def test_a_login_that_is_told_to_wait_holds_back_every_call(monkeypatch):
+    lab, told, heeded = Lab(), [], []
+    monkeypatch.setattr(client, "request_delay", lambda _, retry_after: heeded.append(retry_after) or 0)
+
+    async def busy_at_first(request):
+        if told:
+            return await lab.wire.handle_async_request(request)
+        told.append(request.url.path)
+        await asyncio.sleep(0)
+        return httpx.Response(429, headers={"Retry-After": "7"})
+
+    async with connect(lab.sim, transport=httpx.MockTransport(busy_at_first)) as cloud:
+        await asyncio.gather(*(cloud.get(Group, 31) for _ in range(3)))
+    assert (told[0].endswith("access_token"), heeded) == (True, ["7"] * 3)
+
+
 async def test_an_unreachable_controller_is_tried_once_for_all_steps():
     attempts = []
 

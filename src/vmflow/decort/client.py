@@ -104,10 +104,12 @@ class Client:
                     # Not quoted: a record that was cut short may hold a password.
                     raise TransientError(f"{call} answered with something other than JSON; is {self.url} right?")
                 return reply
-            except repeat_on:
+            except repeat_on as error:
                 if attempt + 1 >= attempts:
                     raise
-            await asyncio.sleep(request_delay(attempt, reply.headers.get("Retry-After") if reply else None))
+                # With no reply, it may be the login that was told to wait.
+                retry_after = reply.headers.get("Retry-After") if reply else getattr(error, "retry_after", None)
+            await asyncio.sleep(request_delay(attempt, retry_after))
         raise AssertionError("unreachable")
 
     async def _authenticated(self, call: str, form: Form, method: str, *, is_read: bool) -> httpx.Response:

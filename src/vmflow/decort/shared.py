@@ -1,6 +1,7 @@
 """One fetch for all who ask at the same time."""
 
 import asyncio
+import copy
 import math
 import time
 from collections.abc import Awaitable, Callable
@@ -35,8 +36,7 @@ class Shared(Generic[T]):
                 return self._latest
             # Those who queued behind a failure share it, or each in turn would wait for a dead server.
             if self._failure and self._failure[0] >= asked:
-                error = self._failure[1]
-                raise type(error)(str(error), error.status)
+                raise copy.copy(self._failure[1])
             began = time.monotonic()
             try:
                 self._latest = began, await self._fetch()

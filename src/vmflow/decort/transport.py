@@ -27,6 +27,8 @@ _MARKUP = re.compile(r"<(style|script)\b.*?</\1>|<[^<>]*>", re.DOTALL | re.IGNOR
 class NotDelivered(TransientError):
     """The request was not acted on, so even a write can be sent again."""
 
+    retry_after: str | None = None
+
 
 class Transport:
     def __init__(self, connection: DecortConnection, limits: Settings, inner: httpx.AsyncBaseTransport | None) -> None:
