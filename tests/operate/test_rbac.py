@@ -4,6 +4,7 @@ from importlib.resources import files
 
 import pytest
 from ruamel.yaml import YAML
+from support.power import add_machine, add_pool, add_set, switch, wait_until_up
 
 from vmflow.pipeline.engine import Run
 from vmflow.pipeline.load import load_pipeline
@@ -92,6 +93,24 @@ async def test_one_role_plans_and_cannot_apply_and_the_other_applies_and_destroy
         == kube.names("virtualmachineinstances")
         == []
     )
+
+
+async def test_the_applying_role_keeps_office_hours_and_scales_a_pool(kube, monkeypatch):
+    add_machine(kube, "db")
+    add_set(kube, "web", 1)
+    add_pool(kube, "workers", 1)
+    wait_until_up(kube, 3)
+    applier = account(kube, "apply")
+    monkeypatch.setenv("KUBECONFIG", str(applier))
+
+    for action, guests in (("stop", 0), ("start", 3)):
+        result = await switch(action, namespaces=[kube.namespace], selector="env=dev")
+        assert [step.error or step.status for step in result.steps.values()] == ["changed"] * 3
+        assert len(kube.names("virtualmachineinstances")) == guests
+    scaled = await run(
+        applier, kube, {"pool": {"k8s_scale": {"kind": "VirtualMachinePool", "name": "workers", "replicas": 2}}}
+    )
+    assert (scaled.ok, len(kube.names("virtualmachines"))) == (True, 3)
 
 
 def test_the_applying_role_holds_all_of_the_planning_one_which_only_reads():
