@@ -16,7 +16,9 @@ from vmflow.core.secrets import scrub_http_logs
 from vmflow.flows import _approval
 from vmflow.flows._artifacts import publish
 from vmflow.flows._callbacks import Callbacks, Outcome
+from vmflow.flows._cancelling import unless_cancelled
 from vmflow.flows._heading import log_target, name_run
+from vmflow.flows._lateness import TooLate, skipped, skipped_if_late, unless_too_late
 from vmflow.flows._locks import Locks
 from vmflow.flows._parameters import RunOptions
 from vmflow.flows._runner import RunLog, TaskRunner
@@ -36,9 +38,18 @@ onlookers: ContextVar[tuple[Listener, ...]] = ContextVar("onlookers", default=()
 
 async def execute(load: Load, options: RunOptions, *, destroy: bool = False) -> Result:
     """`load` is called here, so that input which it refuses ends the run like any other failure."""
-    result = await Execution(options, destroy).run(load)
-    # Prefect searches all that a flow returns for futures, unless it is quoted. The command line unquotes it.
-    return cast(Result, quote(result)) if operators_pipeline.get() else result
+    # Prefect ends the run in a state that the flow returns.
+    if too_late := skipped_if_late(options.max_lateness):
+        return cast(Result, too_late)
+    work = Execution(options, destroy).run(load)
+    if operators_pipeline.get():
+        ending = await unless_cancelled(work)
+        # Prefect searches all that a flow returns for futures, unless it is quoted. The command line unquotes it.
+        return cast(Result, quote(ending) if isinstance(ending, Result) else ending)
+    try:
+        return await work
+    except TooLate as error:
+        return cast(Result, skipped(str(error)))
 
 
 class Execution(Listener):
@@ -73,7 +84,7 @@ class Execution(Listener):
         except Exception as error:
             shown = error if isinstance(error, VmflowError) else VmflowError(describe(error))
             await self._end(_outcome(error), str(shown))
-            if isinstance(error, NotApplied) and self.result:
+            if isinstance(error, NotApplied) and not isinstance(error, TooLate) and self.result:
                 shown = RunFailed(f"{self.result.pipeline}: {error}", self.result)
             # Prefect logs a traceback with its causes, and only our own messages are scrubbed.
             raise shown.with_traceback(error.__traceback__) from None
@@ -125,7 +136,9 @@ class Execution(Listener):
         if needs_approval:
             await _approval.ask(plan, options.approval_timeout)
         locks = self._locks = Locks(self._client, self._announce)
-        self._plan = await locks.plan_alone(run, plan)
+        # Somebody who has just approved the plan still wants it.
+        async with contextlib.nullcontext() if needs_approval else unless_too_late(options.max_lateness):
+            self._plan = await locks.plan_alone(run, plan)
         if needs_approval:
             _approval.insist_on(plan, self._plan)
         listeners = [self, RunLog(), *filter(None, [self._callbacks]), *self._onlookers]

@@ -1,5 +1,8 @@
 """A schedule says what is wanted at one time. A run that starts hours later would replay a stale wish."""
 
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
@@ -8,6 +11,7 @@ from prefect.context import FlowRunContext
 from prefect.states import Completed
 from pydantic import Field
 
+from vmflow.core.errors import NotApplied
 from vmflow.core.spec import Options
 from vmflow.core.values import Seconds
 
@@ -21,23 +25,47 @@ MaxLateness = Annotated[
 ]
 
 
+class TooLate(NotApplied):
+    pass
+
+
 class _Limit(Options):
     max_lateness: Seconds = DEFAULT_MAX_LATENESS
 
 
-def skipped_if_late(max_lateness: float | None) -> State[Any] | None:
-    """The state for the flow to return at once, if a schedule made this run and it began too late.
+def skipped(why: str) -> State[Any]:
+    return Completed(name="Skipped", message=f"{why} Nothing was done.")
 
-    A run that a person or an API call asked for is never skipped, however long it was queued.
-    """
-    limit = _Limit.parse({"max_lateness": max_lateness}).max_lateness
+
+def skipped_if_late(max_lateness: float | None) -> State[Any] | None:
+    """The state for the flow to return at once, if a schedule made this run and it began too late."""
+    limit, late = _limit(max_lateness), _seconds_late()
+    if late is None or late <= limit:
+        return None
+    return skipped(f"It began {late:.0f} s late, and the limit is {limit:g} s.")
+
+
+@contextlib.asynccontextmanager
+async def unless_too_late(max_lateness: float | None) -> AsyncIterator[None]:
+    """Around the wait for a lock, so that scheduled runs do not pile up behind a slow one."""
+    limit, late = _limit(max_lateness), _seconds_late()
+    try:
+        async with asyncio.timeout(None if late is None else limit - late) as deadline:
+            yield
+    except TimeoutError:
+        if not deadline.expired():
+            raise
+        raise TooLate(f"Its turn had not come {limit:g} s after it was due.") from None
+
+
+def _limit(max_lateness: float | None) -> float:
+    return _Limit.parse({"max_lateness": max_lateness}).max_lateness
+
+
+def _seconds_late() -> float | None:
+    """None for a run that a person or an API call asked for: it is never skipped, however long it was queued."""
     context = FlowRunContext.get()
     run = context.flow_run if context else None
     if run is None or not run.auto_scheduled or run.expected_start_time is None:
         return None
-    late = (datetime.now(UTC) - run.expected_start_time).total_seconds()
-    if late <= limit:
-        return None
-    return Completed(
-        name="Skipped", message=f"It began {late:.0f} s late, and the limit is {limit:g} s. Nothing was done."
-    )
+    return (datetime.now(UTC) - run.expected_start_time).total_seconds()

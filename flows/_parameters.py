@@ -61,6 +61,7 @@ class RunOptions:
     clean_up_on_failure: bool = False
     workflow_callback: str | None = None
     workflow_context: str | None = None
+    max_lateness: float | None = None
 
     def checked(self) -> Self:
         """Prefect's validation is off, and the text "no" must not pass for consent. Null means "not given"."""

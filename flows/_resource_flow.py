@@ -9,6 +9,7 @@ from vmflow.core.resource import AnyResource
 from vmflow.core.result import Result
 from vmflow.core.spec import Spec
 from vmflow.flows._execution import execute
+from vmflow.flows._lateness import DEFAULT_MAX_LATENESS, MaxLateness
 from vmflow.flows._parameters import (
     APPROVAL_TIMEOUT,
     AllowDataLoss,
@@ -39,6 +40,7 @@ def resource_flow(kind: type[AnyResource], description: str) -> ResultFlow:
         clean_up_on_failure: CleanUpOnFailure = False,
         workflow_callback: WorkflowCallback = None,
         workflow_context: WorkflowContext = None,
+        max_lateness: MaxLateness = DEFAULT_MAX_LATENESS,
     ) -> Result:
         options = RunOptions(
             dry_run=dry_run,
@@ -49,6 +51,7 @@ def resource_flow(kind: type[AnyResource], description: str) -> ResultFlow:
             clean_up_on_failure=clean_up_on_failure,
             workflow_callback=workflow_callback,
             workflow_context=workflow_context,
+            max_lateness=max_lateness,
         )
         return await execute(lambda: given_step(kind.kind, spec, connection), options)
 

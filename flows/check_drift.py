@@ -11,7 +11,7 @@ from vmflow.core.spec import Options
 from vmflow.core.values import Boolean
 from vmflow.flows._execution import Execution
 from vmflow.flows._heading import log_target
-from vmflow.flows._lateness import DEFAULT_MAX_LATENESS, MaxLateness, skipped_if_late
+from vmflow.flows._lateness import DEFAULT_MAX_LATENESS, MaxLateness, TooLate, skipped, skipped_if_late
 from vmflow.flows._parameters import PipelineSource, RunOptions, Vars, WorkflowCallback, WorkflowContext
 from vmflow.flows._trust import given_pipeline
 from vmflow.pipeline.drift import Drift, for_survey, survey
@@ -40,14 +40,21 @@ async def check_drift(
 ) -> Result:
     """Compare a pipeline with what exists. The run ends as InSync, Drifted, Repaired or Failed."""
     # Prefect ends the run in a state that the flow returns, and hands the caller that state's data.
-    if skipped := skipped_if_late(max_lateness):
-        return cast(Result, skipped)
+    if too_late := skipped_if_late(max_lateness):
+        return cast(Result, too_late)
     only_reads = not _Flag.parse({"repair": repair}).repair
     check = _Check(
-        RunOptions(dry_run=only_reads, workflow_callback=workflow_callback, workflow_context=workflow_context)
+        RunOptions(
+            dry_run=only_reads,
+            workflow_callback=workflow_callback,
+            workflow_context=workflow_context,
+            max_lateness=max_lateness,
+        )
     )
     try:
         result = await check.run(lambda: given_pipeline(pipeline, vars))
+    except TooLate as error:
+        return cast(Result, skipped(str(error)))
     except Exception as error:
         check.emit("Failed", describe(error))
         raise

@@ -2,6 +2,7 @@ from prefect import flow
 
 from vmflow.core.result import Result
 from vmflow.flows._execution import execute
+from vmflow.flows._lateness import DEFAULT_MAX_LATENESS, MaxLateness
 from vmflow.flows._parameters import (
     APPROVAL_TIMEOUT,
     AllowDataLoss,
@@ -29,6 +30,7 @@ async def destroy_pipeline(
     clean_up_on_failure: CleanUpOnFailure = False,
     workflow_callback: WorkflowCallback = None,
     workflow_context: WorkflowContext = None,
+    max_lateness: MaxLateness = DEFAULT_MAX_LATENESS,
 ) -> Result:
     """Remove what a pipeline could create, in reverse order. Disks are kept unless data loss is allowed."""
     options = RunOptions(
@@ -39,5 +41,6 @@ async def destroy_pipeline(
         clean_up_on_failure=clean_up_on_failure,
         workflow_callback=workflow_callback,
         workflow_context=workflow_context,
+        max_lateness=max_lateness,
     )
     return await execute(lambda: given_pipeline(pipeline, vars), options, destroy=True)

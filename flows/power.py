@@ -1,14 +1,13 @@
-from typing import Annotated, Any
+from typing import Annotated
 
 from prefect import flow
-from prefect.client.schemas.objects import State
 from pydantic import Field
 
 import vmflow.tasks.parking  # noqa: F401  (registers its task)
 from vmflow.core.parking import PowerAction
 from vmflow.core.result import Result
 from vmflow.flows._execution import execute
-from vmflow.flows._lateness import DEFAULT_MAX_LATENESS, MaxLateness, skipped_if_late
+from vmflow.flows._lateness import DEFAULT_MAX_LATENESS, MaxLateness
 from vmflow.flows._parameters import (
     APPROVAL_TIMEOUT,
     AllowDataLoss,
@@ -65,11 +64,9 @@ async def power(
     workflow_callback: WorkflowCallback = None,
     workflow_context: WorkflowContext = None,
     max_lateness: MaxLateness = DEFAULT_MAX_LATENESS,
-) -> Result | State[Any]:
+) -> Result:
     """Stop the VMs that match labels or tags for the night, or start again those that it stopped."""
     request = {name: value for name, value in locals().items() if name in PowerRequest.model_fields}
-    if skipped := skipped_if_late(max_lateness):
-        return skipped
     options = RunOptions(
         dry_run=dry_run,
         allow_data_loss=allow_data_loss,
@@ -77,5 +74,6 @@ async def power(
         approval_timeout=approval_timeout,
         workflow_callback=workflow_callback,
         workflow_context=workflow_context,
+        max_lateness=max_lateness,
     )
     return await execute(lambda: power_pipeline(PowerRequest.parse(request), PrefectVault()), options)

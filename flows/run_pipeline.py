@@ -2,6 +2,7 @@ from prefect import flow
 
 from vmflow.core.result import Result
 from vmflow.flows._execution import execute
+from vmflow.flows._lateness import DEFAULT_MAX_LATENESS, MaxLateness
 from vmflow.flows._parameters import (
     APPROVAL_TIMEOUT,
     AllowDataLoss,
@@ -31,6 +32,7 @@ async def run_pipeline(
     clean_up_on_failure: CleanUpOnFailure = False,
     workflow_callback: WorkflowCallback = None,
     workflow_context: WorkflowContext = None,
+    max_lateness: MaxLateness = DEFAULT_MAX_LATENESS,
 ) -> Result:
     """Make everything in a pipeline exist and be ready."""
     options = RunOptions(
@@ -42,5 +44,6 @@ async def run_pipeline(
         clean_up_on_failure=clean_up_on_failure,
         workflow_callback=workflow_callback,
         workflow_context=workflow_context,
+        max_lateness=max_lateness,
     )
     return await execute(lambda: given_pipeline(pipeline, vars), options)

@@ -1,15 +1,11 @@
 """The `power` flow, on the Prefect server."""
 
 import uuid
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 import pytest
-from prefect.client.orchestration import get_client
-from prefect.client.schemas.actions import DeploymentScheduleCreate
-from prefect.client.schemas.filters import FlowFilter
-from prefect.client.schemas.schedules import IntervalSchedule
-from prefect.flow_engine import run_flow_async
 from support.power import ENV, add_machine, add_set, mark_of, wait_until_up
+from support.schedules import run_as_scheduled
 from support.standins import SETS, VMIS, VMS
 
 from vmflow.blocks import DecortCredentials
@@ -66,17 +62,7 @@ async def test_too_many_matches_are_refused_before_any_write(kube, office):
 
 async def test_last_nights_stop_does_not_fire_in_the_morning(kube, office):
     add_set(kube, "web", 1)
-    due = datetime.now(UTC) - timedelta(hours=14)
-    daily = DeploymentScheduleCreate(schedule=IntervalSchedule(interval=timedelta(days=1), anchor_date=due))
-    async with get_client() as client:
-        flow_id = await client.create_flow_from_name(f"office-{kube.namespace}")
-        deployment = await client.create_deployment(flow_id, "evening", schedules=[daily])
-        window = {"start_time": str(due - timedelta(minutes=1)), "end_time": str(due + timedelta(minutes=1))}
-        await client.request("POST", f"/deployments/{deployment}/schedule", json=window)
-        runs = await client.read_flow_runs(flow_filter=FlowFilter(id={"any_": [flow_id]}))
-        run = min(runs, key=lambda run: run.expected_start_time)
-        state = await run_flow_async(power, run, {"action": "stop", **office}, return_type="state")
-        await client.delete_flow(flow_id)
+    state = await run_as_scheduled(power, timedelta(hours=14), action="stop", **office)
     assert (state.name, kube.requests()) == ("Skipped", [])
 
 

@@ -70,12 +70,18 @@ def test_cancelling_through_the_api_begins_no_write_and_reports_what_exists(
     assert server.locks(kube.namespace) == []
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["Ctrl-C", "SIGTERM"])
-def test_a_signal_stops_the_command_which_prints_what_exists(server, kube, ten_disks, write_pipeline, tmp_path, number):
+@pytest.mark.parametrize("how", ["SIGINT", "SIGTERM", "CANCELLING", "CANCELLED"])
+def test_a_signal_or_the_api_stops_the_command_which_prints_what_exists(
+    server, kube, ten_disks, write_pipeline, tmp_path, how
+):
     output = tmp_path / "apply.log"
     with process("vmflow", "apply", "--json", write_pipeline(ten_disks), output=output) as command:
         first_pair_is_importing(kube)
-        command.send_signal(number)
+        (run,) = eventually(lambda: server.runs(name={"any_": [kube.namespace]}), "the run to be named")
+        if how.startswith("SIG"):
+            command.send_signal(signal.Signals[how])
+        else:
+            server.call("POST", f"/flow_runs/{run['id']}/set_state", {"state": {"type": how}})
         assert command.wait(PATIENCE) == 130, output.read_text()
 
     printed = output.read_text()
@@ -83,7 +89,7 @@ def test_a_signal_stops_the_command_which_prints_what_exists(server, kube, ten_d
     assert "Traceback" not in printed
     result = json.loads(next(line for line in printed.splitlines() if line.startswith("{")))
     assert_stopped_after_the_first_pair(kube, result)
-    (run,) = server.runs(name={"any_": [kube.namespace]})
+    assert server.run(run["id"])["state_type"] == "CANCELLED"
     assert server.result(run["id"]) == result
     assert server.locks(kube.namespace) == []
 

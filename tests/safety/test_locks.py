@@ -1,6 +1,7 @@
 import asyncio
 import contextlib
 import itertools
+from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
@@ -8,9 +9,10 @@ from prefect.client.orchestration import PrefectClient
 from prefect.client.schemas.actions import GlobalConcurrencyLimitCreate
 from support.runs import Onlooker, watched
 from support.safety import disk, machine, pipeline_of, soon, unique
+from support.schedules import run_as_scheduled
 
 from vmflow.errors import RunFailed
-from vmflow.flows import decort_kvmvm, run_pipeline
+from vmflow.flows import decort_kvmvm, destroy_pipeline, kubevirt_dv, run_pipeline
 from vmflow.flows._lock_stores import FileLock, ServerLock, stored_name
 from vmflow.flows._locks import Locks
 from vmflow.pipeline.engine import Run
@@ -55,6 +57,22 @@ async def test_two_runs_of_one_pipeline_take_turns(server, kube, namespace):
             assert [(await first).changed, (await second).changed] == [True, False]
     assert [write.verb for write in kube.writes()] == ["create", "create"]
     assert server.locks(namespace) == []
+
+
+async def test_a_scheduled_run_does_not_queue_behind_a_slow_one_beyond_its_lateness_limit(client, kube, receiver):
+    parameters = {"pipeline": pipeline_of(kube.namespace, a=disk("a")), "workflow_callback": receiver.url}
+    async with held(client, f"pipeline {kube.namespace}"):
+        state = await run_as_scheduled(run_pipeline, timedelta(seconds=60), max_lateness="70", **parameters)
+    assert (state.name, state.message) == ("Skipped", "Its turn had not come 70 s after it was due. Nothing was done.")
+    assert (kube.writes(), receiver.last()["outcome"]) == ([], "not_applied")
+
+
+@pytest.mark.parametrize("flow", [run_pipeline, destroy_pipeline, kubevirt_dv], ids=lambda flow: flow.name)
+async def test_any_flow_skips_last_nights_run(kube, flow):
+    step = disk("a", namespace=kube.namespace)
+    given = {"spec": step["kubevirt_dv"]} if flow is kubevirt_dv else {"pipeline": pipeline_of(kube.namespace, a=step)}
+    state = await run_as_scheduled(flow, timedelta(hours=14), **given)
+    assert (state.name, kube.requests()) == ("Skipped", [])
 
 
 async def test_two_pipelines_and_a_single_flow_racing_for_one_vm_make_it_once(server, sim):

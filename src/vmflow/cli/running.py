@@ -9,7 +9,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from vmflow.cli.status import BAD_INPUT, DONE, FAILED, INTERRUPTED
 from vmflow.core.errors import PlatformError, RunFailed
@@ -37,7 +37,7 @@ def run_flow(name: str, file: Path, shared: "Shared", **parameters: object) -> i
     pipeline = shared.load(file)
     prepare_prefect()
     import httpx
-    from prefect.exceptions import TerminationSignal
+    from prefect.exceptions import CancelledRun, TerminationSignal
 
     from vmflow import flows
     from vmflow.flows._execution import onlookers
@@ -54,9 +54,16 @@ def run_flow(name: str, file: Path, shared: "Shared", **parameters: object) -> i
         allow_data_loss=shared.allow_data_loss,
         **parameters,
     )
+
+    async def to_the_end() -> Any:
+        try:
+            return (await call).unquote()
+        except CancelledRun:
+            raise asyncio.CancelledError from None
+
     try:
         with _sigterm_as_ctrl_c():
-            result = context.run(asyncio.run, call).unquote()
+            result = context.run(asyncio.run, to_the_end())
     except RunFailed as error:
         result, status = error.result, BAD_INPUT if error.bad_input else FAILED
     except (KeyboardInterrupt, asyncio.CancelledError, TerminationSignal):
