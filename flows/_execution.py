@@ -73,7 +73,7 @@ class Execution(Listener):
 
     async def run(self, load: Load) -> Result:
         scrub_http_logs()
-        owns_process = in_deployment() or operators_pipeline.get() is not None
+        owns_process = operators_pipeline.get() is not None or in_deployment()
         with stopped_by_sigterm() if owns_process else contextlib.nullcontext():
             async with get_client() as self._client:
                 return await self._run_to_the_end(load)

@@ -16,7 +16,8 @@ from vmflow.tasks.stage import STAGE_TASKS
 # Later than the resource's own deadline, so that the message that names the cause wins.
 _BACKSTOP_MARGIN = 600
 _MOST_EDGES = 20
-_MOST_LOG_LINES = 200
+_MOST_FAULTS = 200
+_MOST_SUCCESSES = 60
 
 
 @task(task_run_name="{label}", cache_policy=NO_CACHE, persist_result=False)
@@ -49,7 +50,7 @@ class RunLog(Listener):
     def step_moved(self, key: str, verdict: Verdict) -> None:
         if verdict.state == "fault" and (key, verdict.reason) not in self._faults:
             self._faults.add((key, verdict.reason))
-            if len(self._faults) <= _MOST_LOG_LINES:
+            if len(self._faults) <= _MOST_FAULTS:
                 self._logger.warning("%s: %s", key, verdict.reason)
 
     def step_ended(self, key: str, result: StepResult) -> None:
@@ -57,5 +58,5 @@ class RunLog(Listener):
             self._logger.error("%s failed: %s", key, result.error)
         elif result.status != "unchanged" or result.notes:
             self._successes += 1
-            if self._successes <= _MOST_LOG_LINES:
+            if self._successes <= _MOST_SUCCESSES:
                 self._logger.info("%s: %s", key, "; ".join([outcome(result, planned=False), *result.notes]))

@@ -157,7 +157,8 @@ def test_no_marker_comes_out_of_a_run_that_succeeds_or_fails_at_debug_level(
     failed = server.result(runs[1])["steps"]
     assert all("bad /" in failed[key]["error"] for key in ("signed", "referred", "small", "large", "vm"))
     assert images.url("a.img") in failed["signed"]["error"]
-    assert f"HTTP Request: POST {proxy.url}" in places["the worker's output"]
+    assert f"POST /api/v1/namespaces/{kube.namespace}/persistentvolumeclaims" in places["the worker's output"]
+    assert f"HTTP Request: POST {cloud.url}" in places["the worker's output"]
     assert "httpcore.http11" in places["the worker's output"]
 
 

@@ -9,10 +9,11 @@ import sys
 import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from vmflow.cli.status import BAD_INPUT, DONE, FAILED, INTERRUPTED
 from vmflow.core.errors import PlatformError, RunFailed
+from vmflow.core.result import Result
 from vmflow.core.secrets import HIDDEN
 
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ def run_flow(name: str, file: Path, shared: "Shared", **parameters: object) -> i
     from vmflow.flows._trust import operators_pipeline
 
     status = DONE
+    result: Result | None = None
     display = progress_display()
     context = contextvars.copy_context()
     context.run(onlookers.set, (display,))
@@ -55,15 +57,16 @@ def run_flow(name: str, file: Path, shared: "Shared", **parameters: object) -> i
         **parameters,
     )
 
-    async def to_the_end() -> Any:
+    async def to_the_end() -> None:
+        nonlocal result  # Not returned: on its way out, `asyncio.run` would take the repr of all of it.
         try:
-            return (await call).unquote()
+            result = (await call).unquote()
         except CancelledRun:
             raise asyncio.CancelledError from None
 
     try:
         with _sigterm_as_ctrl_c():
-            result = context.run(asyncio.run, to_the_end())
+            context.run(asyncio.run, to_the_end())
     except RunFailed as error:
         result, status = error.result, BAD_INPUT if error.bad_input else FAILED
     except (KeyboardInterrupt, asyncio.CancelledError, TerminationSignal):

@@ -61,21 +61,14 @@ class Resource(ABC, Generic[SpecT, SessionT]):
     """In the order they run. Each is an async method without arguments, which does nothing if the plan has no work
     for it, and a public task of the same name."""
 
-    def __init__(
-        self,
-        spec: SpecT,
-        session: SessionT,
-        *,
-        used_as: frozenset[Role] = frozenset(),
-        listener: Callable[[Verdict], None] | None = None,
-    ) -> None:
+    def __init__(self, spec: SpecT, session: SessionT, *, used_as: frozenset[Role] = frozenset()) -> None:
         self.spec = spec
         self.session = session
         self.used_as = used_as
         """What the steps that depend on this one want of it."""
         self.expected: Container[Target] = frozenset()
         """While planning: the objects that earlier steps are about to create or change."""
-        self.listeners = [listener] if listener else []
+        self.listeners: list[Callable[[Verdict], None]] = []
         self.plan = Plan()
         self.notes: list[str] = []
         """What the stages found out, beyond the plan's notes."""

@@ -14,7 +14,7 @@ from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
 from vmflow.decort.cloud import Cloud, matches, only
 from vmflow.decort.identity import InAccount, InGroup
 from vmflow.decort.records import BINNED, USABLE, Entity, Group
-from vmflow.decort.shared import ANY_AGE
+from vmflow.decort.shared import ANY_AGE, together
 
 S = TypeVar("S", bound=InAccount)
 E = TypeVar("E", bound=Entity)
@@ -83,7 +83,8 @@ class DecortResource(Resource[S, Cloud], Generic[S, E]):
 
     async def _group(self, spec: InGroup) -> tuple[Group | None, list[str]]:
         """The spec's resource group if it is live, and the names of the groups that it may have meant."""
-        groups = [group for group in await self.session.groups() if group.live]
+        listed, _ = await together(self.session.groups(), self.session.accounts())
+        groups = [group for group in listed if group.live]
         if not spec.rg_id:
             account = await self.session.account(spec.account_id, spec.account_name)
             groups = [group for group in groups if group.account_id == account.id]

@@ -30,7 +30,7 @@ from vmflow.decort.kvmvm_plan import (
 )
 from vmflow.decort.kvmvm_spec import KIND, DecortKvmvmSpec
 from vmflow.decort.records import BINNED, Compute, Disk, Forward, Group, Vins
-from vmflow.decort.shared import ANY_AGE
+from vmflow.decort.shared import ANY_AGE, together
 
 __all__ = ["DecortKvmvmSpec", "Kvmvm"]
 
@@ -86,8 +86,14 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
 
     async def observe(self) -> None:
         spec = self.spec
-        self._owner, names = (None, []) if spec.id else await self._group(spec)
-        await self._find(wait=spec.state != "check")
+
+        async def locate() -> list[str]:
+            self._owner, names = (None, []) if spec.id else await self._group(spec)
+            await self._find(wait=spec.state != "check")
+            return names
+
+        # The networks are shared and will be needed either way, so their calls need not wait their turn.
+        names, _ = await together(locate(), self._vinses(Compute(id=0)))
         if self.found is None and spec.id and spec.state == "check":
             self.found = await self.session.get_unlisted(Compute, spec.id)  # Lists may leave out destroyed VMs.
         self._behind = False
@@ -172,8 +178,8 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
         seen: dict[str, Any] = {"vm": self.found, "vinses": await self._vinses(vm)}
         if spec.state not in ("absent", "check") and (account_id := vm.account_id or await self._account_id()):
             if not exists:
-                seen["images"] = await cloud.images(account_id, spec.image_id)
-                seen["policies"] = await cloud.storage_policies(account_id)
+                images = cloud.images(account_id, spec.image_id)
+                seen["images"], seen["policies"] = await together(images, cloud.storage_policies(account_id))
             elif (spec.cpu or 0) > vm.cpus or (spec.ram or 0) > vm.ram:
                 seen["images"] = await cloud.images(account_id, vm.image_id)
             missing = pair_networks(spec.networks or [], vm)[1]

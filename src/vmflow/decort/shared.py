@@ -1,15 +1,16 @@
-"""One fetch for all who ask at the same time."""
+"""Lookups at the same time: one fetch for all who ask for the same, and different ones side by side."""
 
 import asyncio
 import copy
 import math
 import time
 from collections.abc import Awaitable, Callable
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, cast
 
 from vmflow.core.errors import PlatformError
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 ANY_AGE = -math.inf
 
@@ -44,3 +45,12 @@ class Shared(Generic[T]):
                 self._failure = time.monotonic(), error
                 raise
             return self._latest
+
+
+async def together(first: Awaitable[T], second: Awaitable[U]) -> tuple[T, U]:
+    """Both are seen to their end, and if both fail it is always the first whose error is raised."""
+    outcomes = await asyncio.gather(first, second, return_exceptions=True)
+    for outcome in outcomes:
+        if isinstance(outcome, BaseException):
+            raise outcome
+    return cast(tuple[T, U], tuple(outcomes))

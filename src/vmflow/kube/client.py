@@ -2,12 +2,15 @@
 
 import asyncio
 import contextlib
+import functools
 import itertools
 import json
+import logging
 import ssl
 import time
 from collections.abc import AsyncGenerator, Mapping
 from typing import Any
+from urllib.parse import urlencode
 
 import httpx
 
@@ -21,12 +24,15 @@ from vmflow.kube.objects import Object
 
 Params = Mapping[str, str | int]
 
+_log = logging.getLogger(__name__)
+
 _RETRY_SECONDS = 15
 # A server that has never answered is more likely a wrong address than a restart, and that should show early.
 _RETRY_SECONDS_AT_FIRST = 2
 _CONNECT_SECONDS = 10
 _LOGIN_SECONDS = 120
 _LONGEST_MESSAGE = 1500
+_HEADERS = (("User-Agent", "vmflow"), ("Accept-Encoding", "gzip"))
 
 
 class Conflict(TransientError):
@@ -43,7 +49,7 @@ class Client:
         self._logging_in = asyncio.Lock()
         self._has_answered = False
         # httpcore looks through all of a pool's connections for every request, so each slot has a pool of its own.
-        self._idle: list[httpx.AsyncClient] = []
+        self._idle: list[httpx.AsyncHTTPTransport] = []
         self._closing = contextlib.AsyncExitStack()
 
     async def aclose(self) -> None:
@@ -110,15 +116,15 @@ class Client:
                     self._login = fresh
         return self._login
 
-    def _connect(self, login: Login) -> httpx.AsyncClient:
-        transport = httpx.AsyncHTTPTransport(verify=login.tls, proxy=login.proxy)
-        http = httpx.AsyncClient(transport=transport, trust_env=False, headers={"User-Agent": "vmflow"})
+    def _connect(self, login: Login) -> httpx.AsyncHTTPTransport:
+        """A bare transport: what a client adds, such as cookies and redirects, is not wanted, and costs time."""
+        http = httpx.AsyncHTTPTransport(verify=login.tls, proxy=login.proxy)
         self._closing.push_async_callback(http.aclose)
         return http
 
     async def _send(
         self,
-        http: httpx.AsyncClient,
+        http: httpx.AsyncHTTPTransport,
         method: str,
         path: str,
         params: Params | None,
@@ -130,19 +136,20 @@ class Client:
         login = await self.login()
         renewed = False
         for attempt in itertools.count():
-            request = http.build_request(
+            request = httpx.Request(
                 method,
-                login.host + path,
-                params=params,
-                headers=[*login.headers, *headers.items()],
+                _url(login.host + path, urlencode(params or {})),
+                headers=[*_HEADERS, *login.headers, *headers.items()],
                 content=content,
-                timeout=httpx.Timeout(silence, connect=_CONNECT_SECONDS),
-                extensions={"sni_hostname": login.server_name} if login.server_name else None,
+                extensions={
+                    "timeout": httpx.Timeout(silence, connect=_CONNECT_SECONDS).as_dict(),
+                    "sni_hostname": login.server_name,
+                },
             )
             retry_after = None
             try:
                 async with asyncio.timeout(self.request_timeout):
-                    response = await http.send(request, stream=True)
+                    response = await http.handle_async_request(request)
                     if silence is None or not response.is_success:
                         async with contextlib.aclosing(response):
                             await response.aread()
@@ -150,6 +157,7 @@ class Client:
                 error = self._unreachable(login, broken)
                 arrived = not isinstance(broken, httpx.ConnectError | httpx.ConnectTimeout)
             else:
+                _log.debug("%s %s: %d", method, path, response.status_code)
                 self._has_answered = True
                 if response.is_success:
                     return response
@@ -186,6 +194,12 @@ class Client:
                 "connection refused" if isinstance(cause, ConnectionRefusedError) else str(broken) or "connection lost"
             )
         return TransientError(f"cannot reach the Kubernetes API server at {login.host}: {detail}")
+
+
+@functools.lru_cache(64)
+def _url(address: str, query: str) -> httpx.URL:
+    """A fan-out sends all its creations to one URL, which is slow to parse."""
+    return httpx.URL(f"{address}?{query}" if query else address)
 
 
 def _refusal(login: Login, response: httpx.Response) -> PlatformError:

@@ -76,17 +76,17 @@ class Apply:
         if shared := self._shared.get(step.key):
             shared.begin()
             runner = DIRECT
+        as_planned = self._planned_creation(step) if shared else None
         try:
-            binding = self._run.bind(step, self._outputs)
-            if binding.spec is None or binding.unknown:
-                raise binding.without_value()
+            resource = self._begun[step.key] = as_planned or self._bound(step)
         except InvalidInput as error:
             return StepResult(kind=step.kind.kind, status="failed", error=str(error))
 
-        resource = self._begun[step.key] = self._run.resource(step, binding.spec, partial(self._moved, step.key))
+        resource.listeners.append(partial(self._moved, step.key))
         after = [] if shared else [self._begun[need] for need in step.needs if need in self._begun]
         try:
-            await runner.stage(BUILD, resource, step.retries, after)
+            if not as_planned:
+                await runner.stage(BUILD, resource, step.retries, after)
             if await self._guard.cover(resource):
                 await runner.stage(BUILD, resource, step.retries)
             if resource.plan.blocked:
@@ -101,6 +101,18 @@ class Apply:
         result = resource.result()
         result.needs_restart &= not resource.spec.may_restart  # With consent, it has been done.
         return result
+
+    def _planned_creation(self, step: Step) -> AnyResource | None:
+        """A creation that waited for nothing would only be planned again from the very same lists."""
+        planned = self._run.planned[step.key]
+        waited = step.needs or step.after or step.max_parallel or planned.may_move
+        return planned.resource if planned.result.action == "create" and not waited else None
+
+    def _bound(self, step: Step) -> AnyResource:
+        binding = self._run.bind(step, self._outputs)
+        if binding.spec is None or binding.unknown:
+            raise binding.without_value()
+        return self._run.resource(step, binding.spec)
 
     def _moved(self, key: str, verdict: Verdict) -> None:
         for listener in self._listeners:

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,7 +10,6 @@ from vmflow.core.errors import InvalidInput, MissingDependency, describe
 from vmflow.core.resource import BUILD, AnyResource, Kept, Session
 from vmflow.core.result import KNOWN_AFTER_APPLY, Result, StepResult, change
 from vmflow.core.spec import Spec
-from vmflow.core.waiting import Verdict
 from vmflow.pipeline.apply import Apply
 from vmflow.pipeline.destroy import undoing
 from vmflow.pipeline.model import Binding, Pipeline, Secrets, Step
@@ -129,8 +128,8 @@ class Run:
             return replace(binding, spec=binding.spec.model_copy(update=self._consent))
         return binding
 
-    def resource(self, step: Step, spec: Spec, listener: Callable[[Verdict], None] | None = None) -> AnyResource:
-        return step.kind(spec, self.sessions[step.connection], used_as=step.used_as, listener=listener)
+    def resource(self, step: Step, spec: Spec) -> AnyResource:
+        return step.kind(spec, self.sessions[step.connection], used_as=step.used_as)
 
     def is_kept(self, step: Step) -> bool:
         return step.key in self._kept
