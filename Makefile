@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
+# The tests start hundreds of processes, and each would compile vmflow anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 # The editable install is a tree of links, so it is made again whenever the set of files changes.
 FILES := $(shell find src/vmflow flows tasks deployments -type f -not -name '*.pyc' | sort | cksum | cut -d' ' -f1)

@@ -1,5 +1,6 @@
 """Fixtures for every test. docs/sandbox.md describes them."""
 
+import gc
 import itertools
 import os
 import subprocess
@@ -15,6 +16,8 @@ from support.kube import Kube
 
 from vmflow.core import secrets
 from vmflow.sandbox.proxy import Proxy
+
+gc.set_threshold(50_000)
 
 # On import, because pytest may load other conftest files, which import Prefect, before it calls any hook.
 shared_sandbox.prepare()
@@ -79,7 +82,9 @@ def new_kube(sandbox, cluster_client, tmp_path_factory):
 
     yield make
     for kube in made:
-        cluster_client.delete(kube.path("namespaces", kube.namespace))
+        # Deleting a namespace takes over a hundred requests, so one that keeps no controller busy is left.
+        if not kube.is_at_rest():
+            cluster_client.delete(kube.path("namespaces", kube.namespace))
 
 
 @pytest.fixture

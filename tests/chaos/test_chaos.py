@@ -13,6 +13,8 @@ from chaos.schedule import DECORT, KINDS, KUBERNETES, RESTART, TOKEN, schedule
 from chaos.trial import Arena
 from vmflow.sandbox import Sandbox
 
+pytestmark = pytest.mark.xdist_group("chaos")
+
 SEEDS = (69, 97, 122, 582)
 
 

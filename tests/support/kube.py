@@ -93,6 +93,22 @@ class Kube:
             "namespaces", self.namespace, {"metadata": {"annotations": {SETTINGS_ANNOTATION: json.dumps(merged)}}}
         )
 
+    def is_at_rest(self):
+        """Whether nothing here is stuck or on its way, so that no controller keeps trying."""
+        goals = {
+            "datavolumes": "Succeeded",
+            "persistentvolumeclaims": "Bound",
+            "virtualmachineinstances": "Running",
+            "pods": "Running",
+            "resourcequotas": "none is harmless",
+        }
+        for plural, goal in goals.items():
+            for each in self.list(plural):
+                worker = each["metadata"].get("annotations", {}).get("cdi.kubevirt.io/storage.pod.phase", "Succeeded")
+                if (each.get("status", {}).get("phase"), worker) != (goal, "Succeeded"):
+                    return False
+        return True
+
     def requests(self):
         """What the product has asked of the API server in this namespace, in order of arrival."""
         return self._audit.requests()

@@ -14,6 +14,7 @@ import traceback
 from contextlib import ExitStack
 from pathlib import Path
 
+import certifi
 import pytest
 
 from support.waiting import eventually
@@ -45,6 +46,7 @@ def prepare():
     for name in list(filter(leads_outside, os.environ)):
         del os.environ[name]
     os.environ.update(isolation(run), PREFECT_API_URL=prefect_api_url(port), **{RUN_DIRECTORY: str(run)})
+    os.environ["PREFECT_API_SSL_CERT_FILE"] = str(_one_authority(run))
 
     if existing:
         try:
@@ -69,6 +71,14 @@ def attach():
     if (run / "failed").exists():
         pytest.fail(f"The sandbox did not start:\n{(run / 'failed').read_text()}", pytrace=False)
     return Sandbox.attach((run / "started").read_text())
+
+
+def _one_authority(run):
+    """Each of Prefect's many clients loads a whole trust store, though the sandbox's server speaks plain HTTP."""
+    first, end, _ = Path(certifi.where()).read_text(encoding="utf-8").partition("-----END CERTIFICATE-----")
+    path = run / "authority.pem"
+    path.write_text(first + end, encoding="utf-8")
+    return path
 
 
 def _own(run, prefect_port, finished):

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import html
 import json
 import re
@@ -109,9 +110,15 @@ def _spellings(value: str) -> set[str]:
     return {value, escaped, json.dumps(escaped)[1:-1], quote_plus(value), quote_plus(escaped)}
 
 
+@functools.cache
+def _public_trust(verify: bool) -> ssl.SSLContext:
+    """Loading the public authorities is slow, and a process may open many connections."""
+    return httpx.create_ssl_context(verify=verify)
+
+
 def _trust(connection: DecortConnection) -> ssl.SSLContext:
     if not connection.verify_ssl or not connection.ca_cert:
-        return httpx.create_ssl_context(verify=connection.verify_ssl)
+        return _public_trust(connection.verify_ssl)
     # On top of the public authorities: often only one of the controller and the SSO service has a private one.
     context = httpx.create_ssl_context()
     try:

@@ -138,4 +138,5 @@ class ControlPlane:
         return self._access.write_kubeconfig(path, token=self._access.tokens[user])
 
     def _start(self, program: str, *arguments: str) -> None:
-        self._processes.start(program, [self._programs[program], *arguments])
+        # Memory for time: with heaps this small, Go's collector would run all the while.
+        self._processes.start(program, [self._programs[program], *arguments], {"GOGC": "300"})

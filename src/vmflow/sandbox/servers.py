@@ -6,6 +6,9 @@ import sys
 from vmflow.sandbox.postgresql import start_postgresql
 from vmflow.sandbox.processes import LOOPBACK, Processes, answers
 
+# The `prefect` command, collecting garbage less often: most of what it allocates stays.
+_PREFECT = "import gc; gc.set_threshold(50_000); from prefect.cli import app; app()"
+
 
 def prefect_api_url(port: int) -> str:
     return f"http://{LOOPBACK}:{port}/api"
@@ -21,11 +24,14 @@ def start_prefect(processes: Processes, port: int | None, postgresql: bool) -> d
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(processes.directory / "prefect" / "ui"),
         "PREFECT_SERVER_DATABASE_TIMEOUT": "60",
         "PREFECT_SERVER_DATABASE_CONNECTION_TIMEOUT": "60",
+        # One by one, task runs' states take a fifth of the server's time.
+        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "100",
+        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
     }
     if postgresql:
         settings["PREFECT_SERVER_DATABASE_CONNECTION_URL"] = start_postgresql(processes)
     arguments = ["server", "start", "--host", LOOPBACK, "--port", str(port), "--analytics-off", "--ui"]
-    processes.start("prefect", [sys.executable, "-P", "-m", "prefect", *arguments], settings)
+    processes.start("prefect", [sys.executable, "-P", "-c", _PREFECT, *arguments], settings)
     processes.wait_until("prefect", lambda: answers(f"{url}/health"))
     return {"PREFECT_API_URL": url}
 
