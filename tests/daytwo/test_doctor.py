@@ -79,6 +79,19 @@ def test_a_reader_can_plan_and_is_told_what_applying_takes(kube, doctor):
     assert "kubernetes: storage classes" in report.having("skipped")
 
 
+def test_a_login_that_could_not_name_a_missing_secret_or_certificate_map_is_warned(kube, doctor):
+    source = {"http": {"url": "https://images.example/disk.img", "certConfigMap": "ca"}}
+    steps = {
+        "disk": {"kubevirt_dv": {**DISK, "cdi_source": source}},
+        "web": {"kubevirt_rs": {**SET, "cloud_init_nocloud": {"secretRef": {"name": "boot"}}}},
+    }
+    report = doctor(in_namespace(kube, kube.service_account_kubeconfig([{**READ, "resources": ["events"]}]), **steps))
+
+    finding = report[f"kubernetes: can explain faults in {kube.namespace}"]
+    assert finding["status"] == "warning"
+    assert "configmaps" in finding["detail"] and "secrets" in finding["detail"]
+
+
 async def test_the_permissions_that_it_asks_for_are_enough_to_apply(kube):
     steps = {
         "disk": {"kubevirt_dv": DISK},

@@ -13,6 +13,7 @@ from vmflow.kube.disk_spec import DiskSpec
 from vmflow.kube.guests import GuestOwner
 from vmflow.kube.objects import (
     CLAIMS,
+    CONFIG_MAPS,
     DATA_VOLUMES,
     DEPLOYMENTS,
     EVENTS,
@@ -31,6 +32,7 @@ from vmflow.kube.objects import (
     Object,
     dig,
 )
+from vmflow.kube.prerequisites import mounted_by
 from vmflow.kube.resource import ObjectSpec
 from vmflow.kube.template_spec import TemplateSpec
 
@@ -107,6 +109,8 @@ class Needs:
         self.cdi |= source is not None
         self._allow("explain", EVENTS, namespace, *_FOLLOW)
         self._allow("explain", STORAGE_CLASSES, "", *_FOLLOW)
+        if source and source.certificates:
+            self._allow("explain", CONFIG_MAPS, namespace, "get")
         could_be_created = source or dig(claim, "resources.requests.storage")
         if could_be_created and not claim.get("volumeName") and claim.get("storageClassName") != "":
             self.storage_classes.add(claim.get("storageClassName"))
@@ -122,6 +126,8 @@ class Needs:
         namespace = spec.namespace
         if secret:
             self._allow("apply", SECRETS, namespace, "create")
+        for api, _ in mounted_by(dig(manifest, "spec.template", {})):
+            self._allow("explain", api, namespace, "get")
         if spec.api is VMI_SETS and spec.allow_restart:
             self._allow("apply", VMIS, namespace, "delete")
         if spec.api is VMS:

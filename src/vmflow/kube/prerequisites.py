@@ -34,13 +34,14 @@ async def unmountable(cluster: Cluster, guests: Iterable[Object]) -> Verdict | N
     """The fault of the first guest that has yet to start, and mounts something that does not exist."""
     for vmi in guests:
         if dig(vmi, "status.phase") in ("Pending", "Scheduling") and not is_terminating(vmi):
-            for api, name in _mounted_by(vmi):
+            for api, name in mounted_by(vmi):
                 if await cluster.lacks(api, vmi["metadata"]["namespace"], name):
                     return fault(f"the {api.kind} {name}, which the guest {name_of(vmi)} mounts, does not exist")
     return None
 
 
-def _mounted_by(vmi: Object) -> Iterator[tuple[Api, str]]:
+def mounted_by(vmi: Object) -> Iterator[tuple[Api, str]]:
+    """What a guest, or a template of one, cannot start without."""
     for volume in dig(vmi, "spec.volumes", []):
         if not (dig(volume, "secret.optional") or dig(volume, "configMap.optional")):
             yield from ((api, name) for path, api in _IN_A_VOLUME.items() if (name := dig(volume, path)))
