@@ -68,6 +68,10 @@ class PlatformError(VmflowError):
 class TransientError(PlatformError):
     """After a write, its outcome is unknown: the next attempt observes before it writes."""
 
+    def __init__(self, message: str, status: int | None = None, *, retry_after: str | None = None) -> None:
+        super().__init__(message, status)
+        self.retry_after = retry_after
+
 
 class NotReady(VmflowError):
     pass

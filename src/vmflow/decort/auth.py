@@ -81,15 +81,12 @@ class Login:
         # A wrong password is tried once, however many steps there are: more could lock the user out.
         if self._refused:
             raise self._refused
-        reply = None
         try:
             reply = await self._transport.send(call, url, form, {})
             if reply.status_code != 200:
                 raise refusal(call, reply)
         except TransientError as error:
-            unsent = NotDelivered(str(error))
-            unsent.retry_after = reply.headers.get("Retry-After") if reply else None
-            raise unsent from None
+            raise NotDelivered(str(error), retry_after=error.retry_after) from None
         except PlatformError as error:
             self._refused = PlatformError(f"the DECORT login failed: {error}")
             raise self._refused from None

@@ -95,21 +95,19 @@ class Client:
         private: Sequence[str] = (),
     ) -> httpx.Response:
         for attempt in itertools.count():
-            reply = None
             try:
                 reply = await self._authenticated(call, form, method, is_read=repeat_on is TransientError)
                 if not reply.is_success:
                     raise refusal(call, reply, private)
                 if reply.text.lstrip().startswith("<") or (repeat_on is TransientError and not _is_json(reply)):
                     # Not quoted: a record that was cut short may hold a password.
-                    raise TransientError(f"{call} answered with something other than JSON; is {self.url} right?")
+                    message = f"{call} answered with something other than JSON; is {self.url} right?"
+                    raise TransientError(message, retry_after=reply.headers.get("Retry-After"))
                 return reply
             except repeat_on as error:
                 if attempt + 1 >= attempts:
                     raise
-                # With no reply, it may be the login that was told to wait.
-                retry_after = reply.headers.get("Retry-After") if reply else getattr(error, "retry_after", None)
-            await asyncio.sleep(request_delay(attempt, retry_after))
+                await asyncio.sleep(request_delay(attempt, error.retry_after))
         raise AssertionError("unreachable")
 
     async def _authenticated(self, call: str, form: Form, method: str, *, is_read: bool) -> httpx.Response:

@@ -28,8 +28,6 @@ _MARKUP = re.compile(r"<(style|script)\b.*?</\1>|<[^<>]*>", re.DOTALL | re.IGNOR
 class NotDelivered(TransientError):
     """The request was not acted on, so even a write can be sent again."""
 
-    retry_after: str | None = None
-
 
 class Transport:
     def __init__(self, connection: DecortConnection, limits: Settings, inner: httpx.AsyncBaseTransport | None) -> None:
@@ -84,12 +82,13 @@ def refusal(call: str, reply: httpx.Response, private: Iterable[str] = ()) -> Pl
     """The error for a reply that is not a success, in the platform's own words less the `private` ones."""
     status = reply.status_code
     message = f"{call} answered {status}: {quote(reply, private) or reply.reason_phrase}"
+    retry_after = reply.headers.get("Retry-After")
     if status == httpx.codes.TOO_MANY_REQUESTS:
-        return NotDelivered(message, status)
+        return NotDelivered(message, status, retry_after=retry_after)
     can_pass = status == httpx.codes.REQUEST_TIMEOUT or (
         reply.is_server_error and status != httpx.codes.NOT_IMPLEMENTED
     )
-    return (TransientError if can_pass else PlatformError)(message, status)
+    return TransientError(message, status, retry_after=retry_after) if can_pass else PlatformError(message, status)
 
 
 def quote(reply: httpx.Response, private: Iterable[str] = ()) -> str:
