@@ -25,8 +25,8 @@ _IN_A_VOLUME = {
 async def with_certificates(cluster: Cluster, namespace: str, disk: SeenDisk, wanted: Source | None = None) -> SeenDisk:
     """The disk, told which `certConfigMap` is missing: its own while its importer has yet to start, or a new one."""
     own, new = (source.certificates if source else None for source in (disk.source, wanted))
-    names = {None if disk.has_begun else own, None if new == own else new}
-    missing = [name for name in names if name and await cluster.lacks(CONFIG_MAPS, namespace, name)]
+    names = {name for name in (own, new) if name and not (name == own and disk.has_begun)}
+    missing = [name for name in names if await cluster.lacks(CONFIG_MAPS, namespace, name)]
     return replace(disk, missing_certificates=frozenset(missing)) if missing else disk
 
 
