@@ -1,4 +1,4 @@
-"""Claims and DataVolumes, through their flows."""
+"""Making claims and DataVolumes, and waiting until they are filled."""
 
 import asyncio
 import hashlib
@@ -7,27 +7,17 @@ import pytest
 from prefect.client.orchestration import get_client
 from prefect.client.schemas.filters import ArtifactFilter
 from prefect.client.schemas.sorting import ArtifactSort
+from support.disks import FLOWS, both_kinds, disk, filled_volume, from_url
 from support.runs import apply_step, fail, succeed, watched
-from support.standins import CDI, CLAIMS, VMIS, claim, data_volume, guest, in_phase
+from support.standins import CDI, CLAIMS, claim, in_phase
 
 from vmflow.flows import kubevirt_dv, kubevirt_pvc, run_pipeline
-from vmflow.kube.quantity import amount
-
-FLOWS = {"kubevirt_pvc": kubevirt_pvc, "kubevirt_dv": kubevirt_dv}
-both_kinds = pytest.mark.parametrize("kind", FLOWS)
 
 
-def disk(namespace, **options):
-    return {"name": "disk", "namespace": namespace, "size": "1Gi", **options}
-
-
-def from_url(namespace, url, **options):
-    return disk(namespace, cdi_source={"http": {"url": url}}, **options)
-
-
-def filled_volume(kube, name="golden", size="512Mi"):
-    kube.create("datavolumes", data_volume(name, size=size))
-    kube.wait_until("datavolumes", name, in_phase("Succeeded"))
+def report_a_full_pool(kube, metadata):
+    about = {"kind": "PersistentVolumeClaim", **{key: metadata[key] for key in ("name", "namespace", "uid")}}
+    event = {"reason": "ProvisioningFailed", "message": "the pool is full", "involvedObject": about}
+    kube.create("events", {"metadata": {"name": "full"}, **event})
 
 
 def sources_of(kind, kube, images):
@@ -179,15 +169,6 @@ async def test_a_missing_url_fails_after_three_restarts_and_a_corrected_one_need
     assert (step.action, step.loses_data) == ("replace", False)
 
 
-async def test_a_failing_disk_that_is_not_ours_is_not_replaced_unasked(kube, images):
-    kube.create("datavolumes", data_volume("disk", {"http": {"url": images.url("missing.img")}}))
-
-    step = await apply_step("kubevirt_dv", from_url(kube.namespace, images.url()))
-
-    assert "allow_data_loss" in step.error
-    assert kube.writes() == []
-
-
 async def test_an_import_that_recovers_is_no_failure(kube, images):
     kube.tune(importer_error="connection reset", importer_failures=2)
     assert (await apply_step("kubevirt_dv", from_url(kube.namespace, images.url()))).status == "changed"
@@ -255,118 +236,6 @@ async def test_a_lone_disk_on_late_binding_storage_is_deferred_until_asked(kind,
 
 
 @both_kinds
-async def test_a_disk_grows_in_place_and_never_shrinks(kind, kube):
-    spec = disk(kube.namespace, size="10Gi", cdi_source={"blank": True})
-    before = await succeed(FLOWS[kind], spec)
-
-    grown = await succeed(FLOWS[kind], {**spec, "size": "20Gi"})
-    assert [(change.field, change.before, change.after) for change in grown.changes] == [("size", "10Gi", "20Gi")]
-    assert grown.outputs["uid"] == before.outputs["uid"]
-    assert amount(grown.outputs["capacity"]) >= 2 * amount(before.outputs["capacity"])
-
-    kube.forget_requests()
-    assert (await succeed(FLOWS[kind], {**spec, "size": "20Gi"})).status == "unchanged"
-    refused = await fail(FLOWS[kind], {**spec, "size": "10Gi"})
-    assert "size: disk is 20Gi, and a disk cannot shrink to 10Gi; write 20Gi or more" in refused.error
-    assert kube.writes() == []
-
-
-async def test_growing_on_a_class_that_cannot_is_refused_before_any_write(kube):
-    spec = disk(kube.namespace, storage_class_name="fixed")
-    await apply_step("kubevirt_pvc", spec)
-    kube.forget_requests()
-
-    assert "fixed does not let volumes grow" in (await apply_step("kubevirt_pvc", {**spec, "size": "2Gi"})).error
-    assert kube.writes() == []
-
-
-@both_kinds
-async def test_another_source_replaces_a_filled_disk_only_with_consent(kind, kube, images):
-    flow = FLOWS[kind]
-    first = await succeed(
-        flow, from_url(kube.namespace, images.url("a.img?X-Amz-Signature=1111&v=1"), labels={"a": "b"})
-    )
-    other = from_url(kube.namespace, images.url("a.img?X-Amz-Signature=1111&v=2"))
-    kube.forget_requests()
-
-    resigned = await apply_step(kind, from_url(kube.namespace, images.url("a.img?v=1&X-Amz-Signature=2222")))
-    kept = await apply_step(kind, {**other, "keep_source": True})
-    planned = await succeed(flow, other, dry_run=True)
-    refused = await fail(flow, other)
-    assert (resigned.status, kept.status) == ("unchanged", "unchanged")
-    assert (planned.action, planned.loses_data) == ("replace", True)
-    assert "allow_data_loss" in refused.error
-    assert kube.writes() == []
-
-    replaced = await succeed(flow, other, allow_data_loss=True)
-    assert replaced.outputs["uid"] != first.outputs["uid"]
-    assert replaced.outputs["object"]["metadata"]["labels"]["a"] == "b"
-    assert images.requests[-1].endswith("v=2")
-
-
-async def test_a_disk_is_not_deleted_for_a_replacement_that_the_cluster_would_refuse(kube, images):
-    first = await apply_step("kubevirt_dv", from_url(kube.namespace, images.url("a.img")))
-    spec = from_url(kube.namespace, images.url("b.img"), definition={"spec": {"prealocation": True}})
-
-    step = await apply_step("kubevirt_dv", {**spec, "allow_data_loss": True})
-
-    assert "prealocation" in step.error
-    assert kube.get("datavolumes", "disk")["metadata"]["uid"] == first.outputs["uid"]
-
-
-@pytest.mark.parametrize("populators", [False, True])
-async def test_a_filled_claim_is_the_disk_with_or_without_its_data_volume(populators, kube, images):
-    kube.tune(populators=populators)
-    spec = from_url(kube.namespace, images.url())
-    await apply_step("kubevirt_dv", spec)
-    kube.delete("datavolumes", "disk", propagationPolicy="Orphan")
-    kube.wait_until_gone("datavolumes", "disk")
-    kube.forget_requests()
-
-    assert (await apply_step("kubevirt_dv", spec)).status == "unchanged"
-    assert kube.writes() == []
-
-
-async def test_a_claim_of_unknown_content_is_not_imported_over(kube, images):
-    kube.create(CLAIMS, claim("disk"))
-    kube.wait_until(CLAIMS, "disk", in_phase("Bound"))
-
-    assert "keep_source" in (await apply_step("kubevirt_pvc", from_url(kube.namespace, images.url()))).error
-    assert kube.writes() == []
-
-
-async def test_deleting_a_claim_deletes_the_data_volume_that_would_fill_it_again(kube):
-    filled_volume(kube, "disk")
-    step = await apply_step("kubevirt_pvc", {"name": "disk", "namespace": kube.namespace, "state": "absent"})
-
-    assert step.loses_data
-    assert kube.names("datavolumes") == kube.names(CLAIMS) == []
-
-
-async def test_a_disk_that_is_being_deleted_is_outlasted_and_made_anew(kube):
-    spec = disk(kube.namespace, definition={"metadata": {"finalizers": ["example.com/hold"]}})
-    first = await apply_step("kubevirt_pvc", spec)
-    kube.delete(CLAIMS, "disk")
-
-    async with watched(succeed(kubevirt_pvc, disk(kube.namespace))) as (run, onlooker):
-        await onlooker.hears("being deleted", run)
-        kube.patch(CLAIMS, "disk", {"metadata": {"finalizers": None}})
-        assert (await run).outputs["uid"] != first.outputs["uid"]
-
-
-async def test_force_is_a_put_that_keeps_the_binding_and_null_removes_a_label(kube):
-    await apply_step("kubevirt_pvc", disk(kube.namespace, labels={"a": "1", "b": "2"}))
-    volume = kube.get(CLAIMS, "disk")["spec"]["volumeName"]
-    kube.forget_requests()
-
-    await succeed(kubevirt_pvc, disk(kube.namespace, labels={"a": None, "c": "3"}, force=True))
-
-    live = kube.get(CLAIMS, "disk")
-    assert {write.verb for write in kube.writes()} == {"update"}
-    assert (live["metadata"]["labels"], live["spec"]["volumeName"]) == ({"b": "2", "c": "3"}, volume)
-
-
-@both_kinds
 async def test_an_unknown_field_in_a_definition_is_an_error_on_create_and_on_update(kind, kube):
     good = disk(kube.namespace, cdi_source={"blank": True})
     bad = {**good, "definition": {"spec": {"colour": "red"}}}
@@ -376,43 +245,6 @@ async def test_an_unknown_field_in_a_definition_is_an_error_on_create_and_on_upd
     assert "colour" in (await apply_step(kind, bad)).error
 
 
-@pytest.mark.parametrize("slip", [{"storage_class_name": "gold"}, {"cdi_source": {"pvc": {"name": "gold"}}}])
-async def test_a_disk_is_not_deleted_for_a_replacement_that_could_never_fill(kube, slip):
-    filled_volume(kube, "disk", "1Gi")
-    spec = disk(kube.namespace, cdi_source={"blank": True}, allow_data_loss=True, fail_after=0.1)
-
-    step = await apply_step("kubevirt_dv", {**spec, **slip})
-
-    assert "gold" in step.error
-    assert kube.writes() == []
-
-
-async def test_a_disk_is_replaced_under_a_quota_with_room_for_only_one(kube, images):
-    kube.create("resourcequotas", {"metadata": {"name": "disks"}, "spec": {"hard": {"requests.storage": "1Gi"}}})
-    kube.wait_until("resourcequotas", "disks", lambda quota: quota["status"]["used"])
-    await apply_step("kubevirt_pvc", from_url(kube.namespace, images.url("a.img")))
-    other = from_url(kube.namespace, images.url("b.img"), allow_data_loss=True)
-
-    too_large = await apply_step("kubevirt_pvc", {**other, "size": "2Gi"})
-    assert "exceeded quota" in too_large.error
-    assert kube.names(CLAIMS) == ["disk"]
-
-    replaced = await apply_step("kubevirt_pvc", other)
-    assert (replaced.action, replaced.error) == ("replace", None)
-
-
-@pytest.mark.parametrize("change", [{"state": "absent"}, {"cdi_source": {"upload": True}, "allow_data_loss": True}])
-async def test_a_disk_that_a_guest_runs_from_is_neither_deleted_nor_replaced(kube, change):
-    filled_volume(kube, "disk", "1Gi")
-    kube.create(VMIS, {"metadata": {"name": "db"}, "spec": guest({"dataVolume": {"name": "disk"}})})
-    kube.wait_until(VMIS, "db", in_phase("Running"))
-
-    step = await apply_step("kubevirt_dv", disk(kube.namespace, fail_after=0.1, wait_timeout=20, **change))
-
-    assert "in use by the guest db" in step.error
-    assert [write for write in kube.writes() if write.verb == "delete"] == []
-
-
 async def test_a_data_volume_whose_claim_cannot_be_provisioned_fails_with_the_drivers_words(kube):
     kube.tune(hold_binding=True)
     spec = disk(kube.namespace, cdi_source={"blank": True}, fail_after=0.1, wait_timeout=20)
@@ -420,9 +252,7 @@ async def test_a_data_volume_whose_claim_cannot_be_provisioned_fails_with_the_dr
     async with watched(lambda it: apply_step("kubevirt_dv", spec, listeners=[it])) as (run, onlooker):
         await onlooker.hears("wait for bound", run)
         metadata = (await asyncio.to_thread(kube.wait_until, CLAIMS, "disk"))["metadata"]
-        about = {"kind": "PersistentVolumeClaim", **{key: metadata[key] for key in ("name", "namespace", "uid")}}
-        event = {"reason": "ProvisioningFailed", "message": "the pool is full", "involvedObject": about}
-        kube.create("events", {"metadata": {"name": "full"}, **event})
+        report_a_full_pool(kube, metadata)
         error = (await run).error
 
     assert "the pool is full (for" in error
@@ -456,9 +286,7 @@ async def test_a_populators_temporary_claim_tells_why_there_is_no_volume(kube):
         await onlooker.hears("%", run)
         uid = kube.get(CLAIMS, "disk")["metadata"]["uid"]
         metadata = kube.create(CLAIMS, claim(f"prime-{uid}"))["metadata"]
-        about = {"kind": "PersistentVolumeClaim", **{key: metadata[key] for key in ("name", "namespace", "uid")}}
-        event = {"reason": "ProvisioningFailed", "message": "the pool is full", "involvedObject": about}
-        kube.create("events", {"metadata": {"name": "full"}, **event})
+        report_a_full_pool(kube, metadata)
         error = (await run).error
 
     assert "the pool is full (for" in error

@@ -62,7 +62,7 @@ async def test_two_runs_of_one_pipeline_take_turns(server, kube, namespace):
 async def test_a_scheduled_run_does_not_queue_behind_a_slow_one_beyond_its_lateness_limit(client, kube, receiver):
     parameters = {"pipeline": pipeline_of(kube.namespace, a=disk("a")), "workflow_callback": receiver.url}
     async with held(client, f"pipeline {kube.namespace}"):
-        state = await run_as_scheduled(run_pipeline, timedelta(seconds=60), max_lateness="70", **parameters)
+        state = await run_as_scheduled(run_pipeline, timedelta(seconds=40), max_lateness="70", **parameters)
     assert (state.name, state.message) == ("Skipped", "Its turn had not come 70 s after it was due. Nothing was done.")
     assert (kube.writes(), receiver.last()["outcome"]) == ([], "not_applied")
 

@@ -100,14 +100,13 @@ class Kube:
             "persistentvolumeclaims": "Bound",
             "virtualmachineinstances": "Running",
             "pods": "Running",
-            "resourcequotas": "none is harmless",
         }
         for plural, goal in goals.items():
             for each in self.list(plural):
                 worker = each["metadata"].get("annotations", {}).get("cdi.kubevirt.io/storage.pod.phase", "Succeeded")
                 if (each.get("status", {}).get("phase"), worker) != (goal, "Succeeded"):
                     return False
-        return True
+        return not self.list("resourcequotas")  # What a quota refuses is tried again for ever.
 
     def requests(self):
         """What the product has asked of the API server in this namespace, in order of arrival."""

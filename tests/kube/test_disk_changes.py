@@ -1,0 +1,167 @@
+"""Disks that exist: growing, replacing and deleting them, and leaving them alone."""
+
+import pytest
+from support.disks import FLOWS, both_kinds, disk, filled_volume, from_url
+from support.runs import apply_step, fail, succeed, watched
+from support.standins import CLAIMS, VMIS, claim, data_volume, guest, in_phase
+
+from vmflow.flows import kubevirt_pvc
+from vmflow.kube.quantity import amount
+
+
+async def test_a_failing_disk_that_is_not_ours_is_not_replaced_unasked(kube, images):
+    kube.create("datavolumes", data_volume("disk", {"http": {"url": images.url("missing.img")}}))
+
+    step = await apply_step("kubevirt_dv", from_url(kube.namespace, images.url()))
+
+    assert "allow_data_loss" in step.error
+    assert kube.writes() == []
+
+
+@both_kinds
+async def test_a_disk_grows_in_place_and_never_shrinks(kind, kube):
+    spec = disk(kube.namespace, size="10Gi", cdi_source={"blank": True})
+    before = await succeed(FLOWS[kind], spec)
+
+    grown = await succeed(FLOWS[kind], {**spec, "size": "20Gi"})
+    assert [(change.field, change.before, change.after) for change in grown.changes] == [("size", "10Gi", "20Gi")]
+    assert grown.outputs["uid"] == before.outputs["uid"]
+    assert amount(grown.outputs["capacity"]) >= 2 * amount(before.outputs["capacity"])
+
+    kube.forget_requests()
+    assert (await succeed(FLOWS[kind], {**spec, "size": "20Gi"})).status == "unchanged"
+    refused = await fail(FLOWS[kind], {**spec, "size": "10Gi"})
+    assert "size: disk is 20Gi, and a disk cannot shrink to 10Gi; write 20Gi or more" in refused.error
+    assert kube.writes() == []
+
+
+async def test_growing_on_a_class_that_cannot_is_refused_before_any_write(kube):
+    spec = disk(kube.namespace, storage_class_name="fixed")
+    await apply_step("kubevirt_pvc", spec)
+    kube.forget_requests()
+
+    assert "fixed does not let volumes grow" in (await apply_step("kubevirt_pvc", {**spec, "size": "2Gi"})).error
+    assert kube.writes() == []
+
+
+@both_kinds
+async def test_another_source_replaces_a_filled_disk_only_with_consent(kind, kube, images):
+    flow = FLOWS[kind]
+    first = await succeed(
+        flow, from_url(kube.namespace, images.url("a.img?X-Amz-Signature=1111&v=1"), labels={"a": "b"})
+    )
+    other = from_url(kube.namespace, images.url("a.img?X-Amz-Signature=1111&v=2"))
+    kube.forget_requests()
+
+    resigned = await apply_step(kind, from_url(kube.namespace, images.url("a.img?v=1&X-Amz-Signature=2222")))
+    kept = await apply_step(kind, {**other, "keep_source": True})
+    planned = await succeed(flow, other, dry_run=True)
+    refused = await fail(flow, other)
+    assert (resigned.status, kept.status) == ("unchanged", "unchanged")
+    assert (planned.action, planned.loses_data) == ("replace", True)
+    assert "allow_data_loss" in refused.error
+    assert kube.writes() == []
+
+    replaced = await succeed(flow, other, allow_data_loss=True)
+    assert replaced.outputs["uid"] != first.outputs["uid"]
+    assert replaced.outputs["object"]["metadata"]["labels"]["a"] == "b"
+    assert images.requests[-1].endswith("v=2")
+
+
+async def test_a_disk_is_not_deleted_for_a_replacement_that_the_cluster_would_refuse(kube, images):
+    first = await apply_step("kubevirt_dv", from_url(kube.namespace, images.url("a.img")))
+    spec = from_url(kube.namespace, images.url("b.img"), definition={"spec": {"prealocation": True}})
+
+    step = await apply_step("kubevirt_dv", {**spec, "allow_data_loss": True})
+
+    assert "prealocation" in step.error
+    assert kube.get("datavolumes", "disk")["metadata"]["uid"] == first.outputs["uid"]
+
+
+@pytest.mark.parametrize("populators", [False, True])
+async def test_a_filled_claim_is_the_disk_with_or_without_its_data_volume(populators, kube, images):
+    kube.tune(populators=populators)
+    spec = from_url(kube.namespace, images.url())
+    await apply_step("kubevirt_dv", spec)
+    kube.delete("datavolumes", "disk", propagationPolicy="Orphan")
+    kube.wait_until_gone("datavolumes", "disk")
+    kube.forget_requests()
+
+    assert (await apply_step("kubevirt_dv", spec)).status == "unchanged"
+    assert kube.writes() == []
+
+
+async def test_a_claim_of_unknown_content_is_not_imported_over(kube, images):
+    kube.create(CLAIMS, claim("disk"))
+    kube.wait_until(CLAIMS, "disk", in_phase("Bound"))
+
+    assert "keep_source" in (await apply_step("kubevirt_pvc", from_url(kube.namespace, images.url()))).error
+    assert kube.writes() == []
+
+
+async def test_deleting_a_claim_deletes_the_data_volume_that_would_fill_it_again(kube):
+    filled_volume(kube, "disk")
+    step = await apply_step("kubevirt_pvc", {"name": "disk", "namespace": kube.namespace, "state": "absent"})
+
+    assert step.loses_data
+    assert kube.names("datavolumes") == kube.names(CLAIMS) == []
+
+
+async def test_a_disk_that_is_being_deleted_is_outlasted_and_made_anew(kube):
+    spec = disk(kube.namespace, definition={"metadata": {"finalizers": ["example.com/hold"]}})
+    first = await apply_step("kubevirt_pvc", spec)
+    kube.delete(CLAIMS, "disk")
+
+    async with watched(succeed(kubevirt_pvc, disk(kube.namespace))) as (run, onlooker):
+        await onlooker.hears("being deleted", run)
+        kube.patch(CLAIMS, "disk", {"metadata": {"finalizers": None}})
+        assert (await run).outputs["uid"] != first.outputs["uid"]
+
+
+async def test_force_is_a_put_that_keeps_the_binding_and_null_removes_a_label(kube):
+    await apply_step("kubevirt_pvc", disk(kube.namespace, labels={"a": "1", "b": "2"}))
+    volume = kube.get(CLAIMS, "disk")["spec"]["volumeName"]
+    kube.forget_requests()
+
+    await succeed(kubevirt_pvc, disk(kube.namespace, labels={"a": None, "c": "3"}, force=True))
+
+    live = kube.get(CLAIMS, "disk")
+    assert {write.verb for write in kube.writes()} == {"update"}
+    assert (live["metadata"]["labels"], live["spec"]["volumeName"]) == ({"b": "2", "c": "3"}, volume)
+
+
+@pytest.mark.parametrize("slip", [{"storage_class_name": "gold"}, {"cdi_source": {"pvc": {"name": "gold"}}}])
+async def test_a_disk_is_not_deleted_for_a_replacement_that_could_never_fill(kube, slip):
+    filled_volume(kube, "disk", "1Gi")
+    spec = disk(kube.namespace, cdi_source={"blank": True}, allow_data_loss=True, fail_after=0.1)
+
+    step = await apply_step("kubevirt_dv", {**spec, **slip})
+
+    assert "gold" in step.error
+    assert kube.writes() == []
+
+
+async def test_a_disk_is_replaced_under_a_quota_with_room_for_only_one(kube, images):
+    kube.create("resourcequotas", {"metadata": {"name": "disks"}, "spec": {"hard": {"requests.storage": "1Gi"}}})
+    kube.wait_until("resourcequotas", "disks", lambda quota: quota["status"]["used"])
+    await apply_step("kubevirt_pvc", from_url(kube.namespace, images.url("a.img")))
+    other = from_url(kube.namespace, images.url("b.img"), allow_data_loss=True)
+
+    too_large = await apply_step("kubevirt_pvc", {**other, "size": "2Gi"})
+    assert "exceeded quota" in too_large.error
+    assert kube.names(CLAIMS) == ["disk"]
+
+    replaced = await apply_step("kubevirt_pvc", other)
+    assert (replaced.action, replaced.error) == ("replace", None)
+
+
+@pytest.mark.parametrize("change", [{"state": "absent"}, {"cdi_source": {"upload": True}, "allow_data_loss": True}])
+async def test_a_disk_that_a_guest_runs_from_is_neither_deleted_nor_replaced(kube, change):
+    filled_volume(kube, "disk", "1Gi")
+    kube.create(VMIS, {"metadata": {"name": "db"}, "spec": guest({"dataVolume": {"name": "disk"}})})
+    kube.wait_until(VMIS, "db", in_phase("Running"))
+
+    step = await apply_step("kubevirt_dv", disk(kube.namespace, fail_after=0.1, wait_timeout=20, **change))
+
+    assert "in use by the guest db" in step.error
+    assert [write for write in kube.writes() if write.verb == "delete"] == []
