@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
-# The tests start hundreds of processes, and each would compile vmflow anew.
+# The tests start many processes, and each would compile vmflow anew.
 unexport PYTHONDONTWRITEBYTECODE
 
 # The editable install is a tree of links, so it is made again whenever the set of files changes.
