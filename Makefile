@@ -47,7 +47,7 @@ chaos: install
 
 docs: install
 	$(BIN)/python -m vmflow.deployments.project > prefect.yaml
-	$(BIN)/python -m vmflow.pipeline.reference > docs/options.md
+	$(BIN)/python -m vmflow.document.options_page > docs/options.md
 
 lint: install
 	$(BIN)/ruff check

@@ -6,7 +6,7 @@ from prefect import get_run_logger
 from prefect.artifacts import acreate_markdown_artifact
 
 from vmflow.core.result import Result
-from vmflow.pipeline.report import markdown
+from vmflow.engine.report import markdown
 
 PLAN_KEY = "vmflow-plan"
 REPORT_KEY = "vmflow-report"

@@ -15,8 +15,8 @@ from prefect.runtime import flow_run
 from vmflow.core.errors import InvalidInput
 from vmflow.core.result import Result, StepResult
 from vmflow.core.secrets import scrub
-from vmflow.pipeline.runner import Listener
-from vmflow.pipeline.tree import MAX_STEPS
+from vmflow.document.tree import MAX_STEPS
+from vmflow.engine.runner import Listener
 
 Outcome = Literal["succeeded", "failed", "refused", "not_applied", "cancelled"]
 

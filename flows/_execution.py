@@ -13,6 +13,10 @@ from prefect.utilities.annotations import quote
 from vmflow.core.errors import InvalidInput, NotApplied, RunFailed, VmflowError, describe
 from vmflow.core.result import Result
 from vmflow.core.secrets import scrub_http_logs
+from vmflow.document.model import Pipeline
+from vmflow.engine.report import failure, not_applied, tally
+from vmflow.engine.run import Run
+from vmflow.engine.runner import Listener
 from vmflow.flows import _approval
 from vmflow.flows._artifacts import publish
 from vmflow.flows._callbacks import Callbacks, Outcome
@@ -24,10 +28,6 @@ from vmflow.flows._parameters import RunOptions
 from vmflow.flows._runner import RunLog, TaskRunner
 from vmflow.flows._signals import stopped_by_sigterm
 from vmflow.flows._trust import in_deployment, operators_pipeline
-from vmflow.pipeline.engine import Run
-from vmflow.pipeline.model import Pipeline
-from vmflow.pipeline.report import failure, not_applied, tally
-from vmflow.pipeline.runner import Listener
 from vmflow.vault import PrefectVault
 
 Load = Callable[[], Pipeline | Awaitable[Pipeline]]

@@ -9,8 +9,8 @@ from prefect.context import FlowRunContext
 
 from vmflow.core.errors import VmflowError
 from vmflow.core.secrets import scrub
-from vmflow.pipeline.engine import Run
-from vmflow.pipeline.report import one_line
+from vmflow.engine.report import one_line
+from vmflow.engine.run import Run
 
 _MOST_NAMESPACES = 10
 _RENAME_SECONDS = 10

@@ -12,9 +12,9 @@ from vmflow.core.errors import NotApplied, PlatformError, TransientError
 from vmflow.core.resource import AnyResource
 from vmflow.core.result import Result
 from vmflow.core.settings import settings
+from vmflow.engine.run import Run
+from vmflow.engine.runner import Guard
 from vmflow.flows._lock_stores import FileLock, Lock, ServerLock
-from vmflow.pipeline.engine import Run
-from vmflow.pipeline.runner import Guard
 
 _FIRST_PAUSE = 0.05
 _LONGEST_PAUSE = 0.5

@@ -9,8 +9,8 @@ from vmflow.core.resource import AnyResource
 from vmflow.core.result import StepResult
 from vmflow.core.retry import DEFAULT_RETRIES
 from vmflow.core.waiting import Verdict
-from vmflow.pipeline.report import outcome
-from vmflow.pipeline.runner import Listener, Runner
+from vmflow.engine.report import outcome
+from vmflow.engine.runner import Listener, Runner
 from vmflow.tasks.stage import STAGE_TASKS
 
 # Later than the resource's own deadline, so that the message that names the cause wins.

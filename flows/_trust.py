@@ -9,9 +9,9 @@ from prefect.runtime import deployment
 
 from vmflow.core.errors import InvalidInput
 from vmflow.core.spec import Spec
-from vmflow.pipeline.load import load_pipeline, single_step
-from vmflow.pipeline.model import Pipeline
-from vmflow.pipeline.trust import Sender
+from vmflow.document.load import load_pipeline, single_step
+from vmflow.document.model import Pipeline
+from vmflow.document.trust import Sender
 
 operators_pipeline: ContextVar[Pipeline | None] = ContextVar("operators_pipeline", default=None)
 """What the command line has read on its operator's word. It cannot be a parameter, which anyone could send."""

@@ -9,15 +9,15 @@ from vmflow.core.errors import RunFailed, describe
 from vmflow.core.result import Result
 from vmflow.core.spec import Options
 from vmflow.core.values import Boolean
+from vmflow.document.model import Pipeline
+from vmflow.engine.drift import Drift, for_survey, survey
+from vmflow.engine.report import failure
+from vmflow.engine.run import Run
 from vmflow.flows._execution import Execution
 from vmflow.flows._heading import log_target
 from vmflow.flows._lateness import DEFAULT_MAX_LATENESS, MaxLateness, TooLate, skipped, skipped_if_late
 from vmflow.flows._parameters import PipelineSource, RunOptions, Vars, WorkflowCallback, WorkflowContext
 from vmflow.flows._trust import given_pipeline
-from vmflow.pipeline.drift import Drift, for_survey, survey
-from vmflow.pipeline.engine import Run
-from vmflow.pipeline.model import Pipeline
-from vmflow.pipeline.report import failure
 from vmflow.vault import PrefectVault
 
 Repair = Annotated[

@@ -6,6 +6,7 @@ from pydantic import Field
 import vmflow.tasks.parking  # noqa: F401  (registers its task)
 from vmflow.core.parking import PowerAction
 from vmflow.core.result import Result
+from vmflow.engine.office_hours import MAX_TARGETS, PowerRequest, power_pipeline
 from vmflow.flows._execution import execute
 from vmflow.flows._lateness import DEFAULT_MAX_LATENESS, MaxLateness
 from vmflow.flows._parameters import (
@@ -18,7 +19,6 @@ from vmflow.flows._parameters import (
     WorkflowCallback,
     WorkflowContext,
 )
-from vmflow.pipeline.office_hours import MAX_TARGETS, PowerRequest, power_pipeline
 from vmflow.vault import PrefectVault
 
 _BLOCK = "The name of a credentials block. Unset: the worker's environment."

@@ -7,9 +7,9 @@ from typing import Any
 from vmflow.core.errors import InvalidInput
 from vmflow.core.resource import BUILD, AnyResource, Platform, Session
 from vmflow.core.spec import Spec, unknown_name
+from vmflow.document.load import connection_from
+from vmflow.engine.sessions import open_session
 from vmflow.kinds import KINDS, PLATFORMS, kind_named
-from vmflow.pipeline.load import connection_from
-from vmflow.pipeline.sessions import open_session
 from vmflow.tasks.stage import perform, stage_task
 from vmflow.vault import PrefectVault
 

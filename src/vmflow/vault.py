@@ -2,7 +2,7 @@
 
 from vmflow.core.resource import Platform
 from vmflow.core.spec import Options
-from vmflow.pipeline.sessions import Vault
+from vmflow.engine.sessions import Vault
 
 
 class PrefectVault(Vault):

@@ -11,8 +11,8 @@ from support.standins import SETS, VMIS, VMS
 from vmflow.blocks import DecortCredentials
 from vmflow.core.errors import InvalidInput, RunFailed
 from vmflow.deployments.catalogue import CATALOGUE
+from vmflow.engine.office_hours import PowerRequest
 from vmflow.flows import power
-from vmflow.pipeline.office_hours import PowerRequest
 from vmflow.sandbox.decort import Simulator
 
 

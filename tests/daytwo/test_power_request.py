@@ -2,7 +2,7 @@ import pytest
 
 from vmflow.core.errors import InvalidInput
 from vmflow.core.selectors import LabelSelector
-from vmflow.pipeline.office_hours import PowerRequest
+from vmflow.engine.office_hours import PowerRequest
 
 KUBE = {"action": "stop", "namespaces": ["vms"], "selector": "env=dev"}
 

@@ -4,9 +4,9 @@ import pytest
 from support.standins import VMIS, VMS
 from support.vms import Steps
 
-from vmflow.pipeline.engine import Run
-from vmflow.pipeline.inventory import inventory
-from vmflow.pipeline.load import load_pipeline
+from vmflow.document.load import load_pipeline
+from vmflow.engine.inventory import inventory
+from vmflow.engine.run import Run
 from vmflow.sandbox.proxy import Reply, Reset
 
 HELD = "vmflow.io/run-strategy"

@@ -4,8 +4,8 @@ import pytest
 from support.standins import CDI, CLAIMS, VMIS, VMS, claim, data_volume
 from support.vms import Steps
 
-from vmflow.pipeline.engine import Run
-from vmflow.pipeline.load import load_pipeline
+from vmflow.document.load import load_pipeline
+from vmflow.engine.run import Run
 
 VOLUMES = "datavolumes"
 

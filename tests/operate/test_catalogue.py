@@ -4,8 +4,8 @@ from pathlib import Path
 from vmflow import flows, kinds
 from vmflow.deployments.catalogue import CATALOGUE
 from vmflow.deployments.project import project_file
-from vmflow.pipeline.engine import Run
-from vmflow.pipeline.load import load_pipeline
+from vmflow.document.load import load_pipeline
+from vmflow.engine.run import Run
 from vmflow.sandbox.decort import Simulator
 
 ROOT = Path(__file__).parents[2]

@@ -6,8 +6,8 @@ import pytest
 from ruamel.yaml import YAML
 from support.power import add_machine, add_pool, add_set, switch, wait_until_up
 
-from vmflow.pipeline.engine import Run
-from vmflow.pipeline.load import load_pipeline
+from vmflow.document.load import load_pipeline
+from vmflow.engine.run import Run
 
 ROLES = {
     path.name.removesuffix(".yaml"): YAML(typ="safe").load(path.read_text())

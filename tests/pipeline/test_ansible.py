@@ -5,8 +5,8 @@ from ruamel.yaml import YAML
 from support.pipelines import meaning, problem, problems, spec_of
 
 from vmflow.core.errors import InvalidInput
-from vmflow.pipeline.ansible import convert
-from vmflow.pipeline.load import load_pipeline
+from vmflow.document.ansible import convert
+from vmflow.document.load import load_pipeline
 
 PLAYBOOK = """\
 - name: The shop

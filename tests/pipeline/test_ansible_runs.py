@@ -3,7 +3,7 @@
 import uuid
 
 from vmflow import flows
-from vmflow.pipeline.ansible import convert
+from vmflow.document.ansible import convert
 from vmflow.sandbox.decort import Simulator
 
 CLAIM = """\

@@ -3,7 +3,7 @@ from pydantic import SecretStr
 from support.pipelines import claim, cloud_disk, cloud_vm, problem, spec_of
 
 from vmflow.core.errors import InvalidInput
-from vmflow.pipeline.load import load_pipeline
+from vmflow.document.load import load_pipeline
 
 VARS = {"n": 3, "site": {"zones": ["a", "b"], "x.y/z": "odd"}, "url": "u-${{ vars.n }}-${{ secrets.S }}", "no": None}
 

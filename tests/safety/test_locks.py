@@ -11,13 +11,13 @@ from support.runs import Onlooker, watched
 from support.safety import disk, machine, pipeline_of, soon, unique
 from support.schedules import run_as_scheduled
 
+from vmflow.document.load import load_pipeline
+from vmflow.engine.report import failure
+from vmflow.engine.run import Run
 from vmflow.errors import RunFailed
 from vmflow.flows import decort_kvmvm, destroy_pipeline, kubevirt_dv, run_pipeline
 from vmflow.flows._lock_stores import FileLock, ServerLock, stored_name
 from vmflow.flows._locks import Locks
-from vmflow.pipeline.engine import Run
-from vmflow.pipeline.load import load_pipeline
-from vmflow.pipeline.report import failure
 from vmflow.sandbox.faults import Reply, Reset
 from vmflow.sandbox.proxy import Proxy
 

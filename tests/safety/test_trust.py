@@ -5,10 +5,10 @@ import json
 import pytest
 from support.safety import disk, machine, pipeline_of
 
+from vmflow.document.load import load_pipeline
+from vmflow.document.trust import Sender
 from vmflow.errors import InvalidInput
 from vmflow.flows import kubevirt_dv, run_pipeline
-from vmflow.pipeline.load import load_pipeline
-from vmflow.pipeline.trust import Sender
 
 ELSEWHERE = "https://elsewhere.invalid"
 STORED, REDIRECTS = "Prefect stores in clear", "decides where credentials go"

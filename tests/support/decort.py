@@ -7,9 +7,9 @@ from unittest import mock
 import httpx
 
 from vmflow.decort import client, cloud
-from vmflow.pipeline import runner
-from vmflow.pipeline.engine import Run
-from vmflow.pipeline.load import load_pipeline
+from vmflow.document.load import load_pipeline
+from vmflow.engine import runner
+from vmflow.engine.run import Run
 from vmflow.sandbox.decort import Guesses, Simulator
 
 GUESSES = {"default": Guesses(), "contrary": Guesses.contrary()}

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from vmflow.core.errors import InvalidInput
-from vmflow.pipeline.load import load_pipeline
+from vmflow.document.load import load_pipeline
 
 DOCS = Path(__file__).parents[2] / "docs"
 EXAMPLE = re.search(r"```yaml\n(.*?)```", (DOCS / "pipelines.md").read_text(), re.DOTALL)[1]

@@ -3,9 +3,9 @@
 from support.standins import SETS, VMIS, VMS, guest
 from support.waiting import eventually
 from vmflow.core.marks import PARKED
-from vmflow.pipeline.engine import Run
-from vmflow.pipeline.office_hours import PowerRequest, power_pipeline
-from vmflow.pipeline.sessions import Vault
+from vmflow.engine.office_hours import PowerRequest, power_pipeline
+from vmflow.engine.run import Run
+from vmflow.engine.sessions import Vault
 
 ENV = {"env": "dev"}
 

@@ -6,10 +6,10 @@ import contextlib
 import pytest
 
 from support.waiting import PATIENCE
+from vmflow.document.load import load_pipeline, single_step
+from vmflow.engine.run import Run
+from vmflow.engine.runner import Listener
 from vmflow.errors import RunFailed
-from vmflow.pipeline.engine import Run
-from vmflow.pipeline.load import load_pipeline, single_step
-from vmflow.pipeline.runner import Listener
 
 
 def web_set(namespace, **options):

@@ -2,9 +2,9 @@
 
 import asyncio
 
-from vmflow.pipeline.engine import Run
-from vmflow.pipeline.load import single_step
-from vmflow.pipeline.runner import Listener
+from vmflow.document.load import single_step
+from vmflow.engine.run import Run
+from vmflow.engine.runner import Listener
 
 
 class Heard(Listener):

@@ -13,7 +13,7 @@ from vmflow.cli.status import BAD_INPUT, CHANGES_FOUND, DONE, FAILED
 
 if TYPE_CHECKING:
     from vmflow.core.result import Result
-    from vmflow.pipeline.model import Pipeline
+    from vmflow.document.model import Pipeline
 
 Flag = Annotated[bool, Parameter(negative=())]
 
@@ -33,12 +33,12 @@ class Shared:
     show_secrets: Annotated[Flag, Parameter(help="Print the passwords that are among the outputs.")] = False
 
     def variables(self) -> dict[str, Any]:
-        from vmflow.pipeline.load import read_vars
+        from vmflow.document.load import read_vars
 
         return read_vars(self.var, self.vars_file)
 
     def load(self, file: Path) -> "Pipeline":
-        from vmflow.pipeline.load import load_pipeline
+        from vmflow.document.load import load_pipeline
 
         return load_pipeline(file, self.variables())
 
@@ -138,7 +138,7 @@ def destroy(
 
 def inventory(file: Path, /, *, shared: Shared = _DEFAULTS) -> int:
     """Print the pipeline's machines as an Ansible inventory, grouped by step."""
-    from vmflow.pipeline.inventory import inventory
+    from vmflow.engine.inventory import inventory
 
     pipeline = shared.load(file)
     result, status = _planned(pipeline, shared)
@@ -152,7 +152,7 @@ def inventory(file: Path, /, *, shared: Shared = _DEFAULTS) -> int:
 
 def convert(playbook: Path, /) -> int:
     """Print an Ansible playbook or task list as a pipeline."""
-    from vmflow.pipeline.ansible import convert
+    from vmflow.document.ansible import convert
 
     print(convert(playbook), end="")
     return DONE
@@ -160,7 +160,7 @@ def convert(playbook: Path, /) -> int:
 
 def schema() -> int:
     """Print the JSON Schema of pipeline files, for editors."""
-    from vmflow.pipeline.schema import pipeline_schema
+    from vmflow.document.schema import pipeline_schema
 
     print(json.dumps(pipeline_schema(), indent=2))
     return DONE
@@ -170,7 +170,7 @@ def _planned(pipeline: "Pipeline", shared: Shared, *, destroy: bool = False) -> 
     import asyncio
 
     from vmflow.cli.running import prepare_prefect
-    from vmflow.pipeline.engine import Run
+    from vmflow.engine.run import Run
     from vmflow.vault import PrefectVault
 
     async def read() -> tuple["Result", int]:

@@ -39,7 +39,7 @@ def doctor(
 
     prepare_prefect()
     # Before any check's clock starts: importing Prefect takes seconds.
-    from vmflow.cli.checkup import examine_all
+    from vmflow.cli.doctor_checks import examine_all
 
     # The report comes before the loop closes, which waits for any credential plugin that is still running.
     with asyncio.Runner() as loop:
@@ -57,7 +57,7 @@ def _show(findings: "list[Finding]") -> None:
     from rich.text import Text
 
     from vmflow.cli.rendering import output
-    from vmflow.pipeline.report import one_line
+    from vmflow.engine.report import one_line
 
     text = Text()
     for finding in findings:

@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.text import Text
 
 from vmflow.core.result import Result, StepResult
-from vmflow.pipeline.report import change_line, marks, one_line, outcome, tally
+from vmflow.engine.report import change_line, marks, one_line, outcome, tally
 
 output = Console(soft_wrap=True, highlight=False)
 errors = Console(soft_wrap=True, highlight=False, stderr=True)

@@ -8,8 +8,8 @@ from typing import Any
 
 from vmflow.core.errors import InvalidInput, Problem
 from vmflow.core.spec import unknown_name
-from vmflow.pipeline.document import plain_scalar, read_file, read_text
-from vmflow.pipeline.references import (
+from vmflow.document.reader import plain_scalar, read_file, read_text
+from vmflow.document.references import (
     BROKEN,
     NAME,
     Complain,
@@ -21,7 +21,7 @@ from vmflow.pipeline.references import (
     references_in,
     scan,
 )
-from vmflow.pipeline.tree import MAX_DEPTH, MAX_VALUES, TOO_DEEP, TOO_MANY_VALUES, Problems, Where, adopt, weight
+from vmflow.document.tree import MAX_DEPTH, MAX_VALUES, TOO_DEEP, TOO_MANY_VALUES, Problems, Where, adopt, weight
 
 NO_ITEM: Any = object()
 

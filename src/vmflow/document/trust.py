@@ -11,8 +11,8 @@ from typing import Any
 from vmflow.core.errors import InvalidInput, Problem
 from vmflow.core.spec import Spec
 from vmflow.core.values import Unquoted
-from vmflow.pipeline.document import read_file
-from vmflow.pipeline.variables import Variables
+from vmflow.document.reader import read_file
+from vmflow.document.variables import Variables
 
 
 class Sender(Enum):
@@ -106,7 +106,7 @@ def read_named_file(path: Path) -> Any:
 
 
 def _is_pipeline(document: Any) -> bool:
-    from vmflow.pipeline.ansible.keywords import TASK_LISTS, kind_of
+    from vmflow.document.ansible.keywords import TASK_LISTS, kind_of
 
     if isinstance(document, list):
         keys = (key for entry in document if isinstance(entry, dict) for key in entry)

@@ -8,7 +8,7 @@ from vmflow.core.resource import AnyResource
 from vmflow.core.result import Result, StepResult
 from vmflow.core.retry import DEFAULT_RETRIES, stage_delay
 from vmflow.core.waiting import Verdict, fault
-from vmflow.pipeline.model import Pipeline, Step
+from vmflow.document.model import Pipeline, Step
 
 
 def walk(steps: Iterable[Step], visit: Callable[[Step], Awaitable[None]], tasks: asyncio.TaskGroup) -> None:

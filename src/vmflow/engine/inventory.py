@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from vmflow.core.result import Result, StepResult
-from vmflow.pipeline.model import Pipeline
+from vmflow.document.model import Pipeline
 
 
 def inventory(pipeline: Pipeline, result: Result, *, show_secrets: bool = False) -> dict[str, Any]:

@@ -9,8 +9,8 @@ from vmflow.core.errors import InvalidInput
 from vmflow.core.resource import Platform, Session
 from vmflow.core.secrets import remember
 from vmflow.core.spec import Options
+from vmflow.document.model import Connection, Secrets
 from vmflow.kinds import session_type
-from vmflow.pipeline.model import Connection, Secrets
 
 
 def secret_variable(name: str) -> str:

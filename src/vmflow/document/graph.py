@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from vmflow.core.plan import Role, Target, Use
-from vmflow.pipeline.tree import Problems, Where
+from vmflow.document.tree import Problems, Where
 
 MAX_EDGES = 5_000_000
 

@@ -1,5 +1,5 @@
 """Ansible playbooks and task lists, as pipelines."""
 
-from vmflow.pipeline.ansible.playbook import convert
+from vmflow.document.ansible.playbook import convert
 
 __all__ = ["convert"]

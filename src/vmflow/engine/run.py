@@ -10,12 +10,12 @@ from vmflow.core.errors import InvalidInput, MissingDependency, describe
 from vmflow.core.resource import BUILD, AnyResource, Kept, Session
 from vmflow.core.result import KNOWN_AFTER_APPLY, Result, StepResult, change
 from vmflow.core.spec import Spec
-from vmflow.pipeline.apply import Apply
-from vmflow.pipeline.destroy import undoing
-from vmflow.pipeline.model import Binding, Pipeline, Secrets, Step
-from vmflow.pipeline.runner import DIRECT, UNGUARDED, Guard, Listener, Runner, walk
-from vmflow.pipeline.sessions import Vault, fetch_secrets, open_session
-from vmflow.pipeline.upstream import Upstream, Upstreams
+from vmflow.document.model import Binding, Pipeline, Secrets, Step
+from vmflow.engine.apply import Apply
+from vmflow.engine.destroy import undoing
+from vmflow.engine.runner import DIRECT, UNGUARDED, Guard, Listener, Runner, walk
+from vmflow.engine.sessions import Vault, fetch_secrets, open_session
+from vmflow.engine.upstream import Upstream, Upstreams
 
 
 @dataclass

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from vmflow.core.errors import InvalidInput, Problem
-from vmflow.pipeline.references import BROKEN, NAME, Reference, Template, Unusable, accessors, dig, fill, references_in
-from vmflow.pipeline.tree import (
+from vmflow.document.references import BROKEN, NAME, Reference, Template, Unusable, accessors, dig, fill, references_in
+from vmflow.document.tree import (
     MAX_DEPTH,
     MAX_VALUES,
     TOO_DEEP,
@@ -21,7 +21,7 @@ from vmflow.pipeline.tree import (
     Where,
     weight,
 )
-from vmflow.pipeline.variables import shaped_like
+from vmflow.document.variables import shaped_like
 
 _OPENING = re.compile(r"\{\{|\{%|(?<!\$)\{#")
 _RAW = re.compile(r"\{%\s*raw\s*%\}(.*?)\{%\s*endraw\s*%\}", re.DOTALL)

@@ -9,13 +9,13 @@ from vmflow.core.errors import ConsentNeeded, InvalidInput, PlatformError, descr
 from vmflow.core.resource import BUILD, AnyResource
 from vmflow.core.result import Result, StepResult
 from vmflow.core.waiting import Verdict, waiting
-from vmflow.pipeline.model import Step
-from vmflow.pipeline.report import CLEANED_UP
-from vmflow.pipeline.runner import DIRECT, Guard, Listener, Runner, walk
-from vmflow.pipeline.sharing import SharedRun, shared_runs
+from vmflow.document.model import Step
+from vmflow.engine.report import CLEANED_UP
+from vmflow.engine.runner import DIRECT, Guard, Listener, Runner, walk
+from vmflow.engine.sharing import SharedRun, shared_runs
 
 if TYPE_CHECKING:
-    from vmflow.pipeline.engine import Run
+    from vmflow.engine.run import Run
 
 
 class Apply:

@@ -9,10 +9,10 @@ from vmflow.core.errors import InvalidInput
 from vmflow.core.findings import Check, Finding, together
 from vmflow.core.resource import AnyResource, Platform, Session
 from vmflow.core.spec import Spec
+from vmflow.document.load import connection_from
+from vmflow.document.model import Connection, Pipeline, Secrets
+from vmflow.engine.sessions import Vault, fetch_secrets, open_session
 from vmflow.kinds import PLATFORMS
-from vmflow.pipeline.load import connection_from
-from vmflow.pipeline.model import Connection, Pipeline, Secrets
-from vmflow.pipeline.sessions import Vault, fetch_secrets, open_session
 
 __all__ = ["examine"]
 

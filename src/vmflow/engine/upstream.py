@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from vmflow.core.plan import Target
-from vmflow.pipeline.model import Step
+from vmflow.document.model import Step
 
 
 @dataclass(frozen=True)

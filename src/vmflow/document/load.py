@@ -9,14 +9,14 @@ from vmflow import kinds
 from vmflow.core.errors import InvalidInput, Problem
 from vmflow.core.resource import Platform
 from vmflow.core.spec import Spec, unknown_name
-from vmflow.pipeline.ansible.playbook import load_playbook
-from vmflow.pipeline.assembly import Assembly
-from vmflow.pipeline.connections import Connections
-from vmflow.pipeline.document import read_file, read_text
-from vmflow.pipeline.model import Connection, Pipeline
-from vmflow.pipeline.tree import Problems, Where, adopt
-from vmflow.pipeline.trust import Sender, Trust, read_named_file
-from vmflow.pipeline.variables import Variables, read_vars
+from vmflow.document.ansible.playbook import load_playbook
+from vmflow.document.assembly import Assembly
+from vmflow.document.connections import Connections
+from vmflow.document.model import Connection, Pipeline
+from vmflow.document.reader import read_file, read_text
+from vmflow.document.tree import Problems, Where, adopt
+from vmflow.document.trust import Sender, Trust, read_named_file
+from vmflow.document.variables import Variables, read_vars
 
 __all__ = ["connection_from", "load_pipeline", "read_vars", "single_step"]
 

@@ -8,11 +8,11 @@ from typing import Any
 
 from vmflow import kinds
 from vmflow.core.errors import InvalidInput, Problem
-from vmflow.pipeline.ansible import keywords
-from vmflow.pipeline.ansible.lookups import Declared, Known, Lookups, Registered, Scope, quoted, reference
-from vmflow.pipeline.outline import item_label
-from vmflow.pipeline.references import BROKEN, NAME, Template, references_in
-from vmflow.pipeline.tree import MAX_STEPS, Entries, Items
+from vmflow.document.ansible import keywords
+from vmflow.document.ansible.lookups import Declared, Known, Lookups, Registered, Scope, quoted, reference
+from vmflow.document.outline import item_label
+from vmflow.document.references import BROKEN, NAME, Template, references_in
+from vmflow.document.tree import MAX_STEPS, Entries, Items
 
 _LOGIN = re.compile(r"://[^/@]{1,500}@")
 

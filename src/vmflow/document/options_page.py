@@ -1,4 +1,4 @@
-"""Prints docs/options.md from the models: `python -m vmflow.pipeline.reference`."""
+"""Prints docs/options.md from the models: `python -m vmflow.document.options_page`."""
 
 import inspect
 import json

@@ -10,8 +10,8 @@ from vmflow.core.plan import Plan
 from vmflow.core.resource import AnyResource
 from vmflow.core.result import Result, StepResult
 from vmflow.core.waiting import Waiter
-from vmflow.pipeline.engine import Planned, Run
-from vmflow.pipeline.model import Binding, Outputs, Pipeline, Secrets, Step
+from vmflow.document.model import Binding, Outputs, Pipeline, Secrets, Step
+from vmflow.engine.run import Planned, Run
 
 __all__ = ["Drift", "for_survey", "survey"]
 

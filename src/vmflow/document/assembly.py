@@ -10,15 +10,15 @@ from vmflow import kinds
 from vmflow.core.errors import InvalidInput, Problem
 from vmflow.core.resource import AnyResource
 from vmflow.core.spec import Spec, unknown_name
-from vmflow.pipeline.binding import PLACEHOLDER, Draft
-from vmflow.pipeline.connections import Connections
-from vmflow.pipeline.graph import Graph, Node
-from vmflow.pipeline.model import Binding, Outputs, Pipeline, Secrets, Step
-from vmflow.pipeline.outline import SECTIONS, Group, known_keys, known_text, read_groups
-from vmflow.pipeline.references import BROKEN, Reference, StepName, Template, Unusable
-from vmflow.pipeline.tree import Problems, Where, locate
-from vmflow.pipeline.trust import FULL, Trust
-from vmflow.pipeline.variables import Variables
+from vmflow.document.binding import PLACEHOLDER, Draft
+from vmflow.document.connections import Connections
+from vmflow.document.graph import Graph, Node
+from vmflow.document.model import Binding, Outputs, Pipeline, Secrets, Step
+from vmflow.document.outline import SECTIONS, Group, known_keys, known_text, read_groups
+from vmflow.document.references import BROKEN, Reference, StepName, Template, Unusable
+from vmflow.document.tree import Problems, Where, locate
+from vmflow.document.trust import FULL, Trust
+from vmflow.document.variables import Variables
 
 
 @dataclass

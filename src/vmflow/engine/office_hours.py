@@ -13,11 +13,11 @@ from vmflow.core.selectors import LabelSelector
 from vmflow.core.spec import Options
 from vmflow.core.values import Integer, Seconds, Text, any_case
 from vmflow.decort import parking as decort
+from vmflow.document.load import connection_from
+from vmflow.document.model import Binding, Connection, Pipeline, Step
+from vmflow.engine.sessions import Vault, open_session
 from vmflow.kube import parking as kube
 from vmflow.kube.fields import DnsLabel, OneOrMany
-from vmflow.pipeline.load import connection_from
-from vmflow.pipeline.model import Binding, Connection, Pipeline, Step
-from vmflow.pipeline.sessions import Vault, open_session
 
 __all__ = ["MAX_TARGETS", "PowerRequest", "power_pipeline"]
 

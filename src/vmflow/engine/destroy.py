@@ -6,7 +6,7 @@ from dataclasses import replace
 from vmflow.core.plan import Target
 from vmflow.core.resource import Kept
 from vmflow.core.spec import Spec
-from vmflow.pipeline.model import Binding, Pipeline, Step
+from vmflow.document.model import Binding, Pipeline, Step
 
 
 def undoing(pipeline: Pipeline, bindings: Mapping[str, Binding]) -> tuple[Pipeline, dict[str, Kept]]:

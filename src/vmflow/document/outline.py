@@ -9,9 +9,9 @@ from vmflow import kinds
 from vmflow.core.resource import AnyResource
 from vmflow.core.spec import unknown_name
 from vmflow.core.values import Unquoted
-from vmflow.pipeline.references import BROKEN, NAME, Template
-from vmflow.pipeline.tree import MAX_STEPS, Problems, Where
-from vmflow.pipeline.variables import NO_ITEM, Variables
+from vmflow.document.references import BROKEN, NAME, Template
+from vmflow.document.tree import MAX_STEPS, Problems, Where
+from vmflow.document.variables import NO_ITEM, Variables
 
 SECTIONS = ("name", "vars", "connections", "defaults", "steps")
 STEP_KEYS = ("needs", "for_each", "count", "max_parallel", "retries", "connection")

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable
 
 from vmflow.core.errors import VmflowError
-from vmflow.pipeline.model import Step
-from vmflow.pipeline.runner import Runner
+from vmflow.document.model import Step
+from vmflow.engine.runner import Runner
 
 MOST_ITEMS_ON_THEIR_OWN = 20
 MOST_STEPS_ON_THEIR_OWN = 60

@@ -10,8 +10,8 @@ from prefect.settings import get_current_settings
 from vmflow.cli.commands import Shared
 from vmflow.core.errors import InvalidInput
 from vmflow.core.findings import Check, Finding, together
-from vmflow.pipeline.checkup import examine
-from vmflow.pipeline.sessions import Vault
+from vmflow.engine.doctor import examine
+from vmflow.engine.sessions import Vault
 from vmflow.vault import PrefectVault
 
 _START = "start the server with `prefect server start`, or correct PREFECT_API_URL"

@@ -1,0 +1,1 @@
+"""Plans a `Pipeline`, applies it and reports on it. It knows nothing of Prefect."""

@@ -1,1 +1,0 @@
-"""Pipelines: reading a file, its graph, and the engine that plans and applies it."""
