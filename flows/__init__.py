@@ -49,7 +49,7 @@ class _Flows(ModuleType):
     def __setattr__(self, name: str, value: object) -> None:
         # However a submodule gets imported, Python binds it to its name here, which belongs to its flow.
         if name in __all__ and isinstance(value, ModuleType):
-            from vmflow.flows._forms import give_form
+            from vmflow.runtime.forms import give_form
 
             give_form(value := vars(value)[name])
         super().__setattr__(name, value)

@@ -13,11 +13,11 @@ from vmflow.document.model import Pipeline
 from vmflow.engine.drift import Drift, for_survey, survey
 from vmflow.engine.report import failure
 from vmflow.engine.run import Run
-from vmflow.flows._execution import Execution
-from vmflow.flows._heading import log_target
-from vmflow.flows._lateness import DEFAULT_MAX_LATENESS, MaxLateness, TooLate, skipped, skipped_if_late
-from vmflow.flows._parameters import PipelineSource, RunOptions, Vars, WorkflowCallback, WorkflowContext
-from vmflow.flows._trust import given_pipeline
+from vmflow.runtime.execution import Execution
+from vmflow.runtime.heading import log_target
+from vmflow.runtime.lateness import DEFAULT_MAX_LATENESS, MaxLateness, TooLate, skipped, skipped_if_late
+from vmflow.runtime.parameters import PipelineSource, RunOptions, Vars, WorkflowCallback, WorkflowContext
+from vmflow.runtime.trust import given_pipeline
 from vmflow.vault import PrefectVault
 
 Repair = Annotated[

@@ -1,4 +1,4 @@
 from vmflow.decort.rg import ResourceGroup
-from vmflow.flows._resource_flow import resource_flow
+from vmflow.runtime.resource_flow import resource_flow
 
 decort_rg = resource_flow(ResourceGroup, "Create or delete a DECORT resource group.")

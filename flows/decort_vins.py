@@ -1,4 +1,4 @@
 from vmflow.decort.vins import PrivateNetwork
-from vmflow.flows._resource_flow import resource_flow
+from vmflow.runtime.resource_flow import resource_flow
 
 decort_vins = resource_flow(PrivateNetwork, "Create or delete a DECORT private network (ViNS).")

@@ -1,9 +1,9 @@
 from prefect import flow
 
 from vmflow.core.result import Result
-from vmflow.flows._execution import execute
-from vmflow.flows._lateness import DEFAULT_MAX_LATENESS, MaxLateness
-from vmflow.flows._parameters import (
+from vmflow.runtime.execution import execute
+from vmflow.runtime.lateness import DEFAULT_MAX_LATENESS, MaxLateness
+from vmflow.runtime.parameters import (
     APPROVAL_TIMEOUT,
     AllowDataLoss,
     ApprovalTimeout,
@@ -16,7 +16,7 @@ from vmflow.flows._parameters import (
     WorkflowCallback,
     WorkflowContext,
 )
-from vmflow.flows._trust import given_pipeline
+from vmflow.runtime.trust import given_pipeline
 
 
 @flow(validate_parameters=False, persist_result=False)

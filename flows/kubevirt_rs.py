@@ -1,4 +1,4 @@
-from vmflow.flows._resource_flow import resource_flow
 from vmflow.kube.replicaset import ReplicaSet
+from vmflow.runtime.resource_flow import resource_flow
 
 kubevirt_rs = resource_flow(ReplicaSet, "Create, change, scale or delete a replica set of KubeVirt VMIs.")

@@ -7,9 +7,9 @@ import vmflow.tasks.parking  # noqa: F401  (registers its task)
 from vmflow.core.parking import PowerAction
 from vmflow.core.result import Result
 from vmflow.engine.office_hours import MAX_TARGETS, PowerRequest, power_pipeline
-from vmflow.flows._execution import execute
-from vmflow.flows._lateness import DEFAULT_MAX_LATENESS, MaxLateness
-from vmflow.flows._parameters import (
+from vmflow.runtime.execution import execute
+from vmflow.runtime.lateness import DEFAULT_MAX_LATENESS, MaxLateness
+from vmflow.runtime.parameters import (
     APPROVAL_TIMEOUT,
     AllowDataLoss,
     ApprovalTimeout,

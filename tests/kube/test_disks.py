@@ -266,7 +266,7 @@ async def test_an_artifact_that_cannot_be_stored_fails_nothing_and_repeats_no_cr
         raise OSError("database is locked")
 
     monkeypatch.setattr("vmflow.tasks.stage.acreate_progress_artifact", refuse)
-    monkeypatch.setattr("vmflow.flows._artifacts.acreate_markdown_artifact", refuse)
+    monkeypatch.setattr("vmflow.runtime.artifacts.acreate_markdown_artifact", refuse)
     kube.tune(hold_import=True)
 
     async with watched(succeed(kubevirt_dv, from_url(kube.namespace, images.url()))) as (run, onlooker):

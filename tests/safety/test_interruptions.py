@@ -13,8 +13,8 @@ from support.safety import disk, machine, pipeline_of, process, unique
 from support.waiting import PATIENCE, eventually
 
 from vmflow.flows import run_pipeline
-from vmflow.flows._lock_stores import stored_name
-from vmflow.flows._signals import stopped_by_sigterm
+from vmflow.runtime.lock_stores import stored_name
+from vmflow.runtime.signals import stopped_by_sigterm
 
 SERVE = """
 import sys

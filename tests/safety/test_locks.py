@@ -16,8 +16,8 @@ from vmflow.engine.report import failure
 from vmflow.engine.run import Run
 from vmflow.errors import RunFailed
 from vmflow.flows import decort_kvmvm, destroy_pipeline, kubevirt_dv, run_pipeline
-from vmflow.flows._lock_stores import FileLock, ServerLock, stored_name
-from vmflow.flows._locks import Locks
+from vmflow.runtime.lock_stores import FileLock, ServerLock, stored_name
+from vmflow.runtime.locks import Locks
 from vmflow.sandbox.faults import Reply, Reset
 from vmflow.sandbox.proxy import Proxy
 

@@ -91,7 +91,7 @@ class Onlooker(Listener):
 @contextlib.asynccontextmanager
 async def watched(start):
     """Run `start(onlooker)`, or a flow's call, in the background. Yields the task and the onlooker."""
-    from vmflow.flows._execution import onlookers
+    from vmflow.runtime.execution import onlookers
 
     onlooker = Onlooker()
     token = onlookers.set((onlooker,))

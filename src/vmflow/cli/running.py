@@ -41,8 +41,8 @@ def run_flow(name: str, file: Path, shared: "Shared", **parameters: object) -> i
     from prefect.exceptions import CancelledRun, TerminationSignal
 
     from vmflow import flows
-    from vmflow.flows._execution import onlookers
-    from vmflow.flows._trust import operators_pipeline
+    from vmflow.runtime.execution import onlookers
+    from vmflow.runtime.trust import operators_pipeline
 
     status = DONE
     result: Result | None = None

@@ -8,9 +8,9 @@ from prefect import Flow, flow
 from vmflow.core.resource import AnyResource
 from vmflow.core.result import Result
 from vmflow.core.spec import Spec
-from vmflow.flows._execution import execute
-from vmflow.flows._lateness import DEFAULT_MAX_LATENESS, MaxLateness
-from vmflow.flows._parameters import (
+from vmflow.runtime.execution import execute
+from vmflow.runtime.lateness import DEFAULT_MAX_LATENESS, MaxLateness
+from vmflow.runtime.parameters import (
     APPROVAL_TIMEOUT,
     AllowDataLoss,
     AllowRestart,
@@ -23,7 +23,7 @@ from vmflow.flows._parameters import (
     WorkflowCallback,
     WorkflowContext,
 )
-from vmflow.flows._trust import given_step
+from vmflow.runtime.trust import given_step
 
 ResultFlow = Flow[..., Coroutine[Any, Any, Result]]
 

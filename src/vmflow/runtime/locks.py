@@ -14,7 +14,7 @@ from vmflow.core.result import Result
 from vmflow.core.settings import settings
 from vmflow.engine.run import Run
 from vmflow.engine.runner import Guard
-from vmflow.flows._lock_stores import FileLock, Lock, ServerLock
+from vmflow.runtime.lock_stores import FileLock, Lock, ServerLock
 
 _FIRST_PAUSE = 0.05
 _LONGEST_PAUSE = 0.5

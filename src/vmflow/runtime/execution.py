@@ -17,17 +17,17 @@ from vmflow.document.model import Pipeline
 from vmflow.engine.report import failure, not_applied, tally
 from vmflow.engine.run import Run
 from vmflow.engine.runner import Listener
-from vmflow.flows import _approval
-from vmflow.flows._artifacts import publish
-from vmflow.flows._callbacks import Callbacks, Outcome
-from vmflow.flows._cancelling import unless_cancelled
-from vmflow.flows._heading import log_target, name_run
-from vmflow.flows._lateness import TooLate, skipped, skipped_if_late, unless_too_late
-from vmflow.flows._locks import Locks
-from vmflow.flows._parameters import RunOptions
-from vmflow.flows._runner import RunLog, TaskRunner
-from vmflow.flows._signals import stopped_by_sigterm
-from vmflow.flows._trust import in_deployment, operators_pipeline
+from vmflow.runtime import approval
+from vmflow.runtime.artifacts import publish
+from vmflow.runtime.callbacks import Callbacks, Outcome
+from vmflow.runtime.cancelling import unless_cancelled
+from vmflow.runtime.heading import log_target, name_run
+from vmflow.runtime.lateness import TooLate, skipped, skipped_if_late, unless_too_late
+from vmflow.runtime.locks import Locks
+from vmflow.runtime.parameters import RunOptions
+from vmflow.runtime.runner import RunLog, TaskRunner
+from vmflow.runtime.signals import stopped_by_sigterm
+from vmflow.runtime.trust import in_deployment, operators_pipeline
 from vmflow.vault import PrefectVault
 
 Load = Callable[[], Pipeline | Awaitable[Pipeline]]
@@ -134,13 +134,13 @@ class Execution(Listener):
         options = self.options
         needs_approval = options.require_approval and bool(run.locks)
         if needs_approval:
-            await _approval.ask(plan, options.approval_timeout)
+            await approval.ask(plan, options.approval_timeout)
         locks = self._locks = Locks(self._client, self._announce)
         # Somebody who has just approved the plan still wants it.
         async with contextlib.nullcontext() if needs_approval else unless_too_late(options.max_lateness):
             self._plan = await locks.plan_alone(run, plan)
         if needs_approval:
-            _approval.insist_on(plan, self._plan)
+            approval.insist_on(plan, self._plan)
         listeners = [self, RunLog(), *filter(None, [self._callbacks]), *self._onlookers]
         return await run.apply(TaskRunner(), listeners, clean_up_on_failure=options.clean_up_on_failure, guard=locks)
 

@@ -11,7 +11,7 @@ from pydantic import Field, ValidationError
 from vmflow.core.errors import NotApplied
 from vmflow.core.result import Result, StepResult
 from vmflow.engine.report import markdown
-from vmflow.flows._artifacts import publish_plan
+from vmflow.runtime.artifacts import publish_plan
 
 _POLL_SECONDS = 1
 # The server's own deadline comes later than ours, because its message would replace the one that says what happened.
