@@ -3,8 +3,8 @@ from typing import Annotated
 from prefect import flow
 from pydantic import Field
 
-import vmflow.tasks.parking  # noqa: F401  (registers its task)
-from vmflow.core.parking import PowerAction
+import vmflow.tasks.office_hours  # noqa: F401  (registers its task)
+from vmflow.core.office_hours import PowerAction
 from vmflow.core.result import Result
 from vmflow.engine.office_hours import MAX_TARGETS, PowerRequest, power_pipeline
 from vmflow.runtime.execution import execute

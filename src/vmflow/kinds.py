@@ -6,11 +6,11 @@ from typing import cast
 from vmflow.core.resource import AnyResource, Platform, Session
 
 KINDS = {
-    "kubevirt_pvc": "vmflow.kube.disk:Pvc",
-    "kubevirt_dv": "vmflow.kube.disk:DataVolume",
-    "kubevirt_rs": "vmflow.kube.replicaset:ReplicaSet",
-    "kubevirt_vm": "vmflow.kube.vm:VirtualMachine",
-    "k8s_scale": "vmflow.kube.scale:Scale",
+    "kubevirt_pvc": "vmflow.kube.kinds.disk.resource:Pvc",
+    "kubevirt_dv": "vmflow.kube.kinds.disk.resource:DataVolume",
+    "kubevirt_rs": "vmflow.kube.kinds.replicaset.resource:ReplicaSet",
+    "kubevirt_vm": "vmflow.kube.kinds.vm.resource:VirtualMachine",
+    "k8s_scale": "vmflow.kube.kinds.scale.resource:Scale",
     "decort_kvmvm": "vmflow.decort.kvmvm:Kvmvm",
     "decort_disk": "vmflow.decort.disk:DataDisk",
     "decort_vins": "vmflow.decort.vins:PrivateNetwork",
@@ -18,7 +18,7 @@ KINDS = {
 }
 
 PLATFORMS: dict[Platform, str] = {
-    "kubernetes": "vmflow.kube.cluster:Cluster",
+    "kubernetes": "vmflow.kube.api.cluster:Cluster",
     "decort": "vmflow.decort.cloud:Cloud",
 }
 

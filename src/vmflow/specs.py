@@ -4,10 +4,10 @@ from vmflow.decort.disk import DecortDiskSpec
 from vmflow.decort.kvmvm_spec import DecortKvmvmSpec
 from vmflow.decort.rg import DecortRgSpec
 from vmflow.decort.vins import DecortVinsSpec
-from vmflow.kube.disk_spec import KubevirtDvSpec, KubevirtPvcSpec
-from vmflow.kube.replicaset_plan import KubevirtRsSpec
-from vmflow.kube.scale_spec import K8sScaleSpec
-from vmflow.kube.vm_spec import KubevirtVmSpec
+from vmflow.kube.kinds.disk.spec import KubevirtDvSpec, KubevirtPvcSpec
+from vmflow.kube.kinds.replicaset.plan import KubevirtRsSpec
+from vmflow.kube.kinds.scale.spec import K8sScaleSpec
+from vmflow.kube.kinds.vm.spec import KubevirtVmSpec
 
 __all__ = [
     "DecortDiskSpec",

@@ -8,7 +8,7 @@ from prefect.settings import PREFECT_API_URL, temporary_settings
 from vmflow.cli import main
 from vmflow.document.load import load_pipeline
 from vmflow.engine.run import Run
-from vmflow.kube.checkup import storage_findings
+from vmflow.kube.doctor import storage_findings
 from vmflow.kube.needs import Needs
 from vmflow.sandbox.decort import Simulator
 from vmflow.sandbox.proxy import Hang, Proxy, Reply

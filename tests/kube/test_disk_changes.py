@@ -6,7 +6,7 @@ from support.runs import apply_step, fail, succeed, watched
 from support.standins import CLAIMS, VMIS, claim, data_volume, guest, in_phase
 
 from vmflow.flows import kubevirt_pvc
-from vmflow.kube.quantity import amount
+from vmflow.kube.api.quantity import amount
 
 
 async def test_a_failing_disk_that_is_not_ours_is_not_replaced_unasked(kube, images):

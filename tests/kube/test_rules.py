@@ -4,14 +4,14 @@ import pytest
 from support.runs import container_disk, web_set
 from support.standins import CDI, claim, data_volume, guest, replica_set
 
-from vmflow.kube.disk_manifest import build_disk
-from vmflow.kube.disk_plan import plan_disk
-from vmflow.kube.disk_spec import KubevirtPvcSpec
-from vmflow.kube.disk_status import Attempts, SeenDisk, disk_verdict
-from vmflow.kube.objects import CLAIMS, DATA_VOLUMES, VM_POOLS, VMI_SETS
-from vmflow.kube.replicas import Fleet, fleet_verdict
-from vmflow.kube.replicaset import ReplicaSet
-from vmflow.kube.replicaset_plan import KubevirtRsSpec, batch_verdict, plan_replica_set
+from vmflow.kube.api.objects import CLAIMS, DATA_VOLUMES, VM_POOLS, VMI_SETS
+from vmflow.kube.kinds.disk.manifest import build_disk
+from vmflow.kube.kinds.disk.plan import plan_disk
+from vmflow.kube.kinds.disk.spec import KubevirtPvcSpec
+from vmflow.kube.kinds.disk.status import Attempts, SeenDisk, disk_verdict
+from vmflow.kube.kinds.replicaset.plan import KubevirtRsSpec, batch_verdict, plan_replica_set
+from vmflow.kube.kinds.replicaset.resource import ReplicaSet
+from vmflow.kube.kinds.workload.status import Fleet, fleet_verdict
 
 BOUND = {"phase": "Bound", "capacity": {"storage": "1Gi"}}
 

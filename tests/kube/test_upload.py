@@ -11,7 +11,7 @@ from support.standins import CLAIMS
 from support.vms import Steps
 
 from vmflow.core import retry
-from vmflow.kube import upload
+from vmflow.kube.kinds.disk import upload
 from vmflow.sandbox.proxy import Proxy, Reply, Reset
 
 MIB = 2**20

@@ -4,10 +4,10 @@ import pytest
 from support.standins import data_volume, machine
 
 from vmflow.errors import InvalidInput
-from vmflow.kube.disk_status import SeenDisk
-from vmflow.kube.vm import VirtualMachine
-from vmflow.kube.vm_plan import plan_vm, plan_vm_removal
-from vmflow.kube.vm_status import SeenVm, vm_verdict
+from vmflow.kube.kinds.disk.status import SeenDisk
+from vmflow.kube.kinds.vm.plan import plan_vm, plan_vm_removal
+from vmflow.kube.kinds.vm.resource import VirtualMachine
+from vmflow.kube.kinds.vm.status import SeenVm, vm_verdict
 from vmflow.specs import KubevirtDvSpec, KubevirtVmSpec
 
 READY = {"type": "Ready", "status": "True"}

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from vmflow.core import parking
+from vmflow.core import office_hours
 from vmflow.core.errors import InvalidInput, NotReady, Problem
 from vmflow.core.marks import PARKED
-from vmflow.core.parking import CLEAR_MARK, Match, PowerAction
+from vmflow.core.office_hours import CLEAR_MARK, Match, PowerAction
 from vmflow.core.result import change
 from vmflow.core.spec import unknown_name
 from vmflow.decort.cloud import Cloud
@@ -44,29 +44,29 @@ async def find_matches(
 
 def plan_parking(vm: Compute | None, *, stop: bool) -> VmPlan:
     if vm is None or not vm.live:
-        return VmPlan(notes=[parking.GONE])
-    if stop and parking.opts_out(vm.tags):
-        return VmPlan(notes=[parking.EXEMPT])
+        return VmPlan(notes=[office_hours.GONE])
+    if stop and office_hours.opts_out(vm.tags):
+        return VmPlan(notes=[office_hours.EXEMPT])
     if vm.tags.get(PARKED, MARK) != MARK:
-        raise parking.unreadable_mark(f"VM {vm}", vm.tags[PARKED])
+        raise office_hours.unreadable_mark(f"VM {vm}", vm.tags[PARKED])
     return _plan_stop(vm) if stop else _plan_start(vm)
 
 
 def _plan_stop(vm: Compute) -> VmPlan:
     marked = PARKED in vm.tags
     if vm.tech_status in (PAUSED, "PAUSING"):
-        return VmPlan(notes=[parking.PAUSED_BY_SOMEBODY])
+        return VmPlan(notes=[office_hours.PAUSED_BY_SOMEBODY])
     if vm.tech_status == "STOPPING" and marked:
         return VmPlan(stages=["power_off"])
     if vm.tech_status in (STOPPED, "STOPPING", DOWN) or vm.status == "DISABLED":
-        return VmPlan(notes=[] if marked else [parking.NOT_RUNNING])
+        return VmPlan(notes=[] if marked else [office_hours.NOT_RUNNING])
     changes = [*([] if marked else [change(PARKED, None, MARK)]), change("tech_status", vm.tech_status, STOPPED)]
     return VmPlan(action="update", changes=changes, stages=["power_off"])
 
 
 def _plan_start(vm: Compute) -> VmPlan:
     if PARKED not in vm.tags:
-        return VmPlan(notes=[parking.NOT_OURS] if vm.tech_status == STOPPED else [])
+        return VmPlan(notes=[office_hours.NOT_OURS] if vm.tech_status == STOPPED else [])
     plan = VmPlan(action="update", changes=[change(PARKED, MARK, None)], stages=[CLEAR_MARK])
     if vm.tech_status in (STARTED, PAUSED):
         plan.notes.append("it has been started since it was stopped")

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 
 from vmflow.core.errors import InvalidInput, Problem
-from vmflow.core.parking import Match, PowerAction, opts_out
+from vmflow.core.office_hours import Match, PowerAction, opts_out
 from vmflow.core.resource import Platform
 from vmflow.core.selectors import LabelSelector
 from vmflow.core.spec import Options
@@ -16,8 +16,8 @@ from vmflow.decort import parking as decort
 from vmflow.document.load import connection_from
 from vmflow.document.model import Binding, Connection, Pipeline, Step
 from vmflow.engine.sessions import Vault, open_session
-from vmflow.kube import parking as kube
 from vmflow.kube.fields import DnsLabel, OneOrMany
+from vmflow.kube.office_hours import resource as kube
 
 __all__ = ["MAX_TARGETS", "PowerRequest", "power_pipeline"]
 

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from vmflow.core.spec import Options
 from vmflow.core.values import Text, any_case, as_boolean, as_text, typed
-from vmflow.kube.objects import Object
+from vmflow.kube.api.objects import Object
 
 _DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _LABEL_TEXT = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"

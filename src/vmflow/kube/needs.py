@@ -6,12 +6,8 @@ from typing import Literal, NamedTuple
 
 from vmflow.core.resource import AnyResource, Kept
 from vmflow.core.spec import Spec
-from vmflow.kube.discovery import is_known
-from vmflow.kube.disk import source_uses
-from vmflow.kube.disk_manifest import build_disk, claim_path, source_of
-from vmflow.kube.disk_spec import DiskSpec
-from vmflow.kube.guests import GuestOwner
-from vmflow.kube.objects import (
+from vmflow.kube.api.discovery import is_known
+from vmflow.kube.api.objects import (
     CLAIMS,
     CONFIG_MAPS,
     DATA_VOLUMES,
@@ -32,9 +28,13 @@ from vmflow.kube.objects import (
     Object,
     dig,
 )
-from vmflow.kube.prerequisites import mounted_by
+from vmflow.kube.kinds.disk.manifest import build_disk, claim_path, source_of
+from vmflow.kube.kinds.disk.resource import source_uses
+from vmflow.kube.kinds.disk.spec import DiskSpec
+from vmflow.kube.kinds.guest.prerequisites import mounted_by
+from vmflow.kube.kinds.guest.resource import GuestOwner
+from vmflow.kube.kinds.guest.spec import TemplateSpec
 from vmflow.kube.resource import ObjectSpec
-from vmflow.kube.template_spec import TemplateSpec
 
 Purpose = Literal["plan", "apply", "destroy", "explain"]
 """`explain` is what a step does without, at the price of vaguer errors."""

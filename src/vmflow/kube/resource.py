@@ -14,12 +14,12 @@ from vmflow.core.retry import request_delay
 from vmflow.core.spec import Spec, unknown_name
 from vmflow.core.values import Boolean, Seconds, any_case
 from vmflow.core.waiting import READY, Verdict, waiting
-from vmflow.kube.cluster import Cluster
+from vmflow.kube.api.cluster import Cluster
+from vmflow.kube.api.merge import merge_patch, overlaid
+from vmflow.kube.api.objects import NAMESPACES, Api, Object, dig, name_of, uid_of
+from vmflow.kube.api.redaction import redacted, remember_secrets
+from vmflow.kube.api.store import Store
 from vmflow.kube.fields import DnsLabel, Name, OneOrMany, Raw
-from vmflow.kube.merge import merge_patch, overlaid
-from vmflow.kube.objects import NAMESPACES, Api, Object, dig, name_of, uid_of
-from vmflow.kube.redaction import redacted, remember_secrets
-from vmflow.kube.store import Store
 
 State = Literal["present", "absent"]
 MergeType = Literal["json", "merge", "strategic-merge"]

@@ -1,0 +1,129 @@
+"""Lays what the user gave over what is there, so that only real differences are written or shown."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from vmflow.core.result import Change, change
+from vmflow.kube.api.objects import Object
+from vmflow.kube.api.quantity import amount
+from vmflow.kube.api.redaction import redacted
+
+_QUANTITY_MAPS = {"requests", "limits"}
+_QUANTITY_KEYS = {"guest", "maxGuest", "capacity"}
+_UNORDERED = {"volumes", "networks"}
+# Choosing one member of a group drops the others. Keyed by the field, or the list, that holds them.
+_ALTERNATIVES: dict[str, list[set[str]]] = {
+    "bootloader": [{"bios", "efi"}],
+    "disks": [{"disk", "lun", "cdrom"}],
+    "interfaces": [{"bridge", "masquerade", "sriov", "passtBinding", "binding", "slirp", "macvtap", "passt"}],
+    "networks": [{"pod", "multus", "resourceClaim"}],
+    **{
+        volume: [
+            {"userData", "userDataBase64", "secretRef"},
+            {"networkData", "networkDataBase64", "networkDataSecretRef"},
+        ]
+        for volume in ("cloudInitNoCloud", "cloudInitConfigDrive")
+    },
+}
+# What these mean when absent. KubeVirt drops most of them when it rewrites an object.
+_IMPLIED: dict[str, object] = {
+    **dict.fromkeys(
+        ["paused", "readonly", "readOnly", "hotpluggable", "default", "dedicatedCpuPlacement", "isolateEmulatorThread"],
+        False,
+    ),
+    "autoattachGraphicsDevice": True,
+    "initialDelaySeconds": 0,
+    **{key: {} for key in ("labels", "annotations", "matchLabels", "nodeSelector", *_QUANTITY_MAPS)},
+}
+
+
+def merged(live: Any, wanted: Any, within: str = "") -> Any:
+    """`live` with `wanted` laid over it. Whatever is equal by value stays as `live` spells it."""
+    if isinstance(wanted, dict):
+        return _merged_map(live, wanted, within)
+    if isinstance(wanted, list):
+        items = live if isinstance(live, list) else []
+        if by_name(wanted) is not None and (existing := by_name(items)) is not None:
+            if within in _UNORDERED and existing.keys() == {item["name"] for item in wanted}:
+                wanted = sorted(wanted, key=lambda item: list(existing).index(item["name"]))
+            return [merged(existing.get(item["name"]), item, within) for item in wanted]
+        if len(items) == len(wanted) and all(merged(a, b, within) == a for a, b in zip(items, wanted, strict=True)):
+            return items
+        return [merged(None, item, within) for item in wanted]
+    return wanted
+
+
+def _merged_map(live: Any, wanted: Object, within: str) -> Object:
+    result = dict(live) if isinstance(live, dict) else {}
+    chosen = {key for key, value in wanted.items() if value is not None}
+    groups = [(result.keys() | chosen) - {"name"}] if within == "volumes" else _ALTERNATIVES.get(within, [])
+    for group in groups:
+        if group & chosen:
+            result = {key: value for key, value in result.items() if key in chosen or key not in group}
+    for key, value in wanted.items():
+        if value is None:
+            result.pop(key, None)
+        elif (within in _QUANTITY_MAPS or key in _QUANTITY_KEYS) and _same_amount(result.get(key), value):
+            continue
+        else:
+            laid = merged(result.get(key), value, key)
+            is_empty = laid == [] or (laid == "" and within == "tolerations")
+            if key in result or not (is_empty or (live is not None and key in _IMPLIED and laid == _IMPLIED[key])):
+                result[key] = laid
+    return result
+
+
+def _same_amount(first: object, second: object) -> bool:
+    return amount(first) is not None and amount(first) == amount(second)
+
+
+def by_name(items: Any) -> dict[str, Object] | None:
+    """The items of a list by their names; None unless each has a name of its own."""
+    if not isinstance(items, list) or not all(isinstance(i, dict) and isinstance(i.get("name"), str) for i in items):
+        return None
+    named = {item["name"]: item for item in items}
+    return named if len(named) == len(items) else None
+
+
+def overlaid(base: Object, options: Object) -> Object:
+    """Options over a raw definition: maps merge, lists are replaced whole, and nulls stay for `merged` to act on."""
+    result = dict(base)
+    for key, value in options.items():
+        both_maps = isinstance(value, dict) and isinstance(base.get(key), dict)
+        result[key] = overlaid(base[key], value) if both_maps else value
+    return result
+
+
+def merge_patch(live: Object, target: Object) -> Object:
+    """The JSON merge patch that turns one into the other."""
+    patch: Object = dict.fromkeys(live.keys() - target.keys())
+    for key, value in target.items():
+        if key not in live or value != live[key]:
+            both_maps = isinstance(value, dict) and isinstance(live.get(key), dict)
+            patch[key] = merge_patch(live[key], value) if both_maps else value
+    return patch
+
+
+def differences(live: Object | None, target: Object, option_at: Mapping[str, str]) -> list[Change]:
+    """Field by field, under the option's name where `option_at` has one for the path. Safe to show."""
+    anonymous = {"apiVersion": None, "kind": None, "metadata": {"name": None, "namespace": None}}
+    return list(_differences(merged(live, anonymous), merged(target, anonymous), "", "", option_at))
+
+
+def _differences(
+    before: Any, after: Any, path: str, shown: str, option_at: Mapping[str, str], field: str = ""
+) -> Iterator[Change]:
+    empty: tuple[object, ...] = (None, [], {}) if path.endswith((".labels", ".annotations")) else (None, [])
+    if before == after or (before in empty and after in empty):
+        return
+    shown = option_at.get(path, shown)
+    leads_to_option = any(known.startswith(f"{path}.") for known in option_at) or not path
+    if isinstance(before or {}, dict) and isinstance(after or {}, dict) and ((before and after) or leads_to_option):
+        for key in {**(after or {}), **(before or {})}:
+            inner = [f"{prefix}.{key}" if prefix else key for prefix in (path, shown)]
+            yield from _differences((before or {}).get(key), (after or {}).get(key), inner[0], inner[1], option_at, key)
+    elif (old := by_name(before or [])) is not None and (new := by_name(after or [])) is not None and old != new:
+        for name in {**new, **old}:
+            yield from _differences(old.get(name), new.get(name), f"{path}[{name}]", f"{shown}[{name}]", option_at)
+    else:
+        yield change(shown, redacted(before, field), redacted(after, field))

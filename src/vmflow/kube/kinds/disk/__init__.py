@@ -1,0 +1,1 @@
+"""`kubevirt_pvc` and `kubevirt_dv`."""

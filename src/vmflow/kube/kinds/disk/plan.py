@@ -1,0 +1,303 @@
+"""What to do about a disk, given its spec and what was observed. No I/O."""
+
+import math
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+
+from vmflow.core.errors import InvalidInput, NotReady, Problem
+from vmflow.core.marks import MANAGED, NOMINAL_SIZE
+from vmflow.core.plan import Plan
+from vmflow.core.result import Change, change
+from vmflow.kube.api.merge import differences, merged, overlaid
+from vmflow.kube.api.objects import CLAIMS, Object, annotations_of, dig, is_terminating, owner_uid, uid_of
+from vmflow.kube.api.quantity import MEBIBYTE, amount, in_mebibytes
+from vmflow.kube.api.redaction import redacted
+from vmflow.kube.kinds.disk.manifest import (
+    BIND_NOW,
+    Source,
+    claim_path,
+    is_data_volume,
+    source_of,
+    through_data_volume,
+    without_source,
+)
+from vmflow.kube.kinds.disk.spec import DiskSpec
+from vmflow.kube.kinds.disk.status import Attempts, SeenDisk, disk_verdict
+
+_SIZE = "resources.requests.storage"
+_FIXED_OPTIONS = {
+    "accessModes": "access_modes",
+    "storageClassName": "storage_class_name",
+    "volumeMode": "volume_mode",
+    "volumeName": "volume_name",
+    "selector": "selector",
+}
+_METADATA_OPTIONS = {"metadata.labels": "labels", "metadata.annotations": "annotations"}
+_OPTIONS = {
+    **_METADATA_OPTIONS,
+    **{
+        f"{at}.{path}": option
+        for at in ("spec", "spec.pvc", "spec.storage")
+        for path, option in {_SIZE: "size", **_FIXED_OPTIONS}.items()
+    },
+}
+_CDI_APP_LABELS = ("containerized-data-importer", "host-assisted-cloning")
+# CDI makes a claim about 6% larger than asked, to leave room for the filesystem.
+_MOST_OVERHEAD = Fraction(11, 10)
+
+
+@dataclass(kw_only=True)
+class DiskPlan(Plan):
+    delete: list[Object] = field(default_factory=list)
+    outlast: list[Object] = field(default_factory=list)
+    """What must be gone before the disk counts as deleted, or can be created."""
+    create: Object | None = None
+    obstacle: str | None = None
+    """The note that says what the cluster still lacks for this disk."""
+    update: list[tuple[Object, Object]] = field(default_factory=list)
+    """Each live object, and what it is to become."""
+
+
+def plan_disk(spec: DiskSpec, wanted: Object, seen: SeenDisk, *, bind_now: bool) -> DiskPlan:
+    """`wanted` is the spec's manifest. `bind_now` says that the disk must not wait for its first consumer."""
+    if spec.removes:
+        return _plan_removal(spec, seen)
+    if not _to_delete(seen):
+        return _plan_creation(spec, wanted, seen, bind_now)
+    if is_terminating(seen.claim) or is_terminating(seen.volume):
+        raise NotReady(f"the claim or the DataVolume {spec.name} is being deleted; run again once it has gone")
+
+    asked_of_claim = dig(wanted, claim_path(wanted), {})
+    fixed = _fixed_changes(asked_of_claim, seen) + _source_changes(spec, source_of(wanted), seen)
+    size_change = _size_change(spec, dig(asked_of_claim, _SIZE), seen)
+    cannot_grow = not seen.is_bound or _is_failing(seen)
+    if fixed or (size_change and cannot_grow and seen.is_ours_and_empty):
+        return _plan_replacement(spec, wanted, seen, bind_now, [*fixed, *filter(None, [size_change])])
+    return _plan_update(spec, wanted, seen, bind_now, size_change)
+
+
+def _existing(seen: SeenDisk) -> list[Object]:
+    return [obj for obj in (seen.volume, seen.claim) if obj]
+
+
+def _to_delete(seen: SeenDisk) -> list[Object]:
+    """A DataVolume takes its claim with it; were only the claim deleted, CDI would fill a new one."""
+    cascades = seen.volume is not None and owner_uid(seen.claim) == uid_of(seen.volume)
+    return [obj for obj in _existing(seen) if not is_terminating(obj) and not (cascades and obj is seen.claim)]
+
+
+def _plan_removal(spec: DiskSpec, seen: SeenDisk) -> DiskPlan:
+    plan = DiskPlan(delete=_to_delete(seen), outlast=_existing(seen))
+    if plan.delete:
+        plan.action, plan.loses_data, plan.stages = "delete", not seen.is_ours_and_empty, ["apply"]
+    if plan.outlast and spec.wait:
+        plan.stages.append("wait_for_deletion")
+    return plan
+
+
+def lacking_for_creation(spec: DiskSpec, wanted: Object) -> list[Problem]:
+    source = source_of(wanted)
+    asked_of_claim = dig(wanted, claim_path(wanted), {})
+    size = dig(asked_of_claim, _SIZE)
+    problems = []
+    if size is None and not (is_data_volume(wanted) and source and source.is_clone):
+        problems.append(Problem(f"is required to create {spec.name}; write, for example, size: 10Gi", ("size",)))
+    if is_data_volume(wanted) and not (source or {"dataSource", "dataSourceRef"} & asked_of_claim.keys()):
+        problems.append(
+            Problem(f"is required to create {spec.name}; {{blank: true}} is an empty disk", ("cdi_source",))
+        )
+    return problems
+
+
+def _plan_creation(spec: DiskSpec, wanted: Object, seen: SeenDisk, bind_now: bool) -> DiskPlan:
+    if problems := lacking_for_creation(spec, wanted):
+        raise InvalidInput(*problems)
+
+    source = source_of(wanted)
+    asked_of_claim = dig(wanted, claim_path(wanted), {})
+    size = dig(asked_of_claim, _SIZE)
+    described = overlaid(without_source(wanted), {"spec": asked_of_claim})
+    changes = differences(None, merged({}, described), _OPTIONS)
+    changes += [change("cdi_source", None, redacted(source.shown()))] if source else []
+    marks = {MANAGED: "true", **({BIND_NOW: "true"} if bind_now and source else {})}
+    defaults: Object = {"metadata": {"annotations": marks}}
+    if is_data_volume(wanted):
+        defaults["spec"] = {claim_path(wanted).removeprefix("spec."): {}}
+    else:
+        defaults["spec"] = {"accessModes": ["ReadWriteOnce"]}
+    manifest = merged({}, overlaid(defaults, wanted))
+    if spec.api is CLAIMS and source and source.is_clone and not source.place.startswith(f"{spec.namespace}/"):
+        manifest = through_data_volume(manifest, source)
+
+    obstacle = seen.obstacle(asked_of_claim, source)
+    notes = [obstacle, size and in_mebibytes(str(size))]
+    return DiskPlan(
+        action="create",
+        changes=changes,
+        notes=list(filter(None, notes)),
+        stages=["apply", *_waits(spec, source)],
+        outlast=_existing(seen),
+        create=manifest,
+        obstacle=obstacle,
+    )
+
+
+def _plan_replacement(spec: DiskSpec, wanted: Object, seen: SeenDisk, bind_now: bool, why: list[Change]) -> DiskPlan:
+    # What the spec leaves out is left alone, so the new disk inherits it.
+    inherited = {key: seen.claim_spec.get(key) for key in ("accessModes", "storageClassName", "volumeMode")}
+    inherited["resources"] = {"requests": {"storage": _nominal_size(seen)}}
+    base: Object = {"spec": {claim_path(wanted)[5:]: inherited} if is_data_volume(wanted) else inherited}
+    base["metadata"] = {"labels": dig(seen.main, "metadata.labels")}
+    if seen.source and not source_of(wanted):
+        raise InvalidInput(
+            Problem("cannot change in place, and replacing the disk needs its cdi_source too", (why[0].field,))
+        )
+    surroundings = replace(seen, claim=None, volume=None, events=())
+    plan = _plan_creation(spec, overlaid(base, wanted), surroundings, bind_now)
+    plan.action, plan.changes = "replace", why
+    plan.delete, plan.outlast = _to_delete(seen), _existing(seen)
+    plan.loses_data = not seen.is_ours_and_empty
+    if not plan.loses_data:
+        plan.notes.append("it never held data, so it is made anew")
+    elif not spec.allow_data_loss:
+        keep = "set keep_source: true" if why[0].field == "cdi_source" and len(why) == 1 else "restore the old value"
+        plan.blocked = (
+            f"changing {', '.join(entry.field for entry in why)} replaces the disk and loses its data; "
+            f"consent with allow_data_loss, or {keep}"
+        )
+    elif plan.obstacle:
+        plan.blocked = f"the disk is kept, since its replacement could not be made: {plan.obstacle}"
+    return plan
+
+
+def _plan_update(spec: DiskSpec, wanted: Object, seen: SeenDisk, bind_now: bool, growth: Change | None) -> DiskPlan:
+    plan = DiskPlan()
+    own = (seen.claim or seen.volume) if spec.api is CLAIMS else seen.main
+    for live in _existing(seen):
+        asked = without_source(wanted) if live is own else {}
+        if live is seen.claim:
+            adjustable = {k: v for k, v in dig(wanted, claim_path(wanted), {}).items() if k not in _FIXED_OPTIONS}
+            asked = {"metadata": asked.get("metadata", {}), "spec": merged(adjustable, {"resources": None})}
+            asked["spec"] |= _newly_settable(dig(wanted, claim_path(wanted), {}), seen)
+        if dig(live, "metadata.labels.app") in _CDI_APP_LABELS and dig(asked, "metadata.labels.app"):
+            asked = overlaid(asked, {"metadata": {"labels": {"app": dig(live, "metadata.labels.app")}}})
+            plan.notes.append("CDI keeps the label app for itself on a claim that it fills")
+        target = merged(live, asked)
+        plan.changes += differences(live, target, _OPTIONS)
+        if growth and live is seen.claim:
+            target = merged(target, _grown(growth, seen))
+        if bind_now and seen.is_deferred and seen.source:
+            target = merged(target, {"metadata": {"annotations": {BIND_NOW: "true"}}})
+            plan.changes += [change("bind_immediately", False, True)] if live is own else []
+        if target != live:
+            plan.update.append((live, target))
+    if growth:
+        _check_can_grow(seen)
+        plan.changes.append(growth)
+
+    verdict = disk_verdict(seen, Attempts().after(seen))
+    if plan.update:
+        plan.action, plan.stages = "update", ["apply"]
+        plan.notes += spec.update_notes()
+    binds = bind_now and seen.is_deferred
+    if growth or binds or not verdict.ready:
+        plan.stages += _waits(spec, None if seen.is_filled else seen.source)
+    elif verdict.reason:
+        plan.notes.append(verdict.reason)
+    return plan
+
+
+def _waits(spec: DiskSpec, source: Source | None) -> list[str]:
+    return ["wait_for_bound", *(["wait_for_import"] if source else [])] if spec.wait else []
+
+
+def _is_failing(seen: SeenDisk) -> bool:
+    cannot_start = seen.source and seen.source.certificates in seen.missing_certificates
+    return not seen.is_filled and bool(seen.restarts or seen.worker_trouble or cannot_start)
+
+
+def _newly_settable(asked: Object, seen: SeenDisk) -> Object:
+    """A claim takes these two while it has none."""
+    unset = (key for key in ("storageClassName", "volumeName") if seen.claim and key not in seen.claim_spec)
+    return {key: asked[key] for key in unset if asked.get(key)}
+
+
+def _fixed_changes(asked: Object, seen: SeenDisk) -> list[Change]:
+    changes = []
+    for key, option in _FIXED_OPTIONS.items():
+        before, after = seen.claim_spec.get(key), asked.get(key)
+        if after is None or (after == "" and before is None) or key in _newly_settable(asked, seen):
+            continue
+        same = sorted(before or []) == sorted(after) if key == "accessModes" else merged(before, after) == before
+        if not same:
+            changes.append(change(option, before, after))
+    return changes
+
+
+def _source_changes(spec: DiskSpec, wanted: Source | None, seen: SeenDisk) -> list[Change]:
+    if wanted is None or (spec.keep_source and not seen.is_ours_and_empty):
+        return []
+    if seen.source is None or (seen.source.is_clone and wanted.is_clone and not seen.volume and spec.api is not CLAIMS):
+        # Without its DataVolume a claim may not show where its data came from; a filled one is the disk.
+        same = seen.is_filled
+    else:
+        # A fresh signature or other credentials matter only to an import that the old ones keep failing.
+        stuck = seen.is_ours_and_empty and _is_failing(seen) and wanted.details != seen.source.details
+        same = wanted.gives_same_data(seen.source) and not stuck
+    return (
+        [] if same else [change("cdi_source", seen.source and redacted(seen.source.shown()), redacted(wanted.shown()))]
+    )
+
+
+def _given_size(seen: SeenDisk) -> str | None:
+    """The size as the user last gave it, where that is on record apart from the claim's own request."""
+    in_volume = dig(seen.volume, f"{claim_path(seen.volume)}.{_SIZE}") if seen.volume else None
+    return annotations_of(seen.claim).get(NOMINAL_SIZE) or in_volume
+
+
+def _nominal_size(seen: SeenDisk) -> str | None:
+    return _given_size(seen) or dig(seen.claim_spec, _SIZE)
+
+
+def _size_change(spec: DiskSpec, size: object, seen: SeenDisk) -> Change | None:
+    nominal = _nominal_size(seen)
+    wanted, current = amount(size), amount(nominal)
+    if wanted is None or current is None or wanted == current:
+        return None
+    request = amount(dig(seen.claim_spec, _SIZE)) or current
+    if wanted > current:
+        grown_by_hand = request > current * _MOST_OVERHEAD and request >= wanted
+        return None if grown_by_hand else change("size", nominal, size)
+    may_be_overhead = spec.api is not CLAIMS and _given_size(seen) is None and current <= wanted * _MOST_OVERHEAD
+    if may_be_overhead:
+        return None
+    if seen.is_ours_and_empty and not seen.is_bound:
+        return change("size", nominal, size)
+    raise InvalidInput(
+        Problem(f"{spec.name} is {nominal}, and a disk cannot shrink to {size}; write {nominal} or more", ("size",))
+    )
+
+
+def _grown(growth: Change, seen: SeenDisk) -> Object:
+    """A DataVolume's spec cannot change, so it is the claim that grows, by the overhead that CDI gave it."""
+    wanted, before = amount(growth.after), amount(growth.before)
+    request = amount(dig(seen.claim_spec, _SIZE))
+    if not (wanted and before and request):
+        return {}
+    size = growth.after
+    if before < request <= before * _MOST_OVERHEAD:
+        size = f"{math.ceil(wanted * request / before / MEBIBYTE)}Mi"
+    noted = seen.volume or NOMINAL_SIZE in annotations_of(seen.claim)
+    metadata = {"annotations": {NOMINAL_SIZE: str(growth.after)}} if noted else {}
+    return {"metadata": metadata, "spec": {"resources": {"requests": {"storage": size}}}}
+
+
+def _check_can_grow(seen: SeenDisk) -> None:
+    if not seen.is_bound:
+        raise InvalidInput(Problem("a claim can grow only once it is bound; keep the old size until then", ("size",)))
+    storage_class = seen.storage_class(seen.claim_spec)
+    if storage_class and not storage_class.get("allowVolumeExpansion"):
+        name = storage_class["metadata"]["name"]
+        raise InvalidInput(
+            Problem(f"the storage class {name} does not let volumes grow; clone into a larger disk instead", ("size",))
+        )

@@ -1,0 +1,295 @@
+"""`kubevirt_pvc` and `kubevirt_dv`. A disk is a claim, with or without a DataVolume, whichever kind names it."""
+
+import asyncio
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from vmflow.core.errors import NotReady, PlatformError
+from vmflow.core.plan import Target, Use
+from vmflow.core.resource import Kept
+from vmflow.core.retry import request_delay
+from vmflow.core.waiting import Verdict, failed
+from vmflow.kube.api.merge import overlaid
+from vmflow.kube.api.objects import (
+    CLAIMS,
+    DATA_VOLUMES,
+    EVENTS,
+    STORAGE_CLASSES,
+    VMIS,
+    Api,
+    Object,
+    dig,
+    owner_uid,
+    uid_of,
+)
+from vmflow.kube.api.quantity import amount
+from vmflow.kube.api.store import EVERYTHING, Store
+from vmflow.kube.kinds.disk.manifest import Source, build_disk, claim_path, is_data_volume, source_of
+from vmflow.kube.kinds.disk.mounts import unused_verdict
+from vmflow.kube.kinds.disk.plan import DiskPlan, lacking_for_creation, plan_disk
+from vmflow.kube.kinds.disk.spec import DiskSpec, KubevirtDvSpec, KubevirtPvcSpec
+from vmflow.kube.kinds.disk.status import DEFERRED, Attempts, SeenDisk, bound_verdict, disk_verdict
+from vmflow.kube.kinds.disk.upload_plan import SeenUpload, observe_upload, plan_upload
+from vmflow.kube.kinds.guest.prerequisites import with_certificates
+from vmflow.kube.resource import IDENTITY_OUTPUTS, KubeResource, could_not_create, identity_outputs
+
+FILL_TIMEOUT = 1800
+
+_QUOTA_ATTEMPTS = 7
+
+
+def disk_target(namespace: str, name: str) -> Target:
+    return Target("disk", namespace, name)
+
+
+def source_uses(source: Source | None) -> list[Use]:
+    if source is None or source.kind != "pvc" or "name" not in source.details:
+        return []
+    return [Use(disk_target(*source.place.split("/", 1)), "clone")]
+
+
+def _api_of(obj: Object) -> Api:
+    return DATA_VOLUMES if is_data_volume(obj) else CLAIMS
+
+
+def _is_over_quota(error: PlatformError) -> bool:
+    return error.status == 403 and "exceeded quota" in str(error)
+
+
+class Disk(KubeResource[DiskSpec]):
+    stages = ("apply", "wait_for_bound", "upload", "wait_for_import", "wait_for_deletion")
+    output_names = IDENTITY_OUTPUTS | {"phase", "capacity"}
+
+    plan: DiskPlan
+    seen = SeenDisk()
+    _attempts = Attempts()
+    _upload: SeenUpload | None = None
+
+    @classmethod
+    def target(cls, spec: DiskSpec) -> Target:
+        return disk_target(spec.namespace, spec.name)
+
+    @classmethod
+    def uses(cls, spec: DiskSpec) -> list[Use]:
+        might_clone = spec.resource_definition or (spec.cdi_source and spec.cdi_source.pvc)
+        return source_uses(source_of(build_disk(spec))) if might_clone else []
+
+    @classmethod
+    def for_destroy(cls, spec: DiskSpec, unknown: Collection[str] = ()) -> DiskSpec | Kept:
+        # A DataVolume whose source is unknown may be a clone, which needs no size.
+        excused = {*unknown, *(["size"] if spec.api is DATA_VOLUMES and "cdi_source" in unknown else [])}
+        if could_not_create(lacking_for_creation(spec, build_disk(spec)), excused):
+            return Kept("left alone: this step only adjusts a disk that was made elsewhere")
+        if not spec.allow_data_loss:
+            return Kept(f"the disk {cls.target(spec)} is kept if it exists; destroying it takes --allow-data-loss")
+        return spec.model_copy(update={"state": "absent", "wait": True})
+
+    @cached_property
+    def manifest(self) -> Object:
+        return build_disk(self.spec)
+
+    @cached_property
+    def source(self) -> Source | None:
+        return source_of(self.manifest)
+
+    @property
+    def default_timeout(self) -> float:
+        return FILL_TIMEOUT if (self.source or self.seen.source) and not self.spec.removes else super().default_timeout
+
+    async def observe(self) -> None:
+        await self.catch_up()
+        self.seen = await self._look()
+        if self.spec.cdi_source and not self.spec.removes:
+            self._upload = await observe_upload(self.spec.cdi_source.upload, self.session)
+
+    def decide(self) -> DiskPlan:
+        # KubeVirt holds a VM back for a DataVolume, but would boot from a bare claim that is still being filled.
+        fills_for_dependant = bool(self.used_as) and self.spec.api is CLAIMS
+        uploads = bool(self.source and self.source.kind == "upload")
+        bind_now = self.spec.bind_immediately or "clone" in self.used_as or fills_for_dependant or uploads
+        plan = plan_disk(self.spec, self.manifest, self.seen, bind_now=bind_now)
+        return plan_upload(plan, self.seen, self._upload) if self._upload else plan
+
+    def outputs(self) -> dict[str, Any]:
+        live = (self.seen.claim or self.seen.volume) if self.spec.api is CLAIMS else self.seen.main
+        status = {"phase": dig(live, "status.phase"), "capacity": dig(self.seen.claim, "status.capacity.storage")}
+        return identity_outputs(self.spec.name, self.spec.namespace, live) | (status if live else {})
+
+    async def reread(self) -> None:
+        await self.session.fresh(CLAIMS, self.spec.namespace, self.spec.name)
+        if await self._store(DATA_VOLUMES).sync_if_allowed():
+            await self.session.fresh(DATA_VOLUMES, self.spec.namespace, self.spec.name)
+
+    async def write(self) -> None:
+        plan = self.plan
+        if plan.delete and plan.create:
+            await self._rehearse(plan.create)
+        if plan.delete and (plan.create or self.spec.wait):
+            await self._wait_until_unused()
+        for obj in plan.delete:
+            # A disk that goes because it is empty must not have filled up in the meantime.
+            await self.delete(_api_of(obj), obj, only_if_unchanged=plan.action == "replace" and not plan.loses_data)
+        if plan.create:
+            await self._outlast()
+            await self._create(plan.create)
+            self._attempts = Attempts(restarts_before=0)
+        for live, target in plan.update:
+            await self.update(_api_of(live), live, target, force=self.spec.force)
+        self.seen = await self._look()
+
+    async def wait_for_bound(self) -> None:
+        await self._wait_for(bound_verdict)
+
+    async def upload(self) -> None:
+        if self._upload and "upload" in self.plan.stages:
+            # Imported here so that validating a file does not load an HTTP library.
+            from vmflow.kube.kinds.disk.upload import Upload
+
+            await Upload(self, self._upload, self._wait_for).run()
+
+    async def wait_for_import(self) -> None:
+        await self._wait_for(disk_verdict)
+
+    async def wait_for_deletion(self) -> None:
+        if self.spec.removes:
+            await self._outlast()
+            self.seen = SeenDisk()
+
+    async def settle(self) -> bool:
+        if DEFERRED.reason not in (*self.notes, *self.plan.notes):
+            return False
+        await self.reread()
+        self.seen = await self._look()
+        if self.seen.is_deferred:
+            return False
+        for notes in (self.notes, self.plan.notes):
+            notes[:] = [note for note in notes if note != DEFERRED.reason]
+        return True
+
+    async def _rehearse(self, manifest: Object) -> None:
+        """The old disk must not go for a new one that the cluster would refuse."""
+        rehearsal = overlaid(manifest, {"metadata": {"name": f"{self.spec.name[:40].rstrip('.-')}-rehearsal"}})
+        try:
+            await self.session.rehearse(_api_of(rehearsal), rehearsal)
+        except PlatformError as error:
+            # A quota is the server's last test, and it still counts the old disk.
+            takes_more = any(change.field in ("size", "storage_class_name") for change in self.plan.changes)
+            if not _is_over_quota(error) or (takes_more and self.plan.loses_data):
+                raise
+
+    async def _create(self, manifest: Object) -> None:
+        """A quota takes a moment to give back the share of a disk that has just gone."""
+        for attempt in range(_QUOTA_ATTEMPTS if self.plan.outlast else 0):
+            try:
+                await self.create(_api_of(manifest), manifest)
+                return
+            except PlatformError as error:
+                if not _is_over_quota(error):
+                    raise
+            await asyncio.sleep(request_delay(attempt))
+        await self.create(_api_of(manifest), manifest)
+
+    async def _wait_until_unused(self) -> None:
+        guests = self._store(VMIS)
+
+        async def check() -> Verdict:
+            await guests.sync_if_allowed()
+            return unused_verdict(self.spec.name, guests.objects.values())
+
+        await self.wait(check, [(guests, EVERYTHING)])
+
+    async def _outlast(self) -> None:
+        for obj in self.plan.outlast:
+            await self.wait_until_gone(_api_of(obj), obj)
+
+    async def _wait_for(self, judge: Callable[[SeenDisk, Attempts], Verdict]) -> None:
+        if self.spec.removes:
+            return
+        if self.seen.main is None:
+            raise NotReady(f"{self.label} does not exist; apply it first")
+        uid = uid_of(self.seen.main)
+
+        async def check() -> Verdict:
+            self.seen = await self._look()
+            if self.seen.main and uid not in (uid_of(self.seen.volume), uid_of(self.seen.claim)):
+                return failed("somebody replaced it")
+            if (name := self.seen.temporary_claim) and (self._events, name) not in news:
+                news.extend([(self._events, name), (self._store(CLAIMS), name)])
+            self._attempts = self._attempts.after(self.seen)
+            return judge(self.seen, self._attempts)
+
+        news = [(self._store(api), self.spec.name) for api in (CLAIMS, DATA_VOLUMES)]
+        news.append((self.session.store(STORAGE_CLASSES), EVERYTHING))
+        news.append((self._events, self.spec.name))
+        for use in source_uses(self.source):
+            news.append((self.session.store(CLAIMS, use.target.scope), use.target.name))
+        verdict = await self.wait(check, news)
+        self.notes[:] = filter(None, [verdict.reason])
+        # What stood in the way when the plan was made no longer does.
+        self.plan.notes[:] = [note for note in self.plan.notes if note != self.plan.obstacle]
+
+    async def _look(self) -> SeenDisk:
+        claims, volumes = self._store(CLAIMS), self._store(DATA_VOLUMES)
+        if self.spec.api is DATA_VOLUMES:
+            await volumes.sync()
+        await claims.sync()
+        if self.spec.api is CLAIMS:
+            await self._sync_volumes_for_claim()
+        seen = SeenDisk(claims.get(self.spec.name), volumes.get(self.spec.name))
+        asked = amount(dig(self.manifest, f"{claim_path(self.manifest)}.resources.requests.storage")) or 0
+        room = amount(dig(seen.claim, "status.capacity.storage"))
+        at_rest = (seen.is_filled or (seen.is_bound and not seen.source)) and (room is None or room >= asked)
+        may_be_replaced = self.spec.allow_data_loss
+        if self.spec.removes or (at_rest and not may_be_replaced):
+            return seen
+
+        classes = self.session.store(STORAGE_CLASSES)
+        events = []
+        if seen.claim and await self._events.sync_if_allowed():
+            events = self._events.owned_by(uid_of(seen.claim))
+            temporary = claims.get(seen.temporary_claim or "")
+            if temporary and dig(temporary, "status.phase") != "Bound":
+                events += self._events.owned_by(uid_of(temporary))
+        seen = replace(
+            seen,
+            classes=classes.objects if await classes.sync_if_allowed() else None,
+            events=events,
+            source_is_missing=(may_be_replaced or not seen.is_filled) and await self._source_is_missing(),
+        )
+        return await with_certificates(self.session, self.spec.namespace, seen, self.source)
+
+    async def _sync_volumes_for_claim(self) -> None:
+        """A plain claim works without CDI, but one that is to be filled would wait for ever."""
+        volumes = self._store(DATA_VOLUMES)
+        claim = self._store(CLAIMS).get(self.spec.name)
+        owners = dig(claim, "metadata.ownerReferences", [])
+        if any(owner["kind"] == DATA_VOLUMES.kind and owner["uid"] == owner_uid(claim) for owner in owners) or (
+            not await volumes.sync_if_allowed() and volumes.refusal == 404 and self.source and not self.spec.removes
+        ):
+            await volumes.sync()
+
+    async def _source_is_missing(self) -> bool:
+        for use in source_uses(self.source):
+            claims = self.session.store(CLAIMS, use.target.scope)
+            if use.target not in self.expected and await claims.sync_if_allowed():
+                return claims.get(use.target.name) is None
+        return False
+
+    def _store(self, api: Api) -> Store:
+        return self.session.store(api, self.spec.namespace)
+
+    @property
+    def _events(self) -> Store:
+        return self.session.store(EVENTS, self.spec.namespace, f"involvedObject.kind={CLAIMS.kind}")
+
+
+class Pvc(Disk):
+    kind = "kubevirt_pvc"
+    spec_type = KubevirtPvcSpec
+
+
+class DataVolume(Disk):
+    kind = "kubevirt_dv"
+    spec_type = KubevirtDvSpec

@@ -1,0 +1,268 @@
+"""How a disk is doing, judged from what was observed. No I/O."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from vmflow.core.marks import MANAGED
+from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
+from vmflow.kube.api.objects import (
+    Object,
+    annotations_of,
+    condition,
+    dig,
+    explain,
+    holds,
+    is_terminating,
+    latest,
+    uid_of,
+)
+from vmflow.kube.api.quantity import amount
+from vmflow.kube.kinds.disk.manifest import BIND_NOW, CDI, Source, claim_path, source_of
+
+DEFERRED = Verdict("ready", "deferred: its storage class binds and fills it only when a VM first uses it")
+AWAITS_UPLOAD = Verdict("ready", "ready to receive an upload; it holds no image yet")
+AWAITS_MOUNT = Verdict("ready", "the volume has grown; its filesystem follows when a VM next mounts it")
+
+MOST_RESTARTS = 3
+
+_WORKER_FAULTS = {
+    "Error",
+    "OOMKilled",
+    "CrashLoopBackOff",
+    "ImagePullFailed",
+    "ErrImagePull",
+    "ImagePullBackOff",
+    "CreateContainerConfigError",
+    "CreateContainerError",
+    "ErrStartingPod",
+    "ErrExceededQuota",
+    "Unschedulable",
+}
+_CLAIM_FAULTS = {"ErrClaimNotValid", "ErrExceededQuota", "CloneWithoutSource"}
+_EVENT_FAULTS = {"ProvisioningFailed", "FailedBinding", "VolumeResizeFailed", "ErrIncompatiblePVC", "VolumeMismatch"}
+# These come again with every retry, and say nothing of how it went.
+_ATTEMPT_NOTICES = {"ExternalProvisioning", "Provisioning", "ExternalExpanding", "Resizing"}
+_DEFAULT_CLASS = ("storageclass.kubernetes.io/is-default-class", "storageclass.kubevirt.io/is-default-virt-class")
+
+
+@dataclass(frozen=True)
+class SeenDisk:
+    claim: Object | None = None
+    volume: Object | None = None
+    """The DataVolume."""
+    classes: Mapping[str, Object] | None = None
+    """The storage classes; None where they were not needed, or may not be read."""
+    events: Sequence[Object] = ()
+    """The events of the claim, and of a populator's temporary claim."""
+    source_is_missing: bool = False
+    missing_certificates: frozenset[str] = frozenset()
+    """The ConfigMaps that its source, or the one that is wanted, names in vain."""
+
+    @property
+    def main(self) -> Object | None:
+        return self.volume or self.claim
+
+    @cached_property
+    def source(self) -> Source | None:
+        return source_of(self.main)
+
+    @property
+    def claim_spec(self) -> Object:
+        obj = self.claim or self.volume
+        spec: Object = dig(obj, claim_path(obj), {}) if obj else {}
+        return spec
+
+    @property
+    def is_bound(self) -> bool:
+        return bool(dig(self.claim, "status.phase") == "Bound")
+
+    @property
+    def is_filled(self) -> bool:
+        if self.volume:
+            return bool(dig(self.volume, "status.phase") == "Succeeded")
+        notes = annotations_of(self.claim)
+        copied = not (self.source and self.source.is_clone) or notes.get("k8s.io/CloneOf") == "true"
+        return f"{CDI}populatedFor" in notes or (notes.get(f"{CDI}pod.phase") == "Succeeded" and copied)
+
+    @property
+    def has_begun(self) -> bool:
+        """The pod that fills it has started, or is done."""
+        is_running = annotations_of(self.claim).get(f"{CDI}pod.phase") == "Running"
+        return self.is_filled or is_running or dig(self.volume, "status.phase", "").endswith("InProgress")
+
+    @property
+    def temporary_claim(self) -> str | None:
+        """The name of the claim that a populator would fill, and whose volume it then hands over."""
+        return f"prime-{uid_of(self.claim)}" if self.claim and self.volume and not self.is_bound else None
+
+    @property
+    def is_ours_and_empty(self) -> bool:
+        """vmflow made it, and no data ever reached it."""
+        ever_filled = self.is_filled or replace(self, volume=None).is_filled
+        unused = not ever_filled if self.source else not dig(self.claim, "spec.volumeName")
+        return MANAGED in annotations_of(self.main) and unused and dig(self.claim, "status.phase") != "Lost"
+
+    @property
+    def restarts(self) -> int:
+        return int(dig(self.volume, "status.restartCount") or annotations_of(self.claim).get(f"{CDI}pod.restarts", 0))
+
+    @property
+    def worker_trouble(self) -> Object:
+        """The reason and message of the pod that fills the disk, if it is in trouble right now."""
+        notes = annotations_of(self.claim)
+        states = [condition(self.volume, "Running")] + [
+            {part: notes.get(f"{CDI}condition.{pod}.{part}") for part in ("reason", "message")}
+            for pod in ("running", "source.running")
+            if notes.get(f"{CDI}condition.{pod}") == "false"
+        ]
+        if notes.get(f"{CDI}pod.schedulable") == "false":
+            states.append({"reason": "Unschedulable", "message": "the importer fits on no node"})
+        troubled = (state for state in states if state.get("reason") in {*_WORKER_FAULTS, "ChecksumError"})
+        return next(troubled, {})
+
+    @property
+    def is_deferred(self) -> bool:
+        asked = {BIND_NOW, "volume.kubernetes.io/selected-node"}
+        if self.is_bound or asked & {*annotations_of(self.claim), *annotations_of(self.volume)}:
+            return False
+        if self.volume:
+            return dig(self.volume, "status.phase") in ("WaitForFirstConsumer", "PendingPopulation")
+        if self.claim_spec.get("volumeName"):
+            return False
+        if storage_class := self.storage_class(self.claim_spec):
+            return bool(storage_class.get("volumeBindingMode") == "WaitForFirstConsumer")
+        return any(event.get("reason") == "WaitForFirstConsumer" for event in self.events)
+
+    def storage_class(self, claim_spec: Object) -> Object | None:
+        classes = self.classes or {}
+        if (name := claim_spec.get("storageClassName")) is not None:
+            return classes.get(name)
+        defaults = (c for c in classes.values() if is_default_class(c))
+        return next(defaults, None)
+
+    def obstacle(self, claim_spec: Object, source: Source | None) -> str | None:
+        """What the disk needs, and the cluster does not have."""
+        if self.source_is_missing and source:
+            return f"the clone's source, claim {source.place}, does not exist"
+        if source and source.certificates in self.missing_certificates:
+            return f"the certConfigMap {source.certificates} does not exist"
+        name = claim_spec.get("storageClassName")
+        if self.classes is None or self.is_bound or name == "" or claim_spec.get("volumeName"):
+            return None
+        if self.storage_class(claim_spec):
+            return None
+        choices = f"; the cluster has {', '.join(sorted(self.classes))}" if self.classes else ""
+        if name is None:
+            return f"there is no default storage class, so set storage_class_name{choices}"
+        return f"the storage class {name} does not exist{choices}"
+
+
+@dataclass(frozen=True)
+class Attempts:
+    """What one wait has seen of the importer. CDI retries for ever, and blanks the message on each new attempt."""
+
+    restarts_before: int | None = None
+    last_error: str = ""
+
+    def after(self, disk: SeenDisk) -> "Attempts":
+        # A claim made anew counts from zero again.
+        before = disk.restarts if self.restarts_before is None else min(self.restarts_before, disk.restarts)
+        return Attempts(before, disk.worker_trouble.get("message") or self.last_error)
+
+
+def disk_verdict(disk: SeenDisk, attempts: Attempts) -> Verdict:
+    """Ready means filled, and bound at its full size; or as far as a disk can get without a VM or an upload."""
+    if disk.main is None or is_terminating(disk.main):
+        return failed("somebody deleted it")
+    if dig(disk.claim, "status.phase") == "Lost":
+        return failed("its volume is lost")
+    if disk.is_filled and disk.claim is None:
+        had_claim = dig(disk.volume, "status.claimName")
+        return waiting("its claim is missing, until CDI makes it again") if had_claim else READY
+    if disk.is_bound and (disk.is_filled or not (disk.source or disk.volume)):
+        return _size_verdict(disk)
+    return _trouble(disk, attempts) or _progress(disk)
+
+
+def bound_verdict(disk: SeenDisk, attempts: Attempts) -> Verdict:
+    """With a populator the claim binds only at the very end, so filling that has begun counts as bound."""
+    verdict = disk_verdict(disk, attempts)
+    phase = dig(disk.volume, "status.phase", "")
+    begun = disk.is_bound or phase.endswith(("InProgress", "Ready"))
+    return READY if begun and disk.source and not disk.is_filled and verdict.state in ("waiting", "fault") else verdict
+
+
+def _size_verdict(disk: SeenDisk) -> Verdict:
+    asked, capacity = dig(disk.claim, "spec.resources.requests.storage"), dig(disk.claim, "status.capacity.storage")
+    if (amount(capacity) or 0) >= (amount(asked) or 0):
+        return READY
+    if holds(disk.claim, "FileSystemResizePending"):
+        return AWAITS_MOUNT
+    for error in ("ControllerResizeError", "NodeResizeError"):
+        if holds(disk.claim, error):
+            return fault(f"cannot grow: {explain(condition(disk.claim, error))}")
+    return _event_fault(disk) or waiting(f"growing from {capacity}")
+
+
+def _trouble(disk: SeenDisk, attempts: Attempts) -> Verdict | None:
+    worker = disk.worker_trouble
+    message = worker.get("message") or attempts.last_error
+    if worker.get("reason") == "ChecksumError" or annotations_of(disk.claim).get(f"{CDI}import.fatalError") == "true":
+        return failed(f"{message or 'the checksum does not match'}; correct the checksum or the URL")
+    if "too small to contain image" in message:
+        size = dig(disk.main, f"{claim_path(disk.main or {})}.resources.requests.storage")
+        return failed(f"{message}; raise size above {size}")
+    if _is_clone_without_token(disk):
+        return failed("CDI never fills a bare claim from another namespace; delete the claim, and run again")
+    if (restarts := disk.restarts - (attempts.restarts_before or 0)) >= MOST_RESTARTS:
+        return failed(f"the importer failed {restarts} times: {message or 'it gave no message'}")
+    if worker:
+        return fault(explain(worker))
+    if obstacle := disk.obstacle(disk.claim_spec, disk.source):
+        return fault(obstacle)
+    bound = condition(disk.volume, "Bound")
+    if bound.get("reason") == "ClaimLost":
+        return failed("its volume is lost")
+    if bound.get("reason") in _CLAIM_FAULTS and bound.get("status") != "True":
+        return fault(explain(bound))
+    if dig(disk.volume, "status.phase") == "Failed":
+        causes = [explain(entry) for entry in dig(disk.volume, "status.conditions", []) if entry.get("message")]
+        return fault("; ".join(["CDI marked it Failed", *causes]))
+    return _event_fault(disk)
+
+
+def _is_clone_without_token(disk: SeenDisk) -> bool:
+    if disk.volume or disk.is_filled or not (disk.source and disk.source.kind == "pvc"):
+        return False
+    is_local = disk.source.place.startswith(f"{dig(disk.claim, 'metadata.namespace')}/")
+    return not is_local and f"{CDI}clone.token" not in annotations_of(disk.claim)
+
+
+def _event_fault(disk: SeenDisk) -> Verdict | None:
+    event = latest(event for event in disk.events if event.get("reason") not in _ATTEMPT_NOTICES)
+    outlived = disk.is_bound and event.get("reason") in ("ProvisioningFailed", "FailedBinding")
+    return fault(explain(event)) if event.get("reason") in _EVENT_FAULTS and not outlived else None
+
+
+def _progress(disk: SeenDisk) -> Verdict:
+    if disk.is_deferred:
+        return DEFERRED
+    notes = annotations_of(disk.claim)
+    phase = dig(disk.volume, "status.phase")
+    if disk.source and disk.source.kind == "upload":
+        listening = phase == "UploadReady" if disk.volume else notes.get(f"{CDI}pod.ready") == "true"
+        if listening:
+            return AWAITS_UPLOAD
+    if disk.volume:
+        percent = dig(disk.volume, "status.progress", "").removesuffix("%")
+        return waiting(phase or "waiting for CDI", float(percent) if percent.replace(".", "", 1).isdecimal() else None)
+    if (event := latest(disk.events)).get("reason") == "CloneSourceInUse":
+        return waiting(explain(event))
+    if worker_phase := notes.get(f"{CDI}pod.phase"):
+        return waiting(f"being filled; CDI's pod is {worker_phase}")
+    return waiting("bound, and waiting for CDI to fill it" if disk.is_bound else "waiting for a volume")
+
+
+def is_default_class(storage_class: Object) -> bool:
+    return any(annotations_of(storage_class).get(key) == "true" for key in _DEFAULT_CLASS)

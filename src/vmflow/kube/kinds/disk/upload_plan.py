@@ -1,0 +1,86 @@
+"""Whether a disk is to receive a local image, and whether that can work."""
+
+import asyncio
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from vmflow.core.errors import InvalidInput, PlatformError, Problem
+from vmflow.core.result import change
+from vmflow.kube.api.cluster import Cluster
+from vmflow.kube.api.objects import DATA_VOLUMES, Api, dig
+from vmflow.kube.kinds.disk.plan import DiskPlan
+from vmflow.kube.kinds.disk.spec import UploadSource
+from vmflow.kube.kinds.disk.status import AWAITS_UPLOAD, SeenDisk
+
+_CDI_CONFIGS = Api(DATA_VOLUMES.version, "CDIConfig", "cdiconfigs", namespaced=False)
+
+
+@dataclass(frozen=True)
+class SeenUpload:
+    source: UploadSource
+    path: Path
+    proxy_url: str
+    proxy_ca: str | None
+    """The CA that the cluster names for its proxy."""
+    problems: list[Problem]
+    """They count only if there is something to upload: a filled disk needs neither the file nor the proxy."""
+
+
+async def observe_upload(source: UploadSource | None, cluster: Cluster) -> SeenUpload | None:
+    """None unless there is a file to upload."""
+    if source is None or source.path is None:
+        return None
+    try:
+        config = await cluster.discover(_CDI_CONFIGS.path(name="config"))
+    except PlatformError as error:
+        if error.status != 403:
+            raise
+        config = None
+    path = Path(source.path).expanduser()
+    url = source.proxy_url or dig(config, "status.uploadProxyURL", "")
+    found = {
+        "path": await asyncio.to_thread(_file_problem, path),
+        "ca_cert": await asyncio.to_thread(_ca_problem, source.ca_cert),
+        "proxy_url": None if url else "is required, since the cluster's CDIConfig does not tell the upload proxy's URL",
+    }
+    problems = [Problem(text, ("cdi_source", "upload", option)) for option, text in found.items() if text]
+    url = url if re.match("https?://", url) else f"https://{url}"
+    return SeenUpload(source, path, url.rstrip("/"), dig(config, "status.uploadProxyCA"), problems)
+
+
+def _file_problem(path: Path) -> str | None:
+    try:
+        # Opening a pipe would block, and what it held could not be sent a second time.
+        if path.exists() and not (path.is_file() or path.is_block_device()):
+            return f"{path} is not a file; give the image's own path"
+        with path.open("rb") as file:
+            return None if file.seek(0, os.SEEK_END) else f"{path} is empty; for an empty disk, write blank: true"
+    except OSError as error:
+        return f"cannot read {path.absolute()}: {error.strerror}; it must be on the machine that runs this step"
+
+
+def _ca_problem(ca_cert: str | None) -> str | None:
+    from vmflow.kube.api.login import tls_context
+
+    try:
+        if ca_cert:
+            tls_context(ca_cert, verify=True)
+    except (OSError, ValueError) as error:
+        return f"cannot be used: {error}; give the path or the text of a PEM certificate"
+    return None
+
+
+def plan_upload(plan: DiskPlan, seen: SeenDisk, upload: SeenUpload) -> DiskPlan:
+    """The disk's plan, with the upload if the disk is going to wait for one. No I/O."""
+    if not plan.create and (seen.is_filled or not (seen.source and seen.source.kind == "upload")):
+        plan.notes.append(f"it has its content already, so {upload.path.name} is not uploaded")
+        return plan
+    if upload.problems:
+        raise InvalidInput(*upload.problems)
+    plan.action = "update" if plan.action == "none" else plan.action
+    plan.changes.append(change("content", None, str(upload.path)))
+    plan.notes = [note for note in plan.notes if note != AWAITS_UPLOAD.reason]
+    plan.stages.append("upload")
+    return plan

@@ -1,0 +1,189 @@
+"""Builds a VMI template from its options."""
+
+import base64
+import copy
+import hashlib
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from vmflow.core.marks import MANAGED
+from vmflow.kube.api.merge import by_name
+from vmflow.kube.api.objects import SECRETS, Object, dig, name_of, put, uid_of
+from vmflow.kube.kinds.guest.spec import BINDINGS, CLOUD_INIT_DISK, NodeAffinity, PodAffinity, TemplateSpec
+
+_SPEC = "spec.template.spec"
+_SCALARS = {
+    "memory": "domain.resources.requests.memory",
+    "memory_limit": "domain.resources.limits.memory",
+    "cpu_cores": "domain.cpu.cores",
+    "cpu_shares": "domain.resources.requests.cpu",
+    "cpu_limit": "domain.resources.limits.cpu",
+    "cpu_model": "domain.cpu.model",
+    "cpu_features": "domain.cpu.features",
+    "machine_type": "domain.machine.type",
+    "smbios_uuid": "domain.firmware.uuid",
+    "hugepage_size": "domain.memory.hugepages.pageSize",
+    "hostname": "hostname",
+    "subdomain": "subdomain",
+}
+_COMPOUNDS = {
+    "bootloader": "domain.firmware.bootloader",
+    "tablets": "domain.devices.inputs",
+    "disks": "domain.devices.disks",
+    "volumes": "volumes",
+    "interfaces": "domain.devices.interfaces",
+    "networks": "networks",
+    "affinity": "affinity.podAffinity",
+    "anti_affinity": "affinity.podAntiAffinity",
+    "node_affinity": "affinity.nodeAffinity",
+}
+TEMPLATE_OPTIONS = {
+    "spec.template.metadata.labels": "labels",
+    **{f"{_SPEC}.{path}": option for option, path in (_SCALARS | _COMPOUNDS).items()},
+}
+"""What to call each path in a list of changes."""
+
+_SOFT = "preferredDuringSchedulingIgnoredDuringExecution"
+_HARD = "requiredDuringSchedulingIgnoredDuringExecution"
+_MOST_INLINE_BYTES = 2048
+_CLOUD_INIT_DATA = {"userData": "secretRef", "networkData": "networkDataSecretRef"}
+
+
+def build_template(spec: TemplateSpec, current: Object) -> Object:
+    """What the options ask for. `current` is the template's spec as it stands; an option replaces only its own part."""
+    given = spec.model_dump(include=set(_SCALARS), exclude_none=True)
+    guest: Object = {"domain": {"devices": {}}}
+    for option, value in given.items():
+        put(guest, _SCALARS[option], value)
+    if spec.headless is not None:
+        guest["domain"]["devices"]["autoattachGraphicsDevice"] = not spec.headless
+    if spec.tablets is not None:
+        put(guest, _COMPOUNDS["tablets"], [{**t.model_dump(exclude_none=True), "type": "tablet"} for t in spec.tablets])
+    put(guest, _COMPOUNDS["bootloader"], _bootloader(spec, current))
+    put(guest, _COMPOUNDS["affinity"], _pod_affinity(spec.affinity))
+    put(guest, _COMPOUNDS["anti_affinity"], _pod_affinity(spec.anti_affinity))
+    put(guest, _COMPOUNDS["node_affinity"], _node_affinity(spec.node_affinity))
+    if spec.disks is not None or spec.cloud_init_nocloud is not None:
+        disks, volumes = _storage(spec, current)
+        put(guest, _COMPOUNDS["disks"], disks)
+        put(guest, "volumes", volumes)
+    if spec.interfaces is not None:
+        existing = by_name(dig(current, _COMPOUNDS["interfaces"])) or {}
+        interfaces, networks = _split(spec.interfaces, "network")
+        for interface in interfaces:
+            if interface["name"] not in existing and not BINDINGS & interface.keys():
+                interface["bridge"] = {}
+        put(guest, _COMPOUNDS["interfaces"], interfaces)
+        put(guest, "networks", networks)
+
+    template: Object = {"spec": guest}
+    put(template, "metadata.labels", spec.labels)
+    return template
+
+
+def _split(items: list[Object], part: str) -> tuple[list[Object], list[Object]]:
+    devices = [{key: value for key, value in item.items() if key != part} for item in items]
+    return devices, [{**item[part], "name": item["name"]} for item in items]
+
+
+def _storage(spec: TemplateSpec, current: Object) -> tuple[list[Object], list[Object]]:
+    """`disks` and `cloud_init_nocloud` share two lists, and leaving out one must not detach what it attached."""
+    wanted_disks, wanted_volumes = _split(spec.disks or [], "volume")
+    data = spec.cloud_init_nocloud.model_dump(exclude_none=True) if spec.cloud_init_nocloud else None
+    additions: list[Object] = [{"disk": {"bus": "virtio"}}, {"cloudInitNoCloud": data}]
+    lists = []
+    for wanted, path, addition in zip(
+        (wanted_disks, wanted_volumes), ("domain.devices.disks", "volumes"), additions, strict=True
+    ):
+        existing = dig(current, path, [])
+        items = wanted if spec.disks is not None else [item for item in existing if item.get("name") != CLOUD_INIT_DISK]
+        if data:
+            items = [*items, {"name": CLOUD_INIT_DISK, **addition}]
+        elif data is None and CLOUD_INIT_DISK not in (by_name(items) or {}):
+            items = [*items, *(item for item in existing if item.get("name") == CLOUD_INIT_DISK)]
+        lists.append(items)
+    return lists[0], lists[1]
+
+
+def _bootloader(spec: TemplateSpec, current: Object) -> Object | None:
+    if spec.bootloader is None:
+        return None
+    # A bare `efi: {}` turns Secure Boot on, which the cluster refuses without SMM.
+    smm = dig(current, "domain.features.smm")
+    settled = dig(current, "domain.firmware.bootloader.efi") is not None or (
+        smm is not None and smm.get("enabled", True)
+    )
+    return {spec.bootloader: {"secureBoot": False} if spec.bootloader == "efi" and not settled else {}}
+
+
+def _expressions(rule: Any) -> Object:
+    return {"matchExpressions": [test.model_dump(exclude_none=True) for test in rule.term.match_expressions]}
+
+
+def _pod_affinity(rules: PodAffinity | None) -> Object | None:
+    def term(rule: Any) -> Object:
+        return {"labelSelector": _expressions(rule), "topologyKey": rule.topology_key}
+
+    affinity: Object = {}
+    if rules and rules.soft is not None:
+        affinity[_SOFT] = [{"weight": rule.weight, "podAffinityTerm": term(rule)} for rule in rules.soft]
+    if rules and rules.hard is not None:
+        affinity[_HARD] = [term(rule) for rule in rules.hard]
+    return affinity or None
+
+
+def _node_affinity(rules: NodeAffinity | None) -> Object | None:
+    affinity: Object = {}
+    if rules and rules.soft is not None:
+        affinity[_SOFT] = [{"weight": rule.weight, "preference": _expressions(rule)} for rule in rules.soft]
+    if rules and rules.hard is not None:
+        # An empty list of terms would match no node at all.
+        affinity[_HARD] = {"nodeSelectorTerms": [_expressions(rule) for rule in rules.hard]} if rules.hard else None
+    return affinity or None
+
+
+def with_long_cloud_init_apart(manifest: Object) -> tuple[Object, Object | None]:
+    """The manifest without the cloud-init that KubeVirt would refuse inline, and the Secret that it then refers to.
+
+    The Secret is named for its content. So new content is a change of template, and old guests keep their own.
+    """
+    manifest = copy.deepcopy(manifest)
+    data: dict[str, str] = {}
+    references: list[Object] = []
+    for volume in dig(manifest, f"{_SPEC}.volumes", []):
+        source = volume.get("cloudInitNoCloud") or volume.get("cloudInitConfigDrive") or {}
+        for field, reference in _CLOUD_INIT_DATA.items():
+            content = str(source.get(field) or "").encode() or base64.b64decode(source.get(f"{field}Base64") or "")
+            if len(content) > _MOST_INLINE_BYTES:
+                data[field.lower()] = base64.b64encode(content).decode()
+                source |= {field: None, f"{field}Base64": None, reference: {}}
+                references.append(source[reference])
+    if not data:
+        return manifest, None
+    name = f"{name_of(manifest)[:200].rstrip('.-')}-cloudinit-{digest(data)}"
+    for reference_to_secret in references:
+        reference_to_secret["name"] = name
+    metadata = {"name": name, "namespace": manifest["metadata"]["namespace"], "labels": {MANAGED: "true"}}
+    return manifest, {"apiVersion": "v1", "kind": SECRETS.kind, "metadata": metadata, "immutable": True, "data": data}
+
+
+def owned_by(secret: Object, owner: Object) -> Object:
+    """The Secret, marked to go when its owner does."""
+    reference = {"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": name_of(owner), "uid": uid_of(owner)}
+    return {**secret, "metadata": {**secret["metadata"], "ownerReferences": [reference]}}
+
+
+def digest(tree: Mapping[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(tree, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def mounted_disks(manifest: Object | None) -> list[str]:
+    """The claims and DataVolumes that a template's volumes name."""
+    paths = ("dataVolume.name", "persistentVolumeClaim.claimName", "ephemeral.persistentVolumeClaim.claimName")
+    return [name for volume in dig(manifest, f"{_SPEC}.volumes", []) for path in paths if (name := dig(volume, path))]
+
+
+def has_memory(manifest: Object) -> bool:
+    paths = ("resources.requests.memory", "resources.limits.memory", "memory.guest", "memory.hugepages")
+    return any(dig(manifest, f"{_SPEC}.domain.{path}") for path in paths)

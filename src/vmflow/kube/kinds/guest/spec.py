@@ -1,0 +1,167 @@
+"""The options that describe a guest. They become a VMI template."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import AfterValidator, Field
+
+from vmflow.core.spec import Options
+from vmflow.core.values import Boolean, Integer, Text, any_case
+from vmflow.kube.api.objects import Object
+from vmflow.kube.api.quantity import Cpus, Size, amount
+from vmflow.kube.fields import DnsLabel, Expression, Labels, Name, OneOrMany, Raw, is_base64
+from vmflow.kube.resource import ObjectSpec
+
+CLOUD_INIT_DISK = "ansiblecloudinitdisk"
+"""The Ansible module's name for it, so that what that module made shows no difference."""
+BINDINGS = {"bridge", "masquerade", "sriov", "passtBinding", "binding"}
+
+Bootloader = Literal["bios", "efi"]
+FeaturePolicy = Literal["force", "require", "optional", "disable", "forbid"]
+TabletBus = Literal["usb", "virtio"]
+
+
+class CpuFeature(Options):
+    name: Text = Field(description="Such as apic.")
+    policy: Annotated[FeaturePolicy, any_case(FeaturePolicy)] | None = Field(None, description="Unset: require.")
+
+
+class Tablet(Options):
+    name: Text = Field(description="The device's name.")
+    bus: Annotated[TabletBus, any_case(TabletBus)] | None = Field(None, description="Unset: usb.")
+
+
+class SecretName(Options):
+    name: Name = Field(description="The Secret's name.")
+
+
+class CloudInit(Options):
+    aliases: ClassVar[dict[str, str]] = {
+        "user_data": "userData",
+        "network_data": "networkData",
+        "userdatasecretref": "secretRef",
+    }
+
+    userData: Text | None = Field(None, repr=False, description="User data. Over 2048 bytes, it goes into a Secret.")
+    userDataBase64: Text | None = Field(None, repr=False, description="The same, in base64.")
+    secretRef: SecretName | None = Field(None, description="A Secret of your own that holds the user data.")
+    networkData: Text | None = Field(None, repr=False, description="Network data, with the same limit.")
+    networkDataBase64: Text | None = Field(None, repr=False, description="The same, in base64.")
+    networkDataSecretRef: SecretName | None = Field(None, description="A Secret that holds the network data.")
+
+    def conflicts(self) -> Iterator[tuple[str, str]]:
+        for forms in (
+            ("userData", "userDataBase64", "secretRef"),
+            ("networkData", "networkDataBase64", "networkDataSecretRef"),
+        ):
+            if len(given := [form for form in forms if getattr(self, form)]) > 1:
+                yield given[1], f"{given[0]} is given too; keep one of them"
+            if not is_base64(getattr(self, forms[1]) or ""):
+                yield forms[1], f"is not base64; for plain text use {forms[0]}"
+
+
+class Term(Options):
+    aliases: ClassVar[dict[str, str]] = {"matchexpressions": "match_expressions"}
+
+    match_expressions: list[Expression] = Field(description="Tests of labels that must all pass.")
+
+
+class NodeRule(Options):
+    term: Term = Field(description="Which labels to look for.")
+
+
+class SoftNodeRule(NodeRule):
+    weight: Annotated[Integer, Field(ge=1, le=100)] = Field(description="From 1 to 100.")
+
+
+class PodRule(NodeRule):
+    topology_key: Text = Field(description="The node label that says what counts as the same place.")
+
+
+class SoftPodRule(PodRule, SoftNodeRule):
+    pass
+
+
+class NodeAffinity(Options):
+    soft: Annotated[list[SoftNodeRule], OneOrMany] | None = Field(None, description="Preferences.")
+    hard: Annotated[list[NodeRule], OneOrMany] | None = Field(None, description="Requirements; one must hold.")
+
+
+class PodAffinity(Options):
+    soft: Annotated[list[SoftPodRule], OneOrMany] | None = Field(None, description="Preferences.")
+    hard: Annotated[list[PodRule], OneOrMany] | None = Field(None, description="Requirements; all must hold.")
+
+
+def _with_backing(item: Object, part: str, example: str) -> None:
+    if not isinstance(item.get("name"), str) or not item["name"]:
+        raise ValueError("needs a name")
+    if not isinstance(item.get(part), dict) or not item[part]:
+        raise ValueError(f"needs a {part}, such as {part}: {example}")
+
+
+def _disk(item: Object) -> Object:
+    _with_backing(item, "volume", "{containerDisk: {image: ...}}")
+    if len(sources := item["volume"].keys() - {"name"}) > 1:
+        raise ValueError(f"its volume has {' and '.join(sorted(sources))}; keep one source")
+    if "floppy" in item:
+        raise ValueError("KubeVirt no longer has floppy drives; use cdrom or disk")
+    if any(isinstance(target, dict) and target.get("bus") == "ide" for target in item.values()):
+        raise ValueError("KubeVirt has no ide bus; use virtio, sata or scsi")
+    return item
+
+
+def _interface(item: Object) -> Object:
+    _with_backing(item, "network", "{pod: {}}")
+    if gone := item.keys() & {"slirp", "macvtap", "passt"}:
+        raise ValueError(f"KubeVirt has discontinued {gone.pop()}; use masquerade, bridge or a binding plugin")
+    # `masquerade:` with nothing after it is null to YAML, and still a choice.
+    chosen = {binding: item[binding] or {} for binding in item.keys() & BINDINGS}
+    if len(chosen) > 1:
+        raise ValueError(f"it has {' and '.join(sorted(chosen))}; keep one binding")
+    return item | chosen | {"network": {kind: value or {} for kind, value in item["network"].items()}}
+
+
+class TemplateSpec(ObjectSpec):
+    labels: Labels | None = Field(None, description="The guests' labels. Null removes one.")
+    memory: Size | None = Field(None, description="Memory to request, such as 512Mi.")
+    memory_limit: Size | None = Field(None, description="The most memory that a guest's pod may use.")
+    cpu_cores: Annotated[Integer, Field(ge=1)] | None = Field(None, description="The cores that a guest sees.")
+    cpu_shares: Cpus | None = Field(None, description="CPU to request: 500m is half a CPU.")
+    cpu_limit: Cpus | None = Field(None, description="The most CPU that a guest may use.")
+    cpu_model: Text | None = Field(None, description="Such as host-passthrough.")
+    cpu_features: list[CpuFeature] | None = Field(None, description="CPU features to require or disable.")
+    machine_type: Text | None = Field(None, description="Such as q35. Clusters refuse pc by default.")
+    bootloader: Annotated[Bootloader, any_case(Bootloader)] | None = Field(
+        None, description="efi comes without Secure Boot, unless the definition enables SMM."
+    )
+    smbios_uuid: Text | None = Field(None, description="The firmware's UUID. All replicas would share it.")
+    headless: Boolean | None = Field(None, description="Leave out the graphics device.")
+    hugepage_size: Size | None = Field(None, description="Back the memory with huge pages, such as 2Mi.")
+    tablets: list[Tablet] | None = Field(None, description="Tablet input devices.")
+    hostname: DnsLabel | None = Field(None, description="The guests' hostname.")
+    subdomain: Name | None = Field(None, description="The guests' subdomain.")
+    disks: list[Annotated[Raw, AfterValidator(_disk)]] | None = Field(
+        None, description="KubeVirt disks, each with a name and its volume. An empty list detaches them all."
+    )
+    interfaces: list[Annotated[Raw, AfterValidator(_interface)]] | None = Field(
+        None, description="KubeVirt interfaces, each with a name and its network. The binding defaults to bridge."
+    )
+    cloud_init_nocloud: CloudInit | None = Field(None, description="cloud-init data. An empty mapping detaches it.")
+    affinity: PodAffinity | None = Field(None, description="Run near the pods and VMs that match.")
+    anti_affinity: PodAffinity | None = Field(None, description="Run away from the pods and VMs that match.")
+    node_affinity: NodeAffinity | None = Field(None, description="Run on the nodes that match.")
+
+    def conflicts(self) -> Iterator[tuple[str, str]]:
+        yield from super().conflicts()
+        for limit, request in (("memory_limit", "memory"), ("cpu_limit", "cpu_shares")):
+            most, least = amount(getattr(self, limit)), amount(getattr(self, request))
+            if most and least and most < least:
+                yield limit, f"is below {request}; raise it to {getattr(self, request)} or more"
+        memory, page = amount(self.memory), amount(self.hugepage_size)
+        if memory and page and memory % page:
+            yield "memory", f"must be a whole number of huge pages; use a multiple of {self.hugepage_size}"
+        named: dict[str, list[Any]] = {"disks": self.disks or [], "interfaces": self.interfaces or []}
+        for option, items in named.items():
+            names = [item["name"] for item in items]
+            for name in {name for name in names if names.count(name) > 1}:
+                yield option, f"two are named {name}; give each a name of its own"

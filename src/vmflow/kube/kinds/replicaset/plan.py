@@ -1,0 +1,166 @@
+"""What to do about a replica set, given its spec and what was observed. No I/O."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
+
+from vmflow.core.errors import InvalidInput, Problem
+from vmflow.core.marks import TEMPLATE_HASH
+from vmflow.core.plan import Plan
+from vmflow.core.result import change
+from vmflow.core.values import Count, Integer
+from vmflow.core.waiting import READY, Verdict, failed, waiting
+from vmflow.kube.api.merge import differences, merged
+from vmflow.kube.api.objects import VMI_SETS, Object, dig, is_terminating, name_of
+from vmflow.kube.api.quantity import in_mebibytes
+from vmflow.kube.fields import Selector, selects
+from vmflow.kube.kinds.guest.manifest import TEMPLATE_OPTIONS, digest, has_memory
+from vmflow.kube.kinds.guest.spec import TemplateSpec
+from vmflow.kube.kinds.workload.status import Fleet, fleet_verdict, is_up, wanted_count
+
+_OPTIONS = {"spec.replicas": "replicas", "spec.selector": "selector", **TEMPLATE_OPTIONS}
+
+
+class KubevirtRsSpec(TemplateSpec):
+    """A VirtualMachineInstanceReplicaSet: any number of identical, stateless guests."""
+
+    api = VMI_SETS
+
+    replicas: Count | None = Field(None, description="How many guests. Unset: 1 on creation.")
+    selector: Selector | None = Field(None, description="Which VMIs are the set's. It must match labels.")
+    max_unavailable: Annotated[Integer, Field(ge=1)] = Field(
+        1, description="With allow_restart: how many guests are replaced at a time after a template change."
+    )
+
+    def conflicts(self) -> Iterator[tuple[str, str]]:
+        yield from super().conflicts()
+        wanted = (self.selector.matchLabels if self.selector else None) or {}
+        if self.labels and not self.resource_definition:
+            for key, value in wanted.items():
+                if value is not None and self.labels.get(key) != value:
+                    yield "selector", f"does not match the template's labels; add {key}: {value} to labels"
+
+
+@dataclass(kw_only=True)
+class ReplicaSetPlan(Plan):
+    target: Object | None = None
+    """What the object is to become."""
+
+
+def plan_replica_set(
+    spec: KubevirtRsSpec, wanted: Object, fleet: Fleet, *, secret_is_missing: bool, loners: Sequence[Object] = ()
+) -> ReplicaSetPlan:
+    """`fleet` has no owner if there is no set, or only one that is being deleted. `loners` have no controller."""
+    live = fleet.owner
+    target = merged(live or {"spec": {"replicas": 1}}, _stamped(wanted, dig(live, "spec.template", {})))
+    plan = ReplicaSetPlan(changes=differences(live, target, _OPTIONS))
+    if live is None or target["spec"]["template"] != live["spec"]["template"]:
+        if problems := lacking_for_guests(spec, target):
+            raise InvalidInput(*problems)
+        target = _stamped(target, {"metadata": {"labels": {TEMPLATE_HASH: _fingerprint(target)}}})
+        plan.notes += filter(None, [spec.memory and in_mebibytes(spec.memory)])
+    _check_selector(spec, target)
+    plan.target = target
+    if secret_is_missing and not plan.changes:
+        plan.changes.append(change("cloud_init_nocloud", "its Secret is missing", "Secret written"))
+    if plan.changes:
+        plan.action, plan.stages = "update" if live else "create", ["apply"]
+        plan.notes += spec.update_notes() if live else []
+
+    running = [vmi for vmi in fleet.members if not is_terminating(vmi)]
+    kept = [vmi for vmi in running if selects(target["spec"]["selector"], dig(vmi, "metadata.labels", {}))]
+    if len(kept) < len(running):
+        plan.notes.append(f"{len(running) - len(kept)} running VMIs do not match the new selector, and run on unowned")
+    if dig(live, "spec.selector") != target["spec"]["selector"]:
+        _mind_adoption(
+            plan, spec, [vmi for vmi in loners if selects(target["spec"]["selector"], dig(vmi, "metadata.labels", {}))]
+        )
+    count = wanted_count(target)
+    if old := min(len(outdated(Fleet(target, kept))), count):
+        plan.needs_restart = True
+        if spec.allow_restart:
+            plan.action = "update"
+            plan.changes.append(change("VMIs on the old template", old, 0))
+            plan.stages.append("roll")
+        else:
+            plan.notes.append(f"{old} of {count} still on the old template; allow_restart replaces them")
+    if spec.wait and (plan.stages or not fleet_verdict(fleet, count).ready):
+        plan.stages.append("wait_for_replicas")
+    return plan
+
+
+def _mind_adoption(plan: ReplicaSetPlan, spec: KubevirtRsSpec, matching: list[Object]) -> None:
+    if names := sorted(name_of(vmi) for vmi in matching if not is_terminating(vmi)):
+        plan.needs_restart = True
+        warning = f"the selector matches {', '.join(names)}, which the set would take over and may delete"
+        if spec.allow_restart:
+            plan.notes.append(warning)
+        else:
+            plan.blocked = f"{warning}; choose other labels, or consent with allow_restart"
+
+
+def _stamped(manifest: Object, like: Object) -> Object:
+    """The manifest with the template hash of `like`, or with none: the hash is never a difference."""
+    stamp = dig(like, "metadata.labels", {}).get(TEMPLATE_HASH)
+    labels = dig(manifest, "spec.template.metadata.labels", {})
+    if stamp == labels.get(TEMPLATE_HASH):
+        return manifest
+    template = manifest["spec"]["template"]
+    metadata = {**(template.get("metadata") or {}), "labels": {**labels, TEMPLATE_HASH: stamp}}
+    return {**manifest, "spec": {**manifest["spec"], "template": {**template, "metadata": metadata}}}
+
+
+def _fingerprint(manifest: Object) -> str:
+    """Never the hash that is there now: undoing another tool's edit would otherwise pass its VMIs off as current."""
+    template = manifest["spec"]["template"]
+    fingerprint = digest(merged(template, {"metadata": {"labels": {TEMPLATE_HASH: None}}}))
+    return digest(template) if fingerprint == dig(template, "metadata.labels", {}).get(TEMPLATE_HASH) else fingerprint
+
+
+def lacking_for_guests(spec: KubevirtRsSpec, target: Object) -> list[Problem]:
+    problems = []
+    if not dig(target, "spec.template.metadata.labels"):
+        problems.append(Problem(f"are required; write, for example, labels: {{app: {spec.name}}}", ("labels",)))
+    if not any(dig(target, "spec.selector", {}).values()):
+        problems.append(Problem(f"is required; write selector: {{matchLabels: {{app: {spec.name}}}}}", ("selector",)))
+    if not has_memory(target):
+        # The cluster would accept the set, and then refuse each of its VMIs.
+        problems.append(Problem("is required; write, for example, memory: 512Mi", ("memory",)))
+    return problems
+
+
+def _check_selector(spec: KubevirtRsSpec, target: Object) -> None:
+    selector = dig(target, "spec.selector", {})
+    if selector.keys() - Selector.model_fields.keys():
+        raise InvalidInput(Problem("a flat selector would match everything; put it under matchLabels", ("selector",)))
+    if not selects(selector, dig(target, "spec.template.metadata.labels", {})):
+        raise InvalidInput(Problem("does not match the template's labels; make the two agree", ("selector",)))
+
+
+def outdated(fleet: Fleet) -> list[Object]:
+    """The running VMIs that came from an earlier template."""
+    current = dig(fleet.owner, "spec.template.metadata.labels", {}).get(TEMPLATE_HASH)
+    running = (vmi for vmi in fleet.members if not is_terminating(vmi))
+    return [vmi for vmi in running if dig(vmi, "metadata.labels", {}).get(TEMPLATE_HASH) != current]
+
+
+def batch_verdict(fleet: Fleet, wanted: int) -> Verdict:
+    """Ready once the next batch may go: the set is complete, and every VMI of the new template is up."""
+    old = outdated(fleet)
+    if old and dig(fleet.owner, "spec.paused"):
+        return failed("it is paused, so its controller would not replace a VMI; unpause it first")
+    new = [vmi for vmi in fleet.members if vmi not in old]
+    if fleet.owner and len(fleet.members) == wanted == wanted_count(fleet.owner) and all(map(is_up, new)):
+        return READY
+    # An old VMI that is in trouble is a reason to go on, not to halt.
+    verdict = fleet_verdict(Fleet(fleet.owner, [*new, *filter(is_up, old)]), wanted)
+    progress = f"{len(old)} of {wanted} still on the old template"
+    return waiting(progress) if verdict.ready else Verdict(verdict.state, f"{progress}; {verdict.reason}")
+
+
+def next_batch(fleet: Fleet, max_unavailable: int) -> list[Object]:
+    """Those that are down anyway go first, and no healthy one goes beside them."""
+    old = outdated(fleet)
+    return ([vmi for vmi in old if not is_up(vmi)] or old)[:max_unavailable]

@@ -1,0 +1,171 @@
+"""`kubevirt_rs`: a replica set of VMIs."""
+
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
+
+from vmflow.core.errors import NotReady
+from vmflow.core.plan import Target
+from vmflow.core.resource import Kept
+from vmflow.core.waiting import Verdict
+from vmflow.kube.api.objects import (
+    CLAIMS,
+    DATA_VOLUMES,
+    VMI_SETS,
+    VMIS,
+    Object,
+    is_terminating,
+    name_of,
+    owner_uid,
+    put,
+    uid_of,
+)
+from vmflow.kube.kinds.disk.mounts import claims_verdict, unfilled_claims
+from vmflow.kube.kinds.disk.status import Attempts, SeenDisk
+from vmflow.kube.kinds.guest.manifest import mounted_disks
+from vmflow.kube.kinds.guest.resource import GuestOwner, addresses_of
+from vmflow.kube.kinds.replicaset.plan import (
+    KubevirtRsSpec,
+    ReplicaSetPlan,
+    batch_verdict,
+    lacking_for_guests,
+    next_batch,
+    plan_replica_set,
+)
+from vmflow.kube.kinds.workload.status import Fleet, fleet_verdict, wanted_count
+from vmflow.kube.kinds.workload.view import FleetView
+from vmflow.kube.resource import IDENTITY_OUTPUTS, could_not_create, identity_outputs
+
+
+class ReplicaSet(GuestOwner[KubevirtRsSpec]):
+    kind = "kubevirt_rs"
+    spec_type = KubevirtRsSpec
+    stages = ("apply", "roll", "wait_for_replicas", "wait_for_deletion")
+    output_names = IDENTITY_OUTPUTS | {"replicas", "ready_replicas", "addresses", "instances"}
+
+    plan: ReplicaSetPlan
+    fleet = Fleet(None)
+    _loners: Sequence[Object] = ()
+    _leaving: Object | None = None
+    """A set of this name that is being deleted."""
+
+    @classmethod
+    def target(cls, spec: KubevirtRsSpec) -> Target:
+        return Target(VMI_SETS.kind.lower(), spec.namespace, spec.name)
+
+    @classmethod
+    def for_destroy(cls, spec: KubevirtRsSpec, unknown: Collection[str] = ()) -> KubevirtRsSpec | Kept:
+        if could_not_create(lacking_for_guests(spec, cls.build(spec, None)[0]), unknown):
+            return Kept("left alone: this step only adjusts a replica set that was made elsewhere")
+        return spec.model_copy(update={"state": "absent", "wait": True})
+
+    @classmethod
+    def own_fields(cls, spec: KubevirtRsSpec) -> Object:
+        fields: Object = {}
+        put(fields, "replicas", spec.replicas)
+        put(fields, "selector", spec.selector and spec.selector.model_dump(exclude_none=True))
+        return fields
+
+    async def observe(self) -> None:
+        await self.catch_up()
+        found = await self.session.cached(VMI_SETS, self.spec.namespace, self.spec.name)
+        self.live, self._leaving = (None, found) if is_terminating(found) else (found, None)
+        self.fleet = await FleetView(self.session, VMI_SETS, self.live).look() if self.live else Fleet(None)
+        self.live = self.fleet.owner
+        guests = self.session.store(VMIS, self.spec.namespace)
+        if not self.spec.removes and await guests.sync_if_allowed():
+            self._loners = [vmi for vmi in guests.objects.values() if not owner_uid(vmi)]
+        await self.observe_belongings()
+
+    def decide(self) -> ReplicaSetPlan:
+        if not self.spec.removes:
+            wanted, _ = self.build(self.spec, self.live)
+            return plan_replica_set(
+                self.spec, wanted, self.fleet, secret_is_missing=self.secret_is_missing, loners=self._loners
+            )
+        waits = ["wait_for_deletion"] if self.spec.wait and (self.live or self._leaving) else []
+        return ReplicaSetPlan(action="delete", stages=["apply", *waits]) if self.live else ReplicaSetPlan(stages=waits)
+
+    def outputs(self) -> dict[str, Any]:
+        outputs = identity_outputs(self.spec.name, self.spec.namespace, self.live)
+        if self.live:
+            running = sorted((vmi for vmi in self.fleet.members if not is_terminating(vmi)), key=name_of)
+            instances = {name_of(vmi): addresses_of(vmi) for vmi in running}
+            outputs |= {
+                "replicas": wanted_count(self.live),
+                "ready_replicas": len(self.fleet.ready),
+                "addresses": [address for addresses in instances.values() for address in addresses],
+                "instances": instances,
+            }
+        return outputs
+
+    async def reread(self) -> None:
+        await self.session.fresh(VMI_SETS, self.spec.namespace, self.spec.name)
+
+    async def write(self) -> None:
+        if self.plan.target:
+            await self._outlast()
+            if wanted_count(self.plan.target) > len(self.fleet.members):
+                await self._wait_for_claims(self.plan.target)
+            await self.write_with_secret(self.plan.target)
+        elif self.live:
+            # The set then stays until its VMIs are gone, so a run that is killed leaves the next something to wait on.
+            await self.delete(VMI_SETS, self.live, propagationPolicy="Foreground")
+            self.live, self._leaving = None, self.live
+
+    async def roll(self) -> None:
+        """KubeVirt never replaces VMIs after a template change. What is left to do shows in their labels."""
+        while "roll" in self.plan.stages:
+            await self._wait_for_claims(self.live)
+            await self._wait_for(batch_verdict)
+            batch = next_batch(self.fleet, self.spec.max_unavailable)
+            if not batch:
+                return
+            self.report(f"replacing {', '.join(map(name_of, batch))}")
+            for vmi in batch:
+                await self.delete(VMIS, vmi)
+
+    async def wait_for_replicas(self) -> None:
+        if not self.spec.removes:
+            await self._wait_for(fleet_verdict)
+
+    async def wait_for_deletion(self) -> None:
+        if self.spec.removes:
+            await self._outlast()
+
+    async def _wait_for_claims(self, manifest: Object | None) -> None:
+        names = mounted_disks(manifest)
+        claims, volumes = (self.session.store(api, self.spec.namespace) for api in (CLAIMS, DATA_VOLUMES))
+
+        async def check() -> Verdict:
+            await volumes.sync_if_allowed()
+            await claims.sync_if_allowed()
+            unfilled = unfilled_claims(
+                {name: SeenDisk(claims.get(name), volumes.get(name)) for name in names}, manifest
+            )
+            for name, disk in unfilled.items():
+                self._attempts[name] = self._attempts.get(name, Attempts()).after(disk)
+            return claims_verdict(unfilled, self._attempts)
+
+        if names and not (await check()).ready:
+            self._fills_disks = True
+            await self.wait(check, [(store, name) for store in (claims, volumes) for name in names])
+
+    async def _outlast(self) -> None:
+        if self._leaving:
+            await self.wait_until_gone(VMI_SETS, self._leaving, VMIS)
+
+    async def _wait_for(self, judge: Callable[[Fleet, int], Verdict]) -> None:
+        if self.live is None:
+            raise NotReady(f"{self.label} does not exist; apply it first")
+        wanted, view = wanted_count(self.live), FleetView(self.session, VMI_SETS, self.live)
+
+        async def check() -> Verdict:
+            verdict = await view.verdict(lambda fleet: judge(fleet, wanted))
+            self.fleet = view.fleet
+            if uid_of(view.fleet.owner):
+                self.live = view.fleet.owner
+            if verdict.state == "waiting" and wanted and not (disks := await self.disks_verdict()).ready:
+                return disks
+            return verdict
+
+        await self.wait(check, [*view.news, *self.disk_news()])

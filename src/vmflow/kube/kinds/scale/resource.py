@@ -1,0 +1,198 @@
+"""`k8s_scale`: the number of replicas of any workload."""
+
+import asyncio
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from vmflow.core.errors import InvalidInput, MissingDependency, PlatformError, Problem
+from vmflow.core.marks import PARKED
+from vmflow.core.plan import Plan, Target, Use
+from vmflow.core.resource import Kept
+from vmflow.core.result import change
+from vmflow.core.waiting import READY, Verdict
+from vmflow.kube.api.cluster import path_of
+from vmflow.kube.api.discovery import is_known, scalable
+from vmflow.kube.api.objects import JOBS, PODS, Api, Object, annotations_of, dig, name_of
+from vmflow.kube.kinds.scale.spec import K8sScaleSpec
+from vmflow.kube.kinds.workload.status import count_field, custom_verdict, fleet_verdict, wanted_count
+from vmflow.kube.kinds.workload.view import FleetView
+from vmflow.kube.resource import IDENTITY_OUTPUTS, KubeResource, identity_outputs
+
+
+@dataclass(frozen=True)
+class Workload:
+    obj: Object
+    replicas: int
+    ready_replicas: int
+    verdict: Verdict
+    """Against the count that the spec asks for."""
+
+
+@dataclass(kw_only=True)
+class ScalePlan(Plan):
+    scale: list[Workload] = field(default_factory=list)
+    wait_for: list[Workload] = field(default_factory=list)
+
+
+def plan_scale(spec: K8sScaleSpec, workloads: list[Workload]) -> ScalePlan:
+    plan = ScalePlan(notes=[] if workloads else ["nothing matches"])
+    for workload in workloads:
+        name, version = name_of(workload.obj), workload.obj["metadata"]["resourceVersion"]
+        if workload.replicas == spec.replicas:
+            plan.wait_for += [] if workload.verdict.ready else [workload]
+        elif spec.current_replicas not in (None, workload.replicas):
+            plan.notes.append(f"{name} has {workload.replicas} replicas, not current_replicas {spec.current_replicas}")
+        elif spec.resource_version not in (None, version):
+            plan.notes.append(f"{name} is at version {version}, not resource_version {spec.resource_version}")
+        else:
+            plan.changes.append(
+                change("replicas" if spec.name else f"{name}.replicas", workload.replicas, spec.replicas)
+            )
+            plan.scale.append(workload)
+            plan.wait_for.append(workload)
+    if plan.scale:
+        plan.action, plan.stages = "update", ["apply"]
+    if plan.wait_for and spec.wait:
+        plan.stages.append("wait_for_replicas")
+    return plan
+
+
+class Scale(KubeResource[K8sScaleSpec]):
+    kind = "k8s_scale"
+    spec_type = K8sScaleSpec
+    stages = ("apply", "wait_for_replicas")
+    output_names = IDENTITY_OUTPUTS | {"replicas", "ready_replicas", "results"}
+
+    plan: ScalePlan
+    _api: Api
+    _workloads: dict[str, Workload]
+
+    @classmethod
+    def target(cls, spec: K8sScaleSpec) -> Target | None:
+        return Target(spec.kind.lower(), spec.namespace or "", spec.name) if spec.name else None
+
+    @classmethod
+    def uses(cls, spec: K8sScaleSpec) -> list[Use]:
+        return [Use(target, "scale")] if (target := cls.target(spec)) else []
+
+    @classmethod
+    def for_destroy(cls, spec: K8sScaleSpec, unknown: Collection[str] = ()) -> Kept:
+        return Kept("left alone: a scale step creates nothing")
+
+    @property
+    def label(self) -> str:
+        spec = self.spec
+        return f"{self.kind} {self.target(spec) or ','.join(spec.label_selectors or [])}"
+
+    @property
+    def parked(self) -> bool:
+        return any(PARKED in annotations_of(workload.obj) for workload in self._workloads.values())
+
+    async def observe(self) -> None:
+        spec = self.spec
+        self._api = await scalable(self.session, spec.kind, spec.api_version)
+        if self._api.namespaced and not spec.namespace:
+            raise InvalidInput(Problem(f"is required for a {self._api.kind}", ("namespace",)))
+        await self.catch_up()
+        self._workloads = {}
+        for obj in await self._matches():
+            try:
+                self._workloads[name_of(obj)] = await self._measure(obj)
+            except PlatformError as error:
+                if not spec.continue_on_error:
+                    raise
+                self.notes.append(f"{name_of(obj)} was passed over: {error}")
+
+    def decide(self) -> ScalePlan:
+        return plan_scale(self.spec, list(self._workloads.values()))
+
+    def outputs(self) -> dict[str, Any]:
+        results = [
+            identity_outputs(name, self.spec.namespace, workload.obj)
+            | {"replicas": workload.replicas, "ready_replicas": workload.ready_replicas}
+            for name, workload in self._workloads.items()
+        ]
+        if self.spec.name and results:
+            return results[0]
+        return {"results": [{key: value for key, value in result.items() if key != "object"} for result in results]}
+
+    async def reread(self) -> None:
+        if self.spec.name:
+            await self.session.fresh(self._api, self.spec.namespace, self.spec.name)
+
+    async def write(self) -> None:
+        for workload in self.plan.scale:
+            with self.writing():
+                obj = await self._scale(workload.obj)
+            self._workloads[name_of(obj)] = replace(workload, obj=obj, replicas=self.spec.replicas)
+
+    async def wait_for_replicas(self) -> None:
+        await _all_or_first_error([asyncio.create_task(self._wait_for(w.obj)) for w in self.plan.wait_for])
+
+    async def _matches(self) -> list[Object]:
+        spec = self.spec
+        if spec.label_selectors:
+            matches = await self.session.select(self._api, spec.namespace, ",".join(spec.label_selectors))
+            return [obj for obj in matches if spec.name in (None, name_of(obj))]
+        target = self.target(spec)
+        assert target is not None  # The spec has a name where it has no selectors.
+        if obj := await self.session.cached(self._api, spec.namespace, target.name):
+            return [obj]
+        raise MissingDependency(
+            f"name: there is no {self._api.kind} {target} to scale; check name and namespace", target
+        )
+
+    async def _measure(self, obj: Object) -> Workload:
+        if is_known(self._api):
+            fleet = await FleetView(self.session, self._api, obj).look()
+            obj = fleet.owner or obj
+            return Workload(obj, wanted_count(obj), len(fleet.ready), fleet_verdict(fleet, self.spec.replicas))
+        live = await self.session.fresh(self._api, self.spec.namespace, name_of(obj))
+        scale = await self.session.read(path_of(self._api, obj, "scale")) or {}
+        selector = dig(scale, "status.selector")
+        pods = await self.session.select(PODS, self.spec.namespace, selector) if selector else []
+        ready = dig(live, "status.readyReplicas", dig(scale, "status.replicas", 0))
+        verdict = custom_verdict(live, scale, pods, self.spec.replicas)
+        return Workload(live or obj, dig(scale, "spec.replicas", 0), ready, verdict)
+
+    async def _scale(self, obj: Object) -> Object:
+        """With a precondition, the write names the version that it was checked on: a true compare-and-set."""
+        guarded = self.spec.current_replicas is not None or self.spec.resource_version is not None
+        patch = {"spec": {count_field(self._api.kind): self.spec.replicas}}
+        if self._api.kind != JOBS.kind:
+            guard = {"metadata": {"resourceVersion": obj["metadata"]["resourceVersion"]}} if guarded else {}
+            try:
+                await self.session.client.request("PATCH", path_of(self._api, obj, "scale"), body=patch | guard)
+            except PlatformError as error:
+                # KubeVirt's stock roles cover its kinds, but not their /scale.
+                if error.status != 403 or not is_known(self._api):
+                    raise
+            else:
+                return await self.session.fresh(self._api, self.spec.namespace, name_of(obj)) or obj
+        return await self.session.patch(self._api, obj, patch, guarded=guarded)
+
+    async def _wait_for(self, obj: Object) -> None:
+        name, wanted = name_of(obj), self.spec.replicas
+        view = FleetView(self.session, self._api, obj) if is_known(self._api) else None
+
+        async def check() -> Verdict:
+            if view is None:
+                self._workloads[name] = await self._measure(obj)
+            else:
+                verdict = await view.verdict(lambda fleet: fleet_verdict(fleet, wanted))
+                self._workloads[name] = Workload(view.fleet.owner or obj, wanted, len(view.fleet.ready), verdict)
+            verdict = self._workloads[name].verdict
+            if verdict.ready:
+                return READY
+            return verdict if self.spec.name else replace(verdict, reason=f"{name}: {verdict.reason}")
+
+        await (self.wait(check, view.news) if view else self.waiter.until(check, poll_seconds=self.spec.wait_sleep))
+
+
+async def _all_or_first_error(waits: list[asyncio.Task[None]]) -> None:
+    try:
+        await asyncio.gather(*waits)
+    finally:
+        for wait in waits:
+            wait.cancel()

@@ -1,0 +1,235 @@
+"""What to do about a VirtualMachine, given its spec and what was observed. No I/O."""
+
+import copy
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from vmflow.core.errors import InvalidInput, MissingDependency, NotReady, Problem
+from vmflow.core.plan import Plan, Target
+from vmflow.core.result import change
+from vmflow.core.secrets import HIDDEN
+from vmflow.kube.api.merge import differences, merged, overlaid
+from vmflow.kube.api.objects import VMS, Object, dig, is_terminating
+from vmflow.kube.api.quantity import in_mebibytes
+from vmflow.kube.kinds.disk.mounts import unfilled_claims
+from vmflow.kube.kinds.guest.manifest import TEMPLATE_OPTIONS, has_memory
+from vmflow.kube.kinds.vm.disks import disk_templates, own_disks, plan_template_disks, template_disks_verdict
+from vmflow.kube.kinds.vm.power import Call, Power, is_plain_switch, plan_power
+from vmflow.kube.kinds.vm.spec import DeleteOptions, KubevirtVmSpec
+from vmflow.kube.kinds.vm.status import Goal, SeenVm, vm_verdict
+
+RESTART_PENDING = "the running guest takes the change only when it restarts; allow_restart restarts it"
+
+_OPTIONS = {
+    **TEMPLATE_OPTIONS,
+    "metadata.labels": "labels",
+    "metadata.annotations": "annotations",
+    "spec.template.metadata.annotations": "annotations",
+    "spec.runStrategy": "run_strategy",
+    "spec.running": "running",
+    "spec.instancetype": "instancetype",
+    "spec.preference": "preference",
+    "spec.dataVolumeTemplates": "data_volume_templates",
+}
+# What KubeVirt can give a running guest. Whether it does depends on the cluster, which has the last word.
+_LIVE_FIELDS = {
+    f"guest.{path}": f"guest.{path}"
+    for path in ("domain.cpu.sockets", "domain.memory.guest", "nodeSelector", "affinity", "tolerations")
+}
+
+
+@dataclass(kw_only=True)
+class VmPlan(Plan):
+    target: Object | None = None
+    """What the object is to become."""
+    goal: Goal = "as it is"
+    call: Call | None = None
+    disk_updates: list[tuple[Object, Object]] = field(default_factory=list)
+    disk_deletions: list[Object] = field(default_factory=list)
+    outlast: list[Object] = field(default_factory=list)
+    """The DataVolumes and claims that must be gone."""
+    kept: list[Object] = field(default_factory=list)
+    """The DataVolumes and claims that must outlive the VM."""
+
+
+def vm_target(spec: KubevirtVmSpec) -> Target:
+    return Target(VMS.kind.lower(), spec.namespace, spec.name)
+
+
+def can_create(wanted: Object) -> bool:
+    return has_memory(wanted) or bool(dig(wanted, "spec.instancetype"))
+
+
+def plan_vm(spec: KubevirtVmSpec, wanted: Object, seen: SeenVm, *, secret_is_missing: bool = False) -> VmPlan:
+    """`seen` has no VM if there is none, or only one that is being deleted."""
+    live = seen.vm
+    if live is None and not can_create(wanted):
+        remedy = "correct the name, or give memory or an instancetype to create it"
+        raise MissingDependency(f"the VM {vm_target(spec)} does not exist; {remedy}", vm_target(spec))
+    power = plan_power(spec, seen)
+    target = merged(live or {}, overlaid(wanted, power.overlay()))
+    if not can_create(target) and can_create(live or {}):
+        raise InvalidInput(Problem("is required without an instancetype; write, for example, 512Mi", ("memory",)))
+    if not dig(target, "metadata.annotations") and dig(live, "metadata.annotations") is None:
+        target["metadata"].pop("annotations", None)
+
+    plan = VmPlan(target=target, goal=power.goal, call=power.call)
+    shown = differences(without(live, spec.hidden_fields), without(target, spec.hidden_fields), _OPTIONS)
+    # Labels and annotations change in two places at once.
+    plan.changes = [entry for index, entry in enumerate(shown) if entry not in shown[:index]]
+    if not plan.changes and differences(live, target, _OPTIONS):
+        plan.changes.append(change("hidden_fields", HIDDEN, HIDDEN))
+    if secret_is_missing and not plan.changes:
+        plan.changes.append(change("cloud_init_nocloud", "its Secret is missing", "Secret written"))
+    if plan.changes:
+        plan.notes += [
+            *filter(None, [spec.memory and in_mebibytes(spec.memory)]),
+            *(spec.update_notes() if live else []),
+        ]
+    _plan_disks(plan, spec, wanted, seen)
+    writes = bool(plan.changes)
+    if writes and spec.state != "present" and _only_switches(plan, seen, power) and not secret_is_missing:
+        plan.target, plan.call, writes = live, "stop" if power.goal == "stopped" else "start", False
+    if spec.state == "stopped" and seen.has_guest and spec.grace_period_seconds is not None:
+        plan.call = "stop"
+    if live and (power.call or (plan.call and not plan.changes)):
+        plan.changes.append(change("state", "running" if seen.has_guest else "stopped", spec.state))
+    checks_restart = _plan_restart(plan, spec, target, seen)
+
+    boots = plan.goal == "running" and (plan.call or checks_restart or (writes and not seen.has_guest))
+    stages = {
+        "wait_for_disks": boots and unfilled_claims(seen.disks, target),
+        "apply": writes,
+        "start_vm": plan.call == "start",
+        "stop_vm": plan.call == "stop",
+        "restart_vm": plan.call == "restart" or checks_restart,
+    }
+    plan.stages = [stage for stage, has_work in stages.items() if has_work]
+    plan.action = "none" if not plan.changes else "update" if live else "create"
+    _plan_wait(plan, spec, wanted, seen)
+    return plan
+
+
+def _only_switches(plan: VmPlan, seen: SeenVm, power: Power) -> bool:
+    fields = {entry.field for entry in plan.changes}
+    return power.call is None and fields <= {"run_strategy", "running"} and is_plain_switch(seen, power)
+
+
+def _plan_disks(plan: VmPlan, spec: KubevirtVmSpec, wanted: Object, seen: SeenVm) -> None:
+    lost = []
+    for name, disk_plan in plan_template_disks(spec, wanted, seen).items():
+        plan.changes += [change(f"disk {name}: {c.field}", c.before, c.after) for c in disk_plan.changes]
+        plan.disk_updates += disk_plan.update
+        plan.disk_deletions += disk_plan.delete
+        plan.outlast += disk_plan.outlast
+        if disk_plan.loses_data:
+            lost.append(name)
+            plan.notes.append(f"the disk {name} is replaced, and its data is lost")
+        elif disk_plan.delete:
+            plan.notes.append(f"the disk {name} never held data, so it is made anew")
+        elif seen.vm is None:
+            plan.notes.append(f"the disk {name} exists already, and is used as it is")
+    plan.loses_data = bool(lost)
+    lacking = [
+        *(["consent with allow_data_loss"] if not spec.allow_data_loss else []),
+        *(["stop the VM beforehand, in a step without this edit"] if seen.vmi else []),
+    ]
+    if lost and lacking:
+        plan.blocked = (
+            f"the edited DataVolume template replaces the disk {', '.join(lost)} and loses its data; "
+            f"{' and '.join(lacking)}, or else restore the old values"
+        )
+    if seen.vm and plan.target:
+        dropped = disk_templates(seen.vm, spec.namespace).keys() - disk_templates(plan.target, spec.namespace).keys()
+        plan.notes += [f"the disk {name} loses its template, and is kept" for name in sorted(dropped)]
+
+
+def _plan_restart(plan: VmPlan, spec: KubevirtVmSpec, target: Object, seen: SeenVm) -> bool:
+    """Say whether a restart is needed, and return whether the run is to restart the guest if KubeVirt agrees."""
+    if plan.goal != "running" or not seen.has_guest:
+        return False
+    edits = [entry.field for entry in differences(_guest_of(seen.vm), _guest_of(target), _LIVE_FIELDS)]
+    at_boot = [path for path in edits if not path.startswith(tuple(_LIVE_FIELDS))]
+    plan.needs_restart = bool(at_boot) or seen.restart_is_required or plan.call == "restart"
+    if plan.call == "restart":
+        return False
+    if not plan.needs_restart and dig(seen.vm, "spec.template.metadata") != dig(target, "spec.template.metadata"):
+        plan.notes.append("the running guest may keep its old labels and annotations until it next starts")
+    if not spec.allow_restart:
+        plan.notes += [RESTART_PENDING] if plan.needs_restart else []
+        return False
+    if seen.restart_is_required and not edits:
+        plan.changes.append(change("guest", "from an earlier template", "restarted"))
+    return plan.needs_restart or bool(edits) or not seen.edit_is_seen
+
+
+def _guest_of(vm: Object | None) -> Object:
+    """What a guest is started from."""
+    matchers = {key: dig(vm, f"spec.{key}") for key in ("instancetype", "preference")}
+    return {"guest": dig(vm, "spec.template.spec"), **matchers}
+
+
+def _plan_wait(plan: VmPlan, spec: KubevirtVmSpec, wanted: Object, seen: SeenVm) -> None:
+    names = disk_templates(wanted, spec.namespace)
+    verdict = vm_verdict(seen, plan.goal, spec.level, spec.interface)
+    disks = [seen.disks[name] for name in names if name in seen.disks]
+    settled = template_disks_verdict(seen, names).ready and all(d.is_filled or d.is_deferred for d in disks)
+    if spec.wait and (plan.stages or not (verdict.ready and settled)):
+        plan.stages.append("wait_for_vm")
+    elif verdict.ready and verdict.reason:
+        plan.notes.append(verdict.reason)
+
+
+def check_preconditions(spec: KubevirtVmSpec, live: Object) -> None:
+    """The server cannot be left to check them: releasing the disks moves the VM's version on."""
+    for key, value in (spec.delete_options and spec.delete_options.preconditions) or ():
+        if value not in (None, live["metadata"][key]):
+            raise NotReady(f"delete_options.preconditions: the VM's {key} is {live['metadata'][key]}, not {value}")
+
+
+def plan_vm_removal(spec: KubevirtVmSpec, wanted: Object, seen: SeenVm) -> VmPlan:
+    """`seen` may hold a VM that is being deleted."""
+    options = spec.delete_options or DeleteOptions()
+    live = None if is_terminating(seen.vm) else seen.vm
+    plan = VmPlan(action="delete" if live else "none")
+    orphans = options.propagationPolicy == "Orphan"
+    templated = [*disk_templates(seen.vm, spec.namespace), *disk_templates(wanted, spec.namespace)]
+    for name, disk in own_disks(seen, templated).items():
+        parts = [part for part in (disk.volume, disk.claim) if part]
+        if any(map(is_terminating, parts)):
+            plan.outlast += parts
+        elif spec.allow_data_loss and not orphans:
+            plan.action, plan.loses_data = "delete", True
+            plan.disk_deletions += parts[:1]
+            plan.outlast += parts
+            plan.changes.append(change(f"disk {name}", "present", None))
+            plan.notes.append(f"the disk {name} is deleted, and its data is lost")
+        else:
+            plan.kept += parts
+            plan.notes.append(f"the disk {name} is kept" + ("" if orphans else "; deleting it takes allow_data_loss"))
+    if orphans and live and seen.vmi:
+        plan.notes.append("its guest runs on unowned, as propagationPolicy Orphan asks")
+    plan.stages = ["apply"] if plan.action == "delete" else []
+    if spec.wait and (seen.vm or plan.outlast):
+        plan.stages.append("wait_for_deletion")
+    return plan
+
+
+def without(obj: Object | None, paths: list[str] | None) -> Any:
+    """The object without `hidden_fields`, written as `spec.template.spec.volumes[0]` or `metadata.labels[a.io/b]`."""
+    trimmed = copy.deepcopy(obj) if paths else obj
+    for path in paths or []:
+        _drop(trimmed, [bracketed or plain for bracketed, plain in re.findall(r"\[([^\]]*)\]|([^.\[\]]+)", path)])
+    return trimmed
+
+
+def _drop(tree: Any, keys: list[str]) -> None:
+    if not keys:
+        return
+    key: Any = int(keys[0]) if isinstance(tree, list) and keys[0].isdecimal() else keys[0]
+    if isinstance(tree, dict | list) and key in (tree if isinstance(tree, dict) else range(len(tree))):
+        if keys[1:]:
+            _drop(tree[key], keys[1:])
+        else:
+            del tree[key]

@@ -1,0 +1,382 @@
+"""`kubevirt_vm`: a VirtualMachine, its power, and the disks of its templates."""
+
+from collections.abc import Awaitable, Callable, Collection
+from typing import Any
+
+from vmflow.core.errors import NotReady, PlatformError, TransientError
+from vmflow.core.plan import Target, Use
+from vmflow.core.resource import BUILD, Kept
+from vmflow.core.result import StepResult
+from vmflow.core.waiting import Verdict
+from vmflow.kube.api.merge import overlaid
+from vmflow.kube.api.objects import (
+    CLAIMS,
+    DATA_VOLUMES,
+    VM_CALLS,
+    VMIS,
+    VMS,
+    Api,
+    Object,
+    dig,
+    is_terminating,
+    name_of,
+    owner_uid,
+    put,
+    uid_of,
+)
+from vmflow.kube.api.store import Store
+from vmflow.kube.kinds.disk.manifest import is_data_volume, source_of
+from vmflow.kube.kinds.disk.mounts import claims_verdict, unfilled_claims
+from vmflow.kube.kinds.disk.resource import FILL_TIMEOUT, source_uses
+from vmflow.kube.kinds.disk.status import Attempts, SeenDisk
+from vmflow.kube.kinds.guest.manifest import mounted_disks
+from vmflow.kube.kinds.guest.prerequisites import unmountable, with_certificates
+from vmflow.kube.kinds.guest.resource import GuestOwner, addresses_of
+from vmflow.kube.kinds.vm.disks import belongs_to, disk_templates, template_disks_verdict
+from vmflow.kube.kinds.vm.plan import (
+    RESTART_PENDING,
+    VmPlan,
+    can_create,
+    check_preconditions,
+    plan_vm,
+    plan_vm_removal,
+    vm_target,
+    without,
+)
+from vmflow.kube.kinds.vm.power import Call
+from vmflow.kube.kinds.vm.spec import DeleteOptions, KubevirtVmSpec
+from vmflow.kube.kinds.vm.status import SeenVm, edit_verdict, start_verdict, vm_verdict
+from vmflow.kube.kinds.workload.status import has_ended
+from vmflow.kube.resource import IDENTITY_OUTPUTS, identity_outputs
+
+
+def _api_of(disk: Object) -> Api:
+    return DATA_VOLUMES if is_data_volume(disk) else CLAIMS
+
+
+class VirtualMachine(GuestOwner[KubevirtVmSpec]):
+    kind = "kubevirt_vm"
+    spec_type = KubevirtVmSpec
+    stages = ("wait_for_disks", "apply", "start_vm", "stop_vm", "restart_vm", "wait_for_vm", "wait_for_deletion")
+    output_names = IDENTITY_OUTPUTS | {"phase", "run_strategy", "addresses", "instances"}
+
+    plan: VmPlan
+    seen = SeenVm()
+    _wanted: Object
+    _leaving: Object | None = None
+    """A VM of this name that is being deleted."""
+    _restarted_from: str | None = None
+    _restart_is_pending: bool | None = None
+    """KubeVirt's own word, once a wait has heard it."""
+    _inherited_disks: frozenset[str] = frozenset()
+    """The disks that were there before this run created the VM."""
+    _waits_for_filling = False
+
+    @classmethod
+    def target(cls, spec: KubevirtVmSpec) -> Target:
+        return vm_target(spec)
+
+    @classmethod
+    def uses(cls, spec: KubevirtVmSpec) -> list[Use]:
+        templates = disk_templates(cls.build(spec, None)[0], spec.namespace).values()
+        return [*super().uses(spec), *(use for template in templates for use in source_uses(source_of(template)))]
+
+    @classmethod
+    def for_destroy(cls, spec: KubevirtVmSpec, unknown: Collection[str] = ()) -> KubevirtVmSpec | Kept:
+        if not can_create(cls.build(spec, None)[0]):
+            return Kept("left alone: this step only adjusts a VM that was made elsewhere")
+        return spec.model_copy(update={"state": "absent", "wait": True})
+
+    @classmethod
+    def build(cls, spec: KubevirtVmSpec, live: Object | None) -> tuple[Object, Object | None]:
+        fields: Object = {}
+        put(fields, "metadata.labels", spec.labels)
+        put(fields, "metadata.annotations", spec.annotations)
+        put(fields, "spec.template.metadata.annotations", spec.annotations)
+        put(fields, "spec.template.spec", spec.spec)
+        put(fields, "spec.dataVolumeTemplates", spec.data_volume_templates)
+        for option, matcher in (("instancetype", spec.instancetype), ("preference", spec.preference)):
+            if matcher and matcher.get("name") != dig(live, f"spec.{option}.name", matcher.get("name")):
+                # KubeVirt pins the old one in this field, and refuses a new name beside it.
+                matcher = {"revisionName": None, **matcher}
+            if matcher is not None:
+                fields.setdefault("spec", {})[option] = matcher or None
+        definition = overlaid(spec.resource_definition or {}, fields)
+        return super().build(spec.model_copy(update={"resource_definition": definition}), live)
+
+    @property
+    def default_timeout(self) -> float:
+        return FILL_TIMEOUT if self._waits_for_filling else 300
+
+    async def observe(self) -> None:
+        await self.catch_up()
+        found = await self.session.cached(VMS, self.spec.namespace, self.spec.name)
+        self.live, self._leaving = (None, found) if is_terminating(found) else (found, None)
+        self._wanted = self.build(self.spec, self.live)[0]
+        await self._look()
+        await self.observe_belongings()
+        if not self.spec.removes:
+            disks = self.seen.disks.items()
+            templated = disk_templates(self._wanted, self.spec.namespace)
+            self._waits_for_filling |= any(
+                not disk.is_filled for name, disk in disks if disk.source or name in templated
+            )
+
+    def decide(self) -> VmPlan:
+        if self.spec.removes:
+            if self.live and not self.wrote:
+                check_preconditions(self.spec, self.live)
+            return plan_vm_removal(self.spec, self._wanted, self.seen)
+        plan = plan_vm(self.spec, self._wanted, self.seen, secret_is_missing=self.secret_is_missing)
+        self._waits_for_filling |= bool(plan.disk_deletions)
+        return plan
+
+    def outputs(self) -> dict[str, Any]:
+        outputs = identity_outputs(self.spec.name, self.spec.namespace, self.live)
+        if self.live:
+            vmi = self.seen.vmi
+            is_there = vmi is not None and not (has_ended(vmi) or is_terminating(vmi))
+            addresses = addresses_of(vmi, self.spec.interface) if vmi and is_there else []
+            outputs |= {
+                "object": without(outputs["object"], self.spec.hidden_fields),
+                "phase": dig(self.live, "status.printableStatus"),
+                "run_strategy": SeenVm(self.live).strategy,
+                "addresses": addresses,
+                "instances": {self.spec.name: addresses} if is_there else {},
+            }
+        return outputs
+
+    def result(self, error: str | None = None) -> StepResult:
+        """The plan could only foresee whether a change needs a restart."""
+        result = super().result(error)
+        if self._restart_is_pending is not None:
+            result.needs_restart = self._restart_is_pending
+            result.notes = [note for note in result.notes if note != RESTART_PENDING]
+            result.notes += [RESTART_PENDING] if self._restart_is_pending else []
+        if result.status == "unchanged" and self._restarted_from:
+            result.status, result.action = "changed", "update"
+        return result
+
+    async def reread(self) -> None:
+        # In this order: an empty queue followed by the old guest proves that no restart is under way.
+        for api in (VMS, VMIS):
+            await self.session.fresh(api, self.spec.namespace, self.spec.name)
+        for disk in self.seen.disks.values():
+            for part in filter(None, (disk.volume, disk.claim)):
+                await self.session.fresh(_api_of(part), self.spec.namespace, name_of(part))
+
+    async def write(self) -> None:
+        if self.spec.removes:
+            await self._remove()
+            return
+        if self.plan.disk_deletions:
+            await self._replace_disks()
+        for live, target in self.plan.disk_updates:
+            await self.update(_api_of(live), live, target)
+        if self._leaving:
+            await self.wait_until_gone(VMS, self._leaving)
+        if self.live is None:
+            self._inherited_disks = frozenset(name for name, disk in self.seen.disks.items() if disk.main)
+        if self.plan.target:
+            await self.write_with_secret(self.plan.target)
+        await self._look()
+
+    async def remove_created(self) -> bool:
+        if self.created and self._inherited_disks:
+            await self.reread()
+            await self._look()
+            disks = [disk for name, disk in self.seen.disks.items() if name in self._inherited_disks]
+            await self._release([part for disk in disks for part in (disk.volume, disk.claim) if part])
+        return await super().remove_created()
+
+    async def wait_for_disks(self) -> None:
+        attempts: dict[str, Attempts] = {}
+
+        async def check() -> Verdict:
+            await self._look()
+            claims = unfilled_claims(self.seen.disks, self.plan.target)
+            attempts.update({name: attempts.get(name, Attempts()).after(disk) for name, disk in claims.items()})
+            return claims_verdict(claims, attempts)
+
+        if "wait_for_disks" in self.plan.stages:
+            await self._wait(check)
+            # The VM may have changed meanwhile, and the next write is guarded by its version.
+            await self.perform(BUILD)
+
+    async def start_vm(self) -> None:
+        if "start_vm" in self.plan.stages:
+            await self._wait_for(start_verdict)
+            if not self.seen.has_guest and (self.seen.strategy == "Halted" or not self.seen.start_is_coming):
+                await self._call("start", {})
+
+    async def stop_vm(self) -> None:
+        if "stop_vm" in self.plan.stages:
+            grace = self.spec.grace_period_seconds
+            await self._call("stop", {} if grace is None else {"gracePeriod": grace})
+
+    async def restart_vm(self) -> None:
+        if "restart_vm" not in self.plan.stages:
+            return
+        is_asked_for = self.plan.call == "restart"
+        await self._wait_for(edit_verdict)
+        vmi = self.seen.vmi
+        if vmi is None or self._restarted_from not in (None, uid_of(vmi)):
+            return
+        if not (is_asked_for or self.seen.restart_is_required) or self.seen.queue[:1] == ["Stop"]:
+            return
+        # Noted before the request, so that an attempt after a lost reply knows the new guest from the old.
+        self._restarted_from = uid_of(vmi)
+        if self.seen.strategy == "Once":
+            # KubeVirt refuses to restart such a VM, but starts a guest whenever it has none.
+            await self.delete(VMIS, vmi)
+        elif not is_terminating(vmi):
+            await self._call("restart", {"gracePeriodSeconds": 0} if self.spec.grace_period_seconds == 0 else {})
+
+    async def wait_for_vm(self) -> None:
+        if self.spec.removes:
+            return
+        goal, templated = self.plan.goal, list(disk_templates(self._wanted, self.spec.namespace))
+
+        async def check() -> Verdict:
+            verdict = await self._judge(lambda seen: vm_verdict(seen, goal, self.spec.level, self.spec.interface))
+            if verdict.state == "failed":
+                return verdict
+            if verdict.state == "waiting" and goal == "running" and self.seen.vmi:
+                verdict = await unmountable(self.session, [self.seen.vmi]) or verdict
+            # The disks name the cause of a VM that does not start. One that is to stop does not need them.
+            starting = goal == "running" and dig(self.seen.vmi, "status.phase") != "Running"
+            if (starting or (templated and verdict.ready)) and not (disks := await self.disks_verdict()).ready:
+                return verdict if (verdict.state, disks.state) == ("fault", "waiting") else disks
+            return verdict if not verdict.ready or (own := template_disks_verdict(self.seen, templated)).ready else own
+
+        verdict = await self._wait(check)
+        self.notes[:] = filter(None, [verdict.reason])
+        self._restart_is_pending = self.seen.restart_is_required
+
+    async def wait_for_deletion(self) -> None:
+        if not self.spec.removes:
+            return
+        if self._leaving:
+            orphans = self._delete_options.propagationPolicy == "Orphan"
+            await self.wait_until_gone(VMS, self._leaving, None if orphans else VMIS)
+        await self._outlast_disks()
+
+    @property
+    def _delete_options(self) -> DeleteOptions:
+        return self.spec.delete_options or DeleteOptions()
+
+    async def _remove(self) -> None:
+        await self._release(self.plan.kept)
+        if self.live:
+            options = self._delete_options.model_dump(exclude={"preconditions"}, exclude_none=True)
+            await self.delete(VMS, self.live, **options)
+            self.live, self._leaving = None, self.live
+        # A disk that an earlier VM left behind may have no owner to take it along.
+        for disk in self.plan.disk_deletions:
+            await self.delete(_api_of(disk), disk)
+
+    async def _release(self, disks: list[Object]) -> None:
+        """Take the VM off the disks' owners, so that the garbage collector leaves them."""
+        if self.live is None or not disks:
+            return
+        # KubeVirt adopts any ownerless DataVolume that a template names, so the templates go first.
+        await self._store_templates(None)
+        for disk in disks:
+            if belongs_to(disk, self.live):
+                others = [owner for owner in disk["metadata"]["ownerReferences"] if owner["uid"] != uid_of(self.live)]
+                await self.update(_api_of(disk), disk, overlaid(disk, {"metadata": {"ownerReferences": others}}))
+
+    async def _replace_disks(self) -> None:
+        """KubeVirt makes a missing disk from its template, so that is stored first, and the rest planned afresh."""
+        await self._store_templates(dig(self.plan.target, "spec.dataVolumeTemplates"))
+        for disk in self.plan.disk_deletions:
+            # A disk that goes because it is empty must not have filled up in the meantime.
+            await self.delete(_api_of(disk), disk, only_if_unchanged=not self.plan.loses_data)
+        await self._outlast_disks()
+        await self.reread()
+        await self.perform(BUILD)
+        if self.plan.disk_deletions:
+            raise TransientError("KubeVirt made a disk from its old template once more", 409)
+
+    async def _store_templates(self, templates: list[Object] | None) -> None:
+        if self.live and dig(self.live, "spec.dataVolumeTemplates") != templates:
+            target = overlaid(self.live, {"spec": {"dataVolumeTemplates": templates}})
+            self.live = await self.update(VMS, self.live, target)
+
+    async def _outlast_disks(self) -> None:
+        for disk in self.plan.outlast:
+            await self.wait_until_gone(_api_of(disk), disk)
+
+    async def _call(self, action: Call, options: Object) -> None:
+        path = VM_CALLS.path(self.spec.namespace, self.spec.name, action)
+        try:
+            with self.writing():
+                await self.session.client.request("PUT", path, body=options, accept="*/*")
+        except TransientError as error:
+            # A 409 may mean "already there" or "not like this": only a fresh look tells.
+            if error.status == 409:
+                await self.reread()
+                await self._look()
+            if error.status != 409 or not self._is_under_way(action):
+                self._outcome_unknown = True
+                raise
+        except PlatformError as error:
+            if error.status != 404 or await self.session.fresh(VMS, self.spec.namespace, self.spec.name) is None:
+                raise
+            raise PlatformError(f"the cluster does not serve {VM_CALLS.version}; is virt-api running?") from None
+        await self.session.fresh(VMS, self.spec.namespace, self.spec.name)
+        await self._look()
+
+    def _is_under_way(self, action: Call) -> bool:
+        seen = self.seen
+        if action == "stop":
+            return seen.strategy == "Halted" or not (seen.has_guest or seen.start_is_coming)
+        return action == "start" and (seen.strategy == "Always" or seen.start_is_coming or seen.has_guest)
+
+    async def _wait_for(self, judge: Callable[[SeenVm], Verdict]) -> None:
+        await self._wait(lambda: self._judge(judge))
+
+    async def _wait(self, check: Callable[[], Awaitable[Verdict]]) -> Verdict:
+        news: list[tuple[Store, str | None]] = [(self._store(api), self.spec.name) for api in (VMS, VMIS)]
+        news += [(self._store(api), name) for api in (DATA_VOLUMES, CLAIMS) for name in self.seen.disks]
+        return await self.wait(check, news)
+
+    async def _judge(self, judge: Callable[[SeenVm], Verdict]) -> Verdict:
+        """The VM's watch and the guest's are not ordered against each other, so all but "not yet" is read again."""
+        if self.live is None:
+            raise NotReady(f"{self.label} does not exist; apply it first")
+        await self._look()
+        if judge(self.seen).state in ("ready", "failed"):
+            for api in (VMS, VMIS):
+                await self.session.fresh(api, self.spec.namespace, self.spec.name)
+            await self._look()
+        return judge(self.seen)
+
+    async def _look(self) -> None:
+        expected = self.live or (self._leaving if self.spec.removes else None)
+        vm = await self.session.cached(VMS, self.spec.namespace, self.spec.name)
+        vm = vm if uid_of(vm) == uid_of(expected) else None
+        vmi = await self.session.cached(VMIS, self.spec.namespace, self.spec.name)
+        if vm and self.live:
+            self.live = vm
+        is_its_guest = vm is not None and owner_uid(vmi) == uid_of(vm)
+        self.seen = SeenVm(vm, vmi if is_its_guest else None, await self._disks(vm), self._restarted_from)
+
+    async def _disks(self, vm: Object | None) -> dict[str, SeenDisk]:
+        manifests = (vm, self._wanted)
+        names = {name for each in manifests for name in (*mounted_disks(each), *disk_templates(each, ""))}
+        if not (names or self.spec.removes):
+            return {}
+        volumes, claims = self._store(DATA_VOLUMES), self._store(CLAIMS)
+        must_see = dig(self._wanted, "spec.dataVolumeTemplates") or (self.spec.removes and names)
+        for store in (volumes, claims):
+            if not await store.sync_if_allowed() and store.refusal == 403:
+                if not must_see:
+                    return {}
+                await store.sync()
+        names |= {name_of(disk) for store in (volumes, claims) for disk in store.owned_by(uid_of(vm))}
+        disks = {name: SeenDisk(claims.get(name), volumes.get(name)) for name in names}
+        return {name: await with_certificates(self.session, self.spec.namespace, disk) for name, disk in disks.items()}
+
+    def _store(self, api: Api) -> Store:
+        return self.session.store(api, self.spec.namespace)

@@ -1,0 +1,153 @@
+"""The options of `kubevirt_vm`."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from vmflow.core.spec import Options
+from vmflow.core.values import Boolean, Count, Text, TextMap, any_case
+from vmflow.kube.api.objects import VMS, Object, dig
+from vmflow.kube.fields import Labels, OneOrMany, Raw
+from vmflow.kube.kinds.guest.spec import TemplateSpec
+
+VmState = Literal["present", "absent", "started", "stopped", "restarted"]
+RunStrategy = Literal["Always", "Halted", "Manual", "RerunOnFailure", "Once", "WaitAsReceiver"]
+WaitLevel = Literal["running", "agent", "address"]
+Propagation = Literal["Foreground", "Background", "Orphan"]
+
+
+def _by_name(value: Any) -> Any:
+    return {"name": value} if isinstance(value, str) else value
+
+
+def _disk_template(item: Object) -> Object:
+    if not isinstance(dig(item, "metadata.name"), str):
+        raise ValueError("needs a metadata.name")
+    if not isinstance(item.get("spec"), dict) or not isinstance(dig(item, "spec.source", {}), dict):
+        raise ValueError("needs a DataVolume's spec, such as spec: {source: {blank: {}}, storage: {...}}")
+    return item
+
+
+def _guest_spec(spec: Object) -> Object:
+    if misplaced := spec.keys() & {"template", "running", "runStrategy", "dataVolumeTemplates"}:
+        raise ValueError(f"this is the template's spec, which has no {min(misplaced)}; use resource_definition")
+    for path in ("volumes", "networks", "domain.devices.disks", "domain.devices.interfaces"):
+        items = dig(spec, path, [])
+        if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+            raise ValueError(f"its {path} must be a list of mappings")
+    return spec
+
+
+Matcher = Annotated[Raw, BeforeValidator(_by_name, json_schema_input_type=str | dict[str, Any])]
+
+
+class Preconditions(Options):
+    uid: Text | None = Field(None, description="Delete only the VM with this UID.")
+    resourceVersion: Text | None = Field(None, description="Delete only this version of the VM.")
+
+
+class DeleteOptions(Options):
+    propagationPolicy: Annotated[Propagation, any_case(Propagation)] = Field(
+        "Foreground", description="Orphan leaves the guest running, and the disks where they are."
+    )
+    gracePeriodSeconds: Count | None = Field(None, description="Passed on with the deletion.")
+    preconditions: Preconditions | None = Field(None, description="The step fails unless these hold.")
+
+
+class KubevirtVmSpec(TemplateSpec):
+    """A VirtualMachine: one guest that keeps its name and its disks."""
+
+    api = VMS
+    aliases: ClassVar[dict[str, str]] = {
+        **TemplateSpec.aliases,
+        "runstrategy": "run_strategy",
+        "datavolumetemplates": "data_volume_templates",
+    }
+
+    state: Annotated[VmState, any_case(VmState)] = Field(  # type: ignore[assignment]
+        "present", description="present leaves the power alone; started, stopped and restarted keep the run strategy."
+    )
+    labels: Labels | None = Field(None, description="Labels of the VM and of its guest. Null removes one.")
+    annotations: TextMap | None = Field(None, description="Annotations of the VM and of its guest. Null removes one.")
+    run_strategy: Annotated[RunStrategy, any_case(RunStrategy)] | None = Field(
+        None, description="When KubeVirt runs the guest. Unset: Always on creation."
+    )
+    running: Boolean | None = Field(None, description="The older form of run_strategy: Always or Halted.")
+    instancetype: Matcher | None = Field(None, description="A name, or {name, kind}. An empty mapping removes it.")
+    preference: Matcher | None = Field(None, description="A name, or {name, kind}. An empty mapping removes it.")
+    data_volume_templates: list[Annotated[Raw, AfterValidator(_disk_template)]] | None = Field(
+        None, repr=False, description="DataVolumes that KubeVirt makes for the VM, each with metadata.name and spec."
+    )
+    spec: Annotated[Raw, AfterValidator(_guest_spec)] | None = Field(
+        None, repr=False, description="The template's spec, as KubeVirt spells it. Options win over it."
+    )
+    wait_for: Annotated[WaitLevel, any_case(WaitLevel)] | None = Field(
+        None, description="What a guest that is to run must reach. Unset: running, or address if interface is given."
+    )
+    interface: Text | None = Field(None, description="Count only the addresses of this interface, by either name.")
+    grace_period_seconds: Count | None = Field(
+        None, description="Seconds that the guest gets to shut down when it is stopped. A restart takes only 0."
+    )
+    delete_options: DeleteOptions | None = Field(None, description="How the VM is deleted.")
+    hidden_fields: Annotated[list[Text], OneOrMany] | None = Field(
+        None, description="Paths to leave out of the changes and the object, such as metadata.annotations[a.io/b]."
+    )
+    api_version: Literal["kubevirt.io/v1", "kubevirt.io/v1alpha3"] | None = Field(
+        None, description="Accepted for Ansible's sake. Both versions are the same objects, and vmflow speaks v1."
+    )
+    generate_name: Text | None = Field(None, description="Refused: every rerun would make another VM. Give a name.")
+
+    @classmethod
+    def complete(cls, options: dict[str, Any]) -> dict[str, Any]:
+        options = super().complete(options)
+        if "name" not in options and (
+            "generate_name" in options or dig(options, "resource_definition.metadata.generateName")
+        ):
+            raise ValueError(_NO_GENERATED_NAME)
+        return options
+
+    @property
+    def level(self) -> WaitLevel:
+        return self.wait_for or ("address" if self.interface else "running")
+
+    @property
+    def policy(self) -> Object:
+        """The one field that says when the guest runs, if the user gave it."""
+        if self.run_strategy or self.running is not None:
+            return {"runStrategy": self.run_strategy} if self.run_strategy else {"running": self.running}
+        return policy_of(self.resource_definition)
+
+    def conflicts(self) -> Iterator[tuple[str, str]]:
+        yield from super().conflicts()
+        if self.generate_name:
+            yield "generate_name", _NO_GENERATED_NAME
+        if (self.run_strategy and self.running is not None) or len(self.policy) > 1:
+            yield "running", "a run strategy is given too, and KubeVirt takes only one; keep run_strategy"
+        elif self.state in ("started", "restarted") and self.policy and strategy_in(self.policy) == "Halted":
+            yield (
+                "state",
+                f"a halted VM cannot be {self.state}; remove {'run_strategy' if self.run_strategy else 'running'}",
+            )
+        if self.state == "restarted" and self.grace_period_seconds:
+            yield "grace_period_seconds", "KubeVirt restarts with the guest's own grace period, or with 0; remove it"
+        in_definition = dig(self.resource_definition, "spec.dataVolumeTemplates", [])
+        try:
+            for template in in_definition if isinstance(in_definition, list) else [in_definition]:
+                _disk_template(template)
+        except ValueError as error:
+            yield "resource_definition.spec.dataVolumeTemplates", f"each item of this list {error}"
+        names = [template["metadata"]["name"] for template in self.data_volume_templates or []]
+        for name in {name for name in names if names.count(name) > 1}:
+            yield "data_volume_templates", f"two are named {name}; give each a name of its own"
+
+
+_NO_GENERATED_NAME = "generate_name would make another VM on every run, so no rerun could be safe; give a name instead"
+
+
+def policy_of(vm: Object | None) -> Object:
+    return {key: value for key in ("runStrategy", "running") if (value := dig(vm, f"spec.{key}")) is not None}
+
+
+def strategy_in(policy: Object) -> str:
+    return str(policy.get("runStrategy") or ("Always" if policy.get("running") else "Halted"))

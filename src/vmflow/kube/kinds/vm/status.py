@@ -1,0 +1,155 @@
+"""How a VirtualMachine is doing, judged from what was observed. No I/O.
+
+The VM's status lags behind its guest, and its `observedGeneration` may never catch up. So the VMI is judged too.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
+from vmflow.kube.api.objects import Object, condition, dig, explain, holds, is_terminating, uid_of
+from vmflow.kube.kinds.disk.status import SeenDisk
+from vmflow.kube.kinds.guest.resource import addresses_of
+from vmflow.kube.kinds.vm.spec import WaitLevel, policy_of, strategy_in
+from vmflow.kube.kinds.workload.status import has_ended, is_up, member_fault
+
+Goal = Literal["running", "stopped", "as it is"]
+
+ON_REQUEST = ("Manual", "RerunOnFailure")
+"""The strategies under which a guest is started and stopped by a call, with no change to the spec."""
+
+FINISHED = Verdict("ready", "its guest ran once and has finished; state: restarted runs it again")
+
+
+@dataclass(frozen=True)
+class SeenVm:
+    vm: Object | None = None
+    vmi: Object | None = None
+    disks: Mapping[str, SeenDisk] = field(default_factory=dict)
+    """Those that it mounts, has templates for or owns. Empty if they may not be read."""
+    restarted_from: str | None = None
+    """The UID of the guest that this run has asked to have replaced."""
+
+    @property
+    def strategy(self) -> str:
+        return strategy_in(policy_of(self.vm))
+
+    @property
+    def queue(self) -> list[str]:
+        return [request.get("action") for request in dig(self.vm, "status.stateChangeRequests", [])]
+
+    @property
+    def has_guest(self) -> bool:
+        """A guest is running or starting, and nobody has asked it to go."""
+        return bool(self.vmi and not (has_ended(self.vmi) or is_terminating(self.vmi) or "Stop" in self.queue))
+
+    @property
+    def start_is_coming(self) -> bool:
+        """Under an `ON_REQUEST` strategy: KubeVirt is going to start a guest without being asked again."""
+        if "Start" in self.queue or self.strategy != "RerunOnFailure":
+            return "Start" in self.queue
+        if self.vmi:
+            return bool(dig(self.vmi, "status.phase") == "Failed" and not is_terminating(self.vmi))
+        return dig(self.vm, "status.runStrategy") != self.strategy or bool(dig(self.vm, "status.startFailure"))
+
+    @property
+    def edit_is_seen(self) -> bool:
+        """`desiredGeneration` moves only while there is a guest."""
+        generation = dig(self.vm, "metadata.generation", 0)
+        return not self.has_guest or dig(self.vm, "status.desiredGeneration", generation) >= generation
+
+    @property
+    def restart_is_required(self) -> bool:
+        return self.has_guest and holds(self.vm, "RestartRequired")
+
+
+def vm_verdict(seen: SeenVm, goal: Goal, level: WaitLevel = "running", interface: str | None = None) -> Verdict:
+    if seen.vm is None or is_terminating(seen.vm):
+        return failed("somebody deleted it")
+    if goal == "as it is":
+        return Verdict("ready", f"it is not running, and under {seen.strategy} it starts only when it is asked to")
+    if goal == "stopped":
+        return _stopped_verdict(seen)
+    verdict = _running_verdict(seen)
+    return _level_verdict(seen.vmi, level, interface) if verdict is READY and seen.vmi else verdict
+
+
+def start_verdict(seen: SeenVm) -> Verdict:
+    """Ready once KubeVirt would take a start: it refuses one while the last guest is still on its way down."""
+    going = seen.vmi is not None and not seen.has_guest and (is_terminating(seen.vmi) or not has_ended(seen.vmi))
+    return waiting("its last guest is still shutting down") if going and "Start" not in seen.queue else READY
+
+
+def edit_verdict(seen: SeenVm) -> Verdict:
+    """Ready once `RestartRequired` can be believed."""
+    return READY if seen.edit_is_seen else waiting("KubeVirt has not looked at the change yet")
+
+
+def _stopped_verdict(seen: SeenVm) -> Verdict:
+    if seen.strategy == "Always":
+        return failed("somebody started it while this step waited for it to stop")
+    if seen.strategy == "Halted":
+        is_down = seen.vmi is None and not dig(seen.vm, "status.created")
+    else:
+        is_down = not seen.queue and (has_ended(seen.vmi) if seen.vmi else not dig(seen.vm, "status.created"))
+    if is_down:
+        return READY
+    if holds(seen.vm, "Failure"):
+        return fault(explain(condition(seen.vm, "Failure")))
+    return waiting("its guest is still running" if seen.has_guest else "its guest is shutting down")
+
+
+def _running_verdict(seen: SeenVm) -> Verdict:
+    vm, vmi = seen.vm or {}, seen.vmi
+    if seen.strategy == "Halted":
+        return failed("somebody stopped it while this step waited for it to run")
+    if vmi and (uid_of(vmi) == seen.restarted_from or is_terminating(vmi) or "Stop" in seen.queue):
+        return waiting("its last guest is still shutting down")
+    if vmi and is_up(vmi):
+        is_confirmed = dig(vm, "status.ready") and not seen.queue and seen.edit_is_seen
+        return READY if is_confirmed else waiting("its guest is up, and KubeVirt has yet to confirm it")
+    phase = dig(vmi, "status.phase")
+    if vmi and has_ended(vmi) and seen.strategy == "Once":
+        again = "under Once it is not tried again, except with state: restarted"
+        return FINISHED if phase == "Succeeded" else failed(f"its guest has failed, and {again}")
+    if cause := _cause(seen):
+        pending = "; a change is waiting for a restart, which allow_restart consents to"
+        return fault(cause + pending * seen.restart_is_required)
+    if phase == "Running":
+        return waiting(": ".join(filter(None, ["running, and not ready", explain(condition(vmi, "Ready"))])))
+    if vmi:
+        return waiting(f"its guest is {phase or 'Pending'}")
+    status = dig(vm, "status.printableStatus")
+    return waiting(f"no guest yet: {status}" if status else "KubeVirt's controller has not looked at it yet")
+
+
+def _cause(seen: SeenVm) -> str | None:
+    failures = dig(seen.vm, "status.startFailure.consecutiveFailCount")
+    if failures and dig(seen.vmi, "status.phase") != "Running":
+        # The status shows CrashLoopBackOff only between attempts, and this count stays throughout.
+        return f"CrashLoopBackOff: its guest keeps failing to start (failures: {failures})"
+    if holds(seen.vmi, "Paused"):
+        return "its guest is paused; unpause it with virtctl"
+    for obj in (seen.vmi, seen.vm):
+        if obj and (cause := member_fault(obj)):
+            return cause.partition(": ")[2]
+    if seen.strategy in ON_REQUEST and not (seen.has_guest or seen.start_is_coming):
+        return f"its guest has shut down, and under {seen.strategy} it is not started again"
+    return None
+
+
+def _level_verdict(vmi: Object, level: WaitLevel, interface: str | None) -> Verdict:
+    has_agent = holds(vmi, "AgentConnected")
+    if level == "agent" and not has_agent:
+        return waiting("running, and the guest agent has not connected; is qemu-guest-agent in the image?")
+    if level != "address" or addresses_of(vmi, interface):
+        return READY
+    entries = [*dig(vmi, "spec.domain.devices.interfaces", []), *dig(vmi, "status.interfaces", [])]
+    names = sorted({entry[key] for entry in entries for key in ("name", "interfaceName") if entry.get(key)})
+    agent = f"the guest agent {'is connected' if has_agent else 'has not connected'}"
+    if interface and interface not in names:
+        # The guest's own names for its interfaces come with the agent.
+        unknown = f"it has no interface {interface}, only {', '.join(names) or 'none'}; {agent}"
+        return fault(unknown) if has_agent else waiting(unknown)
+    return waiting(f"running, with no usable address{f' on {interface}' if interface else ''}; {agent}")

@@ -1,0 +1,1 @@
+"""Stopping and starting VMs, replica sets and pools by their labels."""

@@ -1,0 +1,186 @@
+"""Office hours for KubeVirt. The mark is written with the stop or before it, and removed once the start is done."""
+
+import asyncio
+from collections.abc import Callable, Collection, Iterable
+from typing import Any
+
+from vmflow.core.errors import InvalidInput, NotReady, PlatformError, Problem
+from vmflow.core.marks import PARKED
+from vmflow.core.office_hours import CLEAR_MARK, Match, PowerAction
+from vmflow.core.plan import Target
+from vmflow.core.resource import Kept
+from vmflow.core.selectors import LabelSelector
+from vmflow.core.spec import Spec
+from vmflow.core.waiting import Verdict
+from vmflow.kube.api.cluster import Cluster
+from vmflow.kube.api.discovery import scalable
+from vmflow.kube.api.objects import (
+    NAMESPACES,
+    VM_POOLS,
+    VMI_SETS,
+    VMS,
+    Api,
+    Object,
+    annotations_of,
+    dig,
+    is_terminating,
+    name_of,
+)
+from vmflow.kube.kinds.vm.plan import VmPlan
+from vmflow.kube.kinds.vm.resource import VirtualMachine
+from vmflow.kube.kinds.vm.spec import KubevirtVmSpec
+from vmflow.kube.kinds.vm.status import SeenVm
+from vmflow.kube.kinds.workload.status import Fleet, fleet_verdict, wanted_count
+from vmflow.kube.kinds.workload.view import FleetView
+from vmflow.kube.office_hours.plan import FleetPlan, labels_of, plan_fleet, plan_machine
+from vmflow.kube.resource import IDENTITY_OUTPUTS, KubeResource, identity_outputs
+
+__all__ = ["find_matches"]
+
+_MOST_CONFLICTS = 8
+
+
+async def find_matches(
+    cluster: Cluster,
+    action: PowerAction,
+    selector: LabelSelector,
+    namespaces: Iterable[str],
+    wait_timeout: float | None,
+) -> list[Match]:
+    apis = (VMS, VMI_SETS, await scalable(cluster, VM_POOLS.kind, None))
+    places = sorted(set(namespaces))
+    await asyncio.gather(*(_require_namespace(cluster, namespace) for namespace in places))
+    lists = await asyncio.gather(*(_listed(cluster, api, namespace) for namespace in places for api in apis))
+    return [
+        _match(api, obj, action, wait_timeout)
+        for api, objects in lists
+        for obj in objects
+        if selector.matches(labels_of(obj)) and not is_terminating(obj) and not _is_in_pool(obj)
+    ]
+
+
+async def _require_namespace(cluster: Cluster, name: str) -> None:
+    """A misspelt namespace lists as empty, and would pass for a quiet night."""
+    if await cluster.lacks(NAMESPACES, None, name):
+        raise InvalidInput(Problem(f"there is no namespace {name}; check the name", ("namespaces",)))
+
+
+async def _listed(cluster: Cluster, api: Api, namespace: str) -> tuple[Api, list[Object]]:
+    try:
+        return api, await cluster.select(api, namespace, "")
+    except PlatformError as error:
+        if error.status == 404 and api.kind == VM_POOLS.kind:
+            return api, []
+        raise
+
+
+def _is_in_pool(obj: Object) -> bool:
+    return any(owner["kind"] == VM_POOLS.kind for owner in dig(obj, "metadata.ownerReferences", []))
+
+
+def _match(api: Api, obj: Object, action: PowerAction, wait_timeout: float | None) -> Match:
+    name, namespace = name_of(obj), obj["metadata"]["namespace"]
+    options = {"name": name, "namespace": namespace, "wait_timeout": wait_timeout}
+    if api is VMS:
+        spec = KubevirtVmSpec.parse({**options, "state": "stopped" if action == "stop" else "started"})
+        return Match(f"{namespace}/{name}", labels_of(obj), ParkedMachine, spec)
+    kind = ParkedSet if api is VMI_SETS else ParkedPool
+    return Match(
+        f"{namespace}/{name}", labels_of(obj), kind, FleetSpec.parse({**options, "api": api, "action": action})
+    )
+
+
+async def _clear_mark(resource: KubeResource[Any], api: Api, is_stopped: Callable[[Object], bool]) -> Object | None:
+    """Guarded, because the mark of a stop that came in between must stay."""
+    for attempt in range(_MOST_CONFLICTS):
+        live = await resource.session.fresh(api, resource.spec.namespace, resource.spec.name)
+        if live is None or PARKED not in annotations_of(live):
+            return live
+        if is_stopped(live):
+            raise NotReady(f"{resource.label}: somebody stopped it again, so it keeps its mark")
+        try:
+            with resource.writing():
+                return await resource.session.patch(api, live, {"metadata": {"annotations": {PARKED: None}}})
+        except PlatformError as error:
+            if error.status != 409 or attempt == _MOST_CONFLICTS - 1:
+                raise
+    raise AssertionError("unreachable")
+
+
+class ParkedMachine(VirtualMachine):
+    """`kubevirt_vm`'s power calls and waits, under the rules of office hours."""
+
+    stages = (*VirtualMachine.stages, CLEAR_MARK)  # type: ignore[assignment]
+
+    def decide(self) -> VmPlan:
+        return plan_machine(self.spec, self.seen)
+
+    async def clear_mark(self) -> None:
+        self.live = await _clear_mark(self, VMS, lambda vm: SeenVm(vm).strategy == "Halted")
+
+
+class FleetSpec(Spec):
+    action: PowerAction
+    api: Api
+    namespace: str
+    name: str
+
+
+class ParkedSet(KubeResource[FleetSpec]):
+    """It patches the object and not its `/scale`, so that the count and the mark change as one."""
+
+    kind = "kubevirt_rs"
+    spec_type = FleetSpec
+    stages = ("apply", "wait_for_replicas", CLEAR_MARK)
+    output_names = IDENTITY_OUTPUTS | {"replicas", "ready_replicas"}
+
+    plan: FleetPlan
+    fleet = Fleet(None)
+
+    @classmethod
+    def target(cls, spec: FleetSpec) -> Target:
+        return Target(spec.api.kind.lower(), spec.namespace, spec.name)
+
+    @classmethod
+    def for_destroy(cls, spec: FleetSpec, unknown: Collection[str] = ()) -> Kept:
+        return Kept("left alone: office hours create nothing")
+
+    async def observe(self) -> None:
+        await self.catch_up()
+        live = await self.session.cached(self.spec.api, self.spec.namespace, self.spec.name)
+        self.fleet = await FleetView(self.session, self.spec.api, live).look() if live else Fleet(None)
+
+    def decide(self) -> FleetPlan:
+        return plan_fleet(self.spec.action, self.fleet, allow_data_loss=self.spec.allow_data_loss)
+
+    def outputs(self) -> dict[str, Any]:
+        live = self.fleet.owner
+        counts = {"replicas": wanted_count(live), "ready_replicas": len(self.fleet.ready)} if live else {}
+        return identity_outputs(self.spec.name, self.spec.namespace, live) | counts
+
+    async def reread(self) -> None:
+        await self.session.fresh(self.spec.api, self.spec.namespace, self.spec.name)
+
+    async def write(self) -> None:
+        if self.fleet.owner and self.plan.target:
+            self.fleet = Fleet(await self.update(self.spec.api, self.fleet.owner, self.plan.target), self.fleet.members)
+
+    async def wait_for_replicas(self) -> None:
+        if self.fleet.owner is None or "wait_for_replicas" not in self.plan.stages:
+            return
+        view = FleetView(self.session, self.spec.api, self.fleet.owner)
+
+        async def check() -> Verdict:
+            verdict = await view.verdict(lambda fleet: fleet_verdict(fleet, self.plan.replicas))
+            self.fleet = view.fleet
+            return verdict
+
+        await self.wait(check, view.news)
+
+    async def clear_mark(self) -> None:
+        live = await _clear_mark(self, self.spec.api, lambda owner: not wanted_count(owner))
+        self.fleet = Fleet(live, self.fleet.members)
+
+
+class ParkedPool(ParkedSet):
+    kind = "kubevirt_pool"
