@@ -11,15 +11,15 @@ KINDS = {
     "kubevirt_rs": "vmflow.kube.kinds.replicaset.resource:ReplicaSet",
     "kubevirt_vm": "vmflow.kube.kinds.vm.resource:VirtualMachine",
     "k8s_scale": "vmflow.kube.kinds.scale.resource:Scale",
-    "decort_kvmvm": "vmflow.decort.kvmvm:Kvmvm",
-    "decort_disk": "vmflow.decort.disk:DataDisk",
-    "decort_vins": "vmflow.decort.vins:PrivateNetwork",
-    "decort_rg": "vmflow.decort.rg:ResourceGroup",
+    "decort_kvmvm": "vmflow.decort.kinds.kvmvm.resource:Kvmvm",
+    "decort_disk": "vmflow.decort.kinds.disk.resource:DataDisk",
+    "decort_vins": "vmflow.decort.kinds.vins.resource:PrivateNetwork",
+    "decort_rg": "vmflow.decort.kinds.rg.resource:ResourceGroup",
 }
 
 PLATFORMS: dict[Platform, str] = {
     "kubernetes": "vmflow.kube.api.cluster:Cluster",
-    "decort": "vmflow.decort.cloud:Cloud",
+    "decort": "vmflow.decort.api.cloud:Cloud",
 }
 
 

@@ -10,10 +10,10 @@ import pytest
 from support.decort import NEW, Lab
 
 from vmflow.core.errors import InvalidInput, PlatformError, TransientError
-from vmflow.decort import client
-from vmflow.decort.cloud import Cloud
-from vmflow.decort.connection import DecortConnection
-from vmflow.decort.records import Group
+from vmflow.decort.api import client
+from vmflow.decort.api.cloud import Cloud
+from vmflow.decort.api.connection import DecortConnection
+from vmflow.decort.api.records import Group
 from vmflow.sandbox.decort import Guesses, Simulator
 
 LOGINS = {"oauth2": "oauth/access_token", "legacy": "user/authenticate"}

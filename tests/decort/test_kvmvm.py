@@ -4,7 +4,7 @@ import pytest
 from support.decort import EXTNET, IN_DEMO, NEW, RULE, VINS, WEB, Lab
 
 from vmflow.core.marks import PARKED
-from vmflow.decort.kvmvm import Kvmvm
+from vmflow.decort.kinds.kvmvm.resource import Kvmvm
 from vmflow.sandbox.decort import VERSIONS, Guesses
 
 

@@ -6,7 +6,7 @@ from unittest import mock
 
 import httpx
 
-from vmflow.decort import client, cloud
+from vmflow.decort.api import client, cloud
 from vmflow.document.load import load_pipeline
 from vmflow.engine import runner
 from vmflow.engine.run import Run

@@ -7,8 +7,8 @@ from vmflow.core.errors import InvalidInput, MissingDependency, NotReady, Proble
 from vmflow.core.plan import Plan
 from vmflow.core.result import Change, change
 from vmflow.core.spec import unknown_name
-from vmflow.decort.identity import InAccount, InGroup
-from vmflow.decort.records import USABLE, Entity, Group, Location, StoragePolicy
+from vmflow.decort.api.records import USABLE, Entity, Group, Location, StoragePolicy
+from vmflow.decort.spec import InAccount, InGroup
 
 
 def invalid(option: str, message: str) -> InvalidInput:

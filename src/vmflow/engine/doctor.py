@@ -16,7 +16,7 @@ from vmflow.kinds import PLATFORMS
 
 __all__ = ["examine"]
 
-_CHECKUPS: dict[Platform, str] = {"kubernetes": "vmflow.kube.doctor", "decort": "vmflow.decort.checkup"}
+_CHECKUPS: dict[Platform, str] = {"kubernetes": "vmflow.kube.doctor", "decort": "vmflow.decort.doctor"}
 
 
 async def examine(pipeline: Pipeline | None, vault: Vault, seconds: float) -> list[Finding]:

@@ -12,7 +12,7 @@ from vmflow.core.resource import Platform
 from vmflow.core.selectors import LabelSelector
 from vmflow.core.spec import Options
 from vmflow.core.values import Integer, Seconds, Text, any_case
-from vmflow.decort import parking as decort
+from vmflow.decort import office_hours as decort
 from vmflow.document.load import connection_from
 from vmflow.document.model import Binding, Connection, Pipeline, Step
 from vmflow.engine.sessions import Vault, open_session

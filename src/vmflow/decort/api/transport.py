@@ -17,7 +17,7 @@ import httpx
 from vmflow.core.errors import InvalidInput, PlatformError, TransientError
 from vmflow.core.secrets import HIDDEN, scrub
 from vmflow.core.settings import Settings
-from vmflow.decort.connection import DecortConnection
+from vmflow.decort.api.connection import DecortConnection
 
 API = "/restmachine/cloudapi"
 

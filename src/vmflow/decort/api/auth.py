@@ -11,9 +11,9 @@ from pydantic import SecretStr
 
 from vmflow.core.errors import PlatformError, TransientError
 from vmflow.core.secrets import remember
-from vmflow.decort.connection import DecortConnection
-from vmflow.decort.shared import ANY_AGE, Shared
-from vmflow.decort.transport import API, NotDelivered, Transport, refusal
+from vmflow.decort.api.connection import DecortConnection
+from vmflow.decort.api.lookups import ANY_AGE, Shared
+from vmflow.decort.api.transport import API, NotDelivered, Transport, refusal
 
 _TOKEN = re.compile(r"[\w.~+/=:-]+", re.ASCII)
 _VALIDITY_SECONDS = 3600

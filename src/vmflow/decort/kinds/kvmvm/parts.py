@@ -8,8 +8,7 @@ from vmflow.core.errors import Problem
 from vmflow.core.plan import Plan
 from vmflow.core.result import change
 from vmflow.decort import checks
-from vmflow.decort.kvmvm_spec import AffinityRule, DecortKvmvmSpec, Network
-from vmflow.decort.records import (
+from vmflow.decort.api.records import (
     Compute,
     Disk,
     Extnet,
@@ -21,6 +20,7 @@ from vmflow.decort.records import (
     StoragePolicy,
     Vins,
 )
+from vmflow.decort.kinds.kvmvm.spec import AffinityRule, DecortKvmvmSpec, Network
 
 STAGES = ("provision", "power_off", "networks", "disks", "resize", "placement", "port_forwards", "power", "remove")
 

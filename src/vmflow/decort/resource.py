@@ -11,10 +11,10 @@ from vmflow.core.errors import InvalidInput, MissingDependency, PlatformError, T
 from vmflow.core.plan import Target
 from vmflow.core.resource import Kept, Resource
 from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
-from vmflow.decort.cloud import Cloud, matches, only
-from vmflow.decort.identity import InAccount, InGroup
-from vmflow.decort.records import BINNED, USABLE, Entity, Group
-from vmflow.decort.shared import ANY_AGE, together
+from vmflow.decort.api.cloud import Cloud, matches, only
+from vmflow.decort.api.lookups import ANY_AGE, together
+from vmflow.decort.api.records import BINNED, USABLE, Entity, Group
+from vmflow.decort.spec import InAccount, InGroup
 
 S = TypeVar("S", bound=InAccount)
 E = TypeVar("E", bound=Entity)
@@ -161,7 +161,7 @@ class DecortResource(Resource[S, Cloud], Generic[S, E]):
 
     async def _create(self, call: str, form: Mapping[str, Any], private: Sequence[str] = ()) -> int:
         """Send a create call, and return the id of the one object that comes of it."""
-        from vmflow.decort.transport import NotDelivered
+        from vmflow.decort.api.transport import NotDelivered
 
         self.report(f"creating the {self.noun}")
         self.wrote = True

@@ -10,12 +10,12 @@ from vmflow.core.marks import PARKED
 from vmflow.core.plan import Use
 from vmflow.core.resource import Kept
 from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
-from vmflow.decort import userdata
-from vmflow.decort.base import DecortResource
-from vmflow.decort.disk import ACCEPTED, GROWN_AFTER_RESTART
-from vmflow.decort.identity import by_id
-from vmflow.decort.kvmvm_parts import STAGES, Action, Observed, VmPlan, pair_networks
-from vmflow.decort.kvmvm_plan import (
+from vmflow.decort.api.lookups import ANY_AGE, together
+from vmflow.decort.api.records import BINNED, Compute, Disk, Forward, Group, Vins
+from vmflow.decort.kinds.disk.resource import ACCEPTED, GROWN_AFTER_RESTART
+from vmflow.decort.kinds.kvmvm import userdata
+from vmflow.decort.kinds.kvmvm.parts import STAGES, Action, Observed, VmPlan, pair_networks
+from vmflow.decort.kinds.kvmvm.plan import (
     CREATE,
     CREATING_STATES,
     DOWN,
@@ -28,9 +28,9 @@ from vmflow.decort.kvmvm_plan import (
     power_goal,
     read_mark,
 )
-from vmflow.decort.kvmvm_spec import KIND, DecortKvmvmSpec
-from vmflow.decort.records import BINNED, Compute, Disk, Forward, Group, Vins
-from vmflow.decort.shared import ANY_AGE, together
+from vmflow.decort.kinds.kvmvm.spec import KIND, DecortKvmvmSpec
+from vmflow.decort.resource import DecortResource
+from vmflow.decort.spec import by_id
 
 __all__ = ["DecortKvmvmSpec", "Kvmvm"]
 

@@ -9,12 +9,12 @@ from vmflow.core.marks import PARKED
 from vmflow.core.office_hours import CLEAR_MARK, Match, PowerAction
 from vmflow.core.result import change
 from vmflow.core.spec import unknown_name
-from vmflow.decort.cloud import Cloud
-from vmflow.decort.kvmvm import Kvmvm
-from vmflow.decort.kvmvm_parts import VmPlan
-from vmflow.decort.kvmvm_plan import DOWN, PAUSED, STARTED, STOPPED
-from vmflow.decort.kvmvm_spec import DecortKvmvmSpec
-from vmflow.decort.records import Compute
+from vmflow.decort.api.cloud import Cloud
+from vmflow.decort.api.records import Compute
+from vmflow.decort.kinds.kvmvm.parts import VmPlan
+from vmflow.decort.kinds.kvmvm.plan import DOWN, PAUSED, STARTED, STOPPED
+from vmflow.decort.kinds.kvmvm.resource import Kvmvm
+from vmflow.decort.kinds.kvmvm.spec import DecortKvmvmSpec
 
 __all__ = ["find_matches"]
 

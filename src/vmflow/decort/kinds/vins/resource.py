@@ -11,9 +11,9 @@ from vmflow.core.errors import InvalidInput, Problem
 from vmflow.core.plan import Plan, Use
 from vmflow.core.values import Integer, Text
 from vmflow.decort import checks
-from vmflow.decort.base import DecortResource
-from vmflow.decort.identity import Address, InGroup, Presence
-from vmflow.decort.records import BINNED, Compute, Entity, Extnet, Group, Vins
+from vmflow.decort.api.records import BINNED, Compute, Entity, Extnet, Group, Vins
+from vmflow.decort.resource import DecortResource
+from vmflow.decort.spec import Address, InGroup, Presence
 
 __all__ = ["DecortVinsSpec", "PrivateNetwork"]
 

@@ -13,9 +13,9 @@ from vmflow.core.result import change
 from vmflow.core.values import Boolean, Text
 from vmflow.core.waiting import Verdict, fault
 from vmflow.decort import checks
-from vmflow.decort.base import DecortResource
-from vmflow.decort.identity import Gigabytes, InAccount, Positive, Presence
-from vmflow.decort.records import BINNED, Disk, Location, StoragePolicy
+from vmflow.decort.api.records import BINNED, Disk, Location, StoragePolicy
+from vmflow.decort.resource import DecortResource
+from vmflow.decort.spec import Gigabytes, InAccount, Positive, Presence
 
 __all__ = ["DataDisk", "DecortDiskSpec"]
 

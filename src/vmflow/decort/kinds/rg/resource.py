@@ -12,9 +12,9 @@ from vmflow.core.spec import Options
 from vmflow.core.values import Text
 from vmflow.core.waiting import waiting
 from vmflow.decort import checks
-from vmflow.decort.base import DecortResource
-from vmflow.decort.identity import Gigabytes, InAccount, Megabytes, Positive, Presence
-from vmflow.decort.records import BINNED, Compute, Group, Location, Vins
+from vmflow.decort.api.records import BINNED, Compute, Group, Location, Vins
+from vmflow.decort.resource import DecortResource
+from vmflow.decort.spec import Gigabytes, InAccount, Megabytes, Positive, Presence
 
 __all__ = ["DecortRgSpec", "Quotas", "ResourceGroup"]
 

@@ -6,8 +6,9 @@ from vmflow.core.errors import InvalidInput, MissingDependency, NotReady, Proble
 from vmflow.core.marks import OWED_POWER
 from vmflow.core.spec import unknown_name
 from vmflow.decort import checks
-from vmflow.decort.cloud import matches, only
-from vmflow.decort.kvmvm_parts import (
+from vmflow.decort.api.cloud import matches, only
+from vmflow.decort.api.records import BINNED, Compute, Image
+from vmflow.decort.kinds.kvmvm.parts import (
     STAGES,
     Observed,
     VmPlan,
@@ -17,8 +18,7 @@ from vmflow.decort.kvmvm_parts import (
     plan_placement,
     plan_size,
 )
-from vmflow.decort.kvmvm_spec import KIND, Architecture, DecortKvmvmSpec
-from vmflow.decort.records import BINNED, Compute, Image
+from vmflow.decort.kinds.kvmvm.spec import KIND, Architecture, DecortKvmvmSpec
 
 STARTED, STOPPED, PAUSED, DOWN = "STARTED", "STOPPED", "PAUSED", "DOWN"
 CREATE = {"X86_64": "kvmx86/create", "PPC64_LE": "kvmppc/create"}

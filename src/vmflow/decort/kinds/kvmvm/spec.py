@@ -9,8 +9,8 @@ from pydantic import BeforeValidator, Field
 from vmflow.core.marks import PARKED
 from vmflow.core.spec import Options
 from vmflow.core.values import Boolean, Integer, Text, TextMap, any_case
-from vmflow.decort.identity import Address, Gigabytes, InGroup, Megabytes, Positive, without_blanks
-from vmflow.decort.userdata import read_user_data
+from vmflow.decort.kinds.kvmvm.userdata import read_user_data
+from vmflow.decort.spec import Address, Gigabytes, InGroup, Megabytes, Positive, without_blanks
 
 __all__ = ["AffinityRule", "DecortKvmvmSpec", "Network", "PortForward"]
 

@@ -10,9 +10,9 @@ import httpx
 from vmflow.core.errors import PlatformError, TransientError
 from vmflow.core.retry import request_delay
 from vmflow.core.settings import settings
-from vmflow.decort.auth import Credential, Login
-from vmflow.decort.connection import DecortConnection
-from vmflow.decort.transport import API, NotDelivered, Transport, quote, refusal
+from vmflow.decort.api.auth import Credential, Login
+from vmflow.decort.api.connection import DecortConnection
+from vmflow.decort.api.transport import API, NotDelivered, Transport, quote, refusal
 
 _ATTEMPTS = 4
 _LOGIN_CHECK = "account/list"

@@ -14,14 +14,14 @@ from vmflow.core.errors import InvalidInput, PlatformError, Problem
 from vmflow.core.resource import Session
 from vmflow.core.secrets import remember
 from vmflow.core.spec import unknown_name
-from vmflow.decort.connection import DecortConnection
-from vmflow.decort.records import Compute, Disk, Entity, Extnet, Group, Image, Location, StoragePolicy, Vins
-from vmflow.decort.shared import ANY_AGE, Shared
+from vmflow.decort.api.connection import DecortConnection
+from vmflow.decort.api.lookups import ANY_AGE, Shared
+from vmflow.decort.api.records import Compute, Disk, Entity, Extnet, Group, Image, Location, StoragePolicy, Vins
 
 if TYPE_CHECKING:
     import httpx
 
-    from vmflow.decort.client import Client
+    from vmflow.decort.api.client import Client
 
 __all__ = ["Cloud"]
 
@@ -59,7 +59,7 @@ class Cloud(Session):
 
     @cached_property
     def client(self) -> "Client":
-        from vmflow.decort.client import Client  # Checking a file needs neither httpx nor PyJWT.
+        from vmflow.decort.api.client import Client  # Checking a file needs neither httpx nor PyJWT.
 
         return Client(self._options.resolved(os.environ if self._use_environment else {}), self._transport)
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from vmflow.core.findings import Check, Finding, together
 from vmflow.core.resource import AnyResource
 from vmflow.core.spec import Spec
-from vmflow.decort.cloud import Cloud
-from vmflow.decort.identity import InAccount
+from vmflow.decort.api.cloud import Cloud
+from vmflow.decort.spec import InAccount
 
 __all__ = ["examine", "is_configured"]
 

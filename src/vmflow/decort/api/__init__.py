@@ -1,0 +1,1 @@
+"""Talking to a DECORT controller: logins, calls, and the records that they return."""
