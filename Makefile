@@ -32,10 +32,10 @@ test: lint
 
 # Needs chromium on PATH.
 test-ui: install
-	$(BIN)/pytest -m ui tests/operate
+	$(BIN)/pytest -m ui tests/deployments
 
 test-scale: install
-	$(BIN)/pytest -m scale --capture no tests/operate
+	$(BIN)/pytest -m scale --capture no tests/deployments
 
 # Some rows only: make bench ARGS="100 chains --repeats 5"
 bench: install

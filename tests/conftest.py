@@ -13,6 +13,7 @@ from ruamel.yaml import YAML
 from support import shared_sandbox
 from support.images import Images
 from support.kube import Kube
+from support.operating import Api
 
 from vmflow.core import secrets
 from vmflow.sandbox.proxy import Proxy
@@ -66,6 +67,13 @@ def no_settings_left_by_the_command_line():
 def cluster_client(sandbox):
     with sandbox.cluster.client() as client:
         yield client
+
+
+@pytest.fixture(scope="session")
+def api(sandbox):
+    api = Api(sandbox.env["PREFECT_API_URL"])
+    with api.http:
+        yield api
 
 
 @pytest.fixture

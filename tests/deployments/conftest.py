@@ -1,12 +1,5 @@
 import pytest
-from support.operating import Api, running
-
-
-@pytest.fixture(scope="session")
-def api(sandbox):
-    api = Api(sandbox.env["PREFECT_API_URL"])
-    with api.http:
-        yield api
+from support.operating import running
 
 
 @pytest.fixture(scope="module")
