@@ -1,11 +1,11 @@
 """The spec of each kind. Flows and tasks take one of these, or a mapping of the same options."""
 
-from vmflow.decort.kinds.disk.resource import DecortDiskSpec
+from vmflow.decort.kinds.disk.spec import DecortDiskSpec
 from vmflow.decort.kinds.kvmvm.spec import DecortKvmvmSpec
-from vmflow.decort.kinds.rg.resource import DecortRgSpec
-from vmflow.decort.kinds.vins.resource import DecortVinsSpec
+from vmflow.decort.kinds.rg.spec import DecortRgSpec
+from vmflow.decort.kinds.vins.spec import DecortVinsSpec
 from vmflow.kube.kinds.disk.spec import KubevirtDvSpec, KubevirtPvcSpec
-from vmflow.kube.kinds.replicaset.plan import KubevirtRsSpec
+from vmflow.kube.kinds.replicaset.spec import KubevirtRsSpec
 from vmflow.kube.kinds.scale.spec import K8sScaleSpec
 from vmflow.kube.kinds.vm.spec import KubevirtVmSpec
 

@@ -9,7 +9,7 @@ from chaos.schedule import DECORT, KILL, KUBERNETES, OUTAGE, RESTART, TOKEN, WAT
 from vmflow.sandbox.access import ADMIN, OPERATOR
 from vmflow.sandbox.decort.app import API_PREFIX
 from vmflow.sandbox.decort.endpoints import ENDPOINTS
-from vmflow.sandbox.proxy import CutWatch, ExpireWatch, Hang, Reply, Reset, SilenceWatch
+from vmflow.sandbox.faults import CutWatch, ExpireWatch, Hang, Reply, Reset, SilenceWatch
 
 _WATCH_FAULTS = dict(zip(WATCH_FAULTS, (CutWatch, SilenceWatch, ExpireWatch), strict=True))
 

@@ -11,7 +11,8 @@ from vmflow.engine.run import Run
 from vmflow.kube.doctor import storage_findings
 from vmflow.kube.needs import Needs
 from vmflow.sandbox.decort import Simulator
-from vmflow.sandbox.proxy import Hang, Proxy, Reply
+from vmflow.sandbox.faults import Hang, Reply
+from vmflow.sandbox.proxy import Proxy
 
 DISK = {"name": "root", "size": "1Gi", "cdi_source": {"blank": True}}
 SET = {"name": "web", "memory": "64Mi", "labels": {"app": "web"}, "selector": {"matchLabels": {"app": "web"}}}

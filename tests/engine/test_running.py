@@ -13,7 +13,7 @@ from support.standins import CDI, CLAIMS, SETS, VMIS, claim, data_volume, in_pha
 from vmflow import tasks
 from vmflow.errors import InvalidInput, RunFailed
 from vmflow.flows import run_pipeline
-from vmflow.sandbox.proxy import Reply
+from vmflow.sandbox.faults import Reply
 from vmflow.specs import KubevirtDvSpec
 
 HOLD = {"sandbox.vmflow.io/settings": '{"hold_import": true}'}

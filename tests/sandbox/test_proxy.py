@@ -6,7 +6,8 @@ import httpx
 import pytest
 from support.kubeconfig import client_for
 
-from vmflow.sandbox.proxy import CutWatch, ExpireWatch, Hang, Proxy, Reply, Reset, SilenceWatch
+from vmflow.sandbox.faults import CutWatch, ExpireWatch, Hang, Reply, Reset, SilenceWatch
+from vmflow.sandbox.proxy import Proxy
 
 
 @pytest.fixture

@@ -3,54 +3,16 @@
 import json
 import sys
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING
 
-from cyclopts import Parameter
-
+from vmflow.cli.options import Flag, Reporting, Shared
 from vmflow.cli.status import BAD_INPUT, CHANGES_FOUND, DONE, FAILED
 
 if TYPE_CHECKING:
     from vmflow.core.result import Result
     from vmflow.document.model import Pipeline
-
-Flag = Annotated[bool, Parameter(negative=())]
-
-
-@Parameter(name="*")
-@dataclass(frozen=True, kw_only=True)
-class Shared:
-    var: Annotated[list[str], Parameter(negative=(), json_list=False, help="Set a variable, as NAME=VALUE.")] = field(
-        default_factory=list
-    )
-    vars_file: Annotated[list[Path], Parameter(negative=(), help="Read variables from a YAML or JSON file.")] = field(
-        default_factory=list
-    )
-    json: Annotated[Flag, Parameter(help="Print the result as JSON, alone, on standard output.")] = False
-    allow_restart: Annotated[Flag, Parameter(help="Consent to restart running guests for a change.")] = False
-    allow_data_loss: Annotated[Flag, Parameter(help="Consent to replace or destroy disks that hold data.")] = False
-    show_secrets: Annotated[Flag, Parameter(help="Print the passwords that are among the outputs.")] = False
-
-    def variables(self) -> dict[str, Any]:
-        from vmflow.document.load import read_vars
-
-        return read_vars(self.var, self.vars_file)
-
-    def load(self, file: Path) -> "Pipeline":
-        from vmflow.document.load import load_pipeline
-
-        return load_pipeline(file, self.variables())
-
-
-@Parameter(name="*")
-@dataclass(frozen=True, kw_only=True)
-class Reporting:
-    workflow_callback: Annotated[
-        str | None, Parameter(help="A URL that gets a JSON POST as each step ends, and as the run ends.")
-    ] = None
-    workflow_context: Annotated[str | None, Parameter(help="Text that every callback repeats.")] = None
-
 
 _DEFAULTS = Shared()
 _NO_REPORTING = Reporting()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter, validators
 
-from vmflow.cli.commands import Shared
+from vmflow.cli.options import Shared
 from vmflow.cli.status import DONE, FAILED
 
 if TYPE_CHECKING:

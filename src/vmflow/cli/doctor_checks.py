@@ -7,7 +7,7 @@ import prefect
 from prefect.client.orchestration import get_client
 from prefect.settings import get_current_settings
 
-from vmflow.cli.commands import Shared
+from vmflow.cli.options import Shared
 from vmflow.core.errors import InvalidInput
 from vmflow.core.findings import Check, Finding, together
 from vmflow.engine.doctor import examine

@@ -9,15 +9,12 @@ import sys
 import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from vmflow.cli.options import Shared
 from vmflow.cli.status import BAD_INPUT, DONE, FAILED, INTERRUPTED
 from vmflow.core.errors import PlatformError, RunFailed
 from vmflow.core.result import Result
 from vmflow.core.secrets import HIDDEN
-
-if TYPE_CHECKING:
-    from vmflow.cli.commands import Shared
 
 
 def prepare_prefect() -> None:
@@ -30,7 +27,7 @@ def prepare_prefect() -> None:
     os.environ.setdefault("PREFECT_SERVER_ANALYTICS_ENABLED", "false")
 
 
-def run_flow(name: str, file: Path, shared: "Shared", **parameters: object) -> int:
+def run_flow(name: str, file: Path, shared: Shared, **parameters: object) -> int:
     """Prefect stores a flow's parameters, so they hold only the file's path and the names of the variables."""
     from vmflow.cli.progress import progress_display
     from vmflow.cli.rendering import show

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from vmflow.cli.commands import Flag
+from vmflow.cli.options import Flag
 from vmflow.cli.status import DONE
 from vmflow.deployments.catalogue import WORK_POOL
 

@@ -3,25 +3,23 @@
 import asyncio
 import contextlib
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from vmflow.core.errors import ConsentNeeded, InvalidInput, PlatformError, describe
 from vmflow.core.resource import BUILD, AnyResource
 from vmflow.core.result import Result, StepResult
 from vmflow.core.waiting import Verdict, waiting
 from vmflow.document.model import Step
+from vmflow.engine.planned import PlannedRun
 from vmflow.engine.report import CLEANED_UP
 from vmflow.engine.runner import DIRECT, Guard, Listener, Runner, walk
 from vmflow.engine.sharing import SharedRun, shared_runs
-
-if TYPE_CHECKING:
-    from vmflow.engine.run import Run
 
 
 class Apply:
     """One pass over the planned steps."""
 
-    def __init__(self, run: "Run", runner: Runner, listeners: list[Listener], guard: Guard) -> None:
+    def __init__(self, run: PlannedRun, runner: Runner, listeners: list[Listener], guard: Guard) -> None:
         self._run = run
         self._steps = run.pipeline.steps
         self._runner = runner

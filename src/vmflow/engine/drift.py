@@ -11,7 +11,8 @@ from vmflow.core.resource import AnyResource
 from vmflow.core.result import Result, StepResult
 from vmflow.core.waiting import Waiter
 from vmflow.document.model import Binding, Outputs, Pipeline, Secrets, Step
-from vmflow.engine.run import Planned, Run
+from vmflow.engine.planned import Planned
+from vmflow.engine.run import Run
 
 __all__ = ["Drift", "for_survey", "survey"]
 

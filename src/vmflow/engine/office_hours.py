@@ -17,7 +17,7 @@ from vmflow.document.load import connection_from
 from vmflow.document.model import Binding, Connection, Pipeline, Step
 from vmflow.engine.sessions import Vault, open_session
 from vmflow.kube.fields import DnsLabel, OneOrMany
-from vmflow.kube.office_hours import resource as kube
+from vmflow.kube.office_hours import matches as kube
 
 __all__ = ["MAX_TARGETS", "PowerRequest", "power_pipeline"]
 

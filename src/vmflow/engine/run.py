@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Self
 
 from vmflow.core.errors import InvalidInput, MissingDependency, describe
@@ -13,27 +13,10 @@ from vmflow.core.spec import Spec
 from vmflow.document.model import Binding, Pipeline, Secrets, Step
 from vmflow.engine.apply import Apply
 from vmflow.engine.destroy import undoing
+from vmflow.engine.planned import Planned
 from vmflow.engine.runner import DIRECT, UNGUARDED, Guard, Listener, Runner, walk
 from vmflow.engine.sessions import Vault, fetch_secrets, open_session
 from vmflow.engine.upstream import Upstream, Upstreams
-
-
-@dataclass
-class Planned:
-    """What planning found out about one step."""
-
-    result: StepResult
-    resource: AnyResource | None = None
-    """Set if the step could be planned."""
-    refused: bool = False
-    """The step is bad input, so the whole run must write nothing."""
-    may_move: bool = False
-    """An earlier step has work to do, so this one must be planned again when its turn comes."""
-
-    @property
-    def is_idle(self) -> bool:
-        """It has nothing to write, and nothing to wait for."""
-        return self.result.status == "unchanged" and not (self.resource and self.resource.plan.stages)
 
 
 class Run:

@@ -28,13 +28,12 @@ from vmflow.kube.api.objects import (
     Object,
     dig,
 )
-from vmflow.kube.kinds.disk.manifest import build_disk, claim_path, source_of
-from vmflow.kube.kinds.disk.resource import source_uses
+from vmflow.kube.kinds.disk.manifest import build_disk, claim_path, source_of, source_uses
 from vmflow.kube.kinds.disk.spec import DiskSpec
 from vmflow.kube.kinds.guest.prerequisites import mounted_by
 from vmflow.kube.kinds.guest.resource import GuestOwner
 from vmflow.kube.kinds.guest.spec import TemplateSpec
-from vmflow.kube.resource import ObjectSpec
+from vmflow.kube.spec import ObjectSpec
 
 Purpose = Literal["plan", "apply", "destroy", "explain"]
 """`explain` is what a step does without, at the price of vaguer errors."""

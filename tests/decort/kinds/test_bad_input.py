@@ -8,7 +8,7 @@ from support.decort import EXTNET, NEW, VINS, WEB, Lab, environment
 
 from vmflow.core.errors import InvalidInput
 from vmflow.core.marks import PARKED
-from vmflow.decort.kinds.kvmvm.resource import DecortKvmvmSpec
+from vmflow.decort.kinds.kvmvm.spec import DecortKvmvmSpec
 
 FORWARD = {"ext_port": 80, "int_port": 80}
 
@@ -114,7 +114,7 @@ def test_a_bad_spec_names_the_option_and_the_remedy(options, said):
 
 def test_checking_a_spec_imports_no_network_library():
     program = (
-        "import sys, vmflow.decort.kinds.rg.resource, vmflow.decort.kinds.vins.resource, vmflow.decort.kinds.kvmvm.resource as vm;"
-        "vm.DecortKvmvmSpec.parse({'id': 1}); print(sorted({'httpx', 'jwt', 'netaddr'} & sys.modules.keys()))"
+        "import sys, vmflow.specs as specs;"
+        "specs.DecortKvmvmSpec.parse({'id': 1}); print(sorted({'httpx', 'jwt', 'netaddr'} & sys.modules.keys()))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n"

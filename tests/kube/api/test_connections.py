@@ -10,7 +10,8 @@ from kubernetes.config import incluster_config
 from ruamel.yaml import YAML
 from support.runs import apply_document, apply_step
 
-from vmflow.sandbox.proxy import Proxy, Reply
+from vmflow.sandbox.faults import Reply
+from vmflow.sandbox.proxy import Proxy
 
 
 @pytest.fixture

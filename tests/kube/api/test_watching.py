@@ -6,7 +6,7 @@ import pytest
 from support.runs import apply_document, apply_step, watched, web_set
 from support.standins import CLAIMS, SETS
 
-from vmflow.sandbox.proxy import CutWatch, ExpireWatch, Hang, Reply, Reset, SilenceWatch
+from vmflow.sandbox.faults import CutWatch, ExpireWatch, Hang, Reply, Reset, SilenceWatch
 
 
 @pytest.fixture

@@ -9,8 +9,10 @@ from vmflow.kube.kinds.disk.manifest import build_disk
 from vmflow.kube.kinds.disk.plan import plan_disk
 from vmflow.kube.kinds.disk.spec import KubevirtPvcSpec
 from vmflow.kube.kinds.disk.status import Attempts, SeenDisk, disk_verdict
-from vmflow.kube.kinds.replicaset.plan import KubevirtRsSpec, batch_verdict, plan_replica_set
+from vmflow.kube.kinds.replicaset.plan import plan_replica_set
 from vmflow.kube.kinds.replicaset.resource import ReplicaSet
+from vmflow.kube.kinds.replicaset.spec import KubevirtRsSpec
+from vmflow.kube.kinds.replicaset.status import batch_verdict
 from vmflow.kube.kinds.workload.status import Fleet, fleet_verdict
 
 BOUND = {"phase": "Bound", "capacity": {"storage": "1Gi"}}

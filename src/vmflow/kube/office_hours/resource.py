@@ -1,93 +1,30 @@
 """Office hours for KubeVirt. The mark is written with the stop or before it, and removed once the start is done."""
 
-import asyncio
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from typing import Any
 
-from vmflow.core.errors import InvalidInput, NotReady, PlatformError, Problem
+from vmflow.core.errors import NotReady, PlatformError
 from vmflow.core.marks import PARKED
-from vmflow.core.office_hours import CLEAR_MARK, Match, PowerAction
+from vmflow.core.office_hours import CLEAR_MARK, PowerAction
 from vmflow.core.plan import Target
 from vmflow.core.resource import Kept
-from vmflow.core.selectors import LabelSelector
 from vmflow.core.spec import Spec
 from vmflow.core.waiting import Verdict
-from vmflow.kube.api.cluster import Cluster
-from vmflow.kube.api.discovery import scalable
 from vmflow.kube.api.objects import (
-    NAMESPACES,
-    VM_POOLS,
-    VMI_SETS,
     VMS,
     Api,
     Object,
     annotations_of,
-    dig,
-    is_terminating,
-    name_of,
 )
 from vmflow.kube.kinds.vm.plan import VmPlan
 from vmflow.kube.kinds.vm.resource import VirtualMachine
-from vmflow.kube.kinds.vm.spec import KubevirtVmSpec
 from vmflow.kube.kinds.vm.status import SeenVm
 from vmflow.kube.kinds.workload.status import Fleet, fleet_verdict, wanted_count
 from vmflow.kube.kinds.workload.view import FleetView
-from vmflow.kube.office_hours.plan import FleetPlan, labels_of, plan_fleet, plan_machine
+from vmflow.kube.office_hours.plan import FleetPlan, plan_fleet, plan_machine
 from vmflow.kube.resource import IDENTITY_OUTPUTS, KubeResource, identity_outputs
 
-__all__ = ["find_matches"]
-
 _MOST_CONFLICTS = 8
-
-
-async def find_matches(
-    cluster: Cluster,
-    action: PowerAction,
-    selector: LabelSelector,
-    namespaces: Iterable[str],
-    wait_timeout: float | None,
-) -> list[Match]:
-    apis = (VMS, VMI_SETS, await scalable(cluster, VM_POOLS.kind, None))
-    places = sorted(set(namespaces))
-    await asyncio.gather(*(_require_namespace(cluster, namespace) for namespace in places))
-    lists = await asyncio.gather(*(_listed(cluster, api, namespace) for namespace in places for api in apis))
-    return [
-        _match(api, obj, action, wait_timeout)
-        for api, objects in lists
-        for obj in objects
-        if selector.matches(labels_of(obj)) and not is_terminating(obj) and not _is_in_pool(obj)
-    ]
-
-
-async def _require_namespace(cluster: Cluster, name: str) -> None:
-    """A misspelt namespace lists as empty, and would pass for a quiet night."""
-    if await cluster.lacks(NAMESPACES, None, name):
-        raise InvalidInput(Problem(f"there is no namespace {name}; check the name", ("namespaces",)))
-
-
-async def _listed(cluster: Cluster, api: Api, namespace: str) -> tuple[Api, list[Object]]:
-    try:
-        return api, await cluster.select(api, namespace, "")
-    except PlatformError as error:
-        if error.status == 404 and api.kind == VM_POOLS.kind:
-            return api, []
-        raise
-
-
-def _is_in_pool(obj: Object) -> bool:
-    return any(owner["kind"] == VM_POOLS.kind for owner in dig(obj, "metadata.ownerReferences", []))
-
-
-def _match(api: Api, obj: Object, action: PowerAction, wait_timeout: float | None) -> Match:
-    name, namespace = name_of(obj), obj["metadata"]["namespace"]
-    options = {"name": name, "namespace": namespace, "wait_timeout": wait_timeout}
-    if api is VMS:
-        spec = KubevirtVmSpec.parse({**options, "state": "stopped" if action == "stop" else "started"})
-        return Match(f"{namespace}/{name}", labels_of(obj), ParkedMachine, spec)
-    kind = ParkedSet if api is VMI_SETS else ParkedPool
-    return Match(
-        f"{namespace}/{name}", labels_of(obj), kind, FleetSpec.parse({**options, "api": api, "action": action})
-    )
 
 
 async def _clear_mark(resource: KubeResource[Any], api: Api, is_stopped: Callable[[Object], bool]) -> Object | None:

@@ -12,7 +12,8 @@ from support.vms import Steps
 
 from vmflow.core import retry
 from vmflow.kube.kinds.disk import upload
-from vmflow.sandbox.proxy import Proxy, Reply, Reset
+from vmflow.sandbox.faults import Reply, Reset
+from vmflow.sandbox.proxy import Proxy
 
 MIB = 2**20
 

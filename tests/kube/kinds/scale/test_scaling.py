@@ -8,7 +8,7 @@ from support.standins import SETS, VMIS, VMS, guest, replica_set
 from support.waiting import eventually
 
 from vmflow.flows import k8s_scale
-from vmflow.sandbox.proxy import Reply
+from vmflow.sandbox.faults import Reply
 
 
 def pods(name):

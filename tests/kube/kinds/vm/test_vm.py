@@ -7,7 +7,7 @@ from support.vms import Steps
 from vmflow.document.load import load_pipeline
 from vmflow.engine.inventory import inventory
 from vmflow.engine.run import Run
-from vmflow.sandbox.proxy import Reply, Reset
+from vmflow.sandbox.faults import Reply, Reset
 
 HELD = "vmflow.io/run-strategy"
 

@@ -1,97 +1,23 @@
 """`decort_disk`: a data disk in an account."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from collections.abc import Collection
+from typing import Any
 
-from pydantic import Field
-
-from vmflow.core.errors import MissingDependency
 from vmflow.core.plan import Plan
 from vmflow.core.resource import Kept
-from vmflow.core.result import change
-from vmflow.core.values import Boolean, Text
 from vmflow.core.waiting import Verdict, fault
 from vmflow.decort import checks
-from vmflow.decort.api.records import BINNED, Disk, Location, StoragePolicy
+from vmflow.decort.api.records import Disk
+from vmflow.decort.kinds.disk.plan import Observed, plan_disk
+from vmflow.decort.kinds.disk.spec import KIND, DecortDiskSpec
 from vmflow.decort.resource import DecortResource
-from vmflow.decort.spec import Gigabytes, InAccount, Positive, Presence
-
-__all__ = ["DataDisk", "DecortDiskSpec"]
 
 ACCEPTED = 202
 GROWN_AFTER_RESTART = "the guest sees the disk's new size only after its VM is stopped and started"
 
 
-class DecortDiskSpec(InAccount):
-    """A data disk in a DECORT account. A VM attaches it by its id."""
-
-    aliases: ClassVar[dict[str, str]] = {"description": "annotation"}
-
-    state: Presence = Field("present", description="`absent` deletes the disk and its data, if it is not attached.")
-    size: Gigabytes | None = Field(None, description="Its size in GB. Needed to create it. It only grows.")
-    gid: Positive | None = Field(None, description="The location to create it in. Unset: the cloud's only one.")
-    sep_id: Positive | None = Field(None, description="The storage endpoint. At creation only.")
-    pool: Text | None = Field(None, description="The pool of that storage endpoint. At creation only.")
-    storage_policy_id: Positive | None = Field(
-        None, description="The storage policy, where the platform has them. Unset: the account's only enabled one."
-    )
-    annotation: Text | None = Field(None, description="A description. At creation only.")
-    permanently: Boolean | None = Field(
-        None, description="For `absent`: false uses the recycle bin; true also destroys a disk that is there."
-    )
-
-
-@dataclass(frozen=True)
-class Observed:
-    disk: Disk | None
-    locations: Sequence[Location] = ()
-    policies: Sequence[StoragePolicy] | None = None
-
-
-def plan_disk(spec: DecortDiskSpec, seen: Observed) -> Plan:
-    disk = seen.disk
-    if spec.removes:
-        if disk is None or disk.gone or (disk.status == BINNED and not spec.permanently):
-            return Plan()
-        holders = [f"VM {name} (id {vm_id})" for vm_id, name in disk.computes.items()]
-        return checks.deletion(disk, holders, loses_data=spec.permanently is not False)
-    if disk is None or not disk.live:
-        return _plan_creation(spec, seen)
-    checks.require_usable(disk, "disk")
-    fixed = {
-        "gid": (spec.gid, disk.gid),
-        "sep_id": (spec.sep_id, disk.sep_id),
-        "pool": (spec.pool, disk.pool),
-        "annotation": (spec.annotation, disk.desc),
-    }
-    notes = checks.fixed_at_creation(fixed)
-    if spec.size is None or spec.size == disk.size_max:
-        return Plan(notes=notes)
-    if spec.size < disk.size_max:
-        raise checks.invalid("size", f"disk {disk} has {disk.size_max} GB and cannot shrink; ask for at least that")
-    return Plan(action="update", changes=[change("size", disk.size_max, spec.size)], stages=["resize"], notes=notes)
-
-
-def _plan_creation(spec: DecortDiskSpec, seen: Observed) -> Plan:
-    name = checks.require_name(spec, "disk")
-    if spec.size is None:
-        raise MissingDependency(f"size: is needed to create disk {name}", spec.target(DataDisk.kind))
-    notes = []
-    if seen.disk and seen.disk.status == BINNED:
-        notes.append(f"disk {seen.disk} stays in the recycle bin; this is a new, empty one")
-    changes = checks.creation(
-        name=name,
-        size=spec.size,
-        gid=checks.choose_location(spec.gid, seen.locations),
-        storage_policy_id=checks.choose_policy(spec.storage_policy_id, seen.policies, notes),
-        **spec.model_dump(include={"sep_id", "pool", "annotation"}),
-    )
-    return Plan(action="create", changes=changes, stages=["provision"], notes=notes)
-
-
 class DataDisk(DecortResource[DecortDiskSpec, Disk]):
-    kind = "decort_disk"
+    kind = KIND
     spec_type = DecortDiskSpec
     stages = ("provision", "resize", "remove")
     output_names = frozenset({"id", "name", "account_id", "gid", "sep_id", "pool", "size", "attached_to", "state"})

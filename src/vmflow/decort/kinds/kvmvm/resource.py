@@ -32,8 +32,6 @@ from vmflow.decort.kinds.kvmvm.spec import KIND, DecortKvmvmSpec
 from vmflow.decort.resource import DecortResource
 from vmflow.decort.spec import by_id
 
-__all__ = ["DecortKvmvmSpec", "Kvmvm"]
-
 _POWER_AFTER = {
     "compute/start": STARTED,
     "compute/resume": STARTED,

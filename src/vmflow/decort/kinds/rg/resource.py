@@ -1,90 +1,18 @@
 """`decort_rg`: a resource group."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar
-
-from pydantic import Field
+from typing import Any
 
 from vmflow.core.plan import Plan
-from vmflow.core.result import change
-from vmflow.core.spec import Options
-from vmflow.core.values import Text
 from vmflow.core.waiting import waiting
 from vmflow.decort import checks
-from vmflow.decort.api.records import BINNED, Compute, Group, Location, Vins
+from vmflow.decort.api.records import BINNED, Group
+from vmflow.decort.kinds.rg.plan import QUOTAS, Observed, plan_group
+from vmflow.decort.kinds.rg.spec import KIND, DecortRgSpec, Quotas
 from vmflow.decort.resource import DecortResource
-from vmflow.decort.spec import Gigabytes, InAccount, Megabytes, Positive, Presence
-
-__all__ = ["DecortRgSpec", "Quotas", "ResourceGroup"]
-
-_QUOTAS = {
-    # option: (parameter of rg/create, key in the record)
-    "cpu": ("maxCPUCapacity", "CU_C"),
-    "ram": ("maxMemoryCapacity", "CU_M"),
-    "disk": ("maxVDiskCapacity", "CU_D"),
-    "ext_ips": ("maxNumPublicIP", "CU_I"),
-}
-
-
-class Quotas(Options):
-    """Limits on all that is in a resource group."""
-
-    cpu: Positive | None = Field(None, description="Virtual CPUs.")
-    ram: Megabytes | None = Field(None, description="Memory, in MB.")
-    disk: Gigabytes | None = Field(None, description="Disk space, in GB.")
-    ext_ips: Positive | None = Field(None, description="External addresses.")
-
-
-class DecortRgSpec(InAccount):
-    """A resource group in a DECORT account."""
-
-    aliases: ClassVar[dict[str, str]] = {"rg_name": "name", "rg_id": "id"}
-
-    state: Presence = Field("present", description="`absent` deletes the group for good, if it is empty.")
-    gid: Positive | None = Field(None, description="The location to create it in. Unset: the cloud's only one.")
-    quotas: Quotas | None = Field(None, description="Limits on what it may hold. At creation only.")
-    annotation: Text | None = Field(None, description="A description. At creation only.")
-
-
-@dataclass(frozen=True)
-class Observed:
-    group: Group | None
-    locations: Sequence[Location] = ()
-    vms: Sequence[Compute] = ()
-    vinses: Sequence[Vins] = ()
-
-
-def plan_group(spec: DecortRgSpec, seen: Observed) -> Plan:
-    group = seen.group if seen.group and not seen.group.gone else None
-    if spec.removes:
-        return _plan_removal(spec, group, seen) if group and group.live else Plan()
-    quotas = spec.quotas.model_dump(exclude_none=True) if spec.quotas else {}
-    if group is None:
-        name, gid = checks.require_name(spec, "resource group"), checks.choose_location(spec.gid, seen.locations)
-        changes = checks.creation(name=name, gid=gid, quotas=quotas or None, annotation=spec.annotation)
-        return Plan(action="create", changes=changes, stages=["provision"])
-    if group.status == BINNED:
-        return Plan(action="update", changes=[change("state", BINNED, "CREATED")], stages=["provision"])
-    checks.require_usable(group, "resource group")
-    limits = {f"quotas.{name}": (given, group.resource_limits.get(_QUOTAS[name][1])) for name, given in quotas.items()}
-    fixed = {"gid": (spec.gid, group.gid), "annotation": (spec.annotation, group.desc), **limits}
-    return Plan(notes=checks.fixed_at_creation(fixed))
-
-
-def _plan_removal(spec: DecortRgSpec, group: Group, seen: Observed) -> Plan:
-    running = [f"VM {vm}" for vm in seen.vms if vm.live]
-    binned = [f"VM {vm} in the recycle bin" for vm in seen.vms if vm.status == BINNED]
-    if spec.is_teardown and binned and not running:
-        return Plan(notes=[f"kept, because deleting it would destroy {', '.join(binned)}"])
-    plan = checks.deletion(group, [*running, *binned, *(f"ViNS {vins}" for vins in seen.vinses if vins.live)])
-    if spec.is_teardown and running and not spec.allow_data_loss:
-        plan.notes.append("it will be kept if its VMs go to the recycle bin, so that they can be restored")
-    return plan
 
 
 class ResourceGroup(DecortResource[DecortRgSpec, Group]):
-    kind = "decort_rg"
+    kind = KIND
     spec_type = DecortRgSpec
     stages = ("provision", "remove")
     output_names = frozenset({"id", "name", "account_id", "gid", "state"})
@@ -133,7 +61,7 @@ class ResourceGroup(DecortResource[DecortRgSpec, Group]):
                 "desc": self.spec.annotation,
                 # A default network would be a ViNS that no step manages, and that keeps the group from being deleted.
                 "def_net": "NONE",
-                **{parameter: getattr(quotas, name) for name, (parameter, _) in _QUOTAS.items()},
+                **{parameter: getattr(quotas, name) for name, (parameter, _) in QUOTAS.items()},
             }
             group_id = await self._create("rg/create", form)
         await self._until(group_id, self._usable)

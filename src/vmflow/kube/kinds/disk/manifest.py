@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl
 
-from vmflow.kube.api.objects import CLAIMS, DATA_VOLUMES, Object, annotations_of, dig, put
+from vmflow.core.plan import Target, Use
+from vmflow.kube.api.objects import CLAIMS, DATA_VOLUMES, Api, Object, annotations_of, dig, put
 from vmflow.kube.kinds.disk.spec import DiskSpec, NamedSource
 
 CDI = "cdi.kubevirt.io/storage."
@@ -163,3 +164,17 @@ def through_data_volume(claim: Object, source: Source) -> Object:
     manifest["spec"] = {"pvc": claim["spec"]}
     _as_fields(manifest, source.kind, source.details, annotations_of(claim).get(f"{CDI}contentType"))
     return manifest
+
+
+def disk_target(namespace: str, name: str) -> Target:
+    return Target("disk", namespace, name)
+
+
+def source_uses(source: Source | None) -> list[Use]:
+    if source is None or source.kind != "pvc" or "name" not in source.details:
+        return []
+    return [Use(disk_target(*source.place.split("/", 1)), "clone")]
+
+
+def api_of(obj: Object) -> Api:
+    return DATA_VOLUMES if is_data_volume(obj) else CLAIMS

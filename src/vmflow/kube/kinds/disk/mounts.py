@@ -6,7 +6,17 @@ from dataclasses import replace
 from vmflow.core.waiting import READY, Verdict, fault
 from vmflow.kube.api.objects import Object, dig, is_terminating, name_of
 from vmflow.kube.kinds.disk.status import Attempts, SeenDisk, disk_verdict
-from vmflow.kube.kinds.guest.manifest import mounted_disks
+
+
+def mounted_disks(manifest: Object | None) -> list[str]:
+    """The claims and DataVolumes that a template's volumes name."""
+    paths = ("dataVolume.name", "persistentVolumeClaim.claimName", "ephemeral.persistentVolumeClaim.claimName")
+    return [
+        name
+        for volume in dig(manifest, "spec.template.spec.volumes", [])
+        for path in paths
+        if (name := dig(volume, path))
+    ]
 
 
 def unused_verdict(disk: str, vmis: Iterable[Object]) -> Verdict:

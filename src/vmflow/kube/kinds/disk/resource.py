@@ -26,32 +26,24 @@ from vmflow.kube.api.objects import (
 )
 from vmflow.kube.api.quantity import amount
 from vmflow.kube.api.store import EVERYTHING, Store
-from vmflow.kube.kinds.disk.manifest import Source, build_disk, claim_path, is_data_volume, source_of
+from vmflow.kube.kinds.disk.certificates import with_certificates
+from vmflow.kube.kinds.disk.manifest import (
+    Source,
+    api_of,
+    build_disk,
+    claim_path,
+    disk_target,
+    source_of,
+    source_uses,
+)
 from vmflow.kube.kinds.disk.mounts import unused_verdict
 from vmflow.kube.kinds.disk.plan import DiskPlan, lacking_for_creation, plan_disk
 from vmflow.kube.kinds.disk.spec import DiskSpec, KubevirtDvSpec, KubevirtPvcSpec
-from vmflow.kube.kinds.disk.status import DEFERRED, Attempts, SeenDisk, bound_verdict, disk_verdict
+from vmflow.kube.kinds.disk.status import DEFERRED, FILL_TIMEOUT, Attempts, SeenDisk, bound_verdict, disk_verdict
 from vmflow.kube.kinds.disk.upload_plan import SeenUpload, observe_upload, plan_upload
-from vmflow.kube.kinds.guest.prerequisites import with_certificates
 from vmflow.kube.resource import IDENTITY_OUTPUTS, KubeResource, could_not_create, identity_outputs
 
-FILL_TIMEOUT = 1800
-
 _QUOTA_ATTEMPTS = 7
-
-
-def disk_target(namespace: str, name: str) -> Target:
-    return Target("disk", namespace, name)
-
-
-def source_uses(source: Source | None) -> list[Use]:
-    if source is None or source.kind != "pvc" or "name" not in source.details:
-        return []
-    return [Use(disk_target(*source.place.split("/", 1)), "clone")]
-
-
-def _api_of(obj: Object) -> Api:
-    return DATA_VOLUMES if is_data_volume(obj) else CLAIMS
 
 
 def _is_over_quota(error: PlatformError) -> bool:
@@ -130,13 +122,13 @@ class Disk(KubeResource[DiskSpec]):
             await self._wait_until_unused()
         for obj in plan.delete:
             # A disk that goes because it is empty must not have filled up in the meantime.
-            await self.delete(_api_of(obj), obj, only_if_unchanged=plan.action == "replace" and not plan.loses_data)
+            await self.delete(api_of(obj), obj, only_if_unchanged=plan.action == "replace" and not plan.loses_data)
         if plan.create:
             await self._outlast()
             await self._create(plan.create)
             self._attempts = Attempts(restarts_before=0)
         for live, target in plan.update:
-            await self.update(_api_of(live), live, target, force=self.spec.force)
+            await self.update(api_of(live), live, target, force=self.spec.force)
         self.seen = await self._look()
 
     async def wait_for_bound(self) -> None:
@@ -172,7 +164,7 @@ class Disk(KubeResource[DiskSpec]):
         """The old disk must not go for a new one that the cluster would refuse."""
         rehearsal = overlaid(manifest, {"metadata": {"name": f"{self.spec.name[:40].rstrip('.-')}-rehearsal"}})
         try:
-            await self.session.rehearse(_api_of(rehearsal), rehearsal)
+            await self.session.rehearse(api_of(rehearsal), rehearsal)
         except PlatformError as error:
             # A quota is the server's last test, and it still counts the old disk.
             takes_more = any(change.field in ("size", "storage_class_name") for change in self.plan.changes)
@@ -183,13 +175,13 @@ class Disk(KubeResource[DiskSpec]):
         """A quota takes a moment to give back the share of a disk that has just gone."""
         for attempt in range(_QUOTA_ATTEMPTS if self.plan.outlast else 0):
             try:
-                await self.create(_api_of(manifest), manifest)
+                await self.create(api_of(manifest), manifest)
                 return
             except PlatformError as error:
                 if not _is_over_quota(error):
                     raise
             await asyncio.sleep(request_delay(attempt))
-        await self.create(_api_of(manifest), manifest)
+        await self.create(api_of(manifest), manifest)
 
     async def _wait_until_unused(self) -> None:
         guests = self._store(VMIS)
@@ -202,11 +194,11 @@ class Disk(KubeResource[DiskSpec]):
 
     async def _outlast(self) -> None:
         for obj in self.plan.outlast:
-            await self.wait_until_gone(_api_of(obj), obj)
+            await self.wait_until_gone(api_of(obj), obj)
 
-    async def _wait_for(self, judge: Callable[[SeenDisk, Attempts], Verdict]) -> None:
+    async def _wait_for(self, judge: Callable[[SeenDisk, Attempts], Verdict]) -> SeenDisk:
         if self.spec.removes:
-            return
+            return self.seen
         if self.seen.main is None:
             raise NotReady(f"{self.label} does not exist; apply it first")
         uid = uid_of(self.seen.main)
@@ -229,6 +221,7 @@ class Disk(KubeResource[DiskSpec]):
         self.notes[:] = filter(None, [verdict.reason])
         # What stood in the way when the plan was made no longer does.
         self.plan.notes[:] = [note for note in self.plan.notes if note != self.plan.obstacle]
+        return self.seen
 
     async def _look(self) -> SeenDisk:
         claims, volumes = self._store(CLAIMS), self._store(DATA_VOLUMES)

@@ -13,7 +13,7 @@ from vmflow.core.values import Boolean, Text, TextMap, any_case, as_boolean
 from vmflow.kube.api.objects import CLAIMS, DATA_VOLUMES
 from vmflow.kube.api.quantity import Size
 from vmflow.kube.fields import DnsLabel, Labels, Name, OneOrMany, Raw, Selector
-from vmflow.kube.resource import ObjectSpec
+from vmflow.kube.spec import ObjectSpec
 
 AccessMode = Literal["ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod"]
 VolumeMode = Literal["Filesystem", "Block"]

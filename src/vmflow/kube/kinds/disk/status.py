@@ -24,6 +24,7 @@ DEFERRED = Verdict("ready", "deferred: its storage class binds and fills it only
 AWAITS_UPLOAD = Verdict("ready", "ready to receive an upload; it holds no image yet")
 AWAITS_MOUNT = Verdict("ready", "the volume has grown; its filesystem follows when a VM next mounts it")
 
+FILL_TIMEOUT = 1800
 MOST_RESTARTS = 3
 
 _WORKER_FAULTS = {

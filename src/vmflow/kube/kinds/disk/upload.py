@@ -6,7 +6,7 @@ import os
 import ssl
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
 import httpx
 
@@ -17,13 +17,13 @@ from vmflow.core.waiting import READY, Verdict, fault, waiting
 from vmflow.kube.api.login import tls_context
 from vmflow.kube.api.objects import UPLOAD_TOKENS, dig
 from vmflow.kube.api.quantity import MEBIBYTE
+from vmflow.kube.kinds.disk.spec import DiskSpec
 from vmflow.kube.kinds.disk.status import Attempts, SeenDisk, disk_verdict
 from vmflow.kube.kinds.disk.upload_plan import SeenUpload
+from vmflow.kube.resource import KubeResource
 
-if TYPE_CHECKING:
-    from vmflow.kube.kinds.disk.resource import Disk
-
-Judge = Callable[[SeenDisk, Attempts], Verdict]
+WaitFor = Callable[[Callable[[SeenDisk, Attempts], Verdict]], Awaitable[SeenDisk]]
+"""Waits until the verdict on the disk is ready, and returns the disk as it then is."""
 
 CONNECT_SECONDS = 10
 STALL_SECONDS = 60
@@ -39,7 +39,7 @@ _LONGEST_REPLY = 500
 class Upload:
     """One attempt to fill a disk. It raises `TransientError` where another attempt may pass."""
 
-    def __init__(self, disk: "Disk", upload: SeenUpload, wait_for: Callable[[Judge], Awaitable[None]]) -> None:
+    def __init__(self, disk: KubeResource[DiskSpec], upload: SeenUpload, wait_for: WaitFor) -> None:
         self._disk = disk
         self._upload = upload
         self._wait_for = wait_for
@@ -49,10 +49,10 @@ class Upload:
 
     async def run(self) -> None:
         disk = self._disk
-        await self._wait_for(disk_verdict)
-        if disk.seen.is_filled:
+        seen = await self._wait_for(disk_verdict)
+        if seen.is_filled:
             return
-        self._restarts = disk.seen.restarts
+        self._restarts = seen.restarts
         # The wait runs beside the transfer: it holds the deadline, and sees the disk fail or fill up.
         sending, watching = asyncio.ensure_future(self._send()), asyncio.ensure_future(self._wait_for(self._judge))
         try:
@@ -62,12 +62,12 @@ class Upload:
                 if not disk.spec.wait:
                     disk.notes[:] = ["the image is uploaded, and CDI may still be converting it"]
                     return
-            await watching
+            seen = await watching
         finally:
             sending.cancel()
             watching.cancel()
             await asyncio.gather(sending, watching, return_exceptions=True)
-        if not disk.seen.is_filled:
+        if not seen.is_filled:
             raise TransientError(f"{disk.label}: CDI dropped the upload: {self._last_error or 'its pod restarted'}")
 
     def _judge(self, seen: SeenDisk, attempts: Attempts) -> Verdict:

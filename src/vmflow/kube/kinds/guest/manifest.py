@@ -178,12 +178,6 @@ def digest(tree: Mapping[str, Any]) -> str:
     return hashlib.sha256(json.dumps(tree, sort_keys=True).encode()).hexdigest()[:12]
 
 
-def mounted_disks(manifest: Object | None) -> list[str]:
-    """The claims and DataVolumes that a template's volumes name."""
-    paths = ("dataVolume.name", "persistentVolumeClaim.claimName", "ephemeral.persistentVolumeClaim.claimName")
-    return [name for volume in dig(manifest, f"{_SPEC}.volumes", []) for path in paths if (name := dig(volume, path))]
-
-
 def has_memory(manifest: Object) -> bool:
     paths = ("resources.requests.memory", "resources.limits.memory", "memory.guest", "memory.hugepages")
     return any(dig(manifest, f"{_SPEC}.domain.{path}") for path in paths)

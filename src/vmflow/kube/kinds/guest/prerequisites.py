@@ -1,13 +1,10 @@
-"""The Secrets and ConfigMaps that a pod mounts. Without one it never starts, and no status says why."""
+"""The Secrets and ConfigMaps that a guest mounts. Without one it never starts, and no status says why."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 from vmflow.core.waiting import Verdict, fault
 from vmflow.kube.api.cluster import Cluster
 from vmflow.kube.api.objects import CONFIG_MAPS, SECRETS, Api, Object, dig, is_terminating, name_of
-from vmflow.kube.kinds.disk.manifest import Source
-from vmflow.kube.kinds.disk.status import SeenDisk
 
 _IN_A_VOLUME = {
     **{
@@ -20,14 +17,6 @@ _IN_A_VOLUME = {
     "sysprep.secret.name": SECRETS,
     "sysprep.configMap.name": CONFIG_MAPS,
 }
-
-
-async def with_certificates(cluster: Cluster, namespace: str, disk: SeenDisk, wanted: Source | None = None) -> SeenDisk:
-    """The disk, told which `certConfigMap` is missing: its own while its importer has yet to start, or a new one."""
-    own, new = (source.certificates if source else None for source in (disk.source, wanted))
-    names = {name for name in (own, new) if name and not (name == own and disk.has_begun)}
-    missing = [name for name in names if await cluster.lacks(CONFIG_MAPS, namespace, name)]
-    return replace(disk, missing_certificates=frozenset(missing)) if missing else disk
 
 
 async def unmountable(cluster: Cluster, guests: Iterable[Object]) -> Verdict | None:

@@ -1,6 +1,5 @@
 """What the kinds that run guests from a template have in common: their cloud-init Secret, and their disks."""
 
-import ipaddress
 from dataclasses import replace
 from functools import cached_property
 from typing import TypeVar
@@ -12,28 +11,15 @@ from vmflow.core.waiting import READY, Verdict
 from vmflow.kube.api.merge import overlaid
 from vmflow.kube.api.objects import DATA_VOLUMES, SECRETS, Object, annotations_of, dig, name_of, uid_of
 from vmflow.kube.api.store import Store
-from vmflow.kube.kinds.disk.resource import FILL_TIMEOUT, disk_target
-from vmflow.kube.kinds.disk.status import Attempts, SeenDisk, disk_verdict
-from vmflow.kube.kinds.guest.manifest import build_template, mounted_disks, owned_by, with_long_cloud_init_apart
-from vmflow.kube.kinds.guest.prerequisites import with_certificates
+from vmflow.kube.kinds.disk.certificates import with_certificates
+from vmflow.kube.kinds.disk.manifest import disk_target
+from vmflow.kube.kinds.disk.mounts import mounted_disks
+from vmflow.kube.kinds.disk.status import FILL_TIMEOUT, Attempts, SeenDisk, disk_verdict
+from vmflow.kube.kinds.guest.manifest import build_template, owned_by, with_long_cloud_init_apart
 from vmflow.kube.kinds.guest.spec import TemplateSpec
 from vmflow.kube.resource import KubeResource
 
 SpecT = TypeVar("SpecT", bound=TemplateSpec)
-
-
-def addresses_of(vmi: Object, interface: str | None = None) -> list[str]:
-    """The addresses at which a guest can be reached, IPv4 first. A link-local one is not among them."""
-    found = []
-    for entry in dig(vmi, "status.interfaces", []):
-        if interface in (None, entry.get("name"), entry.get("interfaceName")):
-            for text in filter(None, [entry.get("ipAddress"), *(entry.get("ipAddresses") or [])]):
-                try:
-                    found.append(ipaddress.ip_interface(text).ip)
-                except ValueError:
-                    continue
-    usable = (ip for ip in dict.fromkeys(found) if not (ip.is_link_local or ip.is_loopback or ip.is_unspecified))
-    return [str(ip) for ip in sorted(usable, key=lambda ip: ip.version)]
 
 
 class GuestOwner(KubeResource[SpecT]):

@@ -10,7 +10,7 @@ from vmflow.core.values import Boolean, Integer, Text, any_case
 from vmflow.kube.api.objects import Object
 from vmflow.kube.api.quantity import Cpus, Size, amount
 from vmflow.kube.fields import DnsLabel, Expression, Labels, Name, OneOrMany, Raw, is_base64
-from vmflow.kube.resource import ObjectSpec
+from vmflow.kube.spec import ObjectSpec
 
 CLOUD_INIT_DISK = "ansiblecloudinitdisk"
 """The Ansible module's name for it, so that what that module made shows no difference."""

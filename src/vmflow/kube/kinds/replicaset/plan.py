@@ -1,46 +1,22 @@
 """What to do about a replica set, given its spec and what was observed. No I/O."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated
-
-from pydantic import Field
 
 from vmflow.core.errors import InvalidInput, Problem
 from vmflow.core.marks import TEMPLATE_HASH
 from vmflow.core.plan import Plan
 from vmflow.core.result import change
-from vmflow.core.values import Count, Integer
-from vmflow.core.waiting import READY, Verdict, failed, waiting
 from vmflow.kube.api.merge import differences, merged
-from vmflow.kube.api.objects import VMI_SETS, Object, dig, is_terminating, name_of
+from vmflow.kube.api.objects import Object, dig, is_terminating, name_of
 from vmflow.kube.api.quantity import in_mebibytes
 from vmflow.kube.fields import Selector, selects
 from vmflow.kube.kinds.guest.manifest import TEMPLATE_OPTIONS, digest, has_memory
-from vmflow.kube.kinds.guest.spec import TemplateSpec
-from vmflow.kube.kinds.workload.status import Fleet, fleet_verdict, is_up, wanted_count
+from vmflow.kube.kinds.replicaset.spec import KubevirtRsSpec
+from vmflow.kube.kinds.replicaset.status import outdated
+from vmflow.kube.kinds.workload.status import Fleet, fleet_verdict, wanted_count
 
 _OPTIONS = {"spec.replicas": "replicas", "spec.selector": "selector", **TEMPLATE_OPTIONS}
-
-
-class KubevirtRsSpec(TemplateSpec):
-    """A VirtualMachineInstanceReplicaSet: any number of identical, stateless guests."""
-
-    api = VMI_SETS
-
-    replicas: Count | None = Field(None, description="How many guests. Unset: 1 on creation.")
-    selector: Selector | None = Field(None, description="Which VMIs are the set's. It must match labels.")
-    max_unavailable: Annotated[Integer, Field(ge=1)] = Field(
-        1, description="With allow_restart: how many guests are replaced at a time after a template change."
-    )
-
-    def conflicts(self) -> Iterator[tuple[str, str]]:
-        yield from super().conflicts()
-        wanted = (self.selector.matchLabels if self.selector else None) or {}
-        if self.labels and not self.resource_definition:
-            for key, value in wanted.items():
-                if value is not None and self.labels.get(key) != value:
-                    yield "selector", f"does not match the template's labels; add {key}: {value} to labels"
 
 
 @dataclass(kw_only=True)
@@ -137,30 +113,3 @@ def _check_selector(spec: KubevirtRsSpec, target: Object) -> None:
         raise InvalidInput(Problem("a flat selector would match everything; put it under matchLabels", ("selector",)))
     if not selects(selector, dig(target, "spec.template.metadata.labels", {})):
         raise InvalidInput(Problem("does not match the template's labels; make the two agree", ("selector",)))
-
-
-def outdated(fleet: Fleet) -> list[Object]:
-    """The running VMIs that came from an earlier template."""
-    current = dig(fleet.owner, "spec.template.metadata.labels", {}).get(TEMPLATE_HASH)
-    running = (vmi for vmi in fleet.members if not is_terminating(vmi))
-    return [vmi for vmi in running if dig(vmi, "metadata.labels", {}).get(TEMPLATE_HASH) != current]
-
-
-def batch_verdict(fleet: Fleet, wanted: int) -> Verdict:
-    """Ready once the next batch may go: the set is complete, and every VMI of the new template is up."""
-    old = outdated(fleet)
-    if old and dig(fleet.owner, "spec.paused"):
-        return failed("it is paused, so its controller would not replace a VMI; unpause it first")
-    new = [vmi for vmi in fleet.members if vmi not in old]
-    if fleet.owner and len(fleet.members) == wanted == wanted_count(fleet.owner) and all(map(is_up, new)):
-        return READY
-    # An old VMI that is in trouble is a reason to go on, not to halt.
-    verdict = fleet_verdict(Fleet(fleet.owner, [*new, *filter(is_up, old)]), wanted)
-    progress = f"{len(old)} of {wanted} still on the old template"
-    return waiting(progress) if verdict.ready else Verdict(verdict.state, f"{progress}; {verdict.reason}")
-
-
-def next_batch(fleet: Fleet, max_unavailable: int) -> list[Object]:
-    """Those that are down anyway go first, and no healthy one goes beside them."""
-    old = outdated(fleet)
-    return ([vmi for vmi in old if not is_up(vmi)] or old)[:max_unavailable]

@@ -19,18 +19,13 @@ from vmflow.kube.api.objects import (
     put,
     uid_of,
 )
-from vmflow.kube.kinds.disk.mounts import claims_verdict, unfilled_claims
+from vmflow.kube.kinds.disk.mounts import claims_verdict, mounted_disks, unfilled_claims
 from vmflow.kube.kinds.disk.status import Attempts, SeenDisk
-from vmflow.kube.kinds.guest.manifest import mounted_disks
-from vmflow.kube.kinds.guest.resource import GuestOwner, addresses_of
-from vmflow.kube.kinds.replicaset.plan import (
-    KubevirtRsSpec,
-    ReplicaSetPlan,
-    batch_verdict,
-    lacking_for_guests,
-    next_batch,
-    plan_replica_set,
-)
+from vmflow.kube.kinds.guest.resource import GuestOwner
+from vmflow.kube.kinds.guest.status import addresses_of
+from vmflow.kube.kinds.replicaset.plan import ReplicaSetPlan, lacking_for_guests, plan_replica_set
+from vmflow.kube.kinds.replicaset.spec import KubevirtRsSpec
+from vmflow.kube.kinds.replicaset.status import batch_verdict, next_batch
 from vmflow.kube.kinds.workload.status import Fleet, fleet_verdict, wanted_count
 from vmflow.kube.kinds.workload.view import FleetView
 from vmflow.kube.resource import IDENTITY_OUTPUTS, could_not_create, identity_outputs

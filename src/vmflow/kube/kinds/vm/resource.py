@@ -25,13 +25,13 @@ from vmflow.kube.api.objects import (
     uid_of,
 )
 from vmflow.kube.api.store import Store
-from vmflow.kube.kinds.disk.manifest import is_data_volume, source_of
-from vmflow.kube.kinds.disk.mounts import claims_verdict, unfilled_claims
-from vmflow.kube.kinds.disk.resource import FILL_TIMEOUT, source_uses
-from vmflow.kube.kinds.disk.status import Attempts, SeenDisk
-from vmflow.kube.kinds.guest.manifest import mounted_disks
-from vmflow.kube.kinds.guest.prerequisites import unmountable, with_certificates
-from vmflow.kube.kinds.guest.resource import GuestOwner, addresses_of
+from vmflow.kube.kinds.disk.certificates import with_certificates
+from vmflow.kube.kinds.disk.manifest import api_of, source_of, source_uses
+from vmflow.kube.kinds.disk.mounts import claims_verdict, mounted_disks, unfilled_claims
+from vmflow.kube.kinds.disk.status import FILL_TIMEOUT, Attempts, SeenDisk
+from vmflow.kube.kinds.guest.prerequisites import unmountable
+from vmflow.kube.kinds.guest.resource import GuestOwner
+from vmflow.kube.kinds.guest.status import addresses_of
 from vmflow.kube.kinds.vm.disks import belongs_to, disk_templates, template_disks_verdict
 from vmflow.kube.kinds.vm.plan import (
     RESTART_PENDING,
@@ -48,10 +48,6 @@ from vmflow.kube.kinds.vm.spec import DeleteOptions, KubevirtVmSpec
 from vmflow.kube.kinds.vm.status import SeenVm, edit_verdict, start_verdict, vm_verdict
 from vmflow.kube.kinds.workload.status import has_ended
 from vmflow.kube.resource import IDENTITY_OUTPUTS, identity_outputs
-
-
-def _api_of(disk: Object) -> Api:
-    return DATA_VOLUMES if is_data_volume(disk) else CLAIMS
 
 
 class VirtualMachine(GuestOwner[KubevirtVmSpec]):
@@ -163,7 +159,7 @@ class VirtualMachine(GuestOwner[KubevirtVmSpec]):
             await self.session.fresh(api, self.spec.namespace, self.spec.name)
         for disk in self.seen.disks.values():
             for part in filter(None, (disk.volume, disk.claim)):
-                await self.session.fresh(_api_of(part), self.spec.namespace, name_of(part))
+                await self.session.fresh(api_of(part), self.spec.namespace, name_of(part))
 
     async def write(self) -> None:
         if self.spec.removes:
@@ -172,7 +168,7 @@ class VirtualMachine(GuestOwner[KubevirtVmSpec]):
         if self.plan.disk_deletions:
             await self._replace_disks()
         for live, target in self.plan.disk_updates:
-            await self.update(_api_of(live), live, target)
+            await self.update(api_of(live), live, target)
         if self._leaving:
             await self.wait_until_gone(VMS, self._leaving)
         if self.live is None:
@@ -273,7 +269,7 @@ class VirtualMachine(GuestOwner[KubevirtVmSpec]):
             self.live, self._leaving = None, self.live
         # A disk that an earlier VM left behind may have no owner to take it along.
         for disk in self.plan.disk_deletions:
-            await self.delete(_api_of(disk), disk)
+            await self.delete(api_of(disk), disk)
 
     async def _release(self, disks: list[Object]) -> None:
         """Take the VM off the disks' owners, so that the garbage collector leaves them."""
@@ -284,14 +280,14 @@ class VirtualMachine(GuestOwner[KubevirtVmSpec]):
         for disk in disks:
             if belongs_to(disk, self.live):
                 others = [owner for owner in disk["metadata"]["ownerReferences"] if owner["uid"] != uid_of(self.live)]
-                await self.update(_api_of(disk), disk, overlaid(disk, {"metadata": {"ownerReferences": others}}))
+                await self.update(api_of(disk), disk, overlaid(disk, {"metadata": {"ownerReferences": others}}))
 
     async def _replace_disks(self) -> None:
         """KubeVirt makes a missing disk from its template, so that is stored first, and the rest planned afresh."""
         await self._store_templates(dig(self.plan.target, "spec.dataVolumeTemplates"))
         for disk in self.plan.disk_deletions:
             # A disk that goes because it is empty must not have filled up in the meantime.
-            await self.delete(_api_of(disk), disk, only_if_unchanged=not self.plan.loses_data)
+            await self.delete(api_of(disk), disk, only_if_unchanged=not self.plan.loses_data)
         await self._outlast_disks()
         await self.reread()
         await self.perform(BUILD)
@@ -305,7 +301,7 @@ class VirtualMachine(GuestOwner[KubevirtVmSpec]):
 
     async def _outlast_disks(self) -> None:
         for disk in self.plan.outlast:
-            await self.wait_until_gone(_api_of(disk), disk)
+            await self.wait_until_gone(api_of(disk), disk)
 
     async def _call(self, action: Call, options: Object) -> None:
         path = VM_CALLS.path(self.spec.namespace, self.spec.name, action)

@@ -10,7 +10,7 @@ from typing import Literal
 from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
 from vmflow.kube.api.objects import Object, condition, dig, explain, holds, is_terminating, uid_of
 from vmflow.kube.kinds.disk.status import SeenDisk
-from vmflow.kube.kinds.guest.resource import addresses_of
+from vmflow.kube.kinds.guest.status import addresses_of
 from vmflow.kube.kinds.vm.spec import WaitLevel, policy_of, strategy_in
 from vmflow.kube.kinds.workload.status import has_ended, is_up, member_fault
 

@@ -1,0 +1,29 @@
+"""The options of `decort_disk`."""
+
+from typing import ClassVar
+
+from pydantic import Field
+
+from vmflow.core.values import Boolean, Text
+from vmflow.decort.spec import Gigabytes, InAccount, Positive, Presence
+
+KIND = "decort_disk"
+
+
+class DecortDiskSpec(InAccount):
+    """A data disk in a DECORT account. A VM attaches it by its id."""
+
+    aliases: ClassVar[dict[str, str]] = {"description": "annotation"}
+
+    state: Presence = Field("present", description="`absent` deletes the disk and its data, if it is not attached.")
+    size: Gigabytes | None = Field(None, description="Its size in GB. Needed to create it. It only grows.")
+    gid: Positive | None = Field(None, description="The location to create it in. Unset: the cloud's only one.")
+    sep_id: Positive | None = Field(None, description="The storage endpoint. At creation only.")
+    pool: Text | None = Field(None, description="The pool of that storage endpoint. At creation only.")
+    storage_policy_id: Positive | None = Field(
+        None, description="The storage policy, where the platform has them. Unset: the account's only enabled one."
+    )
+    annotation: Text | None = Field(None, description="A description. At creation only.")
+    permanently: Boolean | None = Field(
+        None, description="For `absent`: false uses the recycle bin; true also destroys a disk that is there."
+    )

@@ -1,0 +1,33 @@
+"""How far the replacement of a set's VMIs has come, and which go next. No I/O."""
+
+from vmflow.core.marks import TEMPLATE_HASH
+from vmflow.core.waiting import READY, Verdict, failed, waiting
+from vmflow.kube.api.objects import Object, dig, is_terminating
+from vmflow.kube.kinds.workload.status import Fleet, fleet_verdict, is_up, wanted_count
+
+
+def outdated(fleet: Fleet) -> list[Object]:
+    """The running VMIs that came from an earlier template."""
+    current = dig(fleet.owner, "spec.template.metadata.labels", {}).get(TEMPLATE_HASH)
+    running = (vmi for vmi in fleet.members if not is_terminating(vmi))
+    return [vmi for vmi in running if dig(vmi, "metadata.labels", {}).get(TEMPLATE_HASH) != current]
+
+
+def batch_verdict(fleet: Fleet, wanted: int) -> Verdict:
+    """Ready once the next batch may go: the set is complete, and every VMI of the new template is up."""
+    old = outdated(fleet)
+    if old and dig(fleet.owner, "spec.paused"):
+        return failed("it is paused, so its controller would not replace a VMI; unpause it first")
+    new = [vmi for vmi in fleet.members if vmi not in old]
+    if fleet.owner and len(fleet.members) == wanted == wanted_count(fleet.owner) and all(map(is_up, new)):
+        return READY
+    # An old VMI that is in trouble is a reason to go on, not to halt.
+    verdict = fleet_verdict(Fleet(fleet.owner, [*new, *filter(is_up, old)]), wanted)
+    progress = f"{len(old)} of {wanted} still on the old template"
+    return waiting(progress) if verdict.ready else Verdict(verdict.state, f"{progress}; {verdict.reason}")
+
+
+def next_batch(fleet: Fleet, max_unavailable: int) -> list[Object]:
+    """Those that are down anyway go first, and no healthy one goes beside them."""
+    old = outdated(fleet)
+    return ([vmi for vmi in old if not is_up(vmi)] or old)[:max_unavailable]

@@ -1,0 +1,70 @@
+"""The options that every kind has which manages one named object."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import Field
+
+from vmflow.core.spec import Spec, unknown_name
+from vmflow.core.values import Boolean, Seconds, any_case
+from vmflow.kube.api.merge import overlaid
+from vmflow.kube.api.objects import Api, Object, dig
+from vmflow.kube.api.redaction import remember_secrets
+from vmflow.kube.fields import DnsLabel, Name, OneOrMany, Raw
+
+State = Literal["present", "absent"]
+MergeType = Literal["json", "merge", "strategic-merge"]
+
+_SERVER_METADATA = {"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"}
+_METADATA = {"name", "generateName", "namespace", "labels", "annotations", "finalizers", "ownerReferences"}
+
+
+class ObjectSpec(Spec):
+    """The options of a kind that manages one named object."""
+
+    aliases: ClassVar[dict[str, str]] = {"definition": "resource_definition", "inline": "resource_definition"}
+    api: ClassVar[Api]
+
+    name: Name = Field(description="The object's name.")
+    namespace: DnsLabel = Field(description="Its namespace, which must exist.")
+    state: Annotated[State, any_case(State)] = Field("present", description="Whether it should exist.")
+    resource_definition: Raw | None = Field(
+        None, repr=False, description="A manifest to start from. Options win over it; an unknown field is an error."
+    )
+    force: Boolean = Field(False, description="Update with a guarded PUT instead of a patch. It never deletes.")
+    merge_type: Annotated[list[Annotated[MergeType, any_case(MergeType)]], OneOrMany] | None = Field(
+        None, description="Accepted for Ansible's sake. Updates are always merge patches."
+    )
+    wait_sleep: Seconds | None = Field(None, description="Accepted for Ansible's sake. Waits watch; they do not poll.")
+
+    @classmethod
+    def complete(cls, options: dict[str, Any]) -> dict[str, Any]:
+        named = {key: dig(options, f"resource_definition.metadata.{key}") for key in ("name", "namespace")}
+        return {**{key: value for key, value in named.items() if value}, **options}
+
+    def conflicts(self) -> Iterator[tuple[str, str]]:
+        definition = self.resource_definition or {}
+        if definition.get("kind", self.api.kind) != self.api.kind:
+            yield "resource_definition.kind", f"this step manages a {self.api.kind}; correct the kind or leave it out"
+        for key in definition.keys() - {"apiVersion", "kind", "metadata", "spec", "status"}:
+            yield f"resource_definition.{key}", unknown_name("field", key, ["apiVersion", "kind", "metadata", "spec"])
+        # The server's strict validation does not look into a template's metadata.
+        for path in ("metadata", "spec.template.metadata"):
+            for key in dig(definition, path, {}).keys() - _METADATA - _SERVER_METADATA:
+                yield f"resource_definition.{path}.{key}", unknown_name("field", key, _METADATA)
+
+    def manifest(self, options: Object) -> Object:
+        """What the options ask for, over the raw definition. An exported object's server fields are left out."""
+        definition = {key: value for key, value in (self.resource_definition or {}).items() if key != "status"}
+        metadata = {key: value for key, value in dig(definition, "metadata", {}).items() if key not in _SERVER_METADATA}
+        metadata |= {"name": self.name, "namespace": self.namespace}
+        manifest = overlaid(
+            {**definition, "apiVersion": self.api.version, "kind": self.api.kind, "metadata": metadata}, options
+        )
+        remember_secrets(manifest)
+        return manifest
+
+    def update_notes(self) -> list[str]:
+        if self.merge_type and "merge" not in self.merge_type and not self.force:
+            return [f"merge_type {', '.join(self.merge_type)} is not honoured: the update is a merge patch"]
+        return []
