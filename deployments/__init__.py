@@ -1,1 +1,3 @@
 """What is deployed, and how."""
+
+WORK_POOL = "vmflow"

@@ -6,11 +6,12 @@ Each flow is deployed as `<flow-name>/default`, described by its docstring. The 
 from dataclasses import dataclass, field
 from typing import Any
 
-__all__ = ["CATALOGUE", "NAME", "TAG", "WORK_POOL", "Cron", "Entry"]
+from vmflow.kinds import KINDS, kind_named
+
+__all__ = ["NAME", "TAG", "Cron", "Entry", "catalogue"]
 
 NAME = "default"
 TAG = "vmflow"
-WORK_POOL = "vmflow"
 
 
 @dataclass(frozen=True)
@@ -24,24 +25,20 @@ class Cron:
 
 @dataclass(frozen=True)
 class Entry:
-    flow: str
-    """Its name in `vmflow.flows`."""
+    entrypoint: str
     example: dict[str, Any]
     """Only `spec` or `pipeline`: a run that names its own replaces the example whole, and inherits nothing."""
     schedules: tuple[Cron, ...] = ()
 
     @property
-    def entrypoint(self) -> str:
-        return f"vmflow.flows.{self.flow}"
+    def flow(self) -> str:
+        """The name of its function."""
+        return self.entrypoint.rpartition(".")[2]
 
     @property
     def concurrency_limit(self) -> int | None:
         """Runs of a scheduled flow queue behind each other, and those that have queued too long are skipped."""
         return 1 if self.schedules else None
-
-
-def _spec(**options: Any) -> dict[str, Any]:
-    return {"spec": options}
 
 
 _PIPELINE = {
@@ -56,53 +53,21 @@ steps:
 
 _OFFICE = {"namespaces": ["vms"], "selector": "office-hours=true"}
 
-CATALOGUE = (
-    Entry("run_pipeline", _PIPELINE),
-    Entry("check_drift", _PIPELINE, (Cron("hourly", "30 * * * *"),)),
-    Entry("destroy_pipeline", _PIPELINE),
+_OPERATIONS = (
+    Entry("vmflow.flows.run_pipeline", _PIPELINE),
+    Entry("vmflow.flows.check_drift", _PIPELINE, (Cron("hourly", "30 * * * *"),)),
+    Entry("vmflow.flows.destroy_pipeline", _PIPELINE),
     Entry(
-        "power",
+        "vmflow.flows.power",
         {},  # A run that names only DECORT's tags must not inherit a selector.
         (
             Cron("evening-stop", "0 20 * * 1-5", {"action": "stop", **_OFFICE}),
             Cron("morning-start", "0 7 * * 1-5", {"action": "start", **_OFFICE}),
         ),
     ),
-    Entry("kubevirt_pvc", _spec(name="example-claim", namespace="vms", size="1Gi")),
-    Entry("kubevirt_dv", _spec(name="example-disk", namespace="vms", size="1Gi", cdi_source={"blank": True})),
-    Entry(
-        "kubevirt_rs",
-        _spec(
-            name="example",
-            namespace="vms",
-            replicas=1,
-            memory="128Mi",
-            labels={"app": "example"},
-            selector={"matchLabels": {"app": "example"}},
-            disks=[
-                {
-                    "name": "root",
-                    "disk": {"bus": "virtio"},
-                    "volume": {"containerDisk": {"image": "kubevirt/cirros-container-disk-demo"}},
-                }
-            ],
-        ),
-    ),
-    Entry(
-        "kubevirt_vm",
-        _spec(
-            name="example-vm",
-            namespace="vms",
-            memory="128Mi",
-            disks=[{"name": "root", "volume": {"containerDisk": {"image": "kubevirt/cirros-container-disk-demo"}}}],
-        ),
-    ),
-    Entry("k8s_scale", _spec(kind="VirtualMachineInstanceReplicaSet", name="example", namespace="vms", replicas=2)),
-    Entry(
-        "decort_kvmvm",
-        _spec(name="example", account_name="demo", rg_name="demo", cpu=1, ram=1024, image_name="ubuntu-22.04"),
-    ),
-    Entry("decort_disk", _spec(name="example-data", account_name="demo", size=10)),
-    Entry("decort_vins", _spec(name="example-net", account_name="demo", rg_name="demo")),
-    Entry("decort_rg", _spec(name="example", account_name="demo")),
 )
+
+
+def catalogue() -> list[Entry]:
+    kinds = (Entry(each.flow, {"spec": kind_named(name).example}) for name, each in KINDS.items())
+    return [*_OPERATIONS, *kinds]

@@ -6,7 +6,8 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import walk_tree
 
-from vmflow.deployments.catalogue import CATALOGUE, NAME, TAG, WORK_POOL, Entry
+from vmflow.deployments import WORK_POOL
+from vmflow.deployments.catalogue import NAME, TAG, Entry, catalogue
 
 _HEADER = """\
 # `make docs` writes this file from deployments/catalogue.py. For deployments of your own, edit a copy.
@@ -16,7 +17,7 @@ _HEADER = """\
 
 def project_file() -> str:
     # With no pull step, a worker runs the flows from the installed package.
-    project = {"name": "vmflow", "pull": [], "deployments": [_deployment(entry) for entry in CATALOGUE]}
+    project = {"name": "vmflow", "pull": [], "deployments": [_deployment(entry) for entry in catalogue()]}
     walk_tree(project)
     yaml, text = YAML(), io.StringIO()
     yaml.indent(sequence=4, offset=2)

@@ -1,7 +1,6 @@
 """Registers the catalogue with a Prefect server."""
 
 from importlib.metadata import version
-from pkgutil import resolve_name
 from typing import Any
 
 from prefect import get_client
@@ -10,15 +9,16 @@ from prefect.client.schemas.schedules import CronSchedule
 from prefect.deployments.runner import RunnerDeployment
 from prefect.exceptions import ObjectNotFound
 from prefect.runner import Runner
-from prefect.types.entrypoint import EntrypointType
+from prefect.utilities.importtools import import_object
 
-from vmflow.deployments.catalogue import CATALOGUE, NAME, TAG, Entry
+from vmflow.deployments.catalogue import NAME, TAG, Entry, catalogue
+from vmflow.runtime.prefect_internals import describe_deployment
 
 
 async def deploy(work_pool: str) -> list[str]:
     """Register every deployment for the workers of a pool, and return their names."""
     names = []
-    for entry in CATALOGUE:
+    for entry in catalogue():
         deployment = await _deployment(entry, work_pool)
         await deployment.aapply()
         names.append(deployment.full_name)
@@ -28,7 +28,7 @@ async def deploy(work_pool: str) -> list[str]:
 async def serve_with(runner: Runner) -> list[str]:
     """Register every deployment for a runner, and return their names."""
     names = []
-    for entry in CATALOGUE:
+    for entry in catalogue():
         deployment = await _deployment(entry, None)
         await runner.aadd_deployment(deployment)
         names.append(deployment.full_name)
@@ -37,7 +37,7 @@ async def serve_with(runner: Runner) -> list[str]:
 
 async def _deployment(entry: Entry, work_pool: str | None) -> RunnerDeployment:
     """One that exists keeps what its user may have changed: parameters, schedules, tags, its limit and its pause."""
-    flow = resolve_name(f"vmflow.flows:{entry.flow}")
+    flow = import_object(entry.entrypoint)
     fields: dict[str, Any]
     async with get_client() as client:
         try:
@@ -59,9 +59,7 @@ async def _deployment(entry: Entry, work_pool: str | None) -> RunnerDeployment:
         work_pool_name=work_pool,
         **fields,
     )
-    # Prefect's public constructors set every field, and an update would then reset the user's changes.
-    deployment._entrypoint_type = EntrypointType.MODULE_PATH
-    deployment._set_defaults_from_flow(flow)
+    describe_deployment(deployment, flow)
     return deployment
 
 

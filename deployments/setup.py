@@ -54,7 +54,10 @@ def crash_automation(silence: float = SILENCE) -> AutomationCore:
         ),
         actions=[
             ChangeFlowRunState(
-                state=StateType.CRASHED, message=f"No heartbeat for {silence:g} s. Run it again to finish its work."
+                name=None,
+                force=False,
+                state=StateType.CRASHED,
+                message=f"No heartbeat for {silence:g} s. Run it again to finish its work.",
             )
         ],
     )

@@ -14,9 +14,18 @@ from vmflow.engine.drift import Drift, for_survey, survey
 from vmflow.engine.report import failure
 from vmflow.engine.run import Run
 from vmflow.runtime.execution import Execution
+from vmflow.runtime.forms import with_form
 from vmflow.runtime.heading import log_target
-from vmflow.runtime.lateness import DEFAULT_MAX_LATENESS, MaxLateness, TooLate, skipped, skipped_if_late
-from vmflow.runtime.parameters import PipelineSource, RunOptions, Vars, WorkflowCallback, WorkflowContext
+from vmflow.runtime.lateness import TooLate, skipped, skipped_if_late
+from vmflow.runtime.parameters import (
+    DEFAULT_MAX_LATENESS,
+    MaxLateness,
+    PipelineSource,
+    RunOptions,
+    Vars,
+    WorkflowCallback,
+    WorkflowContext,
+)
 from vmflow.runtime.trust import given_pipeline
 from vmflow.vault import PrefectVault
 
@@ -29,6 +38,7 @@ _MOST_IN_MESSAGE = 5
 _MOST_IN_EVENT = 200
 
 
+@with_form
 @flow(validate_parameters=False, persist_result=False)
 async def check_drift(
     pipeline: PipelineSource,

@@ -1,4 +1,38 @@
-from vmflow.decort.kinds.rg.resource import ResourceGroup
-from vmflow.runtime.resource_flow import resource_flow
+"""`decort_rg`: its tasks in order, and its flow. `StepTasks` gives each task its retries and its timeout."""
 
-decort_rg = resource_flow(ResourceGroup, "Create or delete a DECORT resource group.")
+from prefect import flow
+
+from vmflow import tasks
+from vmflow.core.result import Result
+from vmflow.decort.kinds.rg.resource import ResourceGroup
+from vmflow.decort.kinds.rg.spec import DecortRgSpec
+from vmflow.runtime import parameters as p
+from vmflow.runtime.composition import StepTasks, tasks_of
+from vmflow.runtime.execution import execute_step
+from vmflow.runtime.forms import with_form
+
+
+@tasks_of(ResourceGroup)
+async def group_tasks(group: ResourceGroup, step: StepTasks) -> None:
+    await step.plan(tasks.build, group)
+    await step.run(tasks.provision, group)
+    await step.run(tasks.remove, group)
+
+
+@with_form
+@flow(validate_parameters=False, persist_result=False)
+async def decort_rg(
+    spec: p.SpecOf[DecortRgSpec],
+    connection: p.ConnectionName = None,
+    dry_run: p.DryRun = False,
+    allow_restart: p.AllowRestart = False,
+    allow_data_loss: p.AllowDataLoss = False,
+    require_approval: p.RequireApproval = False,
+    approval_timeout: p.ApprovalTimeout = p.APPROVAL_TIMEOUT,
+    clean_up_on_failure: p.CleanUpOnFailure = False,
+    workflow_callback: p.WorkflowCallback = None,
+    workflow_context: p.WorkflowContext = None,
+    max_lateness: p.MaxLateness = p.DEFAULT_MAX_LATENESS,
+) -> Result:
+    """Create or delete a DECORT resource group."""
+    return await execute_step(ResourceGroup, locals())

@@ -2,13 +2,15 @@ from prefect import flow
 
 from vmflow.core.result import Result
 from vmflow.runtime.execution import execute
-from vmflow.runtime.lateness import DEFAULT_MAX_LATENESS, MaxLateness
+from vmflow.runtime.forms import with_form
 from vmflow.runtime.parameters import (
     APPROVAL_TIMEOUT,
+    DEFAULT_MAX_LATENESS,
     AllowDataLoss,
     ApprovalTimeout,
     CleanUpOnFailure,
     DryRun,
+    MaxLateness,
     PipelineSource,
     RequireApproval,
     RunOptions,
@@ -19,6 +21,7 @@ from vmflow.runtime.parameters import (
 from vmflow.runtime.trust import given_pipeline
 
 
+@with_form
 @flow(validate_parameters=False, persist_result=False)
 async def destroy_pipeline(
     pipeline: PipelineSource,
@@ -33,14 +36,5 @@ async def destroy_pipeline(
     max_lateness: MaxLateness = DEFAULT_MAX_LATENESS,
 ) -> Result:
     """Remove what a pipeline could create, in reverse order. Disks are kept unless data loss is allowed."""
-    options = RunOptions(
-        dry_run=dry_run,
-        allow_data_loss=allow_data_loss,
-        require_approval=require_approval,
-        approval_timeout=approval_timeout,
-        clean_up_on_failure=clean_up_on_failure,
-        workflow_callback=workflow_callback,
-        workflow_context=workflow_context,
-        max_lateness=max_lateness,
-    )
+    options = RunOptions.among(locals())
     return await execute(lambda: given_pipeline(pipeline, vars), options, destroy=True)

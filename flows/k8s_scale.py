@@ -1,4 +1,38 @@
-from vmflow.kube.kinds.scale.resource import Scale
-from vmflow.runtime.resource_flow import resource_flow
+"""`k8s_scale`: its tasks in order, and its flow. `StepTasks` gives each task its retries and its timeout."""
 
-k8s_scale = resource_flow(Scale, "Scale a workload, and wait until exactly that many replicas are ready.")
+from prefect import flow
+
+from vmflow import tasks
+from vmflow.core.result import Result
+from vmflow.kube.kinds.scale.resource import Scale
+from vmflow.kube.kinds.scale.spec import K8sScaleSpec
+from vmflow.runtime import parameters as p
+from vmflow.runtime.composition import StepTasks, tasks_of
+from vmflow.runtime.execution import execute_step
+from vmflow.runtime.forms import with_form
+
+
+@tasks_of(Scale)
+async def scale_tasks(scale: Scale, step: StepTasks) -> None:
+    await step.plan(tasks.build, scale)
+    await step.run(tasks.apply, scale)
+    await step.run(tasks.wait_for_replicas, scale)
+
+
+@with_form
+@flow(validate_parameters=False, persist_result=False)
+async def k8s_scale(
+    spec: p.SpecOf[K8sScaleSpec],
+    connection: p.ConnectionName = None,
+    dry_run: p.DryRun = False,
+    allow_restart: p.AllowRestart = False,
+    allow_data_loss: p.AllowDataLoss = False,
+    require_approval: p.RequireApproval = False,
+    approval_timeout: p.ApprovalTimeout = p.APPROVAL_TIMEOUT,
+    clean_up_on_failure: p.CleanUpOnFailure = False,
+    workflow_callback: p.WorkflowCallback = None,
+    workflow_context: p.WorkflowContext = None,
+    max_lateness: p.MaxLateness = p.DEFAULT_MAX_LATENESS,
+) -> Result:
+    """Scale a workload, and wait until exactly that many replicas are ready."""
+    return await execute_step(Scale, locals())

@@ -1,29 +1,39 @@
+"""Office hours: the tasks that stop and start each kind of match, and the flow."""
+
 from typing import Annotated
 
 from prefect import flow
 from pydantic import Field
 
-import vmflow.tasks.office_hours  # noqa: F401  (registers its task)
-from vmflow.core.office_hours import PowerAction
+from vmflow import tasks
+from vmflow.core.office_hours import OfficeHoursAction
 from vmflow.core.result import Result
-from vmflow.engine.office_hours import MAX_TARGETS, PowerRequest, power_pipeline
+from vmflow.decort.office_hours import OfficeHoursKvmvm
+from vmflow.engine.office_hours import MAX_TARGETS, OfficeHoursRequest, office_hours_pipeline
+from vmflow.kube.office_hours.resource import OfficeHoursPool, OfficeHoursSet, OfficeHoursVm
+from vmflow.runtime.composition import StepTasks, tasks_of
 from vmflow.runtime.execution import execute
-from vmflow.runtime.lateness import DEFAULT_MAX_LATENESS, MaxLateness
+from vmflow.runtime.forms import with_form
 from vmflow.runtime.parameters import (
     APPROVAL_TIMEOUT,
+    DEFAULT_MAX_LATENESS,
     AllowDataLoss,
     ApprovalTimeout,
     DryRun,
+    MaxLateness,
     RequireApproval,
     RunOptions,
     WorkflowCallback,
     WorkflowContext,
 )
+from vmflow.tasks.office_hours import clear_mark
 from vmflow.vault import PrefectVault
 
 _BLOCK = "The name of a credentials block. Unset: the worker's environment."
 
-Action = Annotated[PowerAction, Field(title="Action", description="Stop what matches, or start what a stop stopped.")]
+Action = Annotated[
+    OfficeHoursAction, Field(title="Action", description="Stop what matches, or start what a stop stopped.")
+]
 Namespaces = Annotated[list[str] | None, Field(title="Namespaces", description="KubeVirt: where to look.")]
 Selector = Annotated[
     str | None,
@@ -44,6 +54,34 @@ KubernetesConnection = Annotated[str | None, Field(title="Kubernetes connection"
 DecortConnection = Annotated[str | None, Field(title="DECORT connection", description=_BLOCK)]
 
 
+@tasks_of(OfficeHoursVm)
+async def vm_tasks(vm: OfficeHoursVm, step: StepTasks) -> None:
+    await step.plan(tasks.build, vm)
+    await step.run(tasks.apply, vm)
+    await step.run(tasks.start_vm, vm)
+    await step.run(tasks.stop_vm, vm)
+    await step.run(tasks.wait_for_vm, vm)
+    await step.run(clear_mark, vm)
+
+
+@tasks_of(OfficeHoursPool)
+@tasks_of(OfficeHoursSet)
+async def workload_tasks(workload: OfficeHoursSet, step: StepTasks) -> None:
+    await step.plan(tasks.build, workload)
+    await step.run(tasks.apply, workload)
+    await step.run(tasks.wait_for_replicas, workload)
+    await step.run(clear_mark, workload)
+
+
+@tasks_of(OfficeHoursKvmvm)
+async def kvmvm_tasks(vm: OfficeHoursKvmvm, step: StepTasks) -> None:
+    await step.plan(tasks.build, vm)
+    await step.run(tasks.power_off, vm)
+    await step.run(tasks.power, vm)
+    await step.run(clear_mark, vm)
+
+
+@with_form
 @flow(validate_parameters=False, persist_result=False)
 async def power(
     action: Action,
@@ -66,14 +104,6 @@ async def power(
     max_lateness: MaxLateness = DEFAULT_MAX_LATENESS,
 ) -> Result:
     """Stop the VMs that match labels or tags for the night, or start again those that it stopped."""
-    request = {name: value for name, value in locals().items() if name in PowerRequest.model_fields}
-    options = RunOptions(
-        dry_run=dry_run,
-        allow_data_loss=allow_data_loss,
-        require_approval=require_approval,
-        approval_timeout=approval_timeout,
-        workflow_callback=workflow_callback,
-        workflow_context=workflow_context,
-        max_lateness=max_lateness,
-    )
-    return await execute(lambda: power_pipeline(PowerRequest.parse(request), PrefectVault()), options)
+    request = {name: value for name, value in locals().items() if name in OfficeHoursRequest.model_fields}
+    options = RunOptions.among(locals())
+    return await execute(lambda: office_hours_pipeline(OfficeHoursRequest.parse(request), PrefectVault()), options)

@@ -1,15 +1,19 @@
+"""The engine hands each step of a pipeline to the tasks in the flow module of its kind."""
+
 from prefect import flow
 
 from vmflow.core.result import Result
 from vmflow.runtime.execution import execute
-from vmflow.runtime.lateness import DEFAULT_MAX_LATENESS, MaxLateness
+from vmflow.runtime.forms import with_form
 from vmflow.runtime.parameters import (
     APPROVAL_TIMEOUT,
+    DEFAULT_MAX_LATENESS,
     AllowDataLoss,
     AllowRestart,
     ApprovalTimeout,
     CleanUpOnFailure,
     DryRun,
+    MaxLateness,
     PipelineSource,
     RequireApproval,
     RunOptions,
@@ -20,6 +24,7 @@ from vmflow.runtime.parameters import (
 from vmflow.runtime.trust import given_pipeline
 
 
+@with_form
 @flow(validate_parameters=False, persist_result=False)
 async def run_pipeline(
     pipeline: PipelineSource,
@@ -35,15 +40,5 @@ async def run_pipeline(
     max_lateness: MaxLateness = DEFAULT_MAX_LATENESS,
 ) -> Result:
     """Make everything in a pipeline exist and be ready."""
-    options = RunOptions(
-        dry_run=dry_run,
-        allow_restart=allow_restart,
-        allow_data_loss=allow_data_loss,
-        require_approval=require_approval,
-        approval_timeout=approval_timeout,
-        clean_up_on_failure=clean_up_on_failure,
-        workflow_callback=workflow_callback,
-        workflow_context=workflow_context,
-        max_lateness=max_lateness,
-    )
+    options = RunOptions.among(locals())
     return await execute(lambda: given_pipeline(pipeline, vars), options)

@@ -1,4 +1,7 @@
-"""One Prefect task for each atomic step, to compose in flows of your own."""
+"""One Prefect task for each atomic step, to compose in flows of your own.
+
+Each returns the resource that it was given. `stage.py` has their retries and their timeout.
+"""
 
 from vmflow.tasks.common import build, connect
 from vmflow.tasks.decort import disks, networks, placement, port_forwards, power, power_off, provision, remove, resize

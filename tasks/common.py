@@ -1,5 +1,6 @@
 """Where a flow of one's own begins: connect, then build."""
 
+import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Mapping
 from typing import Any
@@ -10,7 +11,7 @@ from vmflow.core.spec import Spec, unknown_name
 from vmflow.document.load import connection_from
 from vmflow.engine.sessions import open_session
 from vmflow.kinds import KINDS, PLATFORMS, kind_named
-from vmflow.tasks.stage import perform, stage_task
+from vmflow.tasks.stage import StageTask, connection_loops, perform
 from vmflow.vault import PrefectVault
 
 
@@ -21,7 +22,7 @@ class Connected:
         self._platform = platform
         self._session = session
 
-    def resource(self, kind: str, spec: Spec | Mapping[str, Any]) -> AnyResource:
+    def resource(self, kind: str, spec: Spec | Mapping[str, Any]) -> Any:
         """The handle that every task takes and returns. Its `result()` is the step's entry in a report."""
         if kind not in KINDS:
             raise InvalidInput(f"{kind}: {unknown_name('kind', kind, KINDS)}")
@@ -37,10 +38,12 @@ async def connect(platform: Platform, connection: str | Mapping[str, Any] | None
     if platform not in PLATFORMS:
         raise InvalidInput(f"{platform}: {unknown_name('platform', platform, PLATFORMS)}")
     async with contextlib.AsyncExitStack() as stack:
-        yield Connected(platform, await open_session(connection_from(platform, connection), {}, PrefectVault(), stack))
+        session = await open_session(connection_from(platform, connection), {}, PrefectVault(), stack)
+        connection_loops[session] = asyncio.get_running_loop()
+        yield Connected(platform, session)
 
 
-@stage_task
-async def build(resource: AnyResource) -> AnyResource:
+@StageTask
+async def build(resource: AnyResource) -> Any:
     """Observe what is there and build the plan. It never writes, so on its own it is a dry run."""
     return await perform(BUILD, resource)

@@ -1,58 +1,62 @@
 """The stages of the DECORT kinds."""
 
-from vmflow.core.resource import AnyResource
-from vmflow.tasks.stage import perform, stage_task
+from typing import Any
+
+from vmflow.decort.kinds.disk.resource import DataDisk
+from vmflow.decort.kinds.kvmvm.resource import Kvmvm
+from vmflow.decort.resource import DecortResource
+from vmflow.tasks.stage import StageTask, perform
 
 
-@stage_task
-async def provision(resource: AnyResource) -> AnyResource:
+@StageTask
+async def provision(resource: DecortResource[Any, Any]) -> Any:
     """Create the VM, disk, ViNS or resource group, or restore it from the recycle bin. A new VM is left stopped."""
     return await perform("provision", resource)
 
 
-@stage_task
-async def power_off(resource: AnyResource) -> AnyResource:
+@StageTask
+async def power_off(resource: Kvmvm) -> Kvmvm:
     """Stop a VM gracefully, if it is to end stopped or a change needs that."""
     return await perform("power_off", resource)
 
 
-@stage_task
-async def networks(resource: AnyResource) -> AnyResource:
+@StageTask
+async def networks(resource: Kvmvm) -> Kvmvm:
     """Detach a VM's surplus interfaces, and attach the missing ones."""
     return await perform("networks", resource)
 
 
-@stage_task
-async def disks(resource: AnyResource) -> AnyResource:
+@StageTask
+async def disks(resource: Kvmvm) -> Kvmvm:
     """Grow a VM's boot disk, and detach and attach its data disks."""
     return await perform("disks", resource)
 
 
-@stage_task
-async def resize(resource: AnyResource) -> AnyResource:
+@StageTask
+async def resize(resource: Kvmvm | DataDisk) -> Any:
     """Set a VM's CPU and RAM, or grow a disk."""
     return await perform("resize", resource)
 
 
-@stage_task
-async def placement(resource: AnyResource) -> AnyResource:
+@StageTask
+async def placement(resource: Kvmvm) -> Kvmvm:
     """Set a VM's tags, affinity label, affinity rules and description."""
     return await perform("placement", resource)
 
 
-@stage_task
-async def port_forwards(resource: AnyResource) -> AnyResource:
+@StageTask
+async def port_forwards(resource: Kvmvm) -> Kvmvm:
     """Remove a VM's surplus port forwards, and add the missing ones."""
     return await perform("port_forwards", resource)
 
 
-@stage_task
-async def power(resource: AnyResource) -> AnyResource:
+@StageTask
+async def power(resource: Kvmvm) -> Kvmvm:
     """Start, resume, pause or reboot a VM, and wait until that has happened."""
     return await perform("power", resource)
 
 
-@stage_task
-async def remove(resource: AnyResource) -> AnyResource:
+@StageTask
+async def remove(resource: DecortResource[Any, Any]) -> Any:
     """Delete the VM, disk, ViNS or resource group, and wait until it is gone."""
     return await perform("remove", resource)

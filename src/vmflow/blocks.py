@@ -25,13 +25,13 @@ class KubernetesCredentials(Block):
     _block_type_name = "vmflow Kubernetes Credentials"
     _block_type_slug = "vmflow-kubernetes-credentials"
 
-    kubeconfig: SecretStr | None = Field(None, description="The whole kubeconfig, as YAML or JSON text.")
-    context: str | None = Field(None, description="The kubeconfig's context. Unset: its current one.")
-    host: str | None = Field(None, description="The API server's URL, in place of a kubeconfig.")
-    api_key: SecretStr | None = Field(None, title="Token", description="The bearer token for that host.")
-    ca_cert: str | None = Field(None, title="CA certificate", description="A private CA, as PEM text.")
-    validate_certs: bool | None = Field(None, description="Verify the server's certificate. Unset: yes.")
-    proxy: SecretStr | None = Field(None, description="The URL of an HTTP proxy.")
+    kubeconfig: SecretStr | None = Field(default=None, description="The whole kubeconfig, as YAML or JSON text.")
+    context: str | None = Field(default=None, description="The kubeconfig's context. Unset: its current one.")
+    host: str | None = Field(default=None, description="The API server's URL, in place of a kubeconfig.")
+    api_key: SecretStr | None = Field(default=None, title="Token", description="The bearer token for that host.")
+    ca_cert: str | None = Field(default=None, title="CA certificate", description="A private CA, as PEM text.")
+    validate_certs: bool | None = Field(default=None, description="Verify the server's certificate. Unset: yes.")
+    proxy: SecretStr | None = Field(default=None, description="The URL of an HTTP proxy.")
 
 
 class DecortCredentials(Block):
@@ -42,16 +42,18 @@ class DecortCredentials(Block):
 
     controller_url: str = Field(title="Controller URL", description="The controller's address.")
     authenticator: Literal["oauth2", "jwt", "legacy"] | None = Field(
-        None, description="How to log in. Unset: it follows from the credentials given."
+        default=None, description="How to log in. Unset: it follows from the credentials given."
     )
-    app_id: str | None = Field(None, title="Application id", description="For oauth2.")
-    app_secret: SecretStr | None = Field(None, title="Application secret", description="For oauth2.")
-    oauth2_url: str | None = Field(None, title="SSO URL", description="For oauth2: the service that issues tokens.")
-    jwt: SecretStr | None = Field(None, title="JWT", description="A fixed token. It cannot be renewed.")
-    user: str | None = Field(None, description="For legacy.")
-    password: SecretStr | None = Field(None, description="For legacy.")
-    verify_ssl: bool = Field(True, title="Verify TLS", description="Verify the servers' certificates.")
-    ca_cert: str | None = Field(None, title="CA certificate", description="A private CA, as PEM text.")
+    app_id: str | None = Field(default=None, title="Application id", description="For oauth2.")
+    app_secret: SecretStr | None = Field(default=None, title="Application secret", description="For oauth2.")
+    oauth2_url: str | None = Field(
+        default=None, title="SSO URL", description="For oauth2: the service that issues tokens."
+    )
+    jwt: SecretStr | None = Field(default=None, title="JWT", description="A fixed token. It cannot be renewed.")
+    user: str | None = Field(default=None, description="For legacy.")
+    password: SecretStr | None = Field(default=None, description="For legacy.")
+    verify_ssl: bool = Field(default=True, title="Verify TLS", description="Verify the servers' certificates.")
+    ca_cert: str | None = Field(default=None, title="CA certificate", description="A private CA, as PEM text.")
 
 
 BLOCK_TYPES: dict[Platform, type[Block]] = {"kubernetes": KubernetesCredentials, "decort": DecortCredentials}

@@ -1,31 +1,53 @@
 """The registry of kinds and platforms. Each is imported on first use, so a file pays only for what it names."""
 
 from pkgutil import resolve_name
-from typing import cast
+from typing import NamedTuple, cast
 
 from vmflow.core.resource import AnyResource, Platform, Session
 
-KINDS = {
-    "kubevirt_pvc": "vmflow.kube.kinds.disk.resource:Pvc",
-    "kubevirt_dv": "vmflow.kube.kinds.disk.resource:DataVolume",
-    "kubevirt_rs": "vmflow.kube.kinds.replicaset.resource:ReplicaSet",
-    "kubevirt_vm": "vmflow.kube.kinds.vm.resource:VirtualMachine",
-    "k8s_scale": "vmflow.kube.kinds.scale.resource:Scale",
-    "decort_kvmvm": "vmflow.decort.kinds.kvmvm.resource:Kvmvm",
-    "decort_disk": "vmflow.decort.kinds.disk.resource:DataDisk",
-    "decort_vins": "vmflow.decort.kinds.vins.resource:PrivateNetwork",
-    "decort_rg": "vmflow.decort.kinds.rg.resource:ResourceGroup",
+
+class Registration(NamedTuple):
+    resource: str
+    """The `Resource` class, as `module:Class`."""
+    flow: str
+    """The entrypoint of its flow."""
+
+
+class PlatformParts(NamedTuple):
+    session: str
+    doctor: str
+    """A module with `is_configured` and `examine`."""
+
+
+KINDS: dict[str, Registration] = {}
+
+PLATFORMS: dict[Platform, PlatformParts] = {
+    "kubernetes": PlatformParts("vmflow.kube.api.cluster:Cluster", "vmflow.kube.doctor"),
+    "decort": PlatformParts("vmflow.decort.api.cloud:Cloud", "vmflow.decort.doctor"),
 }
 
-PLATFORMS: dict[Platform, str] = {
-    "kubernetes": "vmflow.kube.api.cluster:Cluster",
-    "decort": "vmflow.decort.api.cloud:Cloud",
-}
+
+def register(name: str, resource: str, flow: str | None = None) -> None:
+    """Make a kind known to pipeline files, forms, the catalogue, the doctor and the page of options."""
+    if name in KINDS:
+        raise ValueError(f"the kind {name} is registered already, as {KINDS[name].resource}")
+    KINDS[name] = Registration(resource, flow or f"vmflow.flows.{name}")
 
 
 def kind_named(name: str) -> type[AnyResource]:
-    return cast(type[AnyResource], resolve_name(KINDS[name]))
+    return cast(type[AnyResource], resolve_name(KINDS[name].resource))
 
 
 def session_type(platform: Platform) -> type[Session]:
-    return cast(type[Session], resolve_name(PLATFORMS[platform]))
+    return cast(type[Session], resolve_name(PLATFORMS[platform].session))
+
+
+register("kubevirt_pvc", "vmflow.kube.kinds.disk.resource:Pvc")
+register("kubevirt_dv", "vmflow.kube.kinds.disk.resource:DataVolume")
+register("kubevirt_rs", "vmflow.kube.kinds.replicaset.resource:ReplicaSet")
+register("kubevirt_vm", "vmflow.kube.kinds.vm.resource:VirtualMachine")
+register("k8s_scale", "vmflow.kube.kinds.scale.resource:Scale")
+register("decort_kvmvm", "vmflow.decort.kinds.kvmvm.resource:Kvmvm")
+register("decort_disk", "vmflow.decort.kinds.disk.resource:DataDisk")
+register("decort_vins", "vmflow.decort.kinds.vins.resource:PrivateNetwork")
+register("decort_rg", "vmflow.decort.kinds.rg.resource:ResourceGroup")

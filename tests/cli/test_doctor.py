@@ -102,7 +102,7 @@ async def test_the_permissions_that_it_asks_for_are_enough_to_apply(kube):
     }
     needs = Needs()
     for step in load_pipeline(in_namespace(kube, **steps)).steps.values():
-        needs.add_object(step.kind, step.bind({}, {}).spec)
+        step.kind.add_needs(step.bind({}, {}).spec, needs)
     rules = [
         {
             "apiGroups": [each.group],

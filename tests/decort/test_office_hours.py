@@ -5,7 +5,7 @@ from support.decort import GUESSES, Killed, Lab
 from support.power import ENV, switch
 
 from vmflow.core.errors import InvalidInput
-from vmflow.core.marks import OPT_OUT, PARKED
+from vmflow.core.marks import OFFICE_HOURS_MARK, OPT_OUT
 
 
 @pytest.fixture(params=GUESSES)
@@ -38,7 +38,7 @@ async def test_it_starts_only_what_it_stopped(version):
     assert ((await power(lab, "stop", dry_run=True)).changed, lab.writes) == (True, [])
     assert (await power(lab, "stop")).ok
     assert lab.writes == ["compute/tagAdd", "compute/stop"]
-    assert (web.tech_status, web.tags[PARKED]) == ("STOPPED", "v1-started")
+    assert (web.tech_status, web.tags[OFFICE_HOURS_MARK]) == ("STOPPED", "v1-started")
     assert ((await power(lab, "stop")).changed, lab.writes) == (False, [])
 
     assert (await power(lab, "start")).ok
@@ -59,7 +59,7 @@ async def test_a_killed_run_is_finished_by_the_next(lab, killed, writes):
                 await power(lab, action)
             assert raised.group_contains(Killed)
         assert (await power(lab, action)).ok
-        assert (web.tech_status, PARKED in web.tags) == (goal, action == "stop")
+        assert (web.tech_status, OFFICE_HOURS_MARK in web.tags) == (goal, action == "stop")
 
 
 @pytest.mark.parametrize("lost", ["compute/tagAdd", "compute/stop", "compute/start", "compute/tagRemove"])
@@ -74,7 +74,7 @@ async def test_a_write_whose_answer_is_lost_is_not_sent_again(lab, lost):
 
 
 async def test_a_vm_that_somebody_started_only_loses_its_mark(lab):
-    web = add(lab, "web", tags={PARKED: "v1-started"})
+    web = add(lab, "web", tags={OFFICE_HOURS_MARK: "v1-started"})
     assert (await power(lab, "start")).ok
     assert (lab.writes, web.tags) == (["compute/tagRemove"], ENV)
 
@@ -93,10 +93,13 @@ async def test_a_vm_that_is_stuck_from_the_outset_holds_up_only_the_later_group_
 
 
 async def test_a_vm_that_has_failed_or_has_a_newer_mark_keeps_it(lab):
-    failed, newer = add(lab, "failed", "DOWN", {PARKED: "v1-started"}), add(lab, "newer", "STOPPED", {PARKED: "v2-x"})
+    failed, newer = (
+        add(lab, "failed", "DOWN", {OFFICE_HOURS_MARK: "v1-started"}),
+        add(lab, "newer", "STOPPED", {OFFICE_HOURS_MARK: "v2-x"}),
+    )
     first, second = errors(await power(lab, "start")).values()
     assert ("DOWN" in first, "cannot read" in second) == (True, True)
-    assert (PARKED in failed.tags, PARKED in newer.tags, lab.writes) == (True, True, [])
+    assert (OFFICE_HOURS_MARK in failed.tags, OFFICE_HOURS_MARK in newer.tags, lab.writes) == (True, True, [])
 
 
 async def test_only_the_named_account_and_resource_group_are_searched(lab):

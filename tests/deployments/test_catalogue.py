@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 
 from vmflow import flows, kinds
-from vmflow.deployments.catalogue import CATALOGUE
+from vmflow.deployments.catalogue import catalogue
 from vmflow.deployments.project import project_file
 from vmflow.document.load import load_pipeline
 from vmflow.engine.run import Run
@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[2]
 
 
 def test_every_flow_is_in_the_catalogue_once():
-    assert sorted(entry.flow for entry in CATALOGUE) == sorted(flows.__all__)
+    assert sorted(entry.flow for entry in catalogue()) == sorted(flows.__all__)
 
 
 def test_prefect_yaml_is_what_the_catalogue_says():
@@ -20,12 +20,12 @@ def test_prefect_yaml_is_what_the_catalogue_says():
 
 
 def test_nothing_but_the_example_is_preset():
-    assert {tuple(entry.example) for entry in CATALOGUE} == {("spec",), ("pipeline",), ()}
+    assert {tuple(entry.example) for entry in catalogue()} == {("spec",), ("pipeline",), ()}
 
 
 async def test_the_examples_work_in_the_sandbox(kube, monkeypatch):
-    steps = {entry.flow: {entry.flow: entry.example["spec"]} for entry in CATALOGUE if entry.flow in kinds.KINDS}
-    pipelines = {entry.example["pipeline"] for entry in CATALOGUE if "pipeline" in entry.example}
+    steps = {entry.flow: {entry.flow: entry.example["spec"]} for entry in catalogue() if entry.flow in kinds.KINDS}
+    pipelines = {entry.example["pipeline"] for entry in catalogue() if "pipeline" in entry.example}
     with Simulator("4.6", passing_seconds=0) as sim:
         for name, value in sim.env.items():
             monkeypatch.setenv(name, value)

@@ -12,6 +12,7 @@ from support.operating import FLOW_NAMES
 from support.waiting import eventually
 
 from vmflow.deployments import register
+from vmflow.deployments.catalogue import catalogue
 
 pytestmark = [pytest.mark.xdist_group("deployments"), pytest.mark.usefixtures("serve")]
 
@@ -109,7 +110,7 @@ def test_checks_take_turns(api):
 
 
 async def test_serving_again_keeps_what_the_user_changed(api, schedule, monkeypatch):
-    monkeypatch.setattr(register, "CATALOGUE", [each for each in register.CATALOGUE if each.flow == "check_drift"])
+    monkeypatch.setattr(register, "catalogue", lambda: [each for each in catalogue() if each.flow == "check_drift"])
     schedule(active=True, schedule={"cron": "0 0 29 2 *"})
     before = api.deployment("check-drift")
     api.call("PATCH", f"/deployments/{before['id']}", parameters={"pipeline": "mine.yaml"}, concurrency_limit=3)

@@ -6,7 +6,7 @@ import signal
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from vmflow.deployments.catalogue import CATALOGUE
+from vmflow.deployments.catalogue import catalogue
 
 pytestmark = [pytest.mark.ui, pytest.mark.usefixtures("serve")]
 
@@ -85,7 +85,7 @@ def nobody_serving(serve):
 
 
 @pytest.mark.usefixtures("nobody_serving")
-@pytest.mark.parametrize("entry", CATALOGUE, ids=lambda entry: entry.flow)
+@pytest.mark.parametrize("entry", catalogue(), ids=lambda entry: entry.flow)
 def test_an_untouched_form_sends_the_example_and_nothing_else(page, api, entry):
     flow = entry.flow.replace("_", "-")
     deployment = api.deployment(flow)

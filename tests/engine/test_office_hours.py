@@ -2,7 +2,7 @@ import pytest
 
 from vmflow.core.errors import InvalidInput
 from vmflow.core.selectors import LabelSelector
-from vmflow.engine.office_hours import PowerRequest
+from vmflow.engine.office_hours import OfficeHoursRequest
 
 KUBE = {"action": "stop", "namespaces": ["vms"], "selector": "env=dev"}
 
@@ -25,7 +25,7 @@ KUBE = {"action": "stop", "namespaces": ["vms"], "selector": "env=dev"}
 )
 def test_bad_input_is_refused_by_name(request_, complaint):
     with pytest.raises(InvalidInput, match=complaint):
-        PowerRequest.parse(request_)
+        OfficeHoursRequest.parse(request_)
 
 
 def test_selectors_match_what_the_api_server_matches(kube):

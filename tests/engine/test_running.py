@@ -101,8 +101,8 @@ async def test_a_rerun_waits_for_an_output_that_an_earlier_run_left_unready(kube
     second = blank("second", labels={"like": "${{ steps.first.outputs.capacity }}"})
     document = pipeline(kube, first=blank("first"), second=second)
 
-    async with watched(lambda onlooker: apply_document(document, [onlooker])) as (run, onlooker):
-        await onlooker.hears("first: wait for bound", run)
+    async with watched(lambda listener: apply_document(document, [listener])) as (run, listener):
+        await listener.hears("first: wait for bound", run)
         kube.tune(hold_binding=False)
         assert statuses(await run) == {"first": "unchanged", "second": "changed"}
 
@@ -119,8 +119,8 @@ async def test_a_guest_waits_for_its_own_disk_and_not_for_the_others(kube):
         },
     )
 
-    async with watched(lambda onlooker: apply_document(document, [onlooker])) as (run, onlooker):
-        await onlooker.sees_end("vm[quick]", run)
+    async with watched(lambda listener: apply_document(document, [listener])) as (run, listener):
+        await listener.sees_end("vm[quick]", run)
         kube.wait_until(CLAIMS, "slow", in_phase("Bound"))
         assert kube.names(SETS) == ["quick"]
         kube.patch(CLAIMS, "slow", {"metadata": {"annotations": dict.fromkeys(HOLD)}})
@@ -167,9 +167,9 @@ async def test_max_parallel_holds_back_the_other_items(kube):
     kube.tune(hold_import=True)
     document = pipeline(kube, disk={"count": 5, "max_parallel": 2, **blank("disk-${{ item }}")})
 
-    async with watched(lambda onlooker: apply_document(document, [onlooker])) as (run, onlooker):
+    async with watched(lambda listener: apply_document(document, [listener])) as (run, listener):
         for key in ("disk[1]", "disk[2]"):
-            await onlooker.hears(f"{key}: ImportInProgress", run)
+            await listener.hears(f"{key}: ImportInProgress", run)
         assert kube.names("datavolumes") == ["disk-1", "disk-2"]
         kube.tune(hold_import=False)
         assert (await run).ok
@@ -230,9 +230,9 @@ async def test_destroy_removes_a_guest_before_its_disk(kube):
 
     async with watched(lambda it: apply_document(document, [it], destroy=True, allow_data_loss=True)) as (
         run,
-        onlooker,
+        listener,
     ):
-        await onlooker.hears("still shutting down", run)
+        await listener.hears("still shutting down", run)
         assert "deletionTimestamp" not in kube.get("datavolumes", "root")["metadata"]
         kube.tune(hold_termination=False)
         assert (await run).ok

@@ -8,7 +8,7 @@ from support.waiting import eventually
 
 from vmflow import flows
 from vmflow.core.errors import InvalidInput, RunFailed
-from vmflow.core.marks import PARKED
+from vmflow.core.marks import OFFICE_HOURS_MARK
 from vmflow.document.load import load_pipeline
 from vmflow.engine.drift import for_survey, survey
 from vmflow.engine.run import Run
@@ -139,7 +139,7 @@ async def test_state_restarted_is_not_replayed(kube, pipeline):
 
 async def test_what_office_hours_stopped_is_no_drift(kube, pipeline):
     document = await applied(pipeline(web={"kubevirt_rs": WEB}))
-    kube.patch(SETS, "web", {"metadata": {"annotations": {PARKED: "1"}}, "spec": {"replicas": 0}})
+    kube.patch(SETS, "web", {"metadata": {"annotations": {OFFICE_HOURS_MARK: "1"}}, "spec": {"replicas": 0}})
     state, result = await check(document, repair=True)
     assert (state.name, kube.get(SETS, "web")["spec"]["replicas"]) == ("InSync", 0)
     assert "office hours" in result.steps["web"].notes[0]
@@ -150,7 +150,7 @@ async def test_a_repair_leaves_what_office_hours_stop_between_the_check_and_its_
     loaded = load_pipeline(pipeline(web={"kubevirt_rs": WEB | {"replicas": 2}}))
     async with Run(for_survey(loaded)) as run:
         drift = await survey(loaded, run)
-    kube.patch(SETS, "web", {"metadata": {"annotations": {PARKED: "1"}}, "spec": {"replicas": 0}})
+    kube.patch(SETS, "web", {"metadata": {"annotations": {OFFICE_HOURS_MARK: "1"}}, "spec": {"replicas": 0}})
 
     async with Run(drift.repairs) as run:
         assert (await run.apply()).steps["web"].status == "unchanged"

@@ -10,8 +10,8 @@ from support.standins import SETS, VMIS, VMS
 
 from vmflow.blocks import DecortCredentials
 from vmflow.core.errors import InvalidInput, RunFailed
-from vmflow.deployments.catalogue import CATALOGUE
-from vmflow.engine.office_hours import PowerRequest
+from vmflow.deployments.catalogue import catalogue
+from vmflow.engine.office_hours import OfficeHoursRequest
 from vmflow.flows import power
 from vmflow.sandbox.decort import Simulator
 
@@ -67,6 +67,6 @@ async def test_last_nights_stop_does_not_fire_in_the_morning(kube, office):
 
 
 def test_the_shipped_schedules_stop_and_start_the_same_things():
-    (entry,) = (entry for entry in CATALOGUE if entry.flow == "power")
-    evening, morning = (PowerRequest.parse(schedule.parameters) for schedule in entry.schedules)
+    (entry,) = (entry for entry in catalogue() if entry.flow == "power")
+    evening, morning = (OfficeHoursRequest.parse(schedule.parameters) for schedule in entry.schedules)
     assert (evening.action, morning.action, evening.scope) == ("stop", "start", morning.scope)

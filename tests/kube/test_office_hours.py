@@ -7,7 +7,7 @@ from support.power import ENV, add_machine, add_pool, add_set, mark_of, switch, 
 from support.standins import SETS, VMIS, VMS
 
 from vmflow.core.errors import InvalidInput, PlatformError
-from vmflow.core.marks import OPT_OUT, PARKED
+from vmflow.core.marks import OFFICE_HOURS_MARK, OPT_OUT
 
 POOLS = "virtualmachinepools"
 STUCK = {"sandbox.vmflow.io/settings": json.dumps({"hold_termination": True})}
@@ -161,7 +161,7 @@ async def test_a_start_that_fails_keeps_the_mark_for_the_next(kube, power):
 @pytest.mark.parametrize("mark", ['{"version": 2, "replicas": 3}', '{"version": 1, "replicas": 0}', "3"])
 async def test_a_mark_that_cannot_be_read_fails_only_its_own_step(kube, power, mark):
     add_set(kube, "odd", 0)
-    kube.patch(SETS, "odd", {"metadata": {"annotations": {PARKED: mark}}})
+    kube.patch(SETS, "odd", {"metadata": {"annotations": {OFFICE_HOURS_MARK: mark}}})
     add_set(kube, "web", 1)
 
     result = steps(await power("stop"))

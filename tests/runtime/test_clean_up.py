@@ -40,8 +40,8 @@ async def test_it_spares_a_namesake_that_somebody_else_has_made_since(server, ku
     pipeline["steps"]["doomed"] = doomed(images, needs=["slow"])
     plural = "virtualmachineinstancereplicasets"
     kube.tune(hold_import=True)
-    async with watched(run_pipeline(pipeline, clean_up_on_failure=True)) as (run, onlooker):
-        await onlooker.sees_end("web", run)
+    async with watched(run_pipeline(pipeline, clean_up_on_failure=True)) as (run, listener):
+        await listener.sees_end("web", run)
         spec = kube.get(plural, "web")["spec"]
         kube.delete(plural, "web")
         await soon(lambda: kube.get(plural, "web") is None)

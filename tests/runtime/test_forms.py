@@ -8,7 +8,7 @@ from prefect.utilities.schema_tools.validation import is_valid_schema, validate
 
 from vmflow import flows, kinds
 from vmflow.blocks import BLOCK_TYPES
-from vmflow.deployments.catalogue import CATALOGUE
+from vmflow.deployments.catalogue import catalogue
 from vmflow.document.load import single_step
 
 every_flow = pytest.mark.parametrize("name", flows.__all__)
@@ -63,7 +63,7 @@ def test_the_form_of_a_kind_offers_its_options_and_their_choices(kind):
     assert kind == "k8s_scale" or {"present", "absent"} <= set(drawn["state"]["enum"])
 
 
-@pytest.mark.parametrize("entry", CATALOGUE, ids=lambda entry: entry.flow)
+@pytest.mark.parametrize("entry", catalogue(), ids=lambda entry: entry.flow)
 def test_the_examples_and_the_schedules_pass_the_check(entry):
     for parameters in [schedule.parameters for schedule in entry.schedules] or [{}]:
         assert validate(entry.example | parameters, schema_of(entry.flow)) == []

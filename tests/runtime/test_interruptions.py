@@ -13,7 +13,7 @@ from support.safety import disk, machine, pipeline_of, process, unique
 from support.waiting import PATIENCE, eventually
 
 from vmflow.flows import run_pipeline
-from vmflow.runtime.lock_stores import stored_name
+from vmflow.runtime.locks.lock import stored_name
 from vmflow.runtime.signals import stopped_by_sigterm
 
 SERVE = """

@@ -7,7 +7,8 @@ from types import SimpleNamespace
 import pytest
 from prefect.client.orchestration import PrefectClient
 from prefect.client.schemas.actions import GlobalConcurrencyLimitCreate
-from support.runs import Onlooker, watched
+from support.clock import Clock
+from support.runs import RecordingListener, watched
 from support.safety import disk, machine, pipeline_of, soon, unique
 from support.schedules import run_as_scheduled
 
@@ -16,10 +17,18 @@ from vmflow.engine.report import failure
 from vmflow.engine.run import Run
 from vmflow.errors import RunFailed
 from vmflow.flows import decort_kvmvm, destroy_pipeline, kubevirt_dv, run_pipeline
-from vmflow.runtime.lock_stores import FileLock, ServerLock, stored_name
-from vmflow.runtime.locks import Locks
+from vmflow.runtime.locks import server as server_locks
+from vmflow.runtime.locks.file import FileLock
+from vmflow.runtime.locks.lock import stored_name
+from vmflow.runtime.locks.server import ServerLock
+from vmflow.runtime.locks.turns import Locks
 from vmflow.sandbox.faults import Reply, Reset
 from vmflow.sandbox.proxy import Proxy
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    return Clock(monkeypatch, server_locks)
 
 
 @pytest.fixture
@@ -140,14 +149,14 @@ async def two_disks_under_way(kube, client, news):
     pipeline = pipeline_of(kube.namespace, first=disk("first"), second={"needs": ["first"], **disk("second")})
     kube.tune(hold_import=True)
     async with Run(load_pipeline(pipeline)) as run, Locks(client, news.append) as locks:
-        await locks.plan_alone(run, await run.plan())
-        onlooker = Onlooker()
-        applying = asyncio.create_task(run.apply(listeners=[onlooker], guard=locks))
-        await onlooker.hears("first: wait", applying)
+        await locks.lock_and_plan(run, await run.plan())
+        listener = RecordingListener()
+        applying = asyncio.create_task(run.apply(listeners=[listener], guard=locks))
+        await listener.hears("first: wait", applying)
         yield applying
 
 
-async def test_a_server_that_drops_out_holds_writes_back_and_fails_nothing(sandbox, kube, monkeypatch):
+async def test_a_server_that_drops_out_holds_writes_back_and_fails_nothing(sandbox, kube, clock, monkeypatch):
     monkeypatch.setenv("VMFLOW_LOCK_LEASE", "3")
     news = []
     with Proxy(sandbox.env["PREFECT_API_URL"].removesuffix("/api")) as proxy:
@@ -156,7 +165,7 @@ async def test_a_server_that_drops_out_holds_writes_back_and_fails_nothing(sandb
             two_disks_under_way(kube, client, news) as applying,
         ):
             proxy.inject(Reply.html(500), times=None)
-            await asyncio.sleep(2)  # The lease runs low.
+            clock.advance(2)  # The lease runs low.
             kube.tune(hold_import=False)
             await soon(lambda: any("held back" in line for line in news))
             assert kube.names("datavolumes") == ["first"]
@@ -164,12 +173,12 @@ async def test_a_server_that_drops_out_holds_writes_back_and_fails_nothing(sandb
             assert (await applying).ok
 
 
-async def test_a_run_that_has_lost_its_lock_begins_no_write(server, kube, client, monkeypatch):
+async def test_a_run_that_has_lost_its_lock_begins_no_write(server, kube, client, clock, monkeypatch):
     monkeypatch.setenv("VMFLOW_LOCK_LEASE", "3")
     async with two_disks_under_way(kube, client, []) as applying:
         (lock,) = server.locks(kube.namespace)
         server.call("DELETE", f"/v2/concurrency_limits/{lock['id']}")
-        await asyncio.sleep(2)  # It has either noticed by now, or is no longer sure.
+        clock.advance(2)  # It has either noticed by now, or is no longer sure.
         kube.tune(hold_import=False)
         assert "was lost" in failure(await applying)
     assert kube.names("datavolumes") == ["first"]
@@ -194,18 +203,20 @@ async def test_the_leases_of_all_that_a_killed_run_held_are_outwaited_together(s
 
     with Proxy(sandbox.env["PREFECT_API_URL"]) as proxy:
         async with PrefectClient(proxy.url) as watched_client, Locks(watched_client, lambda news: None) as locks:
-            await locks.plan_alone(run, None)
+            await locks.lock_and_plan(run, None)
 
     before_any_takeover = itertools.takewhile(lambda request: request.method != "DELETE", proxy.requests)
     assert stored_name(names[1]) in {request.path.rpartition("/")[2] for request in before_any_takeover}
 
 
-async def test_of_many_waiters_for_an_abandoned_lock_one_gets_it(server, client):
+async def test_of_many_waiters_for_an_abandoned_lock_one_gets_it(server, client, clock):
     name = unique("abandoned")
     server.call("POST", "/v2/concurrency_limits/", {"name": stored_name(name), "limit": 1, "active_slots": 1})
-    waiters = [ServerLock(name, client, lease=1) for _ in range(5)]
+    waiters = [ServerLock(name, client, lease=600) for _ in range(5)]
     assert not any(await asyncio.gather(*(waiter.take() for waiter in waiters)))
-    await asyncio.sleep(1)
+    clock.advance(59)
+    assert not any(await asyncio.gather(*(waiter.take() for waiter in waiters)))
+    clock.advance(600)
     assert sum(await asyncio.gather(*(waiter.take() for waiter in waiters))) == 1
     await asyncio.gather(*(waiter.release() for waiter in waiters))
 

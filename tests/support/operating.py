@@ -11,10 +11,10 @@ from pathlib import Path
 import httpx
 
 from support.waiting import eventually
-from vmflow.deployments.catalogue import CATALOGUE
+from vmflow.deployments.catalogue import catalogue
 
 BIN = Path(sys.executable).parent
-FLOW_NAMES = [entry.flow.replace("_", "-") for entry in CATALOGUE]
+FLOW_NAMES = [entry.flow.replace("_", "-") for entry in catalogue()]
 QUICK_POLLS = {"PREFECT_RUNNER_POLL_FREQUENCY": "1", "PREFECT_WORKER_QUERY_SECONDS": "1"}
 
 

@@ -2,8 +2,8 @@
 
 from support.standins import SETS, VMIS, VMS, guest
 from support.waiting import eventually
-from vmflow.core.marks import PARKED
-from vmflow.engine.office_hours import PowerRequest, power_pipeline
+from vmflow.core.marks import OFFICE_HOURS_MARK
+from vmflow.engine.office_hours import OfficeHoursRequest, office_hours_pipeline
 from vmflow.engine.run import Run
 from vmflow.engine.sessions import Vault
 
@@ -11,7 +11,7 @@ ENV = {"env": "dev"}
 
 
 async def switch(action, *, dry_run=False, allow_data_loss=False, **request):
-    pipeline = await power_pipeline(PowerRequest.parse({"action": action, **request}), Vault())
+    pipeline = await office_hours_pipeline(OfficeHoursRequest.parse({"action": action, **request}), Vault())
     async with Run(pipeline, allow_data_loss=allow_data_loss) as run:
         return await (run.plan() if dry_run else run.apply())
 
@@ -45,4 +45,4 @@ def wait_until_up(kube, count):
 
 
 def mark_of(kube, plural, name):
-    return kube.get(plural, name)["metadata"].get("annotations", {}).get(PARKED)
+    return kube.get(plural, name)["metadata"].get("annotations", {}).get(OFFICE_HOURS_MARK)

@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import contextvars
+from unittest import mock
 
 import pytest
 
@@ -10,6 +12,8 @@ from vmflow.document.load import load_pipeline, single_step
 from vmflow.engine.run import Run
 from vmflow.engine.runner import Listener
 from vmflow.errors import RunFailed
+
+_listener = contextvars.ContextVar("listener", default=None)
 
 
 def web_set(namespace, **options):
@@ -61,7 +65,7 @@ async def plan_document(document, vars=None, **options):
         return await run.plan()
 
 
-class Onlooker(Listener):
+class RecordingListener(Listener):
     """Lets a test act once a run has said that it is waiting for something."""
 
     def __init__(self):
@@ -90,15 +94,30 @@ class Onlooker(Listener):
 
 @contextlib.asynccontextmanager
 async def watched(start):
-    """Run `start(onlooker)`, or a flow's call, in the background. Yields the task and the onlooker."""
-    from vmflow.runtime.execution import onlookers
+    """Run `start(listener)`, or a flow's call, in the background. Yields the task and the listener."""
+    from vmflow.runtime import execution
 
-    onlooker = Onlooker()
-    token = onlookers.set((onlooker,))
-    run = asyncio.create_task(start(onlooker) if callable(start) else start)
-    onlookers.reset(token)
-    try:
-        yield run, onlooker
-    finally:
-        run.cancel()
-        await asyncio.wait([run])
+    listener = RecordingListener()
+
+    class Log(execution.RunLog):
+        """A flow takes no listeners, so its log passes on what it hears."""
+
+        def step_moved(self, key, verdict):
+            super().step_moved(key, verdict)
+            if _listener.get() is listener:
+                listener.step_moved(key, verdict)
+
+        def step_ended(self, key, result):
+            super().step_ended(key, result)
+            if _listener.get() is listener:
+                listener.step_ended(key, result)
+
+    context = contextvars.copy_context()
+    context.run(_listener.set, listener)
+    with mock.patch.object(execution, "RunLog", Log):
+        run = asyncio.create_task(start(listener) if callable(start) else start, context=context)
+        try:
+            yield run, listener
+        finally:
+            run.cancel()
+            await asyncio.wait([run])

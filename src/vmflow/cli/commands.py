@@ -63,7 +63,6 @@ def apply(
     from vmflow.cli.running import run_flow
 
     return run_flow(
-        "run_pipeline",
         file,
         shared,
         allow_restart=shared.allow_restart,
@@ -95,7 +94,7 @@ def destroy(
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             print("Nothing was destroyed. --yes skips the question.", file=sys.stderr)
             return BAD_INPUT
-    return run_flow("destroy_pipeline", file, shared, **asdict(reporting))
+    return run_flow(file, shared, destroy=True, **asdict(reporting))
 
 
 def inventory(file: Path, /, *, shared: Shared = _DEFAULTS) -> int:

@@ -2,19 +2,17 @@
 
 import asyncio
 import contextlib
-import contextvars
 import os
 import signal
 import sys
 import threading
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from vmflow.cli.options import Shared
 from vmflow.cli.status import BAD_INPUT, DONE, FAILED, INTERRUPTED
 from vmflow.core.errors import PlatformError, RunFailed
-from vmflow.core.result import Result
-from vmflow.core.secrets import HIDDEN
 
 
 def prepare_prefect() -> None:
@@ -27,8 +25,8 @@ def prepare_prefect() -> None:
     os.environ.setdefault("PREFECT_SERVER_ANALYTICS_ENABLED", "false")
 
 
-def run_flow(name: str, file: Path, shared: Shared, **parameters: object) -> int:
-    """Prefect stores a flow's parameters, so they hold only the file's path and the names of the variables."""
+def run_flow(file: Path, shared: Shared, *, destroy: bool = False, **parameters: Any) -> int:
+    """`parameters` are those of the flow, beyond the consents."""
     from vmflow.cli.progress import progress_display
     from vmflow.cli.rendering import show
 
@@ -37,36 +35,18 @@ def run_flow(name: str, file: Path, shared: Shared, **parameters: object) -> int
     import httpx
     from prefect.exceptions import CancelledRun, TerminationSignal
 
-    from vmflow import flows
-    from vmflow.runtime.execution import onlookers
-    from vmflow.runtime.trust import operators_pipeline
+    from vmflow.runtime.parameters import RunOptions
+    from vmflow.runtime.terminal import run_for_terminal
 
-    status = DONE
-    result: Result | None = None
     display = progress_display()
-    context = contextvars.copy_context()
-    context.run(onlookers.set, (display,))
-    context.run(operators_pipeline.set, pipeline)
-    call = getattr(flows, name)(
-        str(file.resolve()),
-        dict.fromkeys(shared.variables(), HIDDEN) or None,
-        allow_data_loss=shared.allow_data_loss,
-        **parameters,
-    )
-
-    async def to_the_end() -> None:
-        nonlocal result  # Not returned: on its way out, `asyncio.run` would take the repr of all of it.
-        try:
-            result = (await call).unquote()
-        except CancelledRun:
-            raise asyncio.CancelledError from None
-
+    options = RunOptions(allow_data_loss=shared.allow_data_loss, **parameters)
     try:
         with _sigterm_as_ctrl_c():
-            context.run(asyncio.run, to_the_end())
+            asyncio.run(run_for_terminal(pipeline, file, shared.variables(), options, display, destroy=destroy))
+        result, status = display.result, DONE
     except RunFailed as error:
         result, status = error.result, BAD_INPUT if error.bad_input else FAILED
-    except (KeyboardInterrupt, asyncio.CancelledError, TerminationSignal):
+    except (KeyboardInterrupt, asyncio.CancelledError, CancelledRun, TerminationSignal):
         print("Interrupted. No new write was begun; run it again to finish.", file=sys.stderr)
         result, status = display.result, INTERRUPTED
     except (httpx.HTTPError, RuntimeError) as error:

@@ -9,7 +9,7 @@ from cyclopts import Parameter, validators
 
 from vmflow.cli.options import Flag
 from vmflow.cli.status import DONE
-from vmflow.deployments.catalogue import WORK_POOL
+from vmflow.deployments import WORK_POOL
 
 
 def serve(*, limit: Annotated[int, Parameter(validator=validators.Number(gte=1))] = 10) -> int:

@@ -6,14 +6,15 @@ VmflowError
     ConsentNeeded           it would restart a guest or lose data
     PlatformError           the platform said no, or cannot be reached
         TransientError      ... and another try may pass
+            NotDelivered    ... and the request was not acted on
     NotReady                it was written, and did not become what was asked for
         WaitTimeout
     NotApplied              a plan was not approved, or the run did not have its turn
     RunFailed               a step of a run failed
 """
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
 
 from vmflow.core.secrets import scrub
 
@@ -30,10 +31,12 @@ class Problem:
     path: tuple[str | int, ...] = ()
     location: str = ""
     """`file:line`, where the input came from a file."""
+    about: Literal["key", "value", "absence"] | None = field(default=None, compare=False)
+    """What at `path` is wrong in itself, whatever the other options are. None for a rule that spans several."""
 
     def __str__(self) -> str:
-        field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in self.path).lstrip(".")
-        return ": ".join(filter(None, (self.location, field, self.message)))
+        option = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in self.path).lstrip(".")
+        return ": ".join(filter(None, (self.location, option, self.message)))
 
 
 class VmflowError(Exception):
@@ -73,8 +76,15 @@ class TransientError(PlatformError):
         self.retry_after = retry_after
 
 
+class NotDelivered(TransientError):
+    """The request was not acted on, so even a write can be sent again."""
+
+
 class NotReady(VmflowError):
-    pass
+    def __init__(self, message: str, reason: str | None = None) -> None:
+        super().__init__(message)
+        self.reason = scrub(reason or message)
+        """The cause alone, without the object's name and the time that was spent."""
 
 
 class WaitTimeout(NotReady):

@@ -6,7 +6,7 @@ MANAGED = "vmflow.io/managed"
 TEMPLATE_HASH = "vmflow.io/template-hash"
 """Label in a replica set's template, and so on each VMI: which template the VMI came from."""
 
-PARKED = "vmflow.io/parked"
+OFFICE_HOURS_MARK = "vmflow.io/parked"
 """Annotation (or DECORT tag) on what office hours stopped, holding what to restore."""
 
 OPT_OUT = "vmflow.io/keep-running"

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from vmflow.core.errors import NotReady
-from vmflow.core.marks import OPT_OUT, PARKED
+from vmflow.core.marks import OFFICE_HOURS_MARK, OPT_OUT
 from vmflow.core.resource import AnyResource
 from vmflow.core.spec import Spec
 
-PowerAction = Literal["stop", "start"]
+OfficeHoursAction = Literal["stop", "start"]
 
 CLEAR_MARK = "clear_mark"
 """The last stage of a start."""
@@ -37,6 +37,6 @@ def opts_out(labels: Mapping[str, str]) -> bool:
 
 def unreadable_mark(subject: str, mark: str) -> NotReady:
     return NotReady(
-        f"{subject}: cannot read {PARKED}={mark}; if a newer vmflow wrote it, use that; "
+        f"{subject}: cannot read {OFFICE_HOURS_MARK}={mark}; if a newer vmflow wrote it, use that; "
         "otherwise set the power by hand and remove the mark"
     )

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from vmflow.core.result import Action, Change
+from vmflow.core.waiting import Verdict
 
 Role = Literal["mount", "clone", "scale", "need"]
 """What one step wants of another's object. `need` is any other dependency."""
@@ -32,6 +33,8 @@ class Plan:
     stages: list[str] = field(default_factory=list)
     """The stages that have work to do. With no action, these are waits for what an earlier run left unready."""
     notes: list[str] = field(default_factory=list)
+    verdict: Verdict | None = None
+    """How the object stands, where that is worth a note. What a later wait finds takes its place."""
     needs_restart: bool = False
     loses_data: bool = False
     blocked: str | None = None

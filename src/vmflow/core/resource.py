@@ -2,8 +2,8 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Container
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Container, Hashable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
 
@@ -12,7 +12,7 @@ from vmflow.core.plan import Plan, Role, Target, Use
 from vmflow.core.result import StepResult
 from vmflow.core.secrets import scrub
 from vmflow.core.spec import Options, Spec
-from vmflow.core.waiting import Verdict, Waiter, waiting
+from vmflow.core.waiting import READY, Verdict, Waiter, waiting
 
 Platform = Literal["kubernetes", "decort"]
 
@@ -60,8 +60,14 @@ class Resource(ABC, Generic[SpecT, SessionT]):
     stages: ClassVar[tuple[str, ...]]
     """In the order they run. Each is an async method without arguments, which does nothing if the plan has no work
     for it, and a public task of the same name."""
+    read_only_stages: ClassVar[frozenset[str]] = frozenset()
+    """The stages that only wait. A drift check runs them to learn why an object is not ready."""
+    example: ClassVar[dict[str, Any]]
+    """Options that work as they are in the sandbox. The kind's deployment starts out with them."""
 
-    def __init__(self, spec: SpecT, session: SessionT, *, used_as: frozenset[Role] = frozenset()) -> None:
+    def __init__(
+        self, spec: SpecT, session: SessionT, *, used_as: frozenset[Role] = frozenset(), veto: "Veto | None" = None
+    ) -> None:
         self.spec = spec
         self.session = session
         self.used_as = used_as
@@ -72,8 +78,11 @@ class Resource(ABC, Generic[SpecT, SessionT]):
         self.plan = Plan()
         self.notes: list[str] = []
         """What the stages found out, beyond the plan's notes."""
+        self.verdict: Verdict | None = None
+        """How the last wait left the object. Its reason is noted in place of the plan's."""
         self.wrote = False
         """Whether a write has been sent, whatever came of it. Stages set it."""
+        self._veto = veto
         self._first_plan: Plan | None = None
         self._plan_is_current = False
         self._began = time.monotonic()
@@ -97,7 +106,7 @@ class Resource(ABC, Generic[SpecT, SessionT]):
         """
 
     @classmethod
-    def is_wrong_anyway(cls, error: InvalidInput, unknown: Collection[str]) -> bool:
+    def error_is_certain(cls, error: InvalidInput, unknown: Collection[str]) -> bool:
         """Whether the planner's error stands whatever the `unknown` options, left out of the spec, turn out to be."""
         return False
 
@@ -113,6 +122,10 @@ class Resource(ABC, Generic[SpecT, SessionT]):
     def outputs(self) -> dict[str, Any]:
         """What is known of the object now. An output that does not exist yet is left out."""
 
+    def identities(self) -> list[Hashable]:
+        """What the observed object goes by. Two steps that share one of these act on the same object."""
+        return [self.target(self.spec) or self.label]
+
     async def settle(self) -> bool:
         """Once the whole run is over: look again if later steps may have moved the object on. Says whether it did."""
         return False
@@ -122,7 +135,7 @@ class Resource(ABC, Generic[SpecT, SessionT]):
         return False
 
     @property
-    def parked(self) -> bool:
+    def stopped_by_office_hours(self) -> bool:
         """Whether office hours have stopped the observed object, so that drift repair must leave it alone."""
         return False
 
@@ -156,8 +169,7 @@ class Resource(ABC, Generic[SpecT, SessionT]):
             if stage == BUILD or not self._plan_is_current:
                 await self._replan()
             if stage != BUILD:
-                if self.plan.blocked:
-                    raise ConsentNeeded(f"{self.label}: {self.plan.blocked}")
+                self.require_consent()
                 await getattr(self, stage)()
         except TransientError as error:
             self._plan_is_current = False
@@ -169,24 +181,36 @@ class Resource(ABC, Generic[SpecT, SessionT]):
             raise VmflowError(describe(error)).with_traceback(error.__traceback__) from None
         return self
 
+    def require_consent(self) -> None:
+        if self.plan.blocked:
+            raise ConsentNeeded(f"{self.label}: {self.plan.blocked}")
+
     async def _replan(self) -> None:
         await self.observe()
         self.plan = self.decide()
+        if self._veto and not self.wrote and (reason := self._veto(self)):
+            self.plan = replace(self.plan, action="none", changes=[], stages=[], blocked=None, notes=[reason])
         self._plan_is_current = True
         if not self.wrote:
             self._first_plan = self.plan
 
+    @property
+    def reported_plan(self) -> Plan:
+        """The last plan from before the first write. Later ones hold only what was left to do."""
+        return self._first_plan or self.plan
+
     def result(self, error: str | None = None) -> StepResult:
         """The step's entry in the report: of a plan after `build`, and of an apply after the other stages."""
-        plan = self._first_plan or self.plan
-        notes = dict.fromkeys([*plan.notes, *self.notes, *([plan.blocked] if plan.blocked and not error else [])])
+        plan = self.reported_plan
+        verdict = self.verdict or plan.verdict or READY
+        notes = dict.fromkeys([verdict.reason, *plan.notes, *self.notes, None if error else plan.blocked])
         return StepResult(
             kind=self.kind,
             status="failed" if error else "unchanged" if plan.action == "none" else "changed",
             action=plan.action,
             changes=plan.changes,
             outputs=self.outputs() if self._first_plan else {},
-            notes=[scrub(note) for note in notes],
+            notes=[scrub(note) for note in notes if note],
             error=error,
             seconds=round(time.monotonic() - self._began, 2),
             needs_restart=plan.needs_restart,
@@ -195,3 +219,5 @@ class Resource(ABC, Generic[SpecT, SessionT]):
 
 
 AnyResource = Resource[Any, Any]
+Veto = Callable[[AnyResource], str | None]
+"""Says why a resource's plan must not be carried out. The step then changes nothing, and notes the reason."""

@@ -19,8 +19,8 @@ class Change(BaseModel):
     model_config = ConfigDict(frozen=True, validate_by_name=True, serialize_by_alias=True)
 
     field: str
-    before: Any = Field(None, alias="from")
-    after: Any = Field(None, alias="to")
+    before: Any = Field(default=None, alias="from")
+    after: Any = Field(default=None, alias="to")
 
 
 def change(field: str, before: Any, after: Any) -> Change:

@@ -108,28 +108,33 @@ class Options(BaseModel):
 class Spec(Options):
     """What the user asks of one resource. An option that is not given is left alone."""
 
-    wait: Boolean = Field(True, description="Wait until the resource is really ready, or really gone.")
+    wait: Boolean = Field(default=True, description="Wait until the resource is really ready, or really gone.")
     wait_timeout: Seconds | None = Field(
-        None, description="Seconds to wait in all. Unset: 300, or 1800 for an import, clone or upload."
+        default=None, description="Seconds to wait in all. Unset: 300, or 1800 for an import, clone or upload."
     )
-    fail_after: Seconds = Field(60, description="Seconds for which a fault that could clear is tolerated.")
-    allow_restart: Boolean = Field(False, description="Consent to restart running guests for a change.")
-    allow_data_loss: Boolean = Field(False, description="Consent to replace or destroy a disk that holds data.")
+    fail_after: Seconds = Field(default=60, description="Seconds for which a fault that could clear is tolerated.")
+    allow_restart: Boolean = Field(default=False, description="Consent to restart running guests for a change.")
+    allow_data_loss: Boolean = Field(default=False, description="Consent to replace or destroy a disk that holds data.")
 
     local_options: ClassVar[frozenset[str]] = frozenset()
     """The options that can have files of this machine sent somewhere."""
 
-    def overreach(self) -> Iterator[tuple[str, str]]:
+    def operator_only(self) -> Iterator[tuple[str, str]]:
         """Yield (field, message with the remedy) for what in `local_options` only this machine's owner may ask for."""
         yield from ()
 
     @property
     def removes(self) -> bool:
-        return getattr(self, "state", None) == "absent"
+        """Whether it asks for the object to be gone."""
+        return False
 
     @property
     def may_restart(self) -> bool:
-        return self.allow_restart or getattr(self, "state", None) == "restarted"
+        return self.allow_restart
+
+    def unattended(self) -> Self:
+        """For a run that nobody watches: without the consents that were given for an apply, and restarting nothing."""
+        return self.model_copy(update={"allow_restart": False, "allow_data_loss": False})
 
 
 def _reword(detail: ErrorDetails) -> list[Problem]:
@@ -138,11 +143,13 @@ def _reword(detail: ErrorDetails) -> list[Problem]:
     if isinstance(cause, _Conflicts):
         return [Problem(message, (*path, *filter(None, field.split(".")))) for field, message in cause.found]
     if isinstance(detail["input"], _Rejected):
-        return [Problem(detail["input"].reason, path)]
+        return [Problem(detail["input"].reason, path, about="key")]
     if cause is not None:
-        return [Problem(str(cause), path)]
-    if detail["type"] == "greater_than_equal":
-        return [Problem(f"expected at least {detail['ctx']['ge']}", path)]
-    if detail["type"] == "less_than_equal":
-        return [Problem(f"expected at most {detail['ctx']['le']}", path)]
-    return [Problem(_WORDING.get(detail["type"]) or detail["msg"].replace("Input should be", "expected"), path)]
+        message = str(cause)
+    elif detail["type"] == "greater_than_equal":
+        message = f"expected at least {detail['ctx']['ge']}"
+    elif detail["type"] == "less_than_equal":
+        message = f"expected at most {detail['ctx']['le']}"
+    else:
+        message = _WORDING.get(detail["type"]) or detail["msg"].replace("Input should be", "expected")
+    return [Problem(message, path, about="absence" if detail["type"] == "missing" else "value")]

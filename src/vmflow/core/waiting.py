@@ -70,7 +70,7 @@ class Waiter:
             if verdict.ready:
                 return verdict
             if verdict.state == "failed":
-                raise NotReady(f"{self._subject}: {verdict.reason}")
+                raise NotReady(f"{self._subject}: {verdict.reason}", verdict.reason)
             if verdict != previous:
                 self._report(verdict)
 
@@ -78,13 +78,14 @@ class Waiter:
             if verdict.state == "fault":
                 fault_began, last_fault = fault_began or now, verdict.reason
                 if now - fault_began >= self._fail_after:
-                    raise NotReady(f"{self._subject}: {verdict.reason} (for {now - fault_began:.0f} s)")
+                    reason = f"{verdict.reason} (for {now - fault_began:.0f} s)"
+                    raise NotReady(f"{self._subject}: {reason}", reason)
                 next_look = min(next_look, fault_began + self._fail_after)
             elif answered:
                 fault_began = None
             if now >= self._deadline:
-                earlier = f"; before that: {last_fault}" if last_fault not in verdict.reason else ""
-                raise WaitTimeout(f"{self._subject}: timed out after {self._timeout:g} s: {verdict.reason}{earlier}")
+                reason = verdict.reason + (f"; before that: {last_fault}" if last_fault not in verdict.reason else "")
+                raise WaitTimeout(f"{self._subject}: timed out after {self._timeout:g} s: {reason}", reason)
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(next_look - now):
                     await wake.wait()

@@ -5,8 +5,8 @@ from typing import Any
 
 from vmflow.core import office_hours
 from vmflow.core.errors import InvalidInput, NotReady, Problem
-from vmflow.core.marks import PARKED
-from vmflow.core.office_hours import CLEAR_MARK, Match, PowerAction
+from vmflow.core.marks import OFFICE_HOURS_MARK
+from vmflow.core.office_hours import CLEAR_MARK, Match, OfficeHoursAction
 from vmflow.core.result import change
 from vmflow.core.spec import unknown_name
 from vmflow.decort.api.cloud import Cloud
@@ -24,7 +24,7 @@ MARK = "v1-started"
 
 async def find_matches(
     cloud: Cloud,
-    action: PowerAction,
+    action: OfficeHoursAction,
     tags: Mapping[str, str],
     account_name: str,
     rg_name: str | None,
@@ -36,38 +36,41 @@ async def find_matches(
         raise InvalidInput(Problem(unknown_name(f"resource group {rg_name}", rg_name, groups.values()), ("rg_name",)))
     options = {"state": "poweredoff" if action == "stop" else "poweredon", "wait_timeout": wait_timeout}
     return [
-        Match(f"{vm.name}#{vm.id}", vm.tags, ParkedVm, DecortKvmvmSpec.parse({"id": vm.id, **options}))
+        Match(f"{vm.name}#{vm.id}", vm.tags, OfficeHoursKvmvm, DecortKvmvmSpec.parse({"id": vm.id, **options}))
         for vm in await cloud.computes()
         if vm.live and vm.rg_id in groups and rg_name in (None, groups[vm.rg_id]) and tags.items() <= vm.tags.items()
     ]
 
 
-def plan_parking(vm: Compute | None, *, stop: bool) -> VmPlan:
+def plan_office_hours(vm: Compute | None, *, stop: bool) -> VmPlan:
     if vm is None or not vm.live:
         return VmPlan(notes=[office_hours.GONE])
     if stop and office_hours.opts_out(vm.tags):
         return VmPlan(notes=[office_hours.EXEMPT])
-    if vm.tags.get(PARKED, MARK) != MARK:
-        raise office_hours.unreadable_mark(f"VM {vm}", vm.tags[PARKED])
+    if vm.tags.get(OFFICE_HOURS_MARK, MARK) != MARK:
+        raise office_hours.unreadable_mark(f"VM {vm}", vm.tags[OFFICE_HOURS_MARK])
     return _plan_stop(vm) if stop else _plan_start(vm)
 
 
 def _plan_stop(vm: Compute) -> VmPlan:
-    marked = PARKED in vm.tags
+    marked = OFFICE_HOURS_MARK in vm.tags
     if vm.tech_status in (PAUSED, "PAUSING"):
         return VmPlan(notes=[office_hours.PAUSED_BY_SOMEBODY])
     if vm.tech_status == "STOPPING" and marked:
         return VmPlan(stages=["power_off"])
     if vm.tech_status in (STOPPED, "STOPPING", DOWN) or vm.status == "DISABLED":
         return VmPlan(notes=[] if marked else [office_hours.NOT_RUNNING])
-    changes = [*([] if marked else [change(PARKED, None, MARK)]), change("tech_status", vm.tech_status, STOPPED)]
+    changes = [
+        *([] if marked else [change(OFFICE_HOURS_MARK, None, MARK)]),
+        change("tech_status", vm.tech_status, STOPPED),
+    ]
     return VmPlan(action="update", changes=changes, stages=["power_off"])
 
 
 def _plan_start(vm: Compute) -> VmPlan:
-    if PARKED not in vm.tags:
+    if OFFICE_HOURS_MARK not in vm.tags:
         return VmPlan(notes=[office_hours.NOT_OURS] if vm.tech_status == STOPPED else [])
-    plan = VmPlan(action="update", changes=[change(PARKED, MARK, None)], stages=[CLEAR_MARK])
+    plan = VmPlan(action="update", changes=[change(OFFICE_HOURS_MARK, MARK, None)], stages=[CLEAR_MARK])
     if vm.tech_status in (STARTED, PAUSED):
         plan.notes.append("it has been started since it was stopped")
     else:
@@ -76,25 +79,25 @@ def _plan_start(vm: Compute) -> VmPlan:
     return plan
 
 
-class ParkedVm(Kvmvm):
+class OfficeHoursKvmvm(Kvmvm):
     """`decort_kvmvm`'s power calls and waits, under the rules of office hours."""
 
-    stages = (*Kvmvm.stages, CLEAR_MARK)  # type: ignore[assignment]
+    stages = ("power_off", "power", CLEAR_MARK)  # type: ignore[assignment]
 
     async def observe(self) -> None:
         # A VM that is stuck between two states must not hold up the plan of the others.
         await self._find(wait=False)
 
     def decide(self) -> VmPlan:
-        return plan_parking(self.found, stop=self.spec.state == "poweredoff")
+        return plan_office_hours(self.found, stop=self.spec.state == "poweredoff")
 
     def outputs(self) -> dict[str, Any]:
         return self.found.model_dump(include={"id", "name", "rg_id", "tech_status"}) if self.found else {}
 
     async def power_off(self) -> None:
         if await self._still_planned("power_off"):
-            if PARKED not in self._vm.tags:
-                await self._write("compute/tagAdd", {"computeId": self._vm.id, "key": PARKED, "value": MARK})
+            if OFFICE_HOURS_MARK not in self._vm.tags:
+                await self._write("compute/tagAdd", {"computeId": self._vm.id, "key": OFFICE_HOURS_MARK, "value": MARK})
             await self._reach(STOPPED)
 
     async def power(self) -> None:
@@ -102,8 +105,8 @@ class ParkedVm(Kvmvm):
             await self._reach(STARTED)
 
     async def clear_mark(self) -> None:
-        if PARKED in self._vm.tags:
-            await self._write("compute/tagRemove", {"computeId": self._vm.id, "key": PARKED})
+        if OFFICE_HOURS_MARK in self._vm.tags:
+            await self._write("compute/tagRemove", {"computeId": self._vm.id, "key": OFFICE_HOURS_MARK})
 
     async def _still_planned(self, stage: str) -> bool:
         """Once any passing state is over: the platform takes no call until then."""

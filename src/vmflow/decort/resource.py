@@ -4,17 +4,17 @@ import asyncio
 import re
 import time
 from abc import abstractmethod
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Hashable, Mapping, Sequence
 from typing import Any, ClassVar, Generic, TypeVar
 
-from vmflow.core.errors import InvalidInput, MissingDependency, PlatformError, TransientError
+from vmflow.core.errors import InvalidInput, MissingDependency, NotDelivered, PlatformError, TransientError
 from vmflow.core.plan import Target
 from vmflow.core.resource import Kept, Resource
 from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
 from vmflow.decort.api.cloud import Cloud, matches, only
 from vmflow.decort.api.lookups import ANY_AGE, together
 from vmflow.decort.api.records import BINNED, USABLE, Entity, Group
-from vmflow.decort.spec import InAccount, InGroup
+from vmflow.decort.spec import InAccount, InGroup, by_id
 
 S = TypeVar("S", bound=InAccount)
 E = TypeVar("E", bound=Entity)
@@ -48,22 +48,28 @@ class DecortResource(Resource[S, Cloud], Generic[S, E]):
         )
 
     @classmethod
-    def is_wrong_anyway(cls, error: InvalidInput, unknown: Collection[str]) -> bool:
+    def error_is_certain(cls, error: InvalidInput, unknown: Collection[str]) -> bool:
         if isinstance(error, MissingDependency):
             return error.target.type != cls.kind  # Its own kind: what creating it takes may be among the unknown.
         return any(not problem.path or problem.path[0] not in unknown for problem in error.problems)
 
     @abstractmethod
-    async def _neighbours(self, since: float) -> Sequence[E]:
+    async def _candidates(self, since: float) -> Sequence[E]:
         """The listed objects among which this one is, if it exists."""
 
     @abstractmethod
     async def _delete(self, entity_id: int, *, permanently: bool) -> None: ...
 
+    def identities(self) -> list[Hashable]:
+        """One step may give the name, and another the id."""
+        if self.spec.state == "check":
+            return []
+        entity_id = self.outputs().get("id")
+        return [*super().identities(), *([by_id(self.kind, entity_id)] if entity_id else [])]
+
     async def remove(self) -> None:
         if "remove" in self.plan.stages and self.found:
-            permanently = getattr(self.spec, "permanently", None) is not False
-            await self._remove(self.found, permanently=permanently, wait=self.spec.wait)
+            await self._remove(self.found, permanently=not self.spec.uses_recycle_bin, wait=self.spec.wait)
             self.plan.stages.remove("remove")
 
     async def remove_created(self) -> bool:
@@ -93,7 +99,7 @@ class DecortResource(Resource[S, Cloud], Generic[S, E]):
 
     async def _look_up(self, since: float) -> E | None:
         """The listed record: a live one before one in the recycle bin, and that before the last one destroyed."""
-        named = [each for each in await self._neighbours(since) if matches(each, self.spec.id, self.spec.name)]
+        named = [each for each in await self._candidates(since) if matches(each, self.spec.id, self.spec.name)]
         holding = [each for each in named if each.live or (self.names_are_unique and not each.gone)]
         return only(holding, self.noun, "id") or max(named, key=lambda each: (not each.gone, each.id), default=None)
 
@@ -109,7 +115,7 @@ class DecortResource(Resource[S, Cloud], Generic[S, E]):
             return listed
 
     async def _listed(self, entity_id: int) -> E | None:
-        return next((each for each in await self._neighbours(time.monotonic()) if each.id == entity_id), None)
+        return next((each for each in await self._candidates(time.monotonic()) if each.id == entity_id), None)
 
     async def _find(self, *, wait: bool = True) -> None:
         """Set `found`, once any passing state is over."""
@@ -161,8 +167,6 @@ class DecortResource(Resource[S, Cloud], Generic[S, E]):
 
     async def _create(self, call: str, form: Mapping[str, Any], private: Sequence[str] = ()) -> int:
         """Send a create call, and return the id of the one object that comes of it."""
-        from vmflow.decort.api.transport import NotDelivered
-
         self.report(f"creating the {self.noun}")
         self.wrote = True
         try:

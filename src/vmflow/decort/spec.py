@@ -3,7 +3,7 @@
 import ipaddress
 import re
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
 
@@ -55,10 +55,13 @@ def by_id(kind: str, entity_id: int) -> Target:
 class InAccount(Spec):
     """Something that is known by its id, or by its name in an account."""
 
-    id: Positive | None = Field(None, description="The id of one that exists. It beats the name.")
-    name: Text | None = Field(None, description="Its name, matched exactly. Needed to create it.")
-    account_id: Positive | None = Field(None, description="The id of the account. It beats `account_name`.")
-    account_name: Text | None = Field(None, description="The name of the account.")
+    id: Positive | None = Field(default=None, description="The id of one that exists. It beats the name.")
+    name: Text | None = Field(default=None, description="Its name, matched exactly. Needed to create it.")
+    account_id: Positive | None = Field(default=None, description="The id of the account. It beats `account_name`.")
+    account_name: Text | None = Field(default=None, description="The name of the account.")
+
+    if TYPE_CHECKING:
+        state: str  # Each kind has its own choices, and its own place for them among the options.
 
     _is_teardown: bool = PrivateAttr(False)
 
@@ -75,6 +78,14 @@ class InAccount(Spec):
     def _missing_owner(self) -> Iterator[tuple[str, str]]:
         if not self.account_id and not self.account_name:
             yield "account_name", f"{MISSING}, unless account_id is given"
+
+    @property
+    def removes(self) -> bool:
+        return self.state == "absent"
+
+    @property
+    def uses_recycle_bin(self) -> bool:
+        return False
 
     @property
     def account(self) -> str:
@@ -102,8 +113,8 @@ class InAccount(Spec):
 class InGroup(InAccount):
     """Something that is known by its id, or by its name in a resource group."""
 
-    rg_id: Positive | None = Field(None, description="The id of the resource group. It beats `rg_name`.")
-    rg_name: Text | None = Field(None, description="The name of the resource group. It needs the account too.")
+    rg_id: Positive | None = Field(default=None, description="The id of the resource group. It beats `rg_name`.")
+    rg_name: Text | None = Field(default=None, description="The name of the resource group. It needs the account too.")
 
     def _missing_owner(self) -> Iterator[tuple[str, str]]:
         if not self.rg_id:

@@ -31,7 +31,7 @@ class _Item:
     def bind(self, outputs: Outputs, secrets: Secrets) -> Binding:
         binding = Binding(*self.draft.bind(outputs, secrets))
         # Checked here, because the outputs of other steps can still turn into options.
-        if self.confined and binding.spec and (found := list(binding.spec.overreach())):
+        if self.confined and binding.spec and (found := list(binding.spec.operator_only())):
             raise InvalidInput(*(self.draft.place(tuple(field.split(".")), why) for field, why in found))
         return binding
 
@@ -202,19 +202,19 @@ class Assembly:
 
     def _preview(self, key: str) -> None:
         item, node = self._items[key], self.nodes[key]
-        foreseen = {}
+        placeholders = {}
         for _, reference in item.draft.references:
             source = item.draft.sources.get(reference)
             # One value has one stand-in, so two steps that name an object by the same reference are seen to.
             meaning = (key,) if reference.root == "broken" else (reference.root, source, reference.path)
-            foreseen[reference] = self._stand_ins.setdefault(meaning, f"{PLACEHOLDER}{len(self._stand_ins):04}")
+            placeholders[reference] = self._stand_ins.setdefault(meaning, f"{PLACEHOLDER}{len(self._stand_ins):04}")
             # A claim that is named by reference is mounted all the same, and the step that makes it has to know.
             target = self.nodes[source].target if isinstance(source, str) else None
             if target and reference.path == ("name",) and not target.name.startswith("#"):
-                foreseen[reference] = target.name
+                placeholders[reference] = target.name
             elif target and reference.path == ("namespace",) and target.scope:
-                foreseen[reference] = target.scope
-        spec, problems = item.draft.preview(foreseen)
+                placeholders[reference] = target.scope
+        spec, problems = item.draft.preview(placeholders)
         for problem in problems:
             self._faults[item.group.id, problem.path].setdefault(key, []).append(problem.message)
         if spec is not None:

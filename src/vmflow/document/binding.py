@@ -7,7 +7,7 @@ from pydantic import SecretStr
 
 from vmflow.core.errors import InvalidInput, Problem
 from vmflow.core.secrets import remember
-from vmflow.core.spec import MISSING, Options
+from vmflow.core.spec import Options
 from vmflow.document.model import Outputs, Secrets
 from vmflow.document.references import BROKEN, Reference, Template, Unusable, dig, fill, references_in
 from vmflow.document.tree import Where, adopt
@@ -36,12 +36,12 @@ class Draft(Generic[OptionsT]):
     def secret_names(self) -> set[str]:
         return {str(reference.path[0]) for _, reference in self.references if reference.root == "secrets"}
 
-    def preview(self, foreseen: Mapping[Reference, str]) -> tuple[OptionsT | None, list[Problem]]:
+    def preview(self, placeholders: Mapping[Reference, str]) -> tuple[OptionsT | None, list[Problem]]:
         """What can be told before the run: a likeness of the result, placeholders in it, and the certain problems."""
         if not self.references:
             self._settled, problems = self._parse(self.options)
             return self._settled, self._placed(problems)
-        trial = _with_placeholders(self.options, foreseen)
+        trial = _with_placeholders(self.options, placeholders)
         likeness, doubts = self._parse(trial)
         if likeness is not None:
             return likeness, []
@@ -109,12 +109,14 @@ def _without(options: dict[str, Any], keys: set[str]) -> dict[str, Any]:
     return {key: value for key, value in options.items() if key not in keys}
 
 
-def _with_placeholders(tree: Any, foreseen: Mapping[Reference, str]) -> Any:
+def _with_placeholders(tree: Any, placeholders: Mapping[Reference, str]) -> Any:
     if isinstance(tree, Template):
-        return "".join(part if isinstance(part, str) else foreseen.get(part, PLACEHOLDER) for part in tree.parts)
+        return "".join(part if isinstance(part, str) else placeholders.get(part, PLACEHOLDER) for part in tree.parts)
     if isinstance(tree, dict):
-        return {_with_placeholders(key, foreseen): _with_placeholders(item, foreseen) for key, item in tree.items()}
-    return [_with_placeholders(item, foreseen) for item in tree] if isinstance(tree, list) else tree
+        return {
+            _with_placeholders(key, placeholders): _with_placeholders(item, placeholders) for key, item in tree.items()
+        }
+    return [_with_placeholders(item, placeholders) for item in tree] if isinstance(tree, list) else tree
 
 
 def _is_own_fault(problem: Problem, tree: Any) -> bool:
@@ -123,10 +125,8 @@ def _is_own_fault(problem: Problem, tree: Any) -> bool:
         if isinstance(tree, dict) and part not in tree:
             given = {str(key).lower() for key in tree}
             absent = depth == len(problem.path) and str(part).lower() not in given and BROKEN not in tree
-            return absent and depth > 1 and problem.message == MISSING
+            return absent and depth > 1 and problem.about == "absence"
         if not (isinstance(tree, dict) or (isinstance(tree, list) and isinstance(part, int) and part < len(tree))):
             return False
         tree = tree[part]  # type: ignore[index]
-    if problem.message.startswith("unknown option"):
-        return True
-    return problem.message.startswith("expected") and not any(references_in(tree))
+    return problem.about == "key" or (problem.about == "value" and not any(references_in(tree)))

@@ -6,7 +6,7 @@ from typing import Any
 
 from vmflow.core.errors import InvalidInput
 from vmflow.core.plan import Role, Target
-from vmflow.core.resource import AnyResource, Platform
+from vmflow.core.resource import AnyResource, Platform, Veto
 from vmflow.core.spec import Options, Spec
 
 Outputs = Mapping[str, Mapping[str, Any]]
@@ -49,6 +49,7 @@ class Step:
     location: str = ""
     after: frozenset[str] = frozenset()
     """The keys of steps that end first, and whose failure is no reason to skip this one."""
+    veto: Veto | None = None
 
 
 @dataclass(frozen=True)

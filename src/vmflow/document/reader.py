@@ -3,7 +3,7 @@
 No message here quotes the file: a password that begins with `*` or `!` is a syntax error, too.
 """
 
-import codecs
+import json
 import math
 import re
 from collections.abc import Iterator
@@ -29,12 +29,6 @@ from vmflow.document.tree import (
 )
 
 _TOO_LARGE = f"larger than {MAX_BYTES // 2**20} MB; split the pipeline, or use for_each for steps that are alike"
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 _NULLS = {"", "~", "null", "Null", "NULL"}
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _INTEGERS = (
@@ -58,7 +52,8 @@ _SYNTAX_ADVICE = {
 }
 
 
-def read_file(path: Path) -> Any:
+def read_file(path: Path, *, quote_keys: bool = True) -> Any:
+    """Without `quote_keys`, an error repeats nothing at all of what the file holds."""
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -67,15 +62,15 @@ def read_file(path: Path) -> Any:
         raise InvalidInput(Problem(f"cannot be read: {reason}", location=str(path))) from None
     if len(content) > MAX_BYTES:
         raise InvalidInput(Problem(_TOO_LARGE, location=str(path)))
-    return read_text(_decode(content, str(path)), str(path))
+    return read_text(_decode(content, str(path)), str(path), quote_keys=quote_keys)
 
 
-def read_text(text: str, source: str) -> Any:
+def read_text(text: str, source: str, *, quote_keys: bool = True) -> Any:
     """The one document in the text, or None if there is none. `source` names it in locations."""
     if len(text) > MAX_BYTES:
         raise InvalidInput(Problem(_TOO_LARGE, location=source))
     text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    composer = _Composer(source, text)
+    composer = _Composer(source, text, quote_keys)
     try:
         return composer.document()
     except ReaderError as error:
@@ -101,10 +96,8 @@ def plain_scalar(text: str) -> str:
 
 
 def _decode(content: bytes, source: str) -> str:
-    unmarked = "utf-16-be" if content[:1] == b"\0" else "utf-16-le" if content[1:2] == b"\0" else "utf-8"
-    encoding = next((name for mark, name in _BYTE_ORDER_MARKS.items() if content.startswith(mark)), unmarked)
     try:
-        return content.decode(encoding)
+        return content.decode(json.detect_encoding(content))
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
     raise InvalidInput(Problem("the encoding is not UTF-8 or UTF-16; save it as UTF-8", location=f"{source}:{line}"))
@@ -136,7 +129,8 @@ class _Anchored(NamedTuple):
 class _Composer:
     """Builds the tree from the parser's events. An alias shares its anchor's value, but counts in full."""
 
-    def __init__(self, source: str, text: str) -> None:
+    def __init__(self, source: str, text: str, quote_keys: bool) -> None:
+        self._quote_keys = quote_keys
         self.source = source
         self.line = 0
         self._events: Iterator[Any] = YAML(typ="safe", pure=True).parse(text)
@@ -228,7 +222,8 @@ class _Composer:
                 self._complain(event, "put a space after the colon that follows a key")
             elif key in entries:
                 first = entries.locations[key].rpartition(":")[2]
-                self._complain(event, f"{key} is given twice, first on line {first}; keep one")
+                shown = key if self._quote_keys else "a key"
+                self._complain(event, f"{shown} is given twice, first on line {first}; keep one")
             else:
                 entries.put(str(key), value, self._at(event))
         for base in inherited:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 from typing import Any
@@ -81,9 +81,6 @@ class Trust:
 FULL = Trust()
 
 
-_REPEATED_KEY = re.compile(r"^.*(?= is given twice)", re.DOTALL)
-
-
 def read_named_file(path: Path) -> Any:
     """A pipeline file that anyone may have named. Of any other file, not even a key may show in an error."""
     refusal = InvalidInput(
@@ -93,13 +90,7 @@ def read_named_file(path: Path) -> Any:
         raise refusal
     if os.path.exists(path) and not os.path.isfile(path):  # noqa: PTH110, PTH113 (these never raise)
         raise refusal
-    try:
-        document = read_file(path)
-    except InvalidInput as error:
-        # Of all that the reader says, only this quotes the file.
-        raise InvalidInput(
-            *(replace(p, message=_REPEATED_KEY.sub("a key", p.message)) for p in error.problems)
-        ) from None
+    document = read_file(path, quote_keys=False)
     if not _is_pipeline(document):
         raise refusal
     return document

@@ -5,14 +5,13 @@ import contextlib
 from functools import partial
 from typing import Any
 
-from vmflow.core.errors import ConsentNeeded, InvalidInput, PlatformError, describe
-from vmflow.core.resource import BUILD, AnyResource
+from vmflow.core.errors import InvalidInput, PlatformError, describe
+from vmflow.core.resource import AnyResource
 from vmflow.core.result import Result, StepResult
-from vmflow.core.waiting import Verdict, waiting
+from vmflow.core.waiting import Verdict
 from vmflow.document.model import Step
 from vmflow.engine.planned import PlannedRun
-from vmflow.engine.report import CLEANED_UP
-from vmflow.engine.runner import DIRECT, Guard, Listener, Runner, walk
+from vmflow.engine.runner import DIRECT, Guard, Listener, Runner, Turn, walk
 from vmflow.engine.sharing import SharedRun, shared_runs
 
 
@@ -20,6 +19,7 @@ class Apply:
     """One pass over the planned steps."""
 
     def __init__(self, run: PlannedRun, runner: Runner, listeners: list[Listener], guard: Guard) -> None:
+        self.cleaned_up = 0
         self._run = run
         self._steps = run.pipeline.steps
         self._runner = runner
@@ -83,17 +83,7 @@ class Apply:
         resource.listeners.append(partial(self._moved, step.key))
         after = [] if shared else [self._begun[need] for need in step.needs if need in self._begun]
         try:
-            if not as_planned:
-                await runner.stage(BUILD, resource, step.retries, after)
-            if await self._guard.cover(resource):
-                await runner.stage(BUILD, resource, step.retries)
-            if resource.plan.blocked:
-                raise ConsentNeeded(f"{resource.label}: {resource.plan.blocked}")
-            for stage in resource.stages:
-                if stage in resource.plan.stages:
-                    self._moved(step.key, waiting(stage.replace("_", " ")))
-                    await self._guard.admit()
-                    await runner.stage(stage, resource, step.retries)
+            await runner.carry_out(Turn(resource, self._guard, step.retries, after, is_planned=as_planned is not None))
         except Exception as error:
             return resource.result(describe(error))
         result = resource.result()
@@ -139,7 +129,8 @@ class Apply:
                     if resource.wrote:
                         await self._guard.admit()
                     if await resource.remove_created():
-                        self._results[key].notes.append(CLEANED_UP)
+                        self.cleaned_up += 1
+                        self._results[key].notes.append("created by this run, and removed again because it failed")
                     elif resource.wrote:
                         self._results[key].notes.append("left by the clean-up: not known to be this run's creation")
                 except Exception as error:

@@ -9,7 +9,7 @@ from vmflow.core.spec import Spec
 from vmflow.document.model import Binding, Pipeline, Step
 
 
-def undoing(pipeline: Pipeline, bindings: Mapping[str, Binding]) -> tuple[Pipeline, dict[str, Kept]]:
+def reversed_for_destroy(pipeline: Pipeline, bindings: Mapping[str, Binding]) -> tuple[Pipeline, dict[str, Kept]]:
     """The steps in reverse, each removing what it could create; and those of them that must be left alone."""
     dependants: dict[str, set[str]] = {key: set() for key in pipeline.steps}
     for step in pipeline.steps.values():

@@ -16,8 +16,6 @@ from vmflow.kinds import PLATFORMS
 
 __all__ = ["examine"]
 
-_CHECKUPS: dict[Platform, str] = {"kubernetes": "vmflow.kube.doctor", "decort": "vmflow.decort.doctor"}
-
 
 async def examine(pipeline: Pipeline | None, vault: Vault, seconds: float) -> list[Finding]:
     """Never raises: whatever goes wrong is a finding. Each check has `seconds` to answer."""
@@ -40,7 +38,7 @@ async def _platform(
     if pipeline:
         connections = [each for each in pipeline.connections.values() if each.platform == platform]
     else:
-        connections = [connection_from(platform)] if _checkup(platform).is_configured() else []
+        connections = [connection_from(platform)] if _doctor(platform).is_configured() else []
     if not connections:
         return [Check(platform).skipped("the file does not use it" if pipeline else "not configured")]
     return await together(_connection(each, pipeline, secrets, vault, seconds) for each in connections)
@@ -61,7 +59,7 @@ async def _connection(
         found = await Check("login").run(connect(), seconds, remedy)
         if session is not None:
             steps, unknown = _steps(pipeline, connection, secrets) if pipeline else (None, [])
-            found = [*await _checkup(connection.platform).examine(session, steps, seconds), *unknown]
+            found = [*await _doctor(connection.platform).examine(session, steps, seconds), *unknown]
     return [finding.model_copy(update={"check": f"{connection.name}: {finding.check}"}) for finding in found]
 
 
@@ -86,5 +84,5 @@ def _steps(
     return known, found
 
 
-def _checkup(platform: Platform) -> Any:
-    return import_module(_CHECKUPS[platform])
+def _doctor(platform: Platform) -> Any:
+    return import_module(PLATFORMS[platform].doctor)

@@ -1,9 +1,9 @@
 """How what exists differs from a pipeline, and the part of that which may be put right with nobody watching."""
 
 import asyncio
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
-from typing import Any, get_args
+from typing import Any
 
 from vmflow.core.errors import NotReady
 from vmflow.core.plan import Plan
@@ -18,7 +18,7 @@ __all__ = ["Drift", "for_survey", "survey"]
 
 _GRACE = 2
 """Seconds for which an object that is not ready is watched, to learn why."""
-_PARKED = "left alone: office hours have stopped it"
+_STOPPED_BY_OFFICE_HOURS = "left alone: office hours have stopped it"
 
 
 @dataclass
@@ -57,7 +57,7 @@ async def survey(pipeline: Pipeline, run: Run) -> Drift:
         key: resource
         for key, result in results.items()
         if last[key] == key and result.status == "unchanged"
-        if (resource := run.planned[key].resource) and resource.plan.stages and not resource.parked
+        if (resource := run.planned[key].resource) and resource.plan.stages and not resource.stopped_by_office_hours
     }
     reasons = dict(zip(unsettled, await asyncio.gather(*map(_why_not_ready, unsettled.values())), strict=True))
     not_ready = [key for key, reason in reasons.items() if reason]
@@ -74,11 +74,7 @@ def _unattended(step: Step, known: Outputs, **options: Any) -> Step:
         binding = step.bind({**known, **outputs} if known else outputs, secrets)
         if (spec := binding.spec) is None:
             return binding
-        update = {"allow_restart": False, "allow_data_loss": False, **options}
-        if getattr(spec, "state", None) == "restarted":
-            states = get_args(type(spec).model_fields["state"].annotation)
-            update["state"] = "started" if "started" in states else "poweredon"
-        return replace(binding, spec=spec.model_copy(update=update))
+        return replace(binding, spec=spec.unattended().model_copy(update=options))
 
     return replace(step, bind=bind)
 
@@ -88,23 +84,12 @@ def _last_steps(run: Run) -> dict[str, str]:
     by_name: dict[Hashable, str] = {}
     last = {}
     for key, step in reversed(list(run.pipeline.steps.items())):
-        names = [(step.connection, name) for name in _names(step, run.planned[key])]
+        resource = run.planned[key].resource
+        identities = resource.identities() if resource else list(filter(None, [step.target]))
+        names = [(step.connection, identity) for identity in identities]
         last[key] = next((by_name[name] for name in names if name in by_name), key)
         by_name.update(dict.fromkeys(names, last[key]))
     return last
-
-
-def _names(step: Step, planned: Planned) -> Iterator[Hashable]:
-    """What the step's object goes by. One step may give its name, and another its id."""
-    resource, outputs = planned.resource, planned.result.outputs
-    if resource and getattr(resource.spec, "state", None) == "check":
-        return
-    if step.target:
-        yield step.target
-    elif resource:
-        yield resource.label, getattr(resource.spec, "kind", "").lower(), getattr(resource.spec, "namespace", None)
-    if outputs.get("id"):
-        yield step.kind.kind, outputs["id"]
 
 
 def _judged(planned: Planned, superseded_by: str | None) -> StepResult:
@@ -115,8 +100,8 @@ def _judged(planned: Planned, superseded_by: str | None) -> StepResult:
         result = resource.result()
     if superseded_by:
         note = f"judged by {superseded_by}, the last step on this object"
-    elif resource and resource.parked:
-        note = _PARKED
+    elif resource and resource.stopped_by_office_hours:
+        note = _STOPPED_BY_OFFICE_HOURS
     else:
         return result
     return StepResult(kind=result.kind, status="unchanged", outputs=result.outputs, notes=[note])
@@ -126,12 +111,12 @@ async def _why_not_ready(resource: AnyResource) -> str | None:
     """Only waits are run, since they only read."""
     resource.waiter = Waiter(resource.label, _GRACE, resource.spec.fail_after, resource.report)
     for stage in resource.plan.stages:
-        if not stage.startswith("wait_for_"):
+        if stage not in resource.read_only_stages:
             return f"it still needs the stage {stage}; an apply will finish it"
         try:
             await resource.perform(stage)
         except NotReady as error:
-            return str(error).removeprefix(f"{resource.label}: ").removeprefix(f"timed out after {_GRACE} s: ")
+            return error.reason
     return None
 
 
@@ -152,7 +137,7 @@ def _repairs(pipeline: Pipeline, run: Run, results: dict[str, StepResult], chain
             elif key in chained and (resource is None or result.action == "create"):
                 reason = "it takes several steps in order to make this object"
             if reason is None:
-                steps[key] = replace(_unattended(step, known), kind=_guarded(step.kind), needs=needs)
+                steps[key] = replace(_unattended(step, known), veto=_veto, needs=needs)
                 after[key] = frozenset({key})
                 continue
             result.notes.append(f"not for an automatic repair: {reason}")
@@ -169,13 +154,6 @@ def _objection(plan: Plan) -> str | None:
     return plan.blocked
 
 
-def _guarded(kind: type[AnyResource]) -> type[AnyResource]:
-    """The kind, made to think again: a repair looks anew once it has its locks, and much can happen before then."""
-
-    def decide(self: AnyResource) -> Plan:
-        plan = kind.decide(self)
-        if not self.wrote and (reason := _PARKED if self.parked else _objection(plan)):
-            return replace(plan, action="none", changes=[], stages=[], blocked=None, notes=[reason])
-        return plan
-
-    return type(kind.__name__, (kind,), {"decide": decide})
+def _veto(resource: AnyResource) -> str | None:
+    """A repair looks anew once it has its locks, and much can happen before then."""
+    return _STOPPED_BY_OFFICE_HOURS if resource.stopped_by_office_hours else _objection(resource.plan)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 
 from vmflow.core.errors import InvalidInput, Problem
-from vmflow.core.office_hours import Match, PowerAction, opts_out
+from vmflow.core.office_hours import Match, OfficeHoursAction, opts_out
 from vmflow.core.resource import Platform
 from vmflow.core.selectors import LabelSelector
 from vmflow.core.spec import Options
@@ -19,7 +19,7 @@ from vmflow.engine.sessions import Vault, open_session
 from vmflow.kube.fields import DnsLabel, OneOrMany
 from vmflow.kube.office_hours import matches as kube
 
-__all__ = ["MAX_TARGETS", "PowerRequest", "power_pipeline"]
+__all__ = ["MAX_TARGETS", "OfficeHoursRequest", "office_hours_pipeline"]
 
 MAX_TARGETS = 50
 
@@ -35,14 +35,14 @@ def _readable(selector: str) -> str:
 _Selector = Annotated[Text, AfterValidator(_readable)]
 
 
-class PowerRequest(Options):
-    action: Annotated[PowerAction, any_case(PowerAction)]
-    namespaces: Annotated[list[DnsLabel], OneOrMany] = Field([])
+class OfficeHoursRequest(Options):
+    action: Annotated[OfficeHoursAction, any_case(OfficeHoursAction)]
+    namespaces: Annotated[list[DnsLabel], OneOrMany] = Field(default=[])
     selector: _Selector | None = None
-    tags: dict[Text, Text] = Field({})
+    tags: dict[Text, Text] = Field(default={})
     account_name: Text | None = None
     rg_name: Text | None = None
-    groups: Annotated[list[_Selector], OneOrMany] = Field([])
+    groups: Annotated[list[_Selector], OneOrMany] = Field(default=[])
     max_targets: Annotated[Integer, Field(ge=1)] = MAX_TARGETS
     wait_timeout: Seconds | None = None
     kubernetes_connection: Text | None = None
@@ -74,7 +74,7 @@ class PowerRequest(Options):
         return " and ".join(f"{what} in {where}" for what, where in places if what)
 
 
-async def power_pipeline(request: PowerRequest, vault: Vault) -> Pipeline:
+async def office_hours_pipeline(request: OfficeHoursRequest, vault: Vault) -> Pipeline:
     """It only reads. Each step looks at its object again when its turn comes."""
     blocks: dict[Platform, str | None] = {}
     if request.selector:
@@ -92,7 +92,7 @@ async def power_pipeline(request: PowerRequest, vault: Vault) -> Pipeline:
     return Pipeline(f"power {request.scope}", _in_order(request, matches), connections)
 
 
-async def _find(request: PowerRequest, connection: Connection, vault: Vault) -> list[Match]:
+async def _find(request: OfficeHoursRequest, connection: Connection, vault: Vault) -> list[Match]:
     async with AsyncExitStack() as stack:
         session: Any = await open_session(connection, {}, vault, stack)
         if connection.platform == "decort":
@@ -102,7 +102,7 @@ async def _find(request: PowerRequest, connection: Connection, vault: Vault) -> 
         return await kube.find_matches(session, request.action, selector, request.namespaces, request.wait_timeout)
 
 
-def _in_order(request: PowerRequest, matches: list[Match]) -> dict[str, Step]:
+def _in_order(request: OfficeHoursRequest, matches: list[Match]) -> dict[str, Step]:
     selectors = {text: LabelSelector.parse(text) for text in request.groups}
     groups: dict[str | None, list[Match]] = {name: [] for name in (*selectors, None)}
     for match in sorted(matches, key=lambda match: (match.kind.kind, match.name)):

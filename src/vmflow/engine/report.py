@@ -8,8 +8,6 @@ from typing import Any
 from vmflow.core.result import KNOWN_AFTER_APPLY, Change, Result, StepResult
 from vmflow.core.secrets import HIDDEN
 
-CLEANED_UP = "created by this run, and removed again because it failed"
-
 _PAST = {"create": "created", "update": "updated", "replace": "replaced", "delete": "deleted"}
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*_{}\[\]()<>#+!|~&$:@]")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
@@ -54,12 +52,11 @@ def tally(result: Result, *, planned: bool) -> str:
     return ", ".join(f"{count} {what}" for what, count in counts.items()) or "no steps"
 
 
-def failure(result: Result) -> str:
+def failure(result: Result, cleaned_up: int = 0) -> str:
     """Why the run is red, for its final state: the first few causes."""
     errors = [f"{key}: {step.error}" for key, step in result.steps.items() if step.error]
     more = [f"and {len(errors) - 3} more"] if len(errors) > 3 else []
-    removed = sum(CLEANED_UP in step.notes for step in result.steps.values())
-    clean_up = [f"The clean-up removed {removed} that this run had created."] if removed else []
+    clean_up = [f"The clean-up removed {cleaned_up} that this run had created."] if cleaned_up else []
     return "\n".join([f"{result.pipeline}: {tally(result, planned=False)}", *errors[:3], *more, *clean_up])
 
 

@@ -12,9 +12,9 @@ from vmflow.core.result import KNOWN_AFTER_APPLY, Result, StepResult, change
 from vmflow.core.spec import Spec
 from vmflow.document.model import Binding, Pipeline, Secrets, Step
 from vmflow.engine.apply import Apply
-from vmflow.engine.destroy import undoing
+from vmflow.engine.destroy import reversed_for_destroy
 from vmflow.engine.planned import Planned
-from vmflow.engine.runner import DIRECT, UNGUARDED, Guard, Listener, Runner, walk
+from vmflow.engine.runner import DIRECT, UNGUARDED, Guard, Listener, Runner, perform_with_retries, walk
 from vmflow.engine.sessions import Vault, fetch_secrets, open_session
 from vmflow.engine.upstream import Upstream, Upstreams
 
@@ -34,6 +34,8 @@ class Run:
         self.pipeline = pipeline
         self.planned: dict[str, Planned] = {}
         self.sessions: dict[str, Session] = {}
+        self.cleaned_up = 0
+        """How many of its own creations the clean-up after a failure has removed."""
         self._destroy = destroy
         self._consent = {
             name: True
@@ -53,7 +55,7 @@ class Run:
             for name, connection in self.pipeline.connections.items():
                 self.sessions[name] = await open_session(connection, self._secrets, self._vault, stack)
             if self._destroy:
-                await self._turn_around()
+                await self._reverse_for_destroy()
             self._stack = stack.pop_all()
         return self
 
@@ -94,7 +96,10 @@ class Run:
         """Carry out the plan. A step that fails is in the result, not raised."""
         if not self.planned:
             await self.plan()
-        return await Apply(self, runner, list(listeners), guard).run(clean_up_on_failure)
+        applying = Apply(self, runner, list(listeners), guard)
+        result = await applying.run(clean_up_on_failure)
+        self.cleaned_up = applying.cleaned_up
+        return result
 
     def summarise(self, results: dict[str, StepResult]) -> Result:
         steps = {key: results[key] for key in self.pipeline.steps}
@@ -112,35 +117,35 @@ class Run:
         return binding
 
     def resource(self, step: Step, spec: Spec) -> AnyResource:
-        return step.kind(spec, self.sessions[step.connection], used_as=step.used_as)
+        return step.kind(spec, self.sessions[step.connection], used_as=step.used_as, veto=step.veto)
 
     def is_kept(self, step: Step) -> bool:
         return step.key in self._kept
 
-    async def _turn_around(self) -> None:
+    async def _reverse_for_destroy(self) -> None:
         steps = self.pipeline.steps
         if any(self.bind(step, {}).unknown for step in steps.values()):
             # Which objects the steps mean can depend on the outputs of those that still exist.
             await self.plan()
         bindings = {key: self.bind(step, self._outputs) for key, step in steps.items()}
-        self.pipeline, self._kept = undoing(self.pipeline, bindings)
+        self.pipeline, self._kept = reversed_for_destroy(self.pipeline, bindings)
         self.planned = {}
 
     async def _plan_step(self, step: Step) -> None:
         upstream = self._upstreams.of(step)
         try:
-            planned = await self._foresee(step, upstream)
+            planned = await self._observe_and_plan(step, upstream)
         except Exception as error:
             refused = isinstance(error, InvalidInput)
-            located = refused and step.location and not str(error).startswith(step.location.rpartition(":")[0])
-            message = f"{step.location}: {error}" if located else describe(error)
+            lacks_location = isinstance(error, InvalidInput) and not any(each.location for each in error.problems)
+            message = f"{step.location}: {error}" if lacks_location and step.location else describe(error)
             planned = Planned(StepResult(kind=step.kind.kind, status="failed", error=message), refused=refused)
         planned.may_move = bool(upstream)
         self._upstreams.record(step, busy=not planned.is_idle, changes=planned.result.status != "unchanged")
         self.planned[step.key] = planned
         self._outputs[step.key] = planned.result.outputs
 
-    async def _foresee(self, step: Step, upstream: Upstream) -> Planned:
+    async def _observe_and_plan(self, step: Step, upstream: Upstream) -> Planned:
         if kept := self._kept.get(step.key):
             return Planned(StepResult(kind=step.kind.kind, status="unchanged", notes=[kept.reason]))
         binding = self.bind(step, self._outputs)
@@ -154,10 +159,10 @@ class Run:
         resource = self.resource(step, binding.spec)
         resource.expected = upstream
         try:
-            await DIRECT.stage(BUILD, resource, step.retries)
+            await perform_with_retries(BUILD, resource, step.retries)
         except InvalidInput as error:
             expected = isinstance(error, MissingDependency) and error.target in upstream
-            may_clear = binding.unknown and not step.kind.is_wrong_anyway(error, binding.unknown)
+            may_clear = binding.unknown and not step.kind.error_is_certain(error, binding.unknown)
             if not (expected or may_clear or step.target in upstream):
                 raise
             later.action = "update" if step.target in upstream else "create"

@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass
 
 from vmflow.core.errors import TransientError
-from vmflow.core.resource import AnyResource
+from vmflow.core.resource import BUILD, AnyResource
 from vmflow.core.result import Result, StepResult
-from vmflow.core.retry import DEFAULT_RETRIES, stage_delay
+from vmflow.core.retry import DEFAULT_RETRIES, retry, stage_delay
 from vmflow.core.waiting import Verdict, fault
 from vmflow.document.model import Pipeline, Step
 
@@ -24,30 +25,6 @@ def walk(steps: Iterable[Step], visit: Callable[[Step], Awaitable[None]], tasks:
         visits[step.key] = tasks.create_task(in_turn(step))
 
 
-class Runner:
-    """Carries out stages directly. The flows use a subclass that makes each one a Prefect task run."""
-
-    async def stage(
-        self, stage: str, resource: AnyResource, retries: int | None, after: Sequence[AnyResource] = ()
-    ) -> None:
-        """`after` are the resources that this one had to wait for. They are done, and only draw the graph."""
-        for attempt in range(DEFAULT_RETRIES if retries is None else retries):
-            try:
-                await resource.perform(stage)
-                return
-            except TransientError as error:
-                resource.report(fault(f"{error}; trying again"))
-                await asyncio.sleep(stage_delay(attempt))
-        await resource.perform(stage)
-
-    async def share(self, label: str, until_done: Callable[[], Awaitable[None]]) -> None:
-        """Stand for many steps that are carried out directly. `until_done` raises if any of them failed."""
-        await until_done()
-
-
-DIRECT = Runner()
-
-
 class Guard:
     """Keeps other runs from what this one writes. This one guards nothing; the flows use a subclass with locks."""
 
@@ -60,6 +37,61 @@ class Guard:
 
 
 UNGUARDED = Guard()
+
+
+@dataclass
+class Turn:
+    """One step's turn in an apply. Its runner calls `plan`, and then asks `begins` of each stage in order."""
+
+    resource: AnyResource
+    guard: Guard
+    retries: int | None
+    after: Sequence[AnyResource]
+    """The resources that this one had to wait for. They are done, and only draw the graph."""
+    is_planned: bool
+    """Whether the resource's plan is still fresh."""
+
+    async def plan(self, build: Callable[[], Awaitable[object]]) -> None:
+        """Have a current plan, made under its locks. Raises if that plan may not be carried out."""
+        if not self.is_planned:
+            await build()
+        if await self.guard.cover(self.resource):
+            await build()
+        self.resource.require_consent()
+
+    async def begins(self, stage: str) -> bool:
+        """Whether the plan has work for the stage. If so, this returns once it is safe to write."""
+        if stage not in self.resource.plan.stages:
+            return False
+        self.resource.report(stage.replace("_", " "))
+        await self.guard.admit()
+        return True
+
+
+async def perform_with_retries(stage: str, resource: AnyResource, retries: int | None) -> None:
+    def delay(error: TransientError, pauses: int) -> float:
+        resource.report(fault(f"{error}; trying again"))
+        return stage_delay(pauses)
+
+    attempts = 1 + (DEFAULT_RETRIES if retries is None else retries)
+    await retry(lambda: resource.perform(stage), on=TransientError, delay=delay, attempts=attempts)
+
+
+class Runner:
+    """Carries out a step's stages directly. The flows use a subclass that runs the tasks of the kind's flow."""
+
+    async def carry_out(self, turn: Turn) -> None:
+        await turn.plan(lambda: perform_with_retries(BUILD, turn.resource, turn.retries))
+        for stage in turn.resource.stages:
+            if await turn.begins(stage):
+                await perform_with_retries(stage, turn.resource, turn.retries)
+
+    async def share(self, label: str, until_done: Callable[[], Awaitable[None]]) -> None:
+        """Stand for many steps that are carried out directly. `until_done` raises if any of them failed."""
+        await until_done()
+
+
+DIRECT = Runner()
 
 
 class Listener:

@@ -5,14 +5,12 @@ import os
 from collections import defaultdict
 from collections.abc import Awaitable, Iterable, Sequence
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 from vmflow.core.errors import PlatformError
 from vmflow.core.findings import Check, Finding, together
-from vmflow.core.resource import AnyResource
 from vmflow.core.spec import Spec, unknown_name
 from vmflow.kube.api.cluster import Cluster
-from vmflow.kube.api.discovery import scalable
 from vmflow.kube.api.objects import (
     DATA_VOLUMES,
     NAMESPACES,
@@ -28,8 +26,8 @@ from vmflow.kube.api.objects import (
     version_path,
 )
 from vmflow.kube.kinds.disk.status import is_default_class
-from vmflow.kube.kinds.scale.spec import K8sScaleSpec
-from vmflow.kube.needs import Choice, Needs, Permission, Purpose
+from vmflow.kube.needs import Choice, Lookup, Needs, Permission, Purpose
+from vmflow.kube.resource import KubeResource
 
 __all__ = ["examine", "is_configured"]
 
@@ -50,7 +48,7 @@ def is_configured() -> bool:
 
 
 async def examine(
-    cluster: Cluster, steps: Sequence[tuple[type[AnyResource], Spec]] | None, seconds: float
+    cluster: Cluster, steps: Sequence[tuple[type[KubeResource[Any]], Spec]] | None, seconds: float
 ) -> list[Finding]:
     """`steps` is None without a file."""
     login = Check("login")
@@ -58,13 +56,13 @@ async def examine(
     if found[0].status == "failed":
         return [*found, Check("cluster").skipped("the other checks need a login")]
 
-    needs, kinds = Needs(kubevirt=steps is None), Check("kinds to scale")
+    needs = Needs(kubevirt=steps is None)
     for kind, spec in steps or ():
-        if not isinstance(spec, K8sScaleSpec):
-            needs.add_object(kind, spec)
-    scalings = (_add_scaling(needs, cluster, spec) for _, spec in steps or () if isinstance(spec, K8sScaleSpec))
-    found += await together(kinds.run(each, seconds, "correct the step's kind or api_version") for each in scalings)
-    return found + await _Checkup(cluster, needs, seconds).run()
+        kind.add_needs(spec, needs)
+    found += await together(
+        Check(each.check).run(_look_up(each, cluster), seconds, each.remedy) for each in needs.lookups
+    )
+    return found + await _Checks(cluster, needs, seconds).run()
 
 
 async def _login(check: Check, cluster: Cluster) -> Finding:
@@ -81,12 +79,12 @@ async def _login(check: Check, cluster: Cluster) -> Finding:
     return check.ok(f"{(await client.login()).host}, Kubernetes {version}" + (f", as {user}" if user else ""))
 
 
-async def _add_scaling(needs: Needs, cluster: Cluster, spec: K8sScaleSpec) -> list[Finding]:
-    needs.add_scaling(await scalable(cluster, spec.kind, spec.api_version), spec.namespace or "")
+async def _look_up(lookup: Lookup, cluster: Cluster) -> list[Finding]:
+    await lookup.add(cluster)
     return []
 
 
-class _Checkup:
+class _Checks:
     def __init__(self, cluster: Cluster, needs: Needs, seconds: float) -> None:
         self._cluster = cluster
         self._needs = needs

@@ -217,14 +217,14 @@ OneOrMany = BeforeValidator(_as_list)
 class Expression(Options):
     key: LabelKey = Field(description="The label's key.")
     operator: Annotated[Operator, any_case(Operator)] = Field(description="How the label is tested.")
-    values: list[Text] | None = Field(None, description="What it is compared with.")
+    values: list[Text] | None = Field(default=None, description="What it is compared with.")
 
 
 class Selector(Options):
     aliases: ClassVar[dict[str, str]] = {"match_labels": "matchLabels", "match_expressions": "matchExpressions"}
 
-    matchLabels: Labels | None = Field(None, description="Labels that must all be there.")
-    matchExpressions: list[Expression] | None = Field(None, description="Tests that must all pass.")
+    matchLabels: Labels | None = Field(default=None, description="Labels that must all be there.")
+    matchExpressions: list[Expression] | None = Field(default=None, description="Tests that must all pass.")
 
     @classmethod
     def complete(cls, options: dict[str, Any]) -> dict[str, Any]:

@@ -6,21 +6,25 @@ from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from vmflow.core.errors import ConsentNeeded, InvalidInput, PlatformError, Problem, TransientError
-from vmflow.core.resource import BUILD, Resource
-from vmflow.core.retry import request_delay
-from vmflow.core.spec import Spec
+from vmflow.core.errors import InvalidInput, PlatformError, Problem, TransientError
+from vmflow.core.resource import BUILD, Kept, Resource
+from vmflow.core.retry import request_delay, retry
 from vmflow.core.waiting import READY, Verdict, waiting
 from vmflow.kube.api.cluster import Cluster
 from vmflow.kube.api.merge import merge_patch
 from vmflow.kube.api.objects import NAMESPACES, Api, Object, dig, name_of, uid_of
 from vmflow.kube.api.redaction import redacted
+from vmflow.kube.api.rules import FieldRules
 from vmflow.kube.api.store import Store
+from vmflow.kube.needs import Needs
+from vmflow.kube.spec import KubeSpec, ObjectSpec
 
 IDENTITY_OUTPUTS = frozenset({"name", "namespace", "uid", "object"})
 
 _MOST_CONFLICTS = 8
-SpecT = TypeVar("SpecT", bound=Spec)
+
+T = TypeVar("T")
+SpecT = TypeVar("SpecT", bound=KubeSpec)
 
 
 class KubeResource(Resource[SpecT, Cluster]):
@@ -28,14 +32,29 @@ class KubeResource(Resource[SpecT, Cluster]):
 
     created: tuple[Api, Object] | None = None
     """What this very run brought into being."""
+    _outcome_unknown = False
 
     @classmethod
-    def is_wrong_anyway(cls, error: InvalidInput, unknown: Collection[str]) -> bool:
+    def error_is_certain(cls, error: InvalidInput, unknown: Collection[str]) -> bool:
         if {"resource_definition", "spec"} & set(unknown):
             return False
         # A selector is judged against the labels.
         unsettled = {*unknown, *(["selector"] if "labels" in unknown else [])}
         return any(problem.path and problem.path[0] not in unsettled for problem in error.problems)
+
+    @classmethod
+    def add_needs(cls, spec: SpecT, needs: Needs) -> None:
+        """What the step asks of the cluster, for `vmflow doctor`. By default, the rights to manage its own object."""
+        assert isinstance(spec, ObjectSpec)
+        api, namespace = spec.api, spec.namespace
+        needs.use(api, namespace)
+        if spec.removes:
+            needs.allow("apply", api, namespace, "delete")
+            return
+        needs.allow("apply", api, namespace, "update" if spec.force else "patch")
+        if not isinstance(cls.for_destroy(spec.model_copy(update={"allow_data_loss": True})), Kept):
+            needs.allow("apply", api, namespace, "create")
+            needs.allow("destroy", api, namespace, "delete")
 
     @abstractmethod
     async def write(self) -> None:
@@ -47,28 +66,24 @@ class KubeResource(Resource[SpecT, Cluster]):
 
     async def apply(self) -> None:
         """Controllers write to these objects all the time, so a lost race is routine: look again, and go on."""
-        for attempt in range(_MOST_CONFLICTS):
-            if self.plan.blocked:
-                raise ConsentNeeded(f"{self.label}: {self.plan.blocked}")
-            if "apply" not in self.plan.stages:
-                return
-            try:
-                await self.write()
-                return
-            except TransientError as error:
-                if error.status != 409 or attempt == _MOST_CONFLICTS - 1:
+
+        async def attempt() -> None:
+            if self._outcome_unknown:
+                await self.perform(BUILD)
+            self.require_consent()
+            if "apply" in self.plan.stages:
+                try:
+                    await self.write()
+                except TransientError:
                     self._outcome_unknown = True
                     raise
-            await asyncio.sleep(request_delay(0) * attempt)
-            await self.reread()
-            await self.perform(BUILD)
 
-    _outcome_unknown = False
+        await retry_conflicts(attempt)
 
-    async def catch_up(self) -> None:
+    async def begin_observing(self) -> None:
         """Begin `observe` with this."""
         # A list in a namespace that does not exist is merely empty.
-        namespace = getattr(self.spec, "namespace", None)
+        namespace = self.spec.namespace
         if namespace and not self.spec.removes and await self.session.lacks(NAMESPACES, None, namespace):
             raise InvalidInput(
                 Problem(f"there is no namespace {namespace}; create it, or correct the name", ("namespace",))
@@ -160,11 +175,22 @@ class KubeResource(Resource[SpecT, Cluster]):
         await self.wait(check, [*stores, *([(self.session.store(members, namespace), uid)] if members else [])])
 
 
+async def retry_conflicts(attempt: Callable[[], Awaitable[T]]) -> T:
+    """For a write that is guarded by a version. Each attempt must look at the object again."""
+    return await retry(
+        attempt,
+        on=PlatformError,
+        when=lambda error: error.status == 409,
+        delay=lambda _, pauses: request_delay(0) * pauses,
+        attempts=_MOST_CONFLICTS,
+    )
+
+
 def could_not_create(lacking: Iterable[Problem], unknown: Collection[str]) -> bool:
     """Whether something that creation needs is lacking, whatever the `unknown` options stand for."""
     return "resource_definition" not in unknown and any(problem.path[0] not in unknown for problem in lacking)
 
 
-def identity_outputs(name: str, namespace: str | None, live: Object | None) -> dict[str, Any]:
-    existing = {"uid": uid_of(live), "object": redacted(live)} if live else {}
+def identity_outputs(name: str, namespace: str | None, live: Object | None, rules: FieldRules) -> dict[str, Any]:
+    existing = {"uid": uid_of(live), "object": redacted(live, rules)} if live else {}
     return {"name": name, "namespace": namespace, **existing}

@@ -1,7 +1,7 @@
 """The options that every kind has which manages one named object."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -10,6 +10,7 @@ from vmflow.core.values import Boolean, Seconds, any_case
 from vmflow.kube.api.merge import overlaid
 from vmflow.kube.api.objects import Api, Object, dig
 from vmflow.kube.api.redaction import remember_secrets
+from vmflow.kube.api.rules import METADATA_RULES, FieldRules
 from vmflow.kube.fields import DnsLabel, Name, OneOrMany, Raw
 
 State = Literal["present", "absent"]
@@ -19,23 +20,33 @@ _SERVER_METADATA = {"uid", "resourceVersion", "generation", "creationTimestamp",
 _METADATA = {"name", "generateName", "namespace", "labels", "annotations", "finalizers", "ownerReferences"}
 
 
-class ObjectSpec(Spec):
+class KubeSpec(Spec):
+    if TYPE_CHECKING:
+        namespace: str | None  # Each kind says whether it is required.
+
+
+class ObjectSpec(KubeSpec):
     """The options of a kind that manages one named object."""
 
     aliases: ClassVar[dict[str, str]] = {"definition": "resource_definition", "inline": "resource_definition"}
     api: ClassVar[Api]
+    rules: ClassVar[FieldRules] = METADATA_RULES
 
     name: Name = Field(description="The object's name.")
     namespace: DnsLabel = Field(description="Its namespace, which must exist.")
-    state: Annotated[State, any_case(State)] = Field("present", description="Whether it should exist.")
+    state: Annotated[State, any_case(State)] = Field(default="present", description="Whether it should exist.")
     resource_definition: Raw | None = Field(
-        None, repr=False, description="A manifest to start from. Options win over it; an unknown field is an error."
+        default=None,
+        repr=False,
+        description="A manifest to start from. Options win over it; an unknown field is an error.",
     )
-    force: Boolean = Field(False, description="Update with a guarded PUT instead of a patch. It never deletes.")
+    force: Boolean = Field(default=False, description="Update with a guarded PUT instead of a patch. It never deletes.")
     merge_type: Annotated[list[Annotated[MergeType, any_case(MergeType)]], OneOrMany] | None = Field(
-        None, description="Accepted for Ansible's sake. Updates are always merge patches."
+        default=None, description="Accepted for Ansible's sake. Updates are always merge patches."
     )
-    wait_sleep: Seconds | None = Field(None, description="Accepted for Ansible's sake. Waits watch; they do not poll.")
+    wait_sleep: Seconds | None = Field(
+        default=None, description="Accepted for Ansible's sake. Waits watch; they do not poll."
+    )
 
     @classmethod
     def complete(cls, options: dict[str, Any]) -> dict[str, Any]:
@@ -53,6 +64,10 @@ class ObjectSpec(Spec):
             for key in dig(definition, path, {}).keys() - _METADATA - _SERVER_METADATA:
                 yield f"resource_definition.{path}.{key}", unknown_name("field", key, _METADATA)
 
+    @property
+    def removes(self) -> bool:
+        return self.state == "absent"
+
     def manifest(self, options: Object) -> Object:
         """What the options ask for, over the raw definition. An exported object's server fields are left out."""
         definition = {key: value for key, value in (self.resource_definition or {}).items() if key != "status"}
@@ -61,7 +76,7 @@ class ObjectSpec(Spec):
         manifest = overlaid(
             {**definition, "apiVersion": self.api.version, "kind": self.api.kind, "metadata": metadata}, options
         )
-        remember_secrets(manifest)
+        remember_secrets(manifest, self.rules)
         return manifest
 
     def update_notes(self) -> list[str]:

@@ -20,7 +20,7 @@ _LONGEST_FORM_TEXT = 20_000
 
 
 class Approval(RunInput):
-    approve: bool = Field(False, title="Apply this plan", description="Leave it off to reject the plan.")
+    approve: bool = Field(default=False, title="Apply this plan", description="Leave it off to reject the plan.")
 
 
 async def ask(plan: Result, seconds: int) -> None:
@@ -46,9 +46,9 @@ async def ask(plan: Result, seconds: int) -> None:
         raise NotApplied("the plan was rejected, so nothing was applied")
 
 
-def insist_on(approved: Result, current: Result) -> None:
+def require_same_plan(approved: Result, current: Result) -> None:
     """Raise unless the current plan does the same things to the same objects."""
-    moved = [key for key, step in current.steps.items() if _essence(step) != _essence(approved.steps[key])]
+    moved = [key for key, step in current.steps.items() if _what_it_does(step) != _what_it_does(approved.steps[key])]
     if moved:
         steps = ", ".join(moved[:3]) + (f" and {len(moved) - 3} more" if len(moved) > 3 else "")
         raise NotApplied(
@@ -56,6 +56,6 @@ def insist_on(approved: Result, current: Result) -> None:
         )
 
 
-def _essence(step: StepResult) -> tuple[object, ...]:
+def _what_it_does(step: StepResult) -> tuple[object, ...]:
     identity = step.outputs.get("uid"), step.outputs.get("id")
     return step.status, step.action, step.changes, step.needs_restart, step.loses_data, identity

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Coroutine
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from prefect.client.base import ServerType
 from prefect.client.orchestration import PrefectClient
@@ -12,18 +12,17 @@ from prefect.context import FlowRunContext
 from prefect.exceptions import TerminationSignal
 from prefect.states import Cancelled
 
-T = TypeVar("T")
-
 _SECONDS_BETWEEN_LOOKS = 2
 
 
-async def unless_cancelled(work: Coroutine[Any, Any, T]) -> T | State[Any]:
-    """What the work returns, or the state Cancelled. Left to Prefect, Ctrl-C would count as a crash."""
+async def unless_cancelled(work: Coroutine[Any, Any, object]) -> State[Any] | None:
+    """The state Cancelled, if the work was interrupted. Left to Prefect, Ctrl-C would count as a crash."""
     run = asyncio.current_task()
     assert run is not None
     listening = asyncio.create_task(_pass_on_cancellation(run))
     try:
-        return await work
+        await work
+        return None
     except (asyncio.CancelledError, KeyboardInterrupt, TerminationSignal):
         while run.uncancel():
             pass

@@ -2,15 +2,14 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable
-from contextvars import ContextVar
-from typing import cast
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any, cast
 
 from prefect import get_run_logger
 from prefect.client.orchestration import PrefectClient, get_client
-from prefect.utilities.annotations import quote
 
 from vmflow.core.errors import InvalidInput, NotApplied, RunFailed, VmflowError, describe
+from vmflow.core.resource import AnyResource
 from vmflow.core.result import Result
 from vmflow.core.secrets import scrub_http_logs
 from vmflow.document.model import Pipeline
@@ -20,20 +19,17 @@ from vmflow.engine.runner import Listener
 from vmflow.runtime import approval
 from vmflow.runtime.artifacts import publish
 from vmflow.runtime.callbacks import Callbacks, Outcome
-from vmflow.runtime.cancelling import unless_cancelled
+from vmflow.runtime.composition import TaskRunner
 from vmflow.runtime.heading import log_target, name_run
 from vmflow.runtime.lateness import TooLate, skipped, skipped_if_late, unless_too_late
-from vmflow.runtime.locks import Locks
+from vmflow.runtime.locks.turns import Locks
 from vmflow.runtime.parameters import RunOptions
-from vmflow.runtime.runner import RunLog, TaskRunner
+from vmflow.runtime.run_log import RunLog
 from vmflow.runtime.signals import stopped_by_sigterm
-from vmflow.runtime.trust import in_deployment, operators_pipeline
+from vmflow.runtime.trust import given_step, in_deployment
 from vmflow.vault import PrefectVault
 
 Load = Callable[[], Pipeline | Awaitable[Pipeline]]
-
-onlookers: ContextVar[tuple[Listener, ...]] = ContextVar("onlookers", default=())
-"""Listeners of the process that calls a flow. They cannot be parameters, which Prefect stores."""
 
 
 async def execute(load: Load, options: RunOptions, *, destroy: bool = False) -> Result:
@@ -41,15 +37,16 @@ async def execute(load: Load, options: RunOptions, *, destroy: bool = False) -> 
     # Prefect ends the run in a state that the flow returns.
     if too_late := skipped_if_late(options.max_lateness):
         return cast(Result, too_late)
-    work = Execution(options, destroy).run(load)
-    if operators_pipeline.get():
-        ending = await unless_cancelled(work)
-        # Prefect searches all that a flow returns for futures, unless it is quoted. The command line unquotes it.
-        return cast(Result, quote(ending) if isinstance(ending, Result) else ending)
     try:
-        return await work
+        return await Execution(options, destroy).run(load)
     except TooLate as error:
         return cast(Result, skipped(str(error)))
+
+
+async def execute_step(kind: type[AnyResource], parameters: Mapping[str, Any]) -> Result:
+    """The flow of a kind is a pipeline of one step. `parameters` are the flow's."""
+    spec, connection = parameters["spec"], parameters["connection"]
+    return await execute(lambda: given_step(kind.kind, spec, connection), RunOptions.among(parameters))
 
 
 class Execution(Listener):
@@ -57,11 +54,12 @@ class Execution(Listener):
 
     _client: PrefectClient
 
-    def __init__(self, options: RunOptions, destroy: bool = False) -> None:
+    def __init__(self, options: RunOptions, destroy: bool = False, terminal: Listener | None = None) -> None:
+        """`terminal` is the display of the command that started this run, and owns the process."""
         self._logger = get_run_logger()
         self.options = options
         self._destroy = destroy
-        self._onlookers = onlookers.get()
+        self._terminal = terminal
         self._callbacks: Callbacks | None = None
         self._locks: Locks | None = None
         self._announced: set[str] = set()
@@ -73,7 +71,7 @@ class Execution(Listener):
 
     async def run(self, load: Load) -> Result:
         scrub_http_logs()
-        owns_process = operators_pipeline.get() is not None or in_deployment()
+        owns_process = self._terminal is not None or in_deployment()
         with stopped_by_sigterm() if owns_process else contextlib.nullcontext():
             async with get_client() as self._client:
                 return await self._run_to_the_end(load)
@@ -127,7 +125,7 @@ class Execution(Listener):
             else:
                 result = await self.apply(run, result)
         if not result.ok:
-            raise RunFailed(failure(result), result, bad_input=run.refused)
+            raise RunFailed(failure(result, run.cleaned_up), result, bad_input=run.refused)
         return result
 
     async def apply(self, run: Run, plan: Result) -> Result:
@@ -138,32 +136,32 @@ class Execution(Listener):
         locks = self._locks = Locks(self._client, self._announce)
         # Somebody who has just approved the plan still wants it.
         async with contextlib.nullcontext() if needs_approval else unless_too_late(options.max_lateness):
-            self._plan = await locks.plan_alone(run, plan)
+            self._plan = await locks.lock_and_plan(run, plan)
         if needs_approval:
-            approval.insist_on(plan, self._plan)
-        listeners = [self, RunLog(), *filter(None, [self._callbacks]), *self._onlookers]
+            approval.require_same_plan(plan, self._plan)
+        listeners = [self, RunLog(), *filter(None, [self._callbacks, self._terminal])]
         return await run.apply(TaskRunner(), listeners, clean_up_on_failure=options.clean_up_on_failure, guard=locks)
 
     def _announce(self, news: str) -> None:
         if news not in self._announced:
             self._announced.add(news)
             self._logger.info("%s", news)
-            for onlooker in self._onlookers:
-                onlooker.run_waits(news)
+            if self._terminal:
+                self._terminal.run_waits(news)
 
     async def _end(self, outcome: Outcome, message: str | None) -> None:
         if self.result is None and self._plan is not None:
             self.result = not_applied(self._plan, message or "")
-            for onlooker in self._onlookers:
-                onlooker.run_ended(self.result)
+            if self._terminal:
+                self._terminal.run_ended(self.result)
         dry_run = self.options.dry_run is True
-        last_words = [publish(self.result, planned=dry_run)] if self.result else []
+        final_calls = [publish(self.result, planned=dry_run)] if self.result else []
         if self._locks:
             # Beside the report and not before it: a worker gives a cancelled run only so long.
-            last_words.append(self._locks.release())
+            final_calls.append(self._locks.release())
         if self._callbacks:
-            last_words.append(self._callbacks.close(outcome, message, self.result, dry_run=dry_run))
-        await asyncio.gather(*last_words)
+            final_calls.append(self._callbacks.close(outcome, message, self.result, dry_run=dry_run))
+        await asyncio.gather(*final_calls)
 
 
 def _outcome(error: Exception) -> Outcome:

@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, TypeVar
 
 from prefect import Flow
 from pydantic import Field, TypeAdapter
@@ -19,8 +19,10 @@ from pydantic_core import MISSING
 
 from vmflow import kinds
 from vmflow.core.spec import Options
+from vmflow.runtime.prefect_internals import set_deployed_signature
 
 Schema = dict[str, Any]
+FlowT = TypeVar("FlowT", bound=Flow[..., Any])
 
 _FIRST = ("kind", "name", "namespace", "account_name", "rg_name", "state")
 _NOT_DRAWN = {
@@ -53,11 +55,12 @@ _NOT_SET = {"title": "Not set", "type": "object", "additionalProperties": False}
 _SET = {"title": "Set", "allOf": [{"type": "object"}]}
 
 
-def give_form(flow: Flow[..., Any]) -> None:
-    """Prefect reads the flow's signature when it is deployed, and that of the function inside when it is called."""
+def with_form(flow: FlowT) -> FlowT:
+    """Decorates a flow, so that its deployments get these schemas in place of Prefect's."""
     signature = inspect.signature(flow.fn)
     described = [_described(parameter, flow.fn.__name__) for parameter in signature.parameters.values()]
-    vars(flow)["__signature__"] = signature.replace(parameters=described)
+    set_deployed_signature(flow, signature.replace(parameters=described))
+    return flow
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +88,7 @@ def _described(parameter: inspect.Parameter, flow_name: str) -> inspect.Paramete
 
 def _parameter(parameter: inspect.Parameter, flow_name: str) -> Schema:
     if parameter.name == "spec":
-        model = kinds.kind_named(flow_name).spec_type if flow_name in kinds.KINDS else _model_in(parameter.annotation)
+        model = kinds.kind_named(flow_name).spec_type
         return {
             "description": "The options, as in a pipeline file. One that you leave empty is left alone. What you type"
             " is stored with the run, so write a secret as ${{ secrets.NAME }}.",
@@ -102,13 +105,6 @@ def _parameter(parameter: inspect.Parameter, flow_name: str) -> Schema:
     elif widget.get("type") in ("integer", "number"):
         widget = {"anyOf": [widget | {"title": "Number"}, _TEXT]}
     return described | widget
-
-
-def _model_in(annotation: Any) -> type[Options]:
-    for each in (annotation, *get_args(annotation)):
-        if isinstance(each, type) and issubclass(each, Options):
-            return each
-    return _model_in(get_args(annotation)[0])
 
 
 def _form(model: type[Options]) -> Schema:

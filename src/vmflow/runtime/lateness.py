@@ -4,25 +4,16 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Any
 
 from prefect.client.schemas.objects import State
 from prefect.context import FlowRunContext
 from prefect.states import Completed
-from pydantic import Field
 
 from vmflow.core.errors import NotApplied
 from vmflow.core.spec import Options
 from vmflow.core.values import Seconds
-
-DEFAULT_MAX_LATENESS = 900
-
-MaxLateness = Annotated[
-    float,
-    Field(
-        title="Lateness limit", description="Skip a run from a schedule that starts more than this many seconds late."
-    ),
-]
+from vmflow.runtime.parameters import DEFAULT_MAX_LATENESS
 
 
 class TooLate(NotApplied):

@@ -1,16 +1,25 @@
-"""The parameters that the flows share, with the titles and help that Prefect's forms show."""
+"""The parameters that the flows share, with the titles and help that Prefect's forms show.
+
+Every flow turns Prefect's own validation off. The engine's messages are better, and Prefect's would print every
+parameter, secrets included.
+"""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import Field
+from pydantic import Field, GetPydanticSchema
 
 from vmflow.core.errors import InvalidInput, Problem
+from vmflow.core.spec import Spec
 from vmflow.core.values import as_boolean
 
+SpecT = TypeVar("SpecT", bound=Spec)
+
+# Prefect builds a schema for each flow as it is defined. That of a spec is slow to build, and only forms need it.
+SpecOf = Annotated[SpecT | Mapping[str, Any], GetPydanticSchema(lambda _, build: build(Any))]
 PipelineSource = Annotated[
     str | dict[str, Any] | Path,
     Field(title="Pipeline", description="The path of a pipeline file on the worker, or the document itself."),
@@ -46,7 +55,15 @@ WorkflowContext = Annotated[
     str | None, Field(title="Callback context", description="Text that every callback repeats, such as a ticket.")
 ]
 
+MaxLateness = Annotated[
+    float,
+    Field(
+        title="Lateness limit", description="Skip a run from a schedule that starts more than this many seconds late."
+    ),
+]
+
 APPROVAL_TIMEOUT = 3600
+DEFAULT_MAX_LATENESS = 900
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +79,11 @@ class RunOptions:
     workflow_callback: str | None = None
     workflow_context: str | None = None
     max_lateness: float | None = None
+
+    @classmethod
+    def among(cls, parameters: Mapping[str, Any]) -> Self:
+        """The options among a flow's parameters."""
+        return cls(**{option.name: parameters[option.name] for option in fields(cls) if option.name in parameters})
 
     def checked(self) -> Self:
         """Prefect's validation is off, and the text "no" must not pass for consent. Null means "not given"."""

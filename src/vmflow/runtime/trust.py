@@ -1,7 +1,6 @@
 """Reads a run's parameters as a pipeline. Every flow loads through here, because anyone may have sent them."""
 
 from collections.abc import Mapping
-from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +12,6 @@ from vmflow.document.load import load_pipeline, single_step
 from vmflow.document.model import Pipeline
 from vmflow.document.trust import Sender
 
-operators_pipeline: ContextVar[Pipeline | None] = ContextVar("operators_pipeline", default=None)
-"""What the command line has read on its operator's word. It cannot be a parameter, which anyone could send."""
-
 
 def in_deployment() -> bool:
     """Whether this run, or a run that called it, was started through the server."""
@@ -23,8 +19,6 @@ def in_deployment() -> bool:
 
 
 def given_pipeline(source: Path | str | Mapping[str, Any], vars: Mapping[str, Any] | None) -> Pipeline:
-    if pipeline := operators_pipeline.get():
-        return pipeline
     if not isinstance(source, Path | str | Mapping | list):
         raise InvalidInput("pipeline: expected the path of a pipeline file, or the document itself")
     if not isinstance(vars, Mapping | None):

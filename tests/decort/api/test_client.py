@@ -7,14 +7,15 @@ from pathlib import Path
 
 import httpx
 import pytest
+from support.clock import Clock
 from support.decort import NEW, Lab
 
 from vmflow.core.errors import InvalidInput, PlatformError, TransientError
-from vmflow.decort.api import client
+from vmflow.decort.api import auth, client, lookups
 from vmflow.decort.api.cloud import Cloud
 from vmflow.decort.api.connection import DecortConnection
 from vmflow.decort.api.records import Group
-from vmflow.sandbox.decort import Guesses, Simulator
+from vmflow.sandbox.decort import Guesses, Simulator, logins
 
 LOGINS = {"oauth2": "oauth/access_token", "legacy": "user/authenticate"}
 
@@ -58,11 +59,12 @@ async def test_parallel_calls_share_one_renewal_whatever_the_status(mode, status
     assert ({group.name for group in groups}, lab.calls.count(LOGINS[mode])) == ({"demo"}, 2)
 
 
-async def test_a_token_is_renewed_before_it_expires():
-    lab = Lab(token_lifetime=2)
+async def test_a_token_is_renewed_before_it_expires(monkeypatch):
+    clock = Clock(monkeypatch, auth, lookups, logins)
+    lab = Lab(token_lifetime=600)
     async with connect(lab.sim, transport=lab.wire) as cloud:
         await cloud.get(Group, 31)
-        await asyncio.sleep(1.6)
+        clock.advance(560)
         lab.sim.requests.clear()
         await cloud.get(Group, 31)
     assert lab.calls[0] == "oauth/access_token"

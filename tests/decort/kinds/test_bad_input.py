@@ -7,7 +7,7 @@ import pytest
 from support.decort import EXTNET, NEW, VINS, WEB, Lab, environment
 
 from vmflow.core.errors import InvalidInput
-from vmflow.core.marks import PARKED
+from vmflow.core.marks import OFFICE_HOURS_MARK
 from vmflow.decort.kinds.kvmvm.spec import DecortKvmvmSpec
 
 FORWARD = {"ext_port": 80, "int_port": 80}
@@ -98,7 +98,7 @@ async def test_several_storage_policies_are_listed(guesses):
         ({"ssh_key": "ssh-ed25519 AAAA"}, "ssh_key_user: ssh_key and ssh_key_user go together"),
         ({"networks": [{**VINS, "ip_addr": "192.168.5"}]}, "networks[0].ip_addr: expected an IPv4 address"),
         ({"port_forwards": [FORWARD, {**FORWARD, "int_port": 81}]}, "port 80/tcp is given twice"),
-        ({"tags": {PARKED: None}}, "belongs to office hours"),
+        ({"tags": {OFFICE_HOURS_MARK: None}}, "belongs to office hours"),
         ({"tags": {"a": ""}}, "a key and a value"),
         ({"user_data": "#!/bin/sh\necho marker"}, "plain cloud-config only"),
         ({"user_data": "a: 1\nb: [marker"}, "user_data: is not valid YAML"),

@@ -60,8 +60,8 @@ async def test_without_the_right_to_watch_a_wait_polls(kube, proxy, through_prox
 async def test_a_server_that_goes_silent_does_not_outlast_the_deadline(kube, proxy, through_proxy):
     kube.tune(hold_import=True)
     spec = volume(kube, wait_timeout=3)
-    async with watched(lambda onlooker: apply_step("kubevirt_dv", spec, through_proxy, [onlooker])) as (run, onlooker):
-        await onlooker.hears("wait for bound", run)
+    async with watched(lambda listener: apply_step("kubevirt_dv", spec, through_proxy, [listener])) as (run, listener):
+        await listener.hears("wait for bound", run)
         proxy.inject(Hang(), times=None)
         assert "timed out after 3 s" in (await run).error
 

@@ -9,11 +9,11 @@ from datetime import UTC, datetime
 import jwt
 from pydantic import SecretStr
 
-from vmflow.core.errors import PlatformError, TransientError
+from vmflow.core.errors import NotDelivered, PlatformError, TransientError
 from vmflow.core.secrets import remember
 from vmflow.decort.api.connection import DecortConnection
 from vmflow.decort.api.lookups import ANY_AGE, Shared
-from vmflow.decort.api.transport import API, NotDelivered, Transport, refusal
+from vmflow.decort.api.transport import API, Transport, refusal
 
 _TOKEN = re.compile(r"[\w.~+/=:-]+", re.ASCII)
 _VALIDITY_SECONDS = 3600

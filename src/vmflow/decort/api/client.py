@@ -7,12 +7,12 @@ from typing import Any
 
 import httpx
 
-from vmflow.core.errors import PlatformError, TransientError
-from vmflow.core.retry import request_delay
+from vmflow.core.errors import NotDelivered, PlatformError, TransientError
+from vmflow.core.retry import request_delay, retry
 from vmflow.core.settings import settings
 from vmflow.decort.api.auth import Credential, Login
 from vmflow.decort.api.connection import DecortConnection
-from vmflow.decort.api.transport import API, NotDelivered, Transport, quote, refusal
+from vmflow.decort.api.transport import API, Transport, quote, refusal
 
 _ATTEMPTS = 4
 _LOGIN_CHECK = "account/list"
@@ -94,21 +94,24 @@ class Client:
         attempts: int = _ATTEMPTS,
         private: Sequence[str] = (),
     ) -> httpx.Response:
-        for attempt in itertools.count():
-            try:
-                reply = await self._authenticated(call, form, method, is_read=repeat_on is TransientError)
-                if not reply.is_success:
-                    raise refusal(call, reply, private)
-                if reply.text.lstrip().startswith("<") or (repeat_on is TransientError and not _is_json(reply)):
-                    # Not quoted: a record that was cut short may hold a password.
-                    message = f"{call} answered with something other than JSON; is {self.url} right?"
-                    raise TransientError(message, retry_after=reply.headers.get("Retry-After"))
-                return reply
-            except repeat_on as error:
-                if attempt + 1 >= attempts:
-                    raise
-                await asyncio.sleep(request_delay(attempt, error.retry_after))
-        raise AssertionError("unreachable")
+        is_read = repeat_on is TransientError
+
+        async def attempt() -> httpx.Response:
+            reply = await self._authenticated(call, form, method, is_read=is_read)
+            if not reply.is_success:
+                raise refusal(call, reply, private)
+            if reply.text.lstrip().startswith("<") or (is_read and not _is_json(reply)):
+                # Not quoted: a record that was cut short may hold a password.
+                message = f"{call} answered with something other than JSON; is {self.url} right?"
+                raise TransientError(message, retry_after=reply.headers.get("Retry-After"))
+            return reply
+
+        return await retry(
+            attempt,
+            on=repeat_on,
+            delay=lambda error, pauses: request_delay(pauses, error.retry_after),
+            attempts=attempts,
+        )
 
     async def _authenticated(self, call: str, form: Form, method: str, *, is_read: bool) -> httpx.Response:
         # The credential is taken once it is this request's turn, so that it cannot expire in the queue.

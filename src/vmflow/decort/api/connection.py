@@ -54,18 +54,24 @@ _Secret = Annotated[SecretStr, BeforeValidator(_secret_text), AfterValidator(_re
 class DecortConnection(Options):
     """A DECORT controller, and the credentials for it."""
 
-    controller_url: _Url | None = Field(None, description="The controller's address, such as https://cloud.example.")
-    authenticator: Annotated[Authenticator, any_case(Authenticator)] | None = Field(
-        None, description="How to log in. Unset: it follows from the credentials given."
+    controller_url: _Url | None = Field(
+        default=None, description="The controller's address, such as https://cloud.example."
     )
-    jwt: _Secret | None = Field(None, description="A ready token, for `jwt`. It cannot be renewed.")
-    app_id: Text | None = Field(None, description="The application's id, for `oauth2`.")
-    app_secret: _Secret | None = Field(None, description="The application's secret, for `oauth2`.")
-    oauth2_url: _Url | None = Field(None, description="The address of the SSO service, for `oauth2`.")
-    user: Text | None = Field(None, description="The user's name, for `legacy`.")
-    password: _Secret | None = Field(None, description="The user's password, for `legacy`.")
-    verify_ssl: Boolean = Field(True, description="Verify the certificates of the controller and the SSO service.")
-    ca_cert: Text | None = Field(None, description="A private certificate authority: a file's path, or PEM text.")
+    authenticator: Annotated[Authenticator, any_case(Authenticator)] | None = Field(
+        default=None, description="How to log in. Unset: it follows from the credentials given."
+    )
+    jwt: _Secret | None = Field(default=None, description="A ready token, for `jwt`. It cannot be renewed.")
+    app_id: Text | None = Field(default=None, description="The application's id, for `oauth2`.")
+    app_secret: _Secret | None = Field(default=None, description="The application's secret, for `oauth2`.")
+    oauth2_url: _Url | None = Field(default=None, description="The address of the SSO service, for `oauth2`.")
+    user: Text | None = Field(default=None, description="The user's name, for `legacy`.")
+    password: _Secret | None = Field(default=None, description="The user's password, for `legacy`.")
+    verify_ssl: Boolean = Field(
+        default=True, description="Verify the certificates of the controller and the SSO service."
+    )
+    ca_cert: Text | None = Field(
+        default=None, description="A private certificate authority: a file's path, or PEM text."
+    )
 
     @classmethod
     def complete(cls, options: dict[str, Any]) -> dict[str, Any]:

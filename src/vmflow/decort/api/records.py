@@ -79,7 +79,7 @@ class Location(Entity):
 
 
 class StoragePolicy(Entity):
-    policy_id: int = Field(0, alias="storage_policy_id")
+    policy_id: int = Field(default=0, alias="storage_policy_id")
 
     @property
     def number(self) -> int:
@@ -116,11 +116,11 @@ class Vins(Entity):
     rg_id: int = 0
     network: str = ""
     net_mask: int = 0
-    default_gw: str = Field("", alias="defaultGW")
+    default_gw: str = Field(default="", alias="defaultGW")
     computes: list[Entity] = []
-    gateway_status: str | None = Field(None, validation_alias=AliasPath("vnfs", "GW", "status"))
-    gateway_ip: str | None = Field(None, validation_alias=AliasPath("vnfs", "GW", "config", "ext_net_ip"))
-    gateway_net: int | None = Field(None, validation_alias=AliasPath("vnfs", "GW", "config", "ext_net_id"))
+    gateway_status: str | None = Field(default=None, validation_alias=AliasPath("vnfs", "GW", "status"))
+    gateway_ip: str | None = Field(default=None, validation_alias=AliasPath("vnfs", "GW", "config", "ext_net_ip"))
+    gateway_net: int | None = Field(default=None, validation_alias=AliasPath("vnfs", "GW", "config", "ext_net_id"))
 
     @property
     def ipcidr(self) -> str:

@@ -1,7 +1,6 @@
 """One HTTP exchange with a time limit, and what its failures mean."""
 
 import asyncio
-import contextlib
 import functools
 import html
 import json
@@ -14,7 +13,8 @@ from urllib.parse import quote_plus
 
 import httpx
 
-from vmflow.core.errors import InvalidInput, PlatformError, TransientError
+from vmflow.core.errors import InvalidInput, NotDelivered, PlatformError, TransientError
+from vmflow.core.pool import Pool
 from vmflow.core.secrets import HIDDEN, scrub
 from vmflow.core.settings import Settings
 from vmflow.decort.api.connection import DecortConnection
@@ -25,21 +25,15 @@ _LONGEST_QUOTE = 500
 _MARKUP = re.compile(r"<(style|script)\b.*?</\1>|<[^<>]*>", re.DOTALL | re.IGNORECASE)
 
 
-class NotDelivered(TransientError):
-    """The request was not acted on, so even a write can be sent again."""
-
-
 class Transport:
     def __init__(self, connection: DecortConnection, limits: Settings, inner: httpx.AsyncBaseTransport | None) -> None:
         self._timeout = limits.request_timeout
         self._inner = inner
         self._tls = _trust(connection)
-        # httpcore looks through all of a pool's connections for every request, so each request in flight has its own.
-        self._idle: list[httpx.AsyncClient] = []
-        self._closing = contextlib.AsyncExitStack()
+        self._pool = Pool(self._connect)
 
     def _connect(self) -> httpx.AsyncClient:
-        http = httpx.AsyncClient(
+        return httpx.AsyncClient(
             transport=self._inner,
             verify=self._tls,
             headers={"Accept": "application/json"},
@@ -47,8 +41,6 @@ class Transport:
             # A write on a connection that the server has just closed has an unknown outcome: let go of idle ones first.
             limits=httpx.Limits(keepalive_expiry=2),
         )
-        self._closing.push_async_callback(http.aclose)
-        return http
 
     async def send(
         self, call: str, url: str, form: Mapping[str, Any], headers: Mapping[str, str], method: str = "POST"
@@ -56,10 +48,10 @@ class Transport:
         """Parameters travel in the body, also with GET, which keeps secrets out of URLs and so out of logs."""
         given = {name: value for name, value in form.items() if value is not None}
         host = httpx.URL(url).netloc.decode()
-        http = self._idle.pop() if self._idle else self._connect()
         try:
             async with asyncio.timeout(self._timeout):
-                return await http.request(method, url, data=given, headers=headers)
+                with self._pool.lend() as http:
+                    return await http.request(method, url, data=given, headers=headers)
         except TimeoutError:
             raise TransientError(f"{call}: no answer from {host} in {self._timeout:g} s") from None
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
@@ -71,11 +63,9 @@ class Transport:
             raise NotDelivered(f"{call}: cannot reach {host}: {str(error) or 'timed out'}") from None
         except httpx.RequestError as error:
             raise TransientError(f"{call}: lost the connection to {host}: {error!r}") from None
-        finally:
-            self._idle.append(http)
 
     async def aclose(self) -> None:
-        await self._closing.aclose()
+        await self._pool.aclose()
 
 
 def refusal(call: str, reply: httpx.Response, private: Iterable[str] = ()) -> PlatformError:

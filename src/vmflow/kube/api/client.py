@@ -3,19 +3,19 @@
 import asyncio
 import contextlib
 import functools
-import itertools
 import json
 import logging
 import ssl
 import time
 from collections.abc import AsyncGenerator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 import httpx
 
-from vmflow.core.errors import PlatformError, TransientError
-from vmflow.core.retry import request_delay
+from vmflow.core.errors import NotDelivered, PlatformError, TransientError
+from vmflow.core.pool import Pool
+from vmflow.core.retry import request_delay, retry
 from vmflow.core.secrets import scrub
 from vmflow.core.settings import settings
 from vmflow.kube.api.connection import KubeConnection
@@ -39,6 +39,16 @@ class Conflict(TransientError):
     """The object is no longer as it was observed, and the write had no effect."""
 
 
+class _Request(NamedTuple):
+    method: str
+    path: str
+    params: Params
+    headers: Mapping[str, str]
+    content: bytes | None
+    silence: float | None = None
+    """For a watch: the seconds that its stream may stay quiet."""
+
+
 class Client:
     def __init__(self, options: KubeConnection) -> None:
         limits = settings()
@@ -48,12 +58,10 @@ class Client:
         self._login: Login | None = None
         self._logging_in = asyncio.Lock()
         self._has_answered = False
-        # httpcore looks through all of a pool's connections for every request, so each slot has a pool of its own.
-        self._idle: list[httpx.AsyncHTTPTransport] = []
-        self._closing = contextlib.AsyncExitStack()
+        self._pool = Pool(self._connect)
 
     async def aclose(self) -> None:
-        await self._closing.aclose()
+        await self._pool.aclose()
 
     async def request(
         self,
@@ -68,39 +76,28 @@ class Client:
         content_type = "application/merge-patch+json" if method == "PATCH" else "application/json"
         headers = {"Accept": accept, **({} if body is None else {"Content-Type": content_type})}
         content = None if body is None else json.dumps(body).encode()
-        async with self._slots:
-            login = await self.login()
-            http = self._idle.pop() if self._idle else self._connect(login)
-            try:
-                response = await self._send(http, method, path, params, headers, content)
-            finally:
-                if self._login and self._login.client_cert == login.client_cert:
-                    self._idle.append(http)
+        async with self._slots, contextlib.AsyncExitStack() as in_use:
+            response = await self._send(_Request(method, path, params or {}, headers, content), in_use)
         try:
             reply: Object = response.json() if response.content else {}
         except ValueError:
-            raise TransientError(f"{login.host} answered {method} {path} with something other than JSON") from None
+            host = (await self.login()).host
+            raise TransientError(f"{host} answered {method} {path} with something other than JSON") from None
         return reply
 
     async def watch(self, path: str, params: Params, seconds: int) -> AsyncGenerator[Object, None]:
         """The events of one watch request. It holds none of the slots, and raises if the stream breaks."""
         params = {**params, "watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": seconds}
-        login = await self.login()
-        http = self._idle.pop() if self._idle else self._connect(login)
-        try:
-            response = await self._send(http, "GET", path, params, {}, None, silence=seconds + 2)
-            async with contextlib.aclosing(response):
-                rest = b""
-                # Not aiter_lines: it also splits at U+0085, which an annotation may hold.
-                async for chunk in response.aiter_bytes():
-                    *lines, rest = (rest + chunk).split(b"\n")
-                    for line in filter(None, lines):
-                        yield json.loads(line)
-                if rest.strip():
-                    raise TransientError("a watch was cut in the middle of an event")
-        finally:
-            if self._login and self._login.client_cert == login.client_cert:
-                self._idle.append(http)
+        async with contextlib.AsyncExitStack() as in_use:
+            response = await self._send(_Request("GET", path, params, {}, None, silence=seconds + 2), in_use)
+            rest = b""
+            # Not aiter_lines: it also splits at U+0085, which an annotation may hold.
+            async for chunk in response.aiter_bytes():
+                *lines, rest = (rest + chunk).split(b"\n")
+                for line in filter(None, lines):
+                    yield json.loads(line)
+            if rest.strip():
+                raise TransientError("a watch was cut in the middle of an event")
 
     async def login(self, refused: Login | None = None) -> Login:
         """The current login. Of all the requests that found `refused` out of date, only the first renews it."""
@@ -112,72 +109,68 @@ class Client:
                     except TimeoutError:
                         raise PlatformError("the kubeconfig's credential plugin did not finish") from None
                     if refused and refused.client_cert != fresh.client_cert:
-                        self._idle.clear()
+                        self._pool.retire()
                     self._login = fresh
         return self._login
 
-    def _connect(self, login: Login) -> httpx.AsyncHTTPTransport:
+    def _connect(self) -> httpx.AsyncHTTPTransport:
         """A bare transport: what a client adds, such as cookies and redirects, is not wanted, and costs time."""
-        http = httpx.AsyncHTTPTransport(verify=login.tls, proxy=login.proxy)
-        self._closing.push_async_callback(http.aclose)
-        return http
+        assert self._login is not None
+        return httpx.AsyncHTTPTransport(verify=self._login.tls, proxy=self._login.proxy)
 
-    async def _send(
-        self,
-        http: httpx.AsyncHTTPTransport,
-        method: str,
-        path: str,
-        params: Params | None,
-        headers: dict[str, str],
-        content: bytes | None,
-        silence: float | None = None,
-    ) -> httpx.Response:
+    async def _send(self, request: _Request, in_use: contextlib.AsyncExitStack) -> httpx.Response:
+        """A successful reply. That to a watch is still open, and keeps its connection until `in_use` closes."""
+        await self.login()
         began = time.monotonic()
-        login = await self.login()
-        renewed = False
-        for attempt in itertools.count():
-            request = httpx.Request(
-                method,
-                _url(login.host + path, urlencode(params or {})),
-                headers=[*_HEADERS, *login.headers, *headers.items()],
-                content=content,
-                extensions={
-                    "timeout": httpx.Timeout(silence, connect=_CONNECT_SECONDS).as_dict(),
-                    "sni_hostname": login.server_name,
-                },
-            )
-            retry_after = None
-            try:
-                async with asyncio.timeout(self.request_timeout):
-                    response = await http.handle_async_request(request)
-                    if silence is None or not response.is_success:
-                        async with contextlib.aclosing(response):
-                            await response.aread()
-            except (httpx.RequestError, TimeoutError) as broken:
-                error = self._unreachable(login, broken)
-                arrived = not isinstance(broken, httpx.ConnectError | httpx.ConnectTimeout)
-            else:
-                _log.debug("%s %s: %d", method, path, response.status_code)
-                self._has_answered = True
-                if response.is_success:
-                    return response
-                if response.status_code == 401 and not renewed:
-                    refused, login, renewed = login, await self.login(refused=login), True
-                    if login.client_cert != refused.client_cert:
-                        http = self._connect(login)
-                    continue
-                error = _refusal(login, response)
-                arrived, retry_after = response.status_code != 429, response.headers.get("Retry-After")
 
-            if not isinstance(error, TransientError) or isinstance(error, Conflict) or (arrived and method != "GET"):
-                raise error
-            if not self._has_answered and not arrived and time.monotonic() - began > _RETRY_SECONDS_AT_FIRST:
-                raise PlatformError(str(error))
-            if time.monotonic() - began > _RETRY_SECONDS:
-                raise error
-            await asyncio.sleep(request_delay(attempt, retry_after))
-            renewed = False
-        raise AssertionError("unreachable")
+        async def attempt() -> httpx.Response:
+            login = await self.login()
+            response = await self._exchange(request, login, in_use)
+            if response.status_code == 401:
+                login = await self.login(refused=login)
+                response = await self._exchange(request, login, in_use)
+            if not response.is_success:
+                raise _refusal(login, response)
+            return response
+
+        def may_repeat(error: TransientError) -> bool:
+            waited = time.monotonic() - began
+            if isinstance(error, NotDelivered) and not self._has_answered and waited > _RETRY_SECONDS_AT_FIRST:
+                raise PlatformError(str(error)) from None
+            is_harmless = request.method == "GET" or isinstance(error, NotDelivered)
+            return is_harmless and not isinstance(error, Conflict) and waited <= _RETRY_SECONDS
+
+        return await retry(
+            attempt,
+            on=TransientError,
+            when=may_repeat,
+            delay=lambda error, pauses: request_delay(pauses, error.retry_after),
+        )
+
+    async def _exchange(self, request: _Request, login: Login, in_use: contextlib.AsyncExitStack) -> httpx.Response:
+        sent = httpx.Request(
+            request.method,
+            _url(login.host + request.path, urlencode(request.params)),
+            headers=[*_HEADERS, *login.headers, *request.headers.items()],
+            content=request.content,
+            extensions={
+                "timeout": httpx.Timeout(request.silence, connect=_CONNECT_SECONDS).as_dict(),
+                "sni_hostname": login.server_name,
+            },
+        )
+        try:
+            async with asyncio.timeout(self.request_timeout), contextlib.AsyncExitStack() as stack:
+                response = await stack.enter_context(self._pool.lend()).handle_async_request(sent)
+                stack.push_async_callback(response.aclose)
+                if request.silence is not None and response.is_success:
+                    in_use.push_async_exit(stack.pop_all())
+                else:
+                    await response.aread()
+        except (httpx.RequestError, TimeoutError) as broken:
+            raise self._unreachable(login, broken) from None
+        _log.debug("%s %s: %d", request.method, request.path, response.status_code)
+        self._has_answered = True
+        return response
 
     def _unreachable(self, login: Login, broken: BaseException) -> PlatformError:
         cause = broken
@@ -193,7 +186,8 @@ class Client:
             detail = (
                 "connection refused" if isinstance(cause, ConnectionRefusedError) else str(broken) or "connection lost"
             )
-        return TransientError(f"cannot reach the Kubernetes API server at {login.host}: {detail}")
+        error = NotDelivered if isinstance(broken, httpx.ConnectError | httpx.ConnectTimeout) else TransientError
+        return error(f"cannot reach the Kubernetes API server at {login.host}: {detail}")
 
 
 @functools.lru_cache(64)
@@ -221,5 +215,9 @@ def _refusal(login: Login, response: httpx.Response) -> PlatformError:
     if status == 500 and "spec replicas field" in message:
         return PlatformError(f"the object has no count to read: {message}", 422)
     if status in (408, 410, 429) or status >= 500:
-        return TransientError(f"the Kubernetes API server at {login.host} is in trouble: {message}", status)
+        return (NotDelivered if status == 429 else TransientError)(
+            f"the Kubernetes API server at {login.host} is in trouble: {message}",
+            status,
+            retry_after=response.headers.get("Retry-After"),
+        )
     return PlatformError(f"the cluster refused the request: {message}", status)

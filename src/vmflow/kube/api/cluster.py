@@ -100,17 +100,17 @@ class Cluster(Session):
         store = self.store(api, namespace)
         if obj is None and store.get(name):
             store.invalidate()
-        return self._taken_in(api, obj) if obj else None
+        return self._stored(api, obj) if obj else None
 
     async def select(self, api: Api, namespace: str | None, label_selector: str) -> list[Object]:
         """What matches a label selector right now."""
         params: Params = {"labelSelector": label_selector} if label_selector else {}
         pages = list_pages(self.client, api, namespace, params)
-        return [self._taken_in(api, item) async for page in pages for item in page["items"]]
+        return [self._stored(api, item) async for page in pages for item in page["items"]]
 
     async def create(self, api: Api, manifest: Object) -> Object:
         path = api.path(manifest["metadata"].get("namespace"))
-        return self._taken_in(api, await self.client.request("POST", path, params=_WRITE, body=manifest))
+        return self._stored(api, await self.client.request("POST", path, params=_WRITE, body=manifest))
 
     async def rehearse(self, api: Api, manifest: Object) -> None:
         """Raise if the server would refuse to create this. Nothing is stored."""
@@ -121,10 +121,10 @@ class Cluster(Session):
         """A merge patch. A guarded one raises `Conflict` unless the object is still as in `live`."""
         guard = {"resourceVersion": live["metadata"]["resourceVersion"]} if guarded else {}
         body = {**patch, "metadata": {**patch.get("metadata", {}), **guard}}
-        return self._taken_in(api, await self.client.request("PATCH", path_of(api, live), params=_WRITE, body=body))
+        return self._stored(api, await self.client.request("PATCH", path_of(api, live), params=_WRITE, body=body))
 
     async def replace(self, api: Api, obj: Object) -> Object:
-        return self._taken_in(api, await self.client.request("PUT", path_of(api, obj), params=_WRITE, body=obj))
+        return self._stored(api, await self.client.request("PUT", path_of(api, obj), params=_WRITE, body=obj))
 
     async def delete(self, api: Api, live: Object, *, only_if_unchanged: bool = False, **options: object) -> None:
         """Delete this very object, never a namesake. `options` go into the `DeleteOptions`."""
@@ -136,7 +136,7 @@ class Cluster(Session):
             if error.status != 404:
                 raise
 
-    def _taken_in(self, api: Api, obj: Object) -> Object:
+    def _stored(self, api: Api, obj: Object) -> Object:
         slimmed(api, obj)
         if store := self._stores.get((api, obj["metadata"].get("namespace"), "")):
             store.offer(obj)

@@ -22,24 +22,30 @@ class KubeConnection(Options):
         "verify_ssl": "validate_certs",
     }
 
-    kubeconfig: Text | FreeForm | None = Field(None, repr=False, description="A kubeconfig's path, or its content.")
-    context: Text | None = Field(None, description="The kubeconfig's context. Unset: its current one.")
-    host: Text | None = Field(None, description="The API server's URL.")
-    api_key: SecretText | None = Field(None, description="A bearer token.")
-    username: Text | None = Field(None, description="For basic authentication, through a proxy that still offers it.")
-    password: SecretText | None = Field(None, description="For basic authentication.")
-    client_cert: Text | None = Field(None, description="The path of a client certificate.")
-    client_key: Text | None = Field(None, description="The path of its key.")
-    ca_cert: Text | None = Field(None, description="A private CA: a path, or PEM text.")
-    validate_certs: Boolean | None = Field(None, description="Verify the server's certificate. Unset: yes.")
-    proxy: Text | None = Field(None, repr=False, description="The URL of an HTTP proxy.")
-    no_proxy: Text | None = Field(None, description="Hosts and domains to reach without the proxy, with commas.")
-    proxy_headers: dict[Text, SecretText] | None = Field(
-        None, description="For the proxy: proxy_basic_auth and basic_auth (user:password), and user_agent."
+    kubeconfig: Text | FreeForm | None = Field(
+        default=None, repr=False, description="A kubeconfig's path, or its content."
     )
-    persist_config: Boolean | None = Field(None, description="Write refreshed tokens back to the kubeconfig.")
-    impersonate_user: Text | None = Field(None, description="Act as this user.")
-    impersonate_groups: list[Text] | None = Field(None, description="Act as a member of these groups.")
+    context: Text | None = Field(default=None, description="The kubeconfig's context. Unset: its current one.")
+    host: Text | None = Field(default=None, description="The API server's URL.")
+    api_key: SecretText | None = Field(default=None, description="A bearer token.")
+    username: Text | None = Field(
+        default=None, description="For basic authentication, through a proxy that still offers it."
+    )
+    password: SecretText | None = Field(default=None, description="For basic authentication.")
+    client_cert: Text | None = Field(default=None, description="The path of a client certificate.")
+    client_key: Text | None = Field(default=None, description="The path of its key.")
+    ca_cert: Text | None = Field(default=None, description="A private CA: a path, or PEM text.")
+    validate_certs: Boolean | None = Field(default=None, description="Verify the server's certificate. Unset: yes.")
+    proxy: Text | None = Field(default=None, repr=False, description="The URL of an HTTP proxy.")
+    no_proxy: Text | None = Field(
+        default=None, description="Hosts and domains to reach without the proxy, with commas."
+    )
+    proxy_headers: dict[Text, SecretText] | None = Field(
+        default=None, description="For the proxy: proxy_basic_auth and basic_auth (user:password), and user_agent."
+    )
+    persist_config: Boolean | None = Field(default=None, description="Write refreshed tokens back to the kubeconfig.")
+    impersonate_user: Text | None = Field(default=None, description="Act as this user.")
+    impersonate_groups: list[Text] | None = Field(default=None, description="Act as a member of these groups.")
 
     @property
     def has_own_login(self) -> bool:

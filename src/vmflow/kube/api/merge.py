@@ -7,68 +7,48 @@ from vmflow.core.result import Change, change
 from vmflow.kube.api.objects import Object
 from vmflow.kube.api.quantity import amount
 from vmflow.kube.api.redaction import redacted
-
-_QUANTITY_MAPS = {"requests", "limits"}
-_QUANTITY_KEYS = {"guest", "maxGuest", "capacity"}
-_UNORDERED = {"volumes", "networks"}
-# Choosing one member of a group drops the others. Keyed by the field, or the list, that holds them.
-_ALTERNATIVES: dict[str, list[set[str]]] = {
-    "bootloader": [{"bios", "efi"}],
-    "disks": [{"disk", "lun", "cdrom"}],
-    "interfaces": [{"bridge", "masquerade", "sriov", "passtBinding", "binding", "slirp", "macvtap", "passt"}],
-    "networks": [{"pod", "multus", "resourceClaim"}],
-    **{
-        volume: [
-            {"userData", "userDataBase64", "secretRef"},
-            {"networkData", "networkDataBase64", "networkDataSecretRef"},
-        ]
-        for volume in ("cloudInitNoCloud", "cloudInitConfigDrive")
-    },
-}
-# What these mean when absent. KubeVirt drops most of them when it rewrites an object.
-_IMPLIED: dict[str, object] = {
-    **dict.fromkeys(
-        ["paused", "readonly", "readOnly", "hotpluggable", "default", "dedicatedCpuPlacement", "isolateEmulatorThread"],
-        False,
-    ),
-    "autoattachGraphicsDevice": True,
-    "initialDelaySeconds": 0,
-    **{key: {} for key in ("labels", "annotations", "matchLabels", "nodeSelector", *_QUANTITY_MAPS)},
-}
+from vmflow.kube.api.rules import FieldRules
 
 
-def merged(live: Any, wanted: Any, within: str = "") -> Any:
+def merged(live: Any, wanted: Any, rules: FieldRules, within: str = "") -> Any:
     """`live` with `wanted` laid over it. Whatever is equal by value stays as `live` spells it."""
     if isinstance(wanted, dict):
-        return _merged_map(live, wanted, within)
+        return _merged_map(live, wanted, rules, within)
     if isinstance(wanted, list):
         items = live if isinstance(live, list) else []
         if by_name(wanted) is not None and (existing := by_name(items)) is not None:
-            if within in _UNORDERED and existing.keys() == {item["name"] for item in wanted}:
+            if within in rules.unordered_lists and existing.keys() == {item["name"] for item in wanted}:
                 wanted = sorted(wanted, key=lambda item: list(existing).index(item["name"]))
-            return [merged(existing.get(item["name"]), item, within) for item in wanted]
-        if len(items) == len(wanted) and all(merged(a, b, within) == a for a, b in zip(items, wanted, strict=True)):
+            return [merged(existing.get(item["name"]), item, rules, within) for item in wanted]
+        if len(items) == len(wanted) and all(
+            merged(a, b, rules, within) == a for a, b in zip(items, wanted, strict=True)
+        ):
             return items
-        return [merged(None, item, within) for item in wanted]
+        return [merged(None, item, rules, within) for item in wanted]
     return wanted
 
 
-def _merged_map(live: Any, wanted: Object, within: str) -> Object:
+def _merged_map(live: Any, wanted: Object, rules: FieldRules, within: str) -> Object:
     result = dict(live) if isinstance(live, dict) else {}
     chosen = {key for key, value in wanted.items() if value is not None}
-    groups = [(result.keys() | chosen) - {"name"}] if within == "volumes" else _ALTERNATIVES.get(within, [])
+    groups = (
+        [(result.keys() | chosen) - {"name"}]
+        if within in rules.one_source_lists
+        else rules.alternatives.get(within, [])
+    )
     for group in groups:
         if group & chosen:
             result = {key: value for key, value in result.items() if key in chosen or key not in group}
     for key, value in wanted.items():
         if value is None:
             result.pop(key, None)
-        elif (within in _QUANTITY_MAPS or key in _QUANTITY_KEYS) and _same_amount(result.get(key), value):
+        elif (within in rules.quantity_maps or key in rules.quantities) and _same_amount(result.get(key), value):
             continue
         else:
-            laid = merged(result.get(key), value, key)
-            is_empty = laid == [] or (laid == "" and within == "tolerations")
-            if key in result or not (is_empty or (live is not None and key in _IMPLIED and laid == _IMPLIED[key])):
+            laid = merged(result.get(key), value, rules, key)
+            is_empty = laid == [] or (laid == "" and within in rules.blank_is_absent)
+            is_implied = live is not None and key in rules.implied and laid == rules.implied[key]
+            if key in result or not (is_empty or is_implied):
                 result[key] = laid
     return result
 
@@ -104,15 +84,17 @@ def merge_patch(live: Object, target: Object) -> Object:
     return patch
 
 
-def differences(live: Object | None, target: Object, option_at: Mapping[str, str]) -> list[Change]:
+def differences(live: Object | None, target: Object, option_at: Mapping[str, str], rules: FieldRules) -> list[Change]:
     """Field by field, under the option's name where `option_at` has one for the path. Safe to show."""
     anonymous = {"apiVersion": None, "kind": None, "metadata": {"name": None, "namespace": None}}
-    return list(_differences(merged(live, anonymous), merged(target, anonymous), "", "", option_at))
+    found = _differences(merged(live, anonymous, rules), merged(target, anonymous, rules), "", "", option_at)
+    return [change(shown, redacted(old, rules, key), redacted(new, rules, key)) for shown, key, old, new in found]
 
 
 def _differences(
     before: Any, after: Any, path: str, shown: str, option_at: Mapping[str, str], field: str = ""
-) -> Iterator[Change]:
+) -> Iterator[tuple[str, str, Any, Any]]:
+    """The name to show, the key that the field stands under, and its two values."""
     empty: tuple[object, ...] = (None, [], {}) if path.endswith((".labels", ".annotations")) else (None, [])
     if before == after or (before in empty and after in empty):
         return
@@ -126,4 +108,4 @@ def _differences(
         for name in {**new, **old}:
             yield from _differences(old.get(name), new.get(name), f"{path}[{name}]", f"{shown}[{name}]", option_at)
     else:
-        yield change(shown, redacted(before, field), redacted(after, field))
+        yield shown, field, before, after

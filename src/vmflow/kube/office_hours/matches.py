@@ -4,19 +4,19 @@ import asyncio
 from collections.abc import Iterable
 
 from vmflow.core.errors import InvalidInput, PlatformError, Problem
-from vmflow.core.office_hours import Match, PowerAction
+from vmflow.core.office_hours import Match, OfficeHoursAction
 from vmflow.core.selectors import LabelSelector
 from vmflow.kube.api.cluster import Cluster
 from vmflow.kube.api.discovery import scalable
 from vmflow.kube.api.objects import NAMESPACES, VM_POOLS, VMI_SETS, VMS, Api, Object, dig, is_terminating, name_of
 from vmflow.kube.kinds.vm.spec import KubevirtVmSpec
 from vmflow.kube.office_hours.plan import labels_of
-from vmflow.kube.office_hours.resource import FleetSpec, ParkedMachine, ParkedPool, ParkedSet
+from vmflow.kube.office_hours.resource import FleetSpec, OfficeHoursPool, OfficeHoursSet, OfficeHoursVm
 
 
 async def find_matches(
     cluster: Cluster,
-    action: PowerAction,
+    action: OfficeHoursAction,
     selector: LabelSelector,
     namespaces: Iterable[str],
     wait_timeout: float | None,
@@ -52,13 +52,13 @@ def _is_in_pool(obj: Object) -> bool:
     return any(owner["kind"] == VM_POOLS.kind for owner in dig(obj, "metadata.ownerReferences", []))
 
 
-def _match(api: Api, obj: Object, action: PowerAction, wait_timeout: float | None) -> Match:
+def _match(api: Api, obj: Object, action: OfficeHoursAction, wait_timeout: float | None) -> Match:
     name, namespace = name_of(obj), obj["metadata"]["namespace"]
     options = {"name": name, "namespace": namespace, "wait_timeout": wait_timeout}
     if api is VMS:
         spec = KubevirtVmSpec.parse({**options, "state": "stopped" if action == "stop" else "started"})
-        return Match(f"{namespace}/{name}", labels_of(obj), ParkedMachine, spec)
-    kind = ParkedSet if api is VMI_SETS else ParkedPool
+        return Match(f"{namespace}/{name}", labels_of(obj), OfficeHoursVm, spec)
+    kind = OfficeHoursSet if api is VMI_SETS else OfficeHoursPool
     return Match(
         f"{namespace}/{name}", labels_of(obj), kind, FleetSpec.parse({**options, "api": api, "action": action})
     )

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from vmflow.core import office_hours
-from vmflow.core.marks import PARKED, RUN_STRATEGY
-from vmflow.core.office_hours import CLEAR_MARK, PowerAction
+from vmflow.core.marks import OFFICE_HOURS_MARK, RUN_STRATEGY
+from vmflow.core.office_hours import CLEAR_MARK, OfficeHoursAction
 from vmflow.core.plan import Plan
 from vmflow.core.result import change
 from vmflow.kube.api.merge import overlaid
@@ -40,7 +40,7 @@ def labels_of(obj: Object) -> dict[str, str]:
     return {key: value for path in paths for key, value in dig(obj, f"{path}metadata.labels", {}).items()}
 
 
-def plan_fleet(action: PowerAction, fleet: Fleet, *, allow_data_loss: bool) -> FleetPlan:
+def plan_fleet(action: OfficeHoursAction, fleet: Fleet, *, allow_data_loss: bool) -> FleetPlan:
     owner = fleet.owner
     if owner is None or is_terminating(owner):
         return FleetPlan(notes=[office_hours.GONE])
@@ -53,7 +53,7 @@ def plan_fleet(action: PowerAction, fleet: Fleet, *, allow_data_loss: bool) -> F
     if action == "start":
         plan = _rescaling(owner, count or remembered, {})
         plan.action, plan.stages = "update", [*plan.stages, CLEAR_MARK]
-        plan.changes.append(change(PARKED, annotations_of(owner)[PARKED], None))
+        plan.changes.append(change(OFFICE_HOURS_MARK, annotations_of(owner)[OFFICE_HOURS_MARK], None))
         if count not in (0, remembered):
             plan.notes.append(f"it had {remembered} replicas, and keeps the {count} that somebody has given it since")
         return plan
@@ -112,7 +112,7 @@ def _plan_start(spec: KubevirtVmSpec, seen: SeenVm, vm: Object, strategy: str) -
     if _is_to_run(seen):
         plan.notes.append("it has been started since it was stopped")
     plan.stages.append(CLEAR_MARK)
-    plan.changes.append(change(PARKED, annotations_of(vm)[PARKED], None))
+    plan.changes.append(change(OFFICE_HOURS_MARK, annotations_of(vm)[OFFICE_HOURS_MARK], None))
     return plan
 
 
@@ -142,11 +142,11 @@ def _is_to_run(seen: SeenVm) -> bool:
 
 
 def _mark(**restore: Any) -> Object:
-    return {"metadata": {"annotations": {PARKED: json.dumps({"version": _VERSION, **restore})}}}
+    return {"metadata": {"annotations": {OFFICE_HOURS_MARK: json.dumps({"version": _VERSION, **restore})}}}
 
 
 def _recall(obj: Object, key: str) -> Any:
-    if (text := annotations_of(obj).get(PARKED)) is None:
+    if (text := annotations_of(obj).get(OFFICE_HOURS_MARK)) is None:
         return None
     try:
         mark = json.loads(text)

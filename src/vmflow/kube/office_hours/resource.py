@@ -3,12 +3,11 @@
 from collections.abc import Callable, Collection
 from typing import Any
 
-from vmflow.core.errors import NotReady, PlatformError
-from vmflow.core.marks import PARKED
-from vmflow.core.office_hours import CLEAR_MARK, PowerAction
+from vmflow.core.errors import NotReady
+from vmflow.core.marks import OFFICE_HOURS_MARK
+from vmflow.core.office_hours import CLEAR_MARK, OfficeHoursAction
 from vmflow.core.plan import Target
 from vmflow.core.resource import Kept
-from vmflow.core.spec import Spec
 from vmflow.core.waiting import Verdict
 from vmflow.kube.api.objects import (
     VMS,
@@ -16,38 +15,36 @@ from vmflow.kube.api.objects import (
     Object,
     annotations_of,
 )
+from vmflow.kube.kinds.guest.rules import GUEST_RULES
 from vmflow.kube.kinds.vm.plan import VmPlan
 from vmflow.kube.kinds.vm.resource import VirtualMachine
 from vmflow.kube.kinds.vm.status import SeenVm
 from vmflow.kube.kinds.workload.status import Fleet, fleet_verdict, wanted_count
 from vmflow.kube.kinds.workload.view import FleetView
 from vmflow.kube.office_hours.plan import FleetPlan, plan_fleet, plan_machine
-from vmflow.kube.resource import IDENTITY_OUTPUTS, KubeResource, identity_outputs
-
-_MOST_CONFLICTS = 8
+from vmflow.kube.resource import IDENTITY_OUTPUTS, KubeResource, identity_outputs, retry_conflicts
+from vmflow.kube.spec import KubeSpec
 
 
 async def _clear_mark(resource: KubeResource[Any], api: Api, is_stopped: Callable[[Object], bool]) -> Object | None:
     """Guarded, because the mark of a stop that came in between must stay."""
-    for attempt in range(_MOST_CONFLICTS):
+
+    async def attempt() -> Object | None:
         live = await resource.session.fresh(api, resource.spec.namespace, resource.spec.name)
-        if live is None or PARKED not in annotations_of(live):
+        if live is None or OFFICE_HOURS_MARK not in annotations_of(live):
             return live
         if is_stopped(live):
             raise NotReady(f"{resource.label}: somebody stopped it again, so it keeps its mark")
-        try:
-            with resource.writing():
-                return await resource.session.patch(api, live, {"metadata": {"annotations": {PARKED: None}}})
-        except PlatformError as error:
-            if error.status != 409 or attempt == _MOST_CONFLICTS - 1:
-                raise
-    raise AssertionError("unreachable")
+        with resource.writing():
+            return await resource.session.patch(api, live, {"metadata": {"annotations": {OFFICE_HOURS_MARK: None}}})
+
+    return await retry_conflicts(attempt)
 
 
-class ParkedMachine(VirtualMachine):
+class OfficeHoursVm(VirtualMachine):
     """`kubevirt_vm`'s power calls and waits, under the rules of office hours."""
 
-    stages = (*VirtualMachine.stages, CLEAR_MARK)  # type: ignore[assignment]
+    stages = ("apply", "start_vm", "stop_vm", "wait_for_vm", CLEAR_MARK)  # type: ignore[assignment]
 
     def decide(self) -> VmPlan:
         return plan_machine(self.spec, self.seen)
@@ -56,14 +53,14 @@ class ParkedMachine(VirtualMachine):
         self.live = await _clear_mark(self, VMS, lambda vm: SeenVm(vm).strategy == "Halted")
 
 
-class FleetSpec(Spec):
-    action: PowerAction
+class FleetSpec(KubeSpec):
+    action: OfficeHoursAction
     api: Api
     namespace: str
     name: str
 
 
-class ParkedSet(KubeResource[FleetSpec]):
+class OfficeHoursSet(KubeResource[FleetSpec]):
     """It patches the object and not its `/scale`, so that the count and the mark change as one."""
 
     kind = "kubevirt_rs"
@@ -83,7 +80,7 @@ class ParkedSet(KubeResource[FleetSpec]):
         return Kept("left alone: office hours create nothing")
 
     async def observe(self) -> None:
-        await self.catch_up()
+        await self.begin_observing()
         live = await self.session.cached(self.spec.api, self.spec.namespace, self.spec.name)
         self.fleet = await FleetView(self.session, self.spec.api, live).look() if live else Fleet(None)
 
@@ -93,7 +90,7 @@ class ParkedSet(KubeResource[FleetSpec]):
     def outputs(self) -> dict[str, Any]:
         live = self.fleet.owner
         counts = {"replicas": wanted_count(live), "ready_replicas": len(self.fleet.ready)} if live else {}
-        return identity_outputs(self.spec.name, self.spec.namespace, live) | counts
+        return identity_outputs(self.spec.name, self.spec.namespace, live, GUEST_RULES) | counts
 
     async def reread(self) -> None:
         await self.session.fresh(self.spec.api, self.spec.namespace, self.spec.name)
@@ -119,5 +116,5 @@ class ParkedSet(KubeResource[FleetSpec]):
         self.fleet = Fleet(live, self.fleet.members)
 
 
-class ParkedPool(ParkedSet):
+class OfficeHoursPool(OfficeHoursSet):
     kind = "kubevirt_pool"

@@ -3,7 +3,7 @@
 import pytest
 from support.decort import EXTNET, IN_DEMO, NEW, RULE, VINS, WEB, Lab
 
-from vmflow.core.marks import PARKED
+from vmflow.core.marks import OFFICE_HOURS_MARK
 from vmflow.decort.kinds.kvmvm.resource import Kvmvm
 from vmflow.sandbox.decort import VERSIONS, Guesses
 
@@ -149,9 +149,9 @@ async def test_with_two_gateways_forwards_go_to_the_first_and_spare_other_vms(la
 
 
 async def test_only_the_named_tags_are_touched(lab):
-    vm = lab.state.add_compute("web", tags={"old": "1", "theirs": "2", PARKED: "STARTED"})
+    vm = lab.state.add_compute("web", tags={"old": "1", "theirs": "2", OFFICE_HOURS_MARK: "STARTED"})
     await lab.converge({**WEB, "tag": {"old": None, "new": "3"}})
-    assert vm.tags == {"theirs": "2", PARKED: "STARTED", "new": "3"}
+    assert vm.tags == {"theirs": "2", OFFICE_HOURS_MARK: "STARTED", "new": "3"}
 
 
 async def test_the_boot_disk_is_raised_to_the_image_and_never_shrinks(lab):

@@ -112,8 +112,8 @@ async def test_a_disk_that_is_being_deleted_is_outlasted_and_made_anew(kube):
     first = await apply_step("kubevirt_pvc", spec)
     kube.delete(CLAIMS, "disk")
 
-    async with watched(succeed(kubevirt_pvc, disk(kube.namespace))) as (run, onlooker):
-        await onlooker.hears("being deleted", run)
+    async with watched(succeed(kubevirt_pvc, disk(kube.namespace))) as (run, listener):
+        await listener.hears("being deleted", run)
         kube.patch(CLAIMS, "disk", {"metadata": {"finalizers": None}})
         assert (await run).outputs["uid"] != first.outputs["uid"]
 

@@ -137,16 +137,16 @@ async def test_a_bound_claim_is_not_done_until_it_is_filled_even_for_a_rerun(kub
     await succeed(kubevirt_pvc, {**spec, "wait": False})
     kube.wait_until(CLAIMS, "disk", in_phase("Bound"))
 
-    async with watched(succeed(kubevirt_pvc, spec)) as (run, onlooker):
-        await onlooker.hears("being filled", run)
+    async with watched(succeed(kubevirt_pvc, spec)) as (run, listener):
+        await listener.hears("being filled", run)
         kube.tune(hold_import=False)
         assert (await run).status == "unchanged"
 
 
 async def test_import_progress_becomes_an_artifact(kube, images):
     kube.tune(hold_import=True, populators=True)
-    async with watched(succeed(kubevirt_dv, from_url(kube.namespace, images.url()))) as (run, onlooker):
-        await onlooker.hears("%", run)
+    async with watched(succeed(kubevirt_dv, from_url(kube.namespace, images.url()))) as (run, listener):
+        await listener.hears("%", run)
         kube.tune(hold_import=False)
         await run
 
@@ -208,8 +208,8 @@ async def test_what_the_cluster_lacks_is_a_note_in_a_plan_and_then_a_fault(kind,
 
 async def test_a_fault_that_clears_in_time_leaves_no_trace(kube):
     spec = disk(kube.namespace, cdi_source={"pvc": {"name": "golden"}}, fail_after=600)
-    async with watched(succeed(kubevirt_dv, spec)) as (run, onlooker):
-        await onlooker.hears("does not exist", run)
+    async with watched(succeed(kubevirt_dv, spec)) as (run, listener):
+        await listener.hears("does not exist", run)
         filled_volume(kube)
         assert (await run).notes == []
 
@@ -249,8 +249,8 @@ async def test_a_data_volume_whose_claim_cannot_be_provisioned_fails_with_the_dr
     kube.tune(hold_binding=True)
     spec = disk(kube.namespace, cdi_source={"blank": True}, fail_after=0.1, wait_timeout=20)
 
-    async with watched(lambda it: apply_step("kubevirt_dv", spec, listeners=[it])) as (run, onlooker):
-        await onlooker.hears("wait for bound", run)
+    async with watched(lambda it: apply_step("kubevirt_dv", spec, listeners=[it])) as (run, listener):
+        await listener.hears("wait for bound", run)
         metadata = (await asyncio.to_thread(kube.wait_until, CLAIMS, "disk"))["metadata"]
         report_a_full_pool(kube, metadata)
         error = (await run).error
@@ -265,12 +265,12 @@ async def test_an_artifact_that_cannot_be_stored_fails_nothing_and_repeats_no_cr
         refused.add(type(data))
         raise OSError("database is locked")
 
-    monkeypatch.setattr("vmflow.tasks.stage.acreate_progress_artifact", refuse)
+    monkeypatch.setattr("vmflow.tasks.progress.acreate_progress_artifact", refuse)
     monkeypatch.setattr("vmflow.runtime.artifacts.acreate_markdown_artifact", refuse)
     kube.tune(hold_import=True)
 
-    async with watched(succeed(kubevirt_dv, from_url(kube.namespace, images.url()))) as (run, onlooker):
-        await onlooker.hears("%", run)
+    async with watched(succeed(kubevirt_dv, from_url(kube.namespace, images.url()))) as (run, listener):
+        await listener.hears("%", run)
         kube.tune(hold_import=False)
         assert (await run).action == "create"
 
@@ -282,8 +282,8 @@ async def test_a_populators_temporary_claim_tells_why_there_is_no_volume(kube):
     kube.tune(hold_binding=True, hold_import=True, populators=True)
     spec = disk(kube.namespace, cdi_source={"blank": True}, fail_after=0.1, wait_timeout=40)
 
-    async with watched(lambda it: apply_step("kubevirt_dv", spec, listeners=[it])) as (run, onlooker):
-        await onlooker.hears("%", run)
+    async with watched(lambda it: apply_step("kubevirt_dv", spec, listeners=[it])) as (run, listener):
+        await listener.hears("%", run)
         uid = kube.get(CLAIMS, "disk")["metadata"]["uid"]
         metadata = kube.create(CLAIMS, claim(f"prime-{uid}"))["metadata"]
         report_a_full_pool(kube, metadata)

@@ -142,8 +142,8 @@ async def test_scaling_down_and_deleting_return_only_when_the_guests_are_gone(ku
     await succeed(kubevirt_rs, web_set(kube.namespace, replicas=3))
     kube.tune(hold_termination=True)
 
-    async with watched(succeed(kubevirt_rs, web_set(kube.namespace, **change))) as (run, onlooker):
-        await onlooker.hears(waiting_for, run)
+    async with watched(succeed(kubevirt_rs, web_set(kube.namespace, **change))) as (run, listener):
+        await listener.hears(waiting_for, run)
         if "replicas" in change:
             kube.wait_until(SETS, "web", lambda obj: obj["status"].get("readyReplicas", 0) == left)
         # A run that finds the work begun, but not done, waits too.
@@ -197,8 +197,8 @@ async def test_a_guest_that_cannot_start_names_its_cause(kube, settings, options
 )
 async def test_a_wait_stops_when_somebody_else_takes_over(kube, meddle, cause):
     kube.tune(hold_start=True)
-    async with watched(fail(kubevirt_rs, web_set(kube.namespace))) as (run, onlooker):
-        await onlooker.hears("0 of 1 ready", run)
+    async with watched(fail(kubevirt_rs, web_set(kube.namespace))) as (run, listener):
+        await listener.hears("0 of 1 ready", run)
         meddle(kube)
         assert cause in (await run).error
 
@@ -243,8 +243,8 @@ async def test_a_template_change_waits_for_consent_and_then_rolls_in_batches(kub
     assert images_running(kube) == ["web:1"] * 3
 
     kube.tune(hold_start=True)
-    async with watched(succeed(kubevirt_rs, new, allow_restart=True)) as (run, onlooker):
-        await onlooker.hears("1 of 3 still on the old template", run)
+    async with watched(succeed(kubevirt_rs, new, allow_restart=True)) as (run, listener):
+        await listener.hears("1 of 3 still on the old template", run)
     # That run was interrupted in its first batch.
     eventually(lambda: images_running(kube) == ["web:1", "web:2", "web:2"])
     first_batch = {vmi["metadata"]["name"] for vmi in kube.list(VMIS) if "web:2" in str(vmi["spec"])}
@@ -319,8 +319,8 @@ async def test_a_set_is_held_back_while_a_bound_claim_is_still_being_filled(kube
     disks = [{"name": "root", "volume": {"ephemeral": {"persistentVolumeClaim": {"claimName": "root"}}}}]
     spec = web_set(kube.namespace, disks=disks)
 
-    async with watched(lambda it: apply_step("kubevirt_rs", spec, listeners=[it])) as (run, onlooker):
-        await onlooker.hears("disk root: being filled", run)
+    async with watched(lambda it: apply_step("kubevirt_rs", spec, listeners=[it])) as (run, listener):
+        await listener.hears("disk root: being filled", run)
         assert kube.writes() == []
         kube.tune(hold_import=False)
         assert (await run).outputs["ready_replicas"] == 1
@@ -342,8 +342,8 @@ async def test_a_missing_secret_of_the_users_own_is_named_until_it_appears(kube)
     assert "0 of 1 ready: the Secret boot, which the guest web" in step.error
     assert "timed out" not in step.error
 
-    async with watched(lambda it: apply_step("kubevirt_rs", spec, listeners=[it])) as (run, onlooker):
-        await onlooker.hears("the Secret boot", run)
+    async with watched(lambda it: apply_step("kubevirt_rs", spec, listeners=[it])) as (run, listener):
+        await listener.hears("the Secret boot", run)
         kube.create("secrets", {"metadata": {"name": "boot"}, "stringData": {"userdata": "#cloud-config"}})
         assert (await run).error is None
 

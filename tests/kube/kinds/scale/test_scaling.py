@@ -70,11 +70,11 @@ async def test_each_kind_scales_up_and_is_down_only_when_the_surplus_is_gone(kub
     for count in (1, 0):
         kube.tune(hold_termination=True)
         spec = scale(kube, count, kind)
-        async with watched(lambda onlooker, spec=spec: apply_step("k8s_scale", spec, None, [onlooker])) as (
+        async with watched(lambda listener, spec=spec: apply_step("k8s_scale", spec, None, [listener])) as (
             run,
-            onlooker,
+            listener,
         ):
-            await onlooker.hears("left" if kind == "Job" else "still to go", run)
+            await listener.hears("left" if kind == "Job" else "still to go", run)
             assert "timed out" in (await apply_step("k8s_scale", {**spec, "wait_timeout": 0.3})).error
             kube.tune(hold_termination=False)
             assert (await run).status == "changed"
@@ -93,8 +93,8 @@ async def test_any_kind_with_a_scale_subresource_can_be_scaled(kube, cluster_cli
     herd = {"apiVersion": f"{group}/v1", "kind": "Herd", "metadata": {"name": "web"}, "spec": {"size": 1}}
     eventually(lambda: group in cluster_client.get("/apis").text and cluster_client.post(herds, json=herd).is_success)
 
-    async with watched(succeed(k8s_scale, scale(kube, 4, "herd", wait_sleep=0.1))) as (run, onlooker):
-        await onlooker.hears("0 of 4 ready", run)
+    async with watched(succeed(k8s_scale, scale(kube, 4, "herd", wait_sleep=0.1))) as (run, listener):
+        await listener.hears("0 of 4 ready", run)
         merge = {"Content-Type": "application/merge-patch+json"}
         assert (
             cluster_client.patch(f"{herds}/web", json={"status": {"size": 4}}, headers=merge).json()["spec"]["size"]

@@ -1,7 +1,7 @@
 """`decort_disk`: a data disk in an account."""
 
 from collections.abc import Collection
-from typing import Any
+from typing import Any, ClassVar
 
 from vmflow.core.plan import Plan
 from vmflow.core.resource import Kept
@@ -18,6 +18,7 @@ GROWN_AFTER_RESTART = "the guest sees the disk's new size only after its VM is s
 
 class DataDisk(DecortResource[DecortDiskSpec, Disk]):
     kind = KIND
+    example: ClassVar[dict[str, Any]] = {"name": "example-data", "account_name": "demo", "size": 10}
     spec_type = DecortDiskSpec
     stages = ("provision", "resize", "remove")
     output_names = frozenset({"id", "name", "account_id", "gid", "sep_id", "pool", "size", "attached_to", "state"})
@@ -92,7 +93,7 @@ class DataDisk(DecortResource[DecortDiskSpec, Disk]):
             return fault(f"it has {disk.size_max} GB, not {self.spec.size}")
         return verdict
 
-    async def _neighbours(self, since: float) -> list[Disk]:
+    async def _candidates(self, since: float) -> list[Disk]:
         return [disk for disk in await self.session.disks(self._account_id, since) if self.spec.id or disk.type == "D"]
 
     async def _delete(self, entity_id: int, *, permanently: bool) -> None:

@@ -15,15 +15,22 @@ class DecortDiskSpec(InAccount):
 
     aliases: ClassVar[dict[str, str]] = {"description": "annotation"}
 
-    state: Presence = Field("present", description="`absent` deletes the disk and its data, if it is not attached.")
-    size: Gigabytes | None = Field(None, description="Its size in GB. Needed to create it. It only grows.")
-    gid: Positive | None = Field(None, description="The location to create it in. Unset: the cloud's only one.")
-    sep_id: Positive | None = Field(None, description="The storage endpoint. At creation only.")
-    pool: Text | None = Field(None, description="The pool of that storage endpoint. At creation only.")
+    state: Presence = Field(
+        default="present", description="`absent` deletes the disk and its data, if it is not attached."
+    )
+    size: Gigabytes | None = Field(default=None, description="Its size in GB. Needed to create it. It only grows.")
+    gid: Positive | None = Field(default=None, description="The location to create it in. Unset: the cloud's only one.")
+    sep_id: Positive | None = Field(default=None, description="The storage endpoint. At creation only.")
+    pool: Text | None = Field(default=None, description="The pool of that storage endpoint. At creation only.")
     storage_policy_id: Positive | None = Field(
-        None, description="The storage policy, where the platform has them. Unset: the account's only enabled one."
+        default=None,
+        description="The storage policy, where the platform has them. Unset: the account's only enabled one.",
     )
-    annotation: Text | None = Field(None, description="A description. At creation only.")
+    annotation: Text | None = Field(default=None, description="A description. At creation only.")
     permanently: Boolean | None = Field(
-        None, description="For `absent`: false uses the recycle bin; true also destroys a disk that is there."
+        default=None, description="For `absent`: false uses the recycle bin; true also destroys a disk that is there."
     )
+
+    @property
+    def uses_recycle_bin(self) -> bool:
+        return self.permanently is False

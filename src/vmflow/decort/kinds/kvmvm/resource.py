@@ -3,10 +3,10 @@
 import contextlib
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 from vmflow.core.errors import NotReady, PlatformError, TransientError, VmflowError
-from vmflow.core.marks import PARKED
+from vmflow.core.marks import OFFICE_HOURS_MARK
 from vmflow.core.plan import Use
 from vmflow.core.resource import Kept
 from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
@@ -44,6 +44,14 @@ _BEING_BUILT = ("MODELED", "CREATED", "ALLOCATED")
 
 class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
     kind = KIND
+    example: ClassVar[dict[str, Any]] = {
+        "name": "example",
+        "account_name": "demo",
+        "rg_name": "demo",
+        "cpu": 1,
+        "ram": 1024,
+        "image_name": "ubuntu-22.04",
+    }
     spec_type = DecortKvmvmSpec
     stages = STAGES
     output_names = frozenset(
@@ -79,8 +87,8 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
         return spec.for_teardown(permanently=spec.allow_data_loss)
 
     @property
-    def parked(self) -> bool:
-        return bool(self.found and self.found.live and PARKED in self.found.tags)
+    def stopped_by_office_hours(self) -> bool:
+        return bool(self.found and self.found.live and OFFICE_HOURS_MARK in self.found.tags)
 
     async def observe(self) -> None:
         spec = self.spec
@@ -163,7 +171,7 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
 
     # Reading
 
-    async def _neighbours(self, since: float) -> list[Compute]:
+    async def _candidates(self, since: float) -> list[Compute]:
         if self._owner:
             return await self.session.computes(self._owner.id, since)
         return await self.session.computes(None, since) if self.spec.id else []
@@ -184,7 +192,7 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
             if any(network.type == "EXTNET" for network in missing):
                 seen["extnets"] = {extnet.id: extnet for extnet in await cloud.extnets(account_id)}
             if any(network.ip_addr for network in missing):
-                seen["neighbours"] = await self._neighbours(ANY_AGE)
+                seen["neighbours"] = await self._candidates(ANY_AGE)
             if unattached := set(spec.data_disks or ()) - {disk.id for disk in vm.disks}:
                 seen["disks"] = await self._data_disks(account_id, unattached)
             seen["forwards"] = await self._forwards(vm) if spec.port_forwards is not None and vm.live else []

@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field
 
-from vmflow.core.marks import PARKED
+from vmflow.core.marks import OFFICE_HOURS_MARK
 from vmflow.core.spec import Options
 from vmflow.core.values import Boolean, Integer, Text, TextMap, any_case
 from vmflow.decort.kinds.kvmvm.userdata import read_user_data
@@ -34,7 +34,7 @@ class Network(Options):
 
     type: Annotated[_NetworkType, any_case(_NetworkType)] = Field(description="A private or an external network.")
     id: Positive = Field(description="The id of the ViNS or the external network.")
-    ip_addr: Address | None = Field(None, description="The VM's address on it. Unset: the platform chooses.")
+    ip_addr: Address | None = Field(default=None, description="The VM's address on it. Unset: the platform chooses.")
 
     @classmethod
     def complete(cls, options: dict[str, Any]) -> dict[str, Any]:
@@ -49,7 +49,7 @@ class PortForward(Options):
 
     ext_port: _Port = Field(description="The port on the gateway's external address.")
     int_port: _Port = Field(description="The port on the VM.")
-    proto: Annotated[_Protocol, any_case(_Protocol)] = Field("tcp", description="The protocol.")
+    proto: Annotated[_Protocol, any_case(_Protocol)] = Field(default="tcp", description="The protocol.")
 
 
 class AffinityRule(Options):
@@ -68,47 +68,56 @@ class DecortKvmvmSpec(InGroup):
     aliases: ClassVar[dict[str, str]] = {"ci_user_data": "user_data", "tag": "tags"}
 
     state: Annotated[State, any_case(State)] = Field(
-        "present", description="`present` starts a new VM, and leaves the power of an existing one alone."
+        default="present", description="`present` starts a new VM, and leaves the power of an existing one alone."
     )
     permanently: Boolean | None = Field(
-        None, description="For `absent`: false uses the recycle bin; true also destroys a VM that is there."
+        default=None, description="For `absent`: false uses the recycle bin; true also destroys a VM that is there."
     )
 
-    cpu: Positive | None = Field(None, description="Virtual CPUs. Needed to create the VM.")
-    ram: Megabytes | None = Field(None, description="Memory in MB. Needed to create the VM.")
-    boot_disk: Gigabytes | None = Field(None, description="The boot disk in GB: at least the image. It only grows.")
+    cpu: Positive | None = Field(default=None, description="Virtual CPUs. Needed to create the VM.")
+    ram: Megabytes | None = Field(default=None, description="Memory in MB. Needed to create the VM.")
+    boot_disk: Gigabytes | None = Field(
+        default=None, description="The boot disk in GB: at least the image. It only grows."
+    )
 
-    image_id: Positive | None = Field(None, description="The image's id. It beats `image_name`. At creation only.")
-    image_name: Text | None = Field(None, description="The image's name. At creation only.")
+    image_id: Positive | None = Field(
+        default=None, description="The image's id. It beats `image_name`. At creation only."
+    )
+    image_name: Text | None = Field(default=None, description="The image's name. At creation only.")
     arch: Annotated[Architecture, any_case(Architecture)] | None = Field(
-        None, description="The architecture. Unset: the image's. At creation only."
+        default=None, description="The architecture. Unset: the image's. At creation only."
     )
-    sep_id: Positive | None = Field(None, description="The boot disk's storage endpoint. At creation only.")
-    pool: Text | None = Field(None, description="The pool of that storage endpoint. At creation only.")
+    sep_id: Positive | None = Field(default=None, description="The boot disk's storage endpoint. At creation only.")
+    pool: Text | None = Field(default=None, description="The pool of that storage endpoint. At creation only.")
     storage_policy_id: Positive | None = Field(
-        None, description="The storage policy, where the platform has them. Unset: the account's only enabled one."
+        default=None,
+        description="The storage policy, where the platform has them. Unset: the account's only enabled one.",
     )
-    ssh_key: Text | None = Field(None, description="A public key for `ssh_key_user`. At creation only.")
-    ssh_key_user: Text | None = Field(None, description="The guest's user who gets `ssh_key`. At creation only.")
+    ssh_key: Text | None = Field(default=None, description="A public key for `ssh_key_user`. At creation only.")
+    ssh_key_user: Text | None = Field(
+        default=None, description="The guest's user who gets `ssh_key`. At creation only."
+    )
     user_data: _UserData | None = Field(
-        None,
+        default=None,
         repr=False,
         description="Cloud-init: a mapping, a list of mappings to merge, or cloud-config text. At creation only.",
     )
 
-    networks: list[Network] | None = Field(None, description="All its interfaces. An empty list detaches them.")
+    networks: list[Network] | None = Field(default=None, description="All its interfaces. An empty list detaches them.")
     data_disks: list[Positive] | None = Field(
-        None, description="The ids of all its data disks. Others are detached, and kept."
+        default=None, description="The ids of all its data disks. Others are detached, and kept."
     )
     port_forwards: list[PortForward] | None = Field(
-        None, description="All the ports that its ViNS gateway forwards to it. An empty list removes them."
+        default=None, description="All the ports that its ViNS gateway forwards to it. An empty list removes them."
     )
 
-    annotation: Text | None = Field(None, description="A description.")
-    tags: TextMap | None = Field(None, description="Tags to set. Null removes one; those not named are left alone.")
-    affinity_label: Text | None = Field(None, description="Its affinity label. Empty text removes it.")
-    aff_rule: list[AffinityRule] | None = Field(None, description="All its affinity rules.")
-    aaff_rule: list[AffinityRule] | None = Field(None, description="All its anti-affinity rules.")
+    annotation: Text | None = Field(default=None, description="A description.")
+    tags: TextMap | None = Field(
+        default=None, description="Tags to set. Null removes one; those not named are left alone."
+    )
+    affinity_label: Text | None = Field(default=None, description="Its affinity label. Empty text removes it.")
+    aff_rule: list[AffinityRule] | None = Field(default=None, description="All its affinity rules.")
+    aaff_rule: list[AffinityRule] | None = Field(default=None, description="All its anti-affinity rules.")
 
     def conflicts(self) -> Iterator[tuple[str, str]]:
         yield from super().conflicts()
@@ -116,8 +125,8 @@ class DecortKvmvmSpec(InGroup):
             yield "ssh_key_user" if self.ssh_key else "ssh_key", "ssh_key and ssh_key_user go together; give both"
         if self.ram and self.ram < _LEAST_RAM:
             yield "ram", f"is in megabytes; for {self.ram} GB write {self.ram * 1024}"
-        if PARKED in (self.tags or {}):
-            yield "tags", f"{PARKED} belongs to office hours; leave it out"
+        if OFFICE_HOURS_MARK in (self.tags or {}):
+            yield "tags", f"{OFFICE_HOURS_MARK} belongs to office hours; leave it out"
         if any("" in tag for tag in (self.tags or {}).items()):
             yield "tags", "the platform needs a key and a value for each tag; null removes one"
         repeatable: dict[str, Iterable[Hashable]] = {
@@ -129,6 +138,17 @@ class DecortKvmvmSpec(InGroup):
             yield from ((option, f"{item} is given twice; keep one") for item, n in Counter(items).items() if n > 1)
 
     @property
+    def may_restart(self) -> bool:
+        return self.allow_restart or self.state == "restarted"
+
+    def unattended(self) -> Self:
+        return super().unattended().model_copy(update={"state": "poweredon"} if self.state == "restarted" else {})
+
+    @property
     def lacking_to_create(self) -> list[str]:
         given = {"cpu": self.cpu, "ram": self.ram, "image_name or image_id": self.image_id or self.image_name}
         return [option for option, value in given.items() if not value]
+
+    @property
+    def uses_recycle_bin(self) -> bool:
+        return self.permanently is False

@@ -1,6 +1,6 @@
 """`decort_rg`: a resource group."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from vmflow.core.plan import Plan
 from vmflow.core.waiting import waiting
@@ -13,6 +13,7 @@ from vmflow.decort.resource import DecortResource
 
 class ResourceGroup(DecortResource[DecortRgSpec, Group]):
     kind = KIND
+    example: ClassVar[dict[str, Any]] = {"name": "example", "account_name": "demo"}
     spec_type = DecortRgSpec
     stages = ("provision", "remove")
     output_names = frozenset({"id", "name", "account_id", "gid", "state"})
@@ -74,7 +75,7 @@ class ResourceGroup(DecortResource[DecortRgSpec, Group]):
         if self.found and self.found.status == "DISABLED":
             await self._write("rg/enable", {"rgId": group_id})
 
-    async def _neighbours(self, since: float) -> list[Group]:
+    async def _candidates(self, since: float) -> list[Group]:
         return [group for group in await self.session.groups(since) if self._account_id in (None, group.account_id)]
 
     async def _delete(self, entity_id: int, *, permanently: bool) -> None:

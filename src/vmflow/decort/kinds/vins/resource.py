@@ -1,6 +1,6 @@
 """`decort_vins`: a private network in a resource group."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from vmflow.core.plan import Plan, Use
 from vmflow.decort.api.records import Extnet, Vins
@@ -11,6 +11,7 @@ from vmflow.decort.resource import DecortResource
 
 class PrivateNetwork(DecortResource[DecortVinsSpec, Vins]):
     kind = KIND
+    example: ClassVar[dict[str, Any]] = {"name": "example-net", "account_name": "demo", "rg_name": "demo"}
     spec_type = DecortVinsSpec
     stages = ("provision", "remove")
     output_names = frozenset({"id", "name", "account_id", "rg_id", "ipcidr", "nat_ip", "state"})
@@ -64,7 +65,7 @@ class PrivateNetwork(DecortResource[DecortVinsSpec, Vins]):
         await self._until(await self._create("vins/createInRG", form), self._usable)
         self.plan.stages.remove("provision")
 
-    async def _neighbours(self, since: float) -> list[Vins]:
+    async def _candidates(self, since: float) -> list[Vins]:
         vinses = await self.session.vinses(since)
         return [vins for vins in vinses if self.spec.id or (self._owner and vins.rg_id == self._owner.id)]
 

@@ -28,19 +28,20 @@ class DecortVinsSpec(InGroup):
 
     aliases: ClassVar[dict[str, str]] = {"vins_name": "name", "vins_id": "id"}
 
-    state: Presence = Field("present", description="`absent` deletes the ViNS for good, if no VM is on it.")
+    state: Presence = Field(default="present", description="`absent` deletes the ViNS for good, if no VM is on it.")
     ipcidr: Annotated[Text, AfterValidator(_segment)] | None = Field(
-        None, description="Its segment, such as 192.168.5.0/24. Unset: the platform chooses. It cannot be changed."
+        default=None,
+        description="Its segment, such as 192.168.5.0/24. Unset: the platform chooses. It cannot be changed.",
     )
     ext_net_id: Annotated[Integer, Field(ge=ISOLATED)] | None = Field(
-        None,
+        default=None,
         description="The external network of its gateway: an id, 0 for the default one, or -1 for none. "
         "Unset: a new ViNS has none. It cannot be changed.",
     )
     ext_ip_addr: Address | None = Field(
-        None, description="The gateway's external address. Unset: the platform chooses. It cannot be changed."
+        default=None, description="The gateway's external address. Unset: the platform chooses. It cannot be changed."
     )
-    annotation: Text | None = Field(None, description="A description. At creation only.")
+    annotation: Text | None = Field(default=None, description="A description. At creation only.")
 
     def conflicts(self) -> Iterator[tuple[str, str]]:
         yield from super().conflicts()

@@ -8,6 +8,7 @@ from vmflow.core.errors import InvalidInput, NotReady, Problem
 from vmflow.core.marks import MANAGED, NOMINAL_SIZE
 from vmflow.core.plan import Plan
 from vmflow.core.result import Change, change
+from vmflow.core.waiting import fault
 from vmflow.kube.api.merge import differences, merged, overlaid
 from vmflow.kube.api.objects import CLAIMS, Object, annotations_of, dig, is_terminating, owner_uid, uid_of
 from vmflow.kube.api.quantity import MEBIBYTE, amount, in_mebibytes
@@ -21,6 +22,7 @@ from vmflow.kube.kinds.disk.manifest import (
     through_data_volume,
     without_source,
 )
+from vmflow.kube.kinds.disk.rules import DISK_RULES
 from vmflow.kube.kinds.disk.spec import DiskSpec
 from vmflow.kube.kinds.disk.status import Attempts, SeenDisk, disk_verdict
 
@@ -49,11 +51,9 @@ _MOST_OVERHEAD = Fraction(11, 10)
 @dataclass(kw_only=True)
 class DiskPlan(Plan):
     delete: list[Object] = field(default_factory=list)
-    outlast: list[Object] = field(default_factory=list)
+    must_be_gone: list[Object] = field(default_factory=list)
     """What must be gone before the disk counts as deleted, or can be created."""
     create: Object | None = None
-    obstacle: str | None = None
-    """The note that says what the cluster still lacks for this disk."""
     update: list[tuple[Object, Object]] = field(default_factory=list)
     """Each live object, and what it is to become."""
 
@@ -87,10 +87,10 @@ def _to_delete(seen: SeenDisk) -> list[Object]:
 
 
 def _plan_removal(spec: DiskSpec, seen: SeenDisk) -> DiskPlan:
-    plan = DiskPlan(delete=_to_delete(seen), outlast=_existing(seen))
+    plan = DiskPlan(delete=_to_delete(seen), must_be_gone=_existing(seen))
     if plan.delete:
         plan.action, plan.loses_data, plan.stages = "delete", not seen.is_ours_and_empty, ["apply"]
-    if plan.outlast and spec.wait:
+    if plan.must_be_gone and spec.wait:
         plan.stages.append("wait_for_deletion")
     return plan
 
@@ -117,28 +117,27 @@ def _plan_creation(spec: DiskSpec, wanted: Object, seen: SeenDisk, bind_now: boo
     asked_of_claim = dig(wanted, claim_path(wanted), {})
     size = dig(asked_of_claim, _SIZE)
     described = overlaid(without_source(wanted), {"spec": asked_of_claim})
-    changes = differences(None, merged({}, described), _OPTIONS)
-    changes += [change("cdi_source", None, redacted(source.shown()))] if source else []
+    changes = differences(None, merged({}, described, DISK_RULES), _OPTIONS, DISK_RULES)
+    changes += [change("cdi_source", None, redacted(source.shown(), DISK_RULES))] if source else []
     marks = {MANAGED: "true", **({BIND_NOW: "true"} if bind_now and source else {})}
     defaults: Object = {"metadata": {"annotations": marks}}
     if is_data_volume(wanted):
         defaults["spec"] = {claim_path(wanted).removeprefix("spec."): {}}
     else:
         defaults["spec"] = {"accessModes": ["ReadWriteOnce"]}
-    manifest = merged({}, overlaid(defaults, wanted))
+    manifest = merged({}, overlaid(defaults, wanted), DISK_RULES)
     if spec.api is CLAIMS and source and source.is_clone and not source.place.startswith(f"{spec.namespace}/"):
         manifest = through_data_volume(manifest, source)
 
     obstacle = seen.obstacle(asked_of_claim, source)
-    notes = [obstacle, size and in_mebibytes(str(size))]
     return DiskPlan(
         action="create",
         changes=changes,
-        notes=list(filter(None, notes)),
+        notes=list(filter(None, [size and in_mebibytes(str(size))])),
         stages=["apply", *_waits(spec, source)],
-        outlast=_existing(seen),
+        must_be_gone=_existing(seen),
         create=manifest,
-        obstacle=obstacle,
+        verdict=fault(obstacle) if obstacle else None,
     )
 
 
@@ -155,7 +154,7 @@ def _plan_replacement(spec: DiskSpec, wanted: Object, seen: SeenDisk, bind_now: 
     surroundings = replace(seen, claim=None, volume=None, events=())
     plan = _plan_creation(spec, overlaid(base, wanted), surroundings, bind_now)
     plan.action, plan.changes = "replace", why
-    plan.delete, plan.outlast = _to_delete(seen), _existing(seen)
+    plan.delete, plan.must_be_gone = _to_delete(seen), _existing(seen)
     plan.loses_data = not seen.is_ours_and_empty
     if not plan.loses_data:
         plan.notes.append("it never held data, so it is made anew")
@@ -165,8 +164,8 @@ def _plan_replacement(spec: DiskSpec, wanted: Object, seen: SeenDisk, bind_now: 
             f"changing {', '.join(entry.field for entry in why)} replaces the disk and loses its data; "
             f"consent with allow_data_loss, or {keep}"
         )
-    elif plan.obstacle:
-        plan.blocked = f"the disk is kept, since its replacement could not be made: {plan.obstacle}"
+    elif plan.verdict:
+        plan.blocked = f"the disk is kept, since its replacement could not be made: {plan.verdict.reason}"
     return plan
 
 
@@ -177,17 +176,17 @@ def _plan_update(spec: DiskSpec, wanted: Object, seen: SeenDisk, bind_now: bool,
         asked = without_source(wanted) if live is own else {}
         if live is seen.claim:
             adjustable = {k: v for k, v in dig(wanted, claim_path(wanted), {}).items() if k not in _FIXED_OPTIONS}
-            asked = {"metadata": asked.get("metadata", {}), "spec": merged(adjustable, {"resources": None})}
+            asked = {"metadata": asked.get("metadata", {}), "spec": merged(adjustable, {"resources": None}, DISK_RULES)}
             asked["spec"] |= _newly_settable(dig(wanted, claim_path(wanted), {}), seen)
         if dig(live, "metadata.labels.app") in _CDI_APP_LABELS and dig(asked, "metadata.labels.app"):
             asked = overlaid(asked, {"metadata": {"labels": {"app": dig(live, "metadata.labels.app")}}})
             plan.notes.append("CDI keeps the label app for itself on a claim that it fills")
-        target = merged(live, asked)
-        plan.changes += differences(live, target, _OPTIONS)
+        target = merged(live, asked, DISK_RULES)
+        plan.changes += differences(live, target, _OPTIONS, DISK_RULES)
         if growth and live is seen.claim:
-            target = merged(target, _grown(growth, seen))
+            target = merged(target, _grown(growth, seen), DISK_RULES)
         if bind_now and seen.is_deferred and seen.source:
-            target = merged(target, {"metadata": {"annotations": {BIND_NOW: "true"}}})
+            target = merged(target, {"metadata": {"annotations": {BIND_NOW: "true"}}}, DISK_RULES)
             plan.changes += [change("bind_immediately", False, True)] if live is own else []
         if target != live:
             plan.update.append((live, target))
@@ -202,8 +201,8 @@ def _plan_update(spec: DiskSpec, wanted: Object, seen: SeenDisk, bind_now: bool,
     binds = bind_now and seen.is_deferred
     if growth or binds or not verdict.ready:
         plan.stages += _waits(spec, None if seen.is_filled else seen.source)
-    elif verdict.reason:
-        plan.notes.append(verdict.reason)
+    else:
+        plan.verdict = verdict
     return plan
 
 
@@ -228,7 +227,11 @@ def _fixed_changes(asked: Object, seen: SeenDisk) -> list[Change]:
         before, after = seen.claim_spec.get(key), asked.get(key)
         if after is None or (after == "" and before is None) or key in _newly_settable(asked, seen):
             continue
-        same = sorted(before or []) == sorted(after) if key == "accessModes" else merged(before, after) == before
+        same = (
+            sorted(before or []) == sorted(after)
+            if key == "accessModes"
+            else merged(before, after, DISK_RULES) == before
+        )
         if not same:
             changes.append(change(option, before, after))
     return changes
@@ -245,7 +248,15 @@ def _source_changes(spec: DiskSpec, wanted: Source | None, seen: SeenDisk) -> li
         stuck = seen.is_ours_and_empty and _is_failing(seen) and wanted.details != seen.source.details
         same = wanted.gives_same_data(seen.source) and not stuck
     return (
-        [] if same else [change("cdi_source", seen.source and redacted(seen.source.shown()), redacted(wanted.shown()))]
+        []
+        if same
+        else [
+            change(
+                "cdi_source",
+                seen.source and redacted(seen.source.shown(), DISK_RULES),
+                redacted(wanted.shown(), DISK_RULES),
+            )
+        ]
     )
 
 

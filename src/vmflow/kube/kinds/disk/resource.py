@@ -1,16 +1,15 @@
 """`kubevirt_pvc` and `kubevirt_dv`. A disk is a claim, with or without a DataVolume, whichever kind names it."""
 
-import asyncio
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 from vmflow.core.errors import NotReady, PlatformError
 from vmflow.core.plan import Target, Use
 from vmflow.core.resource import Kept
-from vmflow.core.retry import request_delay
-from vmflow.core.waiting import Verdict, failed
+from vmflow.core.retry import request_delay, retry
+from vmflow.core.waiting import READY, Verdict, failed
 from vmflow.kube.api.merge import overlaid
 from vmflow.kube.api.objects import (
     CLAIMS,
@@ -37,13 +36,16 @@ from vmflow.kube.kinds.disk.manifest import (
     source_uses,
 )
 from vmflow.kube.kinds.disk.mounts import unused_verdict
+from vmflow.kube.kinds.disk.needs import add_disk_needs
 from vmflow.kube.kinds.disk.plan import DiskPlan, lacking_for_creation, plan_disk
+from vmflow.kube.kinds.disk.rules import DISK_RULES
 from vmflow.kube.kinds.disk.spec import DiskSpec, KubevirtDvSpec, KubevirtPvcSpec
 from vmflow.kube.kinds.disk.status import DEFERRED, FILL_TIMEOUT, Attempts, SeenDisk, bound_verdict, disk_verdict
 from vmflow.kube.kinds.disk.upload_plan import SeenUpload, observe_upload, plan_upload
+from vmflow.kube.needs import READ, Needs
 from vmflow.kube.resource import IDENTITY_OUTPUTS, KubeResource, could_not_create, identity_outputs
 
-_QUOTA_ATTEMPTS = 7
+_QUOTA_ATTEMPTS = 8
 
 
 def _is_over_quota(error: PlatformError) -> bool:
@@ -52,6 +54,7 @@ def _is_over_quota(error: PlatformError) -> bool:
 
 class Disk(KubeResource[DiskSpec]):
     stages = ("apply", "wait_for_bound", "upload", "wait_for_import", "wait_for_deletion")
+    read_only_stages = frozenset({"wait_for_bound", "wait_for_import", "wait_for_deletion"})
     output_names = IDENTITY_OUTPUTS | {"phase", "capacity"}
 
     plan: DiskPlan
@@ -78,6 +81,13 @@ class Disk(KubeResource[DiskSpec]):
             return Kept(f"the disk {cls.target(spec)} is kept if it exists; destroying it takes --allow-data-loss")
         return spec.model_copy(update={"state": "absent", "wait": True})
 
+    @classmethod
+    def add_needs(cls, spec: DiskSpec, needs: Needs) -> None:
+        super().add_needs(spec, needs)
+        needs.allow("plan", CLAIMS, spec.namespace, *READ)
+        if not spec.removes:
+            add_disk_needs(build_disk(spec), spec.namespace, needs)
+
     @cached_property
     def manifest(self) -> Object:
         return build_disk(self.spec)
@@ -91,7 +101,7 @@ class Disk(KubeResource[DiskSpec]):
         return FILL_TIMEOUT if (self.source or self.seen.source) and not self.spec.removes else super().default_timeout
 
     async def observe(self) -> None:
-        await self.catch_up()
+        await self.begin_observing()
         self.seen = await self._look()
         if self.spec.cdi_source and not self.spec.removes:
             self._upload = await observe_upload(self.spec.cdi_source.upload, self.session)
@@ -107,7 +117,7 @@ class Disk(KubeResource[DiskSpec]):
     def outputs(self) -> dict[str, Any]:
         live = (self.seen.claim or self.seen.volume) if self.spec.api is CLAIMS else self.seen.main
         status = {"phase": dig(live, "status.phase"), "capacity": dig(self.seen.claim, "status.capacity.storage")}
-        return identity_outputs(self.spec.name, self.spec.namespace, live) | (status if live else {})
+        return identity_outputs(self.spec.name, self.spec.namespace, live, DISK_RULES) | (status if live else {})
 
     async def reread(self) -> None:
         await self.session.fresh(CLAIMS, self.spec.namespace, self.spec.name)
@@ -124,7 +134,7 @@ class Disk(KubeResource[DiskSpec]):
             # A disk that goes because it is empty must not have filled up in the meantime.
             await self.delete(api_of(obj), obj, only_if_unchanged=plan.action == "replace" and not plan.loses_data)
         if plan.create:
-            await self._outlast()
+            await self._wait_until_old_gone()
             await self._create(plan.create)
             self._attempts = Attempts(restarts_before=0)
         for live, target in plan.update:
@@ -146,18 +156,17 @@ class Disk(KubeResource[DiskSpec]):
 
     async def wait_for_deletion(self) -> None:
         if self.spec.removes:
-            await self._outlast()
+            await self._wait_until_old_gone()
             self.seen = SeenDisk()
 
     async def settle(self) -> bool:
-        if DEFERRED.reason not in (*self.notes, *self.plan.notes):
+        if (self.verdict or self.plan.verdict) is not DEFERRED:
             return False
         await self.reread()
         self.seen = await self._look()
         if self.seen.is_deferred:
             return False
-        for notes in (self.notes, self.plan.notes):
-            notes[:] = [note for note in notes if note != DEFERRED.reason]
+        self.verdict = READY
         return True
 
     async def _rehearse(self, manifest: Object) -> None:
@@ -173,15 +182,13 @@ class Disk(KubeResource[DiskSpec]):
 
     async def _create(self, manifest: Object) -> None:
         """A quota takes a moment to give back the share of a disk that has just gone."""
-        for attempt in range(_QUOTA_ATTEMPTS if self.plan.outlast else 0):
-            try:
-                await self.create(api_of(manifest), manifest)
-                return
-            except PlatformError as error:
-                if not _is_over_quota(error):
-                    raise
-            await asyncio.sleep(request_delay(attempt))
-        await self.create(api_of(manifest), manifest)
+        await retry(
+            lambda: self.create(api_of(manifest), manifest),
+            on=PlatformError,
+            when=_is_over_quota,
+            delay=lambda _, pauses: request_delay(pauses),
+            attempts=_QUOTA_ATTEMPTS if self.plan.must_be_gone else 1,
+        )
 
     async def _wait_until_unused(self) -> None:
         guests = self._store(VMIS)
@@ -192,8 +199,8 @@ class Disk(KubeResource[DiskSpec]):
 
         await self.wait(check, [(guests, EVERYTHING)])
 
-    async def _outlast(self) -> None:
-        for obj in self.plan.outlast:
+    async def _wait_until_old_gone(self) -> None:
+        for obj in self.plan.must_be_gone:
             await self.wait_until_gone(api_of(obj), obj)
 
     async def _wait_for(self, judge: Callable[[SeenDisk, Attempts], Verdict]) -> SeenDisk:
@@ -217,10 +224,7 @@ class Disk(KubeResource[DiskSpec]):
         news.append((self._events, self.spec.name))
         for use in source_uses(self.source):
             news.append((self.session.store(CLAIMS, use.target.scope), use.target.name))
-        verdict = await self.wait(check, news)
-        self.notes[:] = filter(None, [verdict.reason])
-        # What stood in the way when the plan was made no longer does.
-        self.plan.notes[:] = [note for note in self.plan.notes if note != self.plan.obstacle]
+        self.verdict = await self.wait(check, news)
         return self.seen
 
     async def _look(self) -> SeenDisk:
@@ -281,8 +285,15 @@ class Disk(KubeResource[DiskSpec]):
 class Pvc(Disk):
     kind = "kubevirt_pvc"
     spec_type = KubevirtPvcSpec
+    example: ClassVar[dict[str, Any]] = {"name": "example-claim", "namespace": "vms", "size": "1Gi"}
 
 
 class DataVolume(Disk):
     kind = "kubevirt_dv"
     spec_type = KubevirtDvSpec
+    example: ClassVar[dict[str, Any]] = {
+        "name": "example-disk",
+        "namespace": "vms",
+        "size": "1Gi",
+        "cdi_source": {"blank": True},
+    }

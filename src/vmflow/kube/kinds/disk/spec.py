@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, field_validator
 
 from vmflow.core.settings import settings
 from vmflow.core.spec import Options
@@ -13,6 +13,7 @@ from vmflow.core.values import Boolean, Text, TextMap, any_case, as_boolean
 from vmflow.kube.api.objects import CLAIMS, DATA_VOLUMES
 from vmflow.kube.api.quantity import Size
 from vmflow.kube.fields import DnsLabel, Labels, Name, OneOrMany, Raw, Selector
+from vmflow.kube.kinds.disk.rules import DISK_RULES
 from vmflow.kube.spec import ObjectSpec
 
 AccessMode = Literal["ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod"]
@@ -36,13 +37,16 @@ class UrlSource(Options):
     schemes: ClassVar[tuple[str, ...]] = ("http", "https", "gs")
 
     url: Text = Field(repr=False, description="Where the image is. Signature parameters are kept out of every report.")
-    secretRef: Name | None = Field(None, description="A Secret with accessKeyId and secretKey.")
-    certConfigMap: Name | None = Field(None, description="A ConfigMap with the server's CA.")
+    secretRef: Name | None = Field(default=None, description="A Secret with accessKeyId and secretKey.")
+    certConfigMap: Name | None = Field(default=None, description="A ConfigMap with the server's CA.")
 
-    def conflicts(self) -> Iterator[tuple[str, str]]:
-        if not re.match(rf"({'|'.join(self.schemes)})://[^/\s]", self.url):
-            hint = "; for S3, give the bucket's https URL" if self.url.startswith("s3:") else ""
-            yield "url", f"expected a URL that starts with {' or '.join(f'{s}://' for s in self.schemes)}{hint}"
+    @field_validator("url")
+    @classmethod
+    def _has_a_known_scheme(cls, url: str) -> str:
+        if not re.match(rf"({'|'.join(cls.schemes)})://[^/\s]", url):
+            hint = "; for S3, give the bucket's https URL" if url.startswith("s3:") else ""
+            raise ValueError(f"expected a URL that starts with {' or '.join(f'{s}://' for s in cls.schemes)}{hint}")
+        return url
 
 
 class RegistrySource(UrlSource):
@@ -50,32 +54,37 @@ class RegistrySource(UrlSource):
 
 
 class DvHttpSource(UrlSource):
-    checksum: Text | None = Field(None, description="algorithm:hash. A mismatch fails the import for good.")
-    extraHeaders: list[Text] | None = Field(None, repr=False, description="Headers to send, as `Name: value`.")
-    secretExtraHeaders: list[Name] | None = Field(None, description="Secrets that each hold a header.")
-    insecureSkipVerify: Boolean | None = Field(None, description="Do not verify the server's certificate.")
+    checksum: Text | None = Field(default=None, description="algorithm:hash. A mismatch fails the import for good.")
+    extraHeaders: list[Text] | None = Field(default=None, repr=False, description="Headers to send, as `Name: value`.")
+    secretExtraHeaders: list[Name] | None = Field(default=None, description="Secrets that each hold a header.")
+    insecureSkipVerify: Boolean | None = Field(default=None, description="Do not verify the server's certificate.")
 
-    def conflicts(self) -> Iterator[tuple[str, str]]:
-        yield from super().conflicts()
-        if self.checksum and not re.fullmatch(r"[A-Za-z0-9]+:[0-9a-fA-F]+", self.checksum):
-            yield "checksum", "expected algorithm:hash, such as sha256:9f86d0..."
+    @field_validator("checksum")
+    @classmethod
+    def _names_its_algorithm(cls, checksum: str) -> str:
+        if checksum and not re.fullmatch(r"[A-Za-z0-9]+:[0-9a-fA-F]+", checksum):
+            raise ValueError("expected algorithm:hash, such as sha256:9f86d0...")
+        return checksum
 
 
 class DvRegistrySource(RegistrySource):
-    pullMethod: Annotated[PullMethod, any_case(PullMethod)] | None = Field(None, description="Who pulls the image.")
-    platform: Raw | None = Field(None, description="Which image of a multi-platform one: {architecture: amd64}.")
+    pullMethod: Annotated[PullMethod, any_case(PullMethod)] | None = Field(
+        default=None, description="Who pulls the image."
+    )
+    platform: Raw | None = Field(
+        default=None, description="Which image of a multi-platform one: {architecture: amd64}."
+    )
 
 
 class GcsSource(UrlSource):
     def conflicts(self) -> Iterator[tuple[str, str]]:
-        yield from super().conflicts()
         if self.certConfigMap:
             yield "certConfigMap", "CDI has no such option for gcs; remove it"
 
 
 class NamedSource(Options):
     name: Name = Field(description="The source's name.")
-    namespace: DnsLabel | None = Field(None, description="Its namespace. Unset: the disk's own.")
+    namespace: DnsLabel | None = Field(default=None, description="Its namespace. Unset: the disk's own.")
 
 
 class BlankSource(Options):
@@ -86,20 +95,27 @@ class UploadSource(Options):
     aliases: ClassVar[dict[str, str]] = {"upload_host": "proxy_url", "upload_host_validate_certs": "validate_certs"}
 
     path: Annotated[Text, Field(min_length=1)] | None = Field(
-        None, description="An image on the machine that runs the step. Unset: the disk is left ready to receive one."
+        default=None,
+        description="An image on the machine that runs the step. Unset: the disk is left ready to receive one.",
     )
-    proxy_url: Text | None = Field(None, description="CDI's upload proxy. Unset: the one in the cluster's CDIConfig.")
-    ca_cert: Text | None = Field(None, description="The proxy's CA: a path, or PEM text.")
-    validate_certs: Boolean = Field(True, description="Verify the proxy's certificate.")
+    proxy_url: Text | None = Field(
+        default=None, description="CDI's upload proxy. Unset: the one in the cluster's CDIConfig."
+    )
+    ca_cert: Text | None = Field(default=None, description="The proxy's CA: a path, or PEM text.")
+    validate_certs: Boolean = Field(default=True, description="Verify the proxy's certificate.")
+
+    @field_validator("proxy_url")
+    @classmethod
+    def _is_a_bare_address(cls, url: str) -> str:
+        if not re.fullmatch(r"(https?://)?([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?(/[^\s?#]*)?", url):
+            raise ValueError("expected https://host or https://host:port, with no login and no query")
+        return url
 
     def conflicts(self) -> Iterator[tuple[str, str]]:
-        address = r"(https?://)?([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?(/[^\s?#]*)?"
-        if self.proxy_url is not None and not re.fullmatch(address, self.proxy_url):
-            yield "proxy_url", "expected https://host or https://host:port, with no login and no query"
         if self.path is None and (self.proxy_url or self.ca_cert):
             yield "path", "is required with proxy_url or ca_cert; give the image to upload"
 
-    def overreach(self) -> Iterator[tuple[str, str]]:
+    def operator_only(self) -> Iterator[tuple[str, str]]:
         """Any file could be uploaded, the worker's credentials too, and to any address."""
         chosen = {"proxy_url": self.proxy_url, "ca_cert": self.ca_cert, "validate_certs": not self.validate_certs}
         for option in filter(chosen.get, chosen):
@@ -121,14 +137,14 @@ class PvcSource(Options):
 
     aliases: ClassVar[dict[str, str]] = {"contenttype": "content_type"}
 
-    http: UrlSource | None = Field(None, description="Import from a web server.")
-    s3: UrlSource | None = Field(None, description="Import from S3, by its https URL.")
-    registry: RegistrySource | None = Field(None, description="Import a container disk.")
-    pvc: NamedSource | None = Field(None, description="Clone another claim, from any namespace.")
-    blank: Annotated[BlankSource | None, _Chosen] = Field(None, description="Make an empty disk image.")
-    upload: Annotated[UploadSource | None, _Chosen] = Field(None, description="Receive an upload.")
+    http: UrlSource | None = Field(default=None, description="Import from a web server.")
+    s3: UrlSource | None = Field(default=None, description="Import from S3, by its https URL.")
+    registry: RegistrySource | None = Field(default=None, description="Import a container disk.")
+    pvc: NamedSource | None = Field(default=None, description="Clone another claim, from any namespace.")
+    blank: Annotated[BlankSource | None, _Chosen] = Field(default=None, description="Make an empty disk image.")
+    upload: Annotated[UploadSource | None, _Chosen] = Field(default=None, description="Receive an upload.")
     content_type: Annotated[ContentType, any_case(ContentType)] | None = Field(
-        None, description="kubevirt for a disk image (the default), archive for a tar file to unpack."
+        default=None, description="kubevirt for a disk image (the default), archive for a tar file to unpack."
     )
 
     @property
@@ -150,31 +166,39 @@ class DvSource(PvcSource):
 
     aliases: ClassVar[dict[str, str]] = {**PvcSource.aliases, "datasource": "data_source", "sourceref": "data_source"}
 
-    http: DvHttpSource | None = Field(None, description="Import from a web server.")
-    registry: DvRegistrySource | None = Field(None, description="Import a container disk.")
-    gcs: GcsSource | None = Field(None, description="Import from Google Cloud Storage.")
-    snapshot: NamedSource | None = Field(None, description="Restore a VolumeSnapshot.")
-    data_source: NamedSource | None = Field(None, description="Clone what a CDI DataSource points at.")
+    http: DvHttpSource | None = Field(default=None, description="Import from a web server.")
+    registry: DvRegistrySource | None = Field(default=None, description="Import a container disk.")
+    gcs: GcsSource | None = Field(default=None, description="Import from Google Cloud Storage.")
+    snapshot: NamedSource | None = Field(default=None, description="Restore a VolumeSnapshot.")
+    data_source: NamedSource | None = Field(default=None, description="Clone what a CDI DataSource points at.")
 
 
 class DiskSpec(ObjectSpec):
+    rules = DISK_RULES
     aliases: ClassVar[dict[str, str]] = {**ObjectSpec.aliases, "storage": "size"}
 
-    size: Size | None = Field(None, description="Such as 10Gi. A larger value grows the disk; it never shrinks.")
-    cdi_source: PvcSource | None = Field(None, description="What CDI fills the disk from.")
+    size: Size | None = Field(
+        default=None, description="Such as 10Gi. A larger value grows the disk; it never shrinks."
+    )
+    cdi_source: PvcSource | None = Field(default=None, description="What CDI fills the disk from.")
     access_modes: Annotated[list[Annotated[AccessMode, any_case(AccessMode)]], OneOrMany] | None = Field(
-        None, description="Unset: ReadWriteOnce for a claim; for a DataVolume, what CDI knows of the class."
+        default=None, description="Unset: ReadWriteOnce for a claim; for a DataVolume, what CDI knows of the class."
     )
-    storage_class_name: Text | None = Field(None, description='Unset: the default class. "" means no class.')
-    volume_mode: Annotated[VolumeMode, any_case(VolumeMode)] | None = Field(None, description="Filesystem or Block.")
-    volume_name: Name | None = Field(None, description="Bind to this PersistentVolume.")
-    selector: Selector | None = Field(None, description="Bind only to a PersistentVolume with these labels.")
-    labels: Labels | None = Field(None, description="Labels to set. Null removes one.")
-    annotations: TextMap | None = Field(None, description="Annotations to set. Null removes one.")
+    storage_class_name: Text | None = Field(default=None, description='Unset: the default class. "" means no class.')
+    volume_mode: Annotated[VolumeMode, any_case(VolumeMode)] | None = Field(
+        default=None, description="Filesystem or Block."
+    )
+    volume_name: Name | None = Field(default=None, description="Bind to this PersistentVolume.")
+    selector: Selector | None = Field(default=None, description="Bind only to a PersistentVolume with these labels.")
+    labels: Labels | None = Field(default=None, description="Labels to set. Null removes one.")
+    annotations: TextMap | None = Field(default=None, description="Annotations to set. Null removes one.")
     bind_immediately: Boolean = Field(
-        False, description="On WaitForFirstConsumer storage, fill the disk now instead of when a VM first uses it."
+        default=False,
+        description="On WaitForFirstConsumer storage, fill the disk now instead of when a VM first uses it.",
     )
-    keep_source: Boolean = Field(False, description="Keep an existing disk even if it was filled from another source.")
+    keep_source: Boolean = Field(
+        default=False, description="Keep an existing disk even if it was filled from another source."
+    )
 
     def conflicts(self) -> Iterator[tuple[str, str]]:
         yield from super().conflicts()
@@ -188,9 +212,9 @@ class DiskSpec(ObjectSpec):
 
     local_options: ClassVar[frozenset[str]] = frozenset({"cdi_source"})
 
-    def overreach(self) -> Iterator[tuple[str, str]]:
+    def operator_only(self) -> Iterator[tuple[str, str]]:
         if self.cdi_source and self.cdi_source.upload:
-            yield from ((f"cdi_source.upload.{option}", why) for option, why in self.cdi_source.upload.overreach())
+            yield from ((f"cdi_source.upload.{option}", why) for option, why in self.cdi_source.upload.operator_only())
 
 
 class KubevirtPvcSpec(DiskSpec):
@@ -204,4 +228,4 @@ class KubevirtDvSpec(DiskSpec):
 
     api = DATA_VOLUMES
 
-    cdi_source: DvSource | None = Field(None, description="What CDI fills the disk from. Needed to create it.")
+    cdi_source: DvSource | None = Field(default=None, description="What CDI fills the disk from. Needed to create it.")

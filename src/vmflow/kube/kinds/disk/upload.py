@@ -1,7 +1,6 @@
 """Streams a local image through CDI's upload proxy, which gets a token for one claim and no other credential."""
 
 import asyncio
-import itertools
 import os
 import ssl
 import time
@@ -11,7 +10,7 @@ from typing import BinaryIO
 import httpx
 
 from vmflow.core.errors import NotReady, PlatformError, TransientError
-from vmflow.core.retry import stage_delay
+from vmflow.core.retry import retry, stage_delay
 from vmflow.core.secrets import remember
 from vmflow.core.waiting import READY, Verdict, fault, waiting
 from vmflow.kube.api.login import tls_context
@@ -34,6 +33,10 @@ ANSWER_SECONDS = 300
 _UPLOAD_PATH = "/v1beta1/upload-async"
 _CHUNK_BYTES = 256 * 1024
 _LONGEST_REPLY = 500
+
+
+class _NotTaking(TransientError):
+    """The proxy is not ready yet, busy with another upload, or filled by it: the disk will tell which."""
 
 
 class Upload:
@@ -60,7 +63,7 @@ class Upload:
             if not watching.done():
                 sending.result()
                 if not disk.spec.wait:
-                    disk.notes[:] = ["the image is uploaded, and CDI may still be converting it"]
+                    disk.verdict = waiting("the image is uploaded, and CDI may still be converting it")
                     return
             seen = await watching
         finally:
@@ -81,24 +84,28 @@ class Upload:
         return verdict if verdict.state == "fault" else waiting(self._doing)
 
     async def _send(self) -> None:
-        began = None
-        for attempt in itertools.count():
-            status, text = await self._post(await self._token())
-            if status in (200, 409):
-                # 409: an upload finished a moment ago, such as that of an attempt whose reply was lost.
-                self._doing = "CDI is converting the image"
-                self._disk.report(self._doing)
-                return
-            if status != 503:
-                raise self._refusal(status, text)
-            # Not ready yet, busy with another upload, or filled by it: the disk will tell which.
-            began = began or time.monotonic()
-            self._doing = f"the upload proxy is not taking the image: {text or '503'}"
-            patience = self._disk.spec.fail_after - (time.monotonic() - began)
-            if patience <= 0:
-                raise NotReady(f"{self._disk.label}: {self._doing} (for {time.monotonic() - began:.0f} s)")
+        refused_since: float | None = None
+
+        def delay(refusal: _NotTaking, pauses: int) -> float:
+            nonlocal refused_since
+            refused_since = refused_since or time.monotonic()
+            self._doing, waited = str(refusal), time.monotonic() - refused_since
+            if waited >= self._disk.spec.fail_after:
+                raise NotReady(f"{self._disk.label}: {self._doing} (for {waited:.0f} s)") from None
             self._disk.report(fault(self._doing))
-            await asyncio.sleep(min(stage_delay(attempt), patience))
+            return min(stage_delay(pauses), self._disk.spec.fail_after - waited)
+
+        await retry(self._offer, on=_NotTaking, delay=delay)
+        self._doing = "CDI is converting the image"
+        self._disk.report(self._doing)
+
+    async def _offer(self) -> None:
+        status, text = await self._post(await self._token())
+        if status == 503:
+            raise _NotTaking(f"the upload proxy is not taking the image: {text or '503'}")
+        # 409: an upload finished a moment ago, such as that of an attempt whose reply was lost.
+        if status not in (200, 409):
+            raise self._refusal(status, text)
 
     async def _token(self) -> str:
         """A token lasts five minutes, so each attempt gets its own at the last moment."""

@@ -81,6 +81,7 @@ def plan_upload(plan: DiskPlan, seen: SeenDisk, upload: SeenUpload) -> DiskPlan:
         raise InvalidInput(*upload.problems)
     plan.action = "update" if plan.action == "none" else plan.action
     plan.changes.append(change("content", None, str(upload.path)))
-    plan.notes = [note for note in plan.notes if note != AWAITS_UPLOAD.reason]
+    if plan.verdict is AWAITS_UPLOAD:
+        plan.verdict = None
     plan.stages.append("upload")
     return plan

@@ -5,18 +5,20 @@ from functools import cached_property
 from typing import TypeVar
 
 from vmflow.core.errors import PlatformError
-from vmflow.core.marks import PARKED
+from vmflow.core.marks import OFFICE_HOURS_MARK
 from vmflow.core.plan import Use
 from vmflow.core.waiting import READY, Verdict
 from vmflow.kube.api.merge import overlaid
-from vmflow.kube.api.objects import DATA_VOLUMES, SECRETS, Object, annotations_of, dig, name_of, uid_of
+from vmflow.kube.api.objects import DATA_VOLUMES, SECRETS, VMIS, Object, annotations_of, dig, name_of, uid_of
 from vmflow.kube.api.store import Store
 from vmflow.kube.kinds.disk.certificates import with_certificates
 from vmflow.kube.kinds.disk.manifest import disk_target
 from vmflow.kube.kinds.disk.mounts import mounted_disks
 from vmflow.kube.kinds.disk.status import FILL_TIMEOUT, Attempts, SeenDisk, disk_verdict
 from vmflow.kube.kinds.guest.manifest import build_template, owned_by, with_long_cloud_init_apart
+from vmflow.kube.kinds.guest.prerequisites import mounted_by
 from vmflow.kube.kinds.guest.spec import TemplateSpec
+from vmflow.kube.needs import FOLLOW, Needs
 from vmflow.kube.resource import KubeResource
 
 SpecT = TypeVar("SpecT", bound=TemplateSpec)
@@ -43,19 +45,31 @@ class GuestOwner(KubeResource[SpecT]):
     def uses(cls, spec: SpecT) -> list[Use]:
         return [Use(disk_target(spec.namespace, name), "mount") for name in mounted_disks(cls.build(spec, None)[0])]
 
+    @classmethod
+    def add_needs(cls, spec: SpecT, needs: Needs) -> None:
+        super().add_needs(spec, needs)
+        needs.allow("plan", VMIS, spec.namespace, *FOLLOW)
+        if spec.removes:
+            return
+        manifest, secret = cls.build(spec, None)
+        if secret:
+            needs.allow("apply", SECRETS, spec.namespace, "create")
+        for api, _ in mounted_by(dig(manifest, "spec.template", {})):
+            needs.allow("explain", api, spec.namespace, "get")
+
     @cached_property
     def _attempts(self) -> dict[str, Attempts]:
         return {}
 
     @property
-    def parked(self) -> bool:
-        return PARKED in annotations_of(self.live)
+    def stopped_by_office_hours(self) -> bool:
+        return OFFICE_HOURS_MARK in annotations_of(self.live)
 
     @property
     def default_timeout(self) -> float:
         return FILL_TIMEOUT if self._fills_disks else super().default_timeout
 
-    async def observe_belongings(self) -> None:
+    async def observe_secret_and_disks(self) -> None:
         """Look at the Secret and the disks. Call it once `live` is set."""
         if self.spec.removes:
             return

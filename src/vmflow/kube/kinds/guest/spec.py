@@ -10,6 +10,7 @@ from vmflow.core.values import Boolean, Integer, Text, any_case
 from vmflow.kube.api.objects import Object
 from vmflow.kube.api.quantity import Cpus, Size, amount
 from vmflow.kube.fields import DnsLabel, Expression, Labels, Name, OneOrMany, Raw, is_base64
+from vmflow.kube.kinds.guest.rules import GUEST_RULES
 from vmflow.kube.spec import ObjectSpec
 
 CLOUD_INIT_DISK = "ansiblecloudinitdisk"
@@ -23,12 +24,14 @@ TabletBus = Literal["usb", "virtio"]
 
 class CpuFeature(Options):
     name: Text = Field(description="Such as apic.")
-    policy: Annotated[FeaturePolicy, any_case(FeaturePolicy)] | None = Field(None, description="Unset: require.")
+    policy: Annotated[FeaturePolicy, any_case(FeaturePolicy)] | None = Field(
+        default=None, description="Unset: require."
+    )
 
 
 class Tablet(Options):
     name: Text = Field(description="The device's name.")
-    bus: Annotated[TabletBus, any_case(TabletBus)] | None = Field(None, description="Unset: usb.")
+    bus: Annotated[TabletBus, any_case(TabletBus)] | None = Field(default=None, description="Unset: usb.")
 
 
 class SecretName(Options):
@@ -42,12 +45,14 @@ class CloudInit(Options):
         "userdatasecretref": "secretRef",
     }
 
-    userData: Text | None = Field(None, repr=False, description="User data. Over 2048 bytes, it goes into a Secret.")
-    userDataBase64: Text | None = Field(None, repr=False, description="The same, in base64.")
-    secretRef: SecretName | None = Field(None, description="A Secret of your own that holds the user data.")
-    networkData: Text | None = Field(None, repr=False, description="Network data, with the same limit.")
-    networkDataBase64: Text | None = Field(None, repr=False, description="The same, in base64.")
-    networkDataSecretRef: SecretName | None = Field(None, description="A Secret that holds the network data.")
+    userData: Text | None = Field(
+        default=None, repr=False, description="User data. Over 2048 bytes, it goes into a Secret."
+    )
+    userDataBase64: Text | None = Field(default=None, repr=False, description="The same, in base64.")
+    secretRef: SecretName | None = Field(default=None, description="A Secret of your own that holds the user data.")
+    networkData: Text | None = Field(default=None, repr=False, description="Network data, with the same limit.")
+    networkDataBase64: Text | None = Field(default=None, repr=False, description="The same, in base64.")
+    networkDataSecretRef: SecretName | None = Field(default=None, description="A Secret that holds the network data.")
 
     def conflicts(self) -> Iterator[tuple[str, str]]:
         for forms in (
@@ -83,13 +88,13 @@ class SoftPodRule(PodRule, SoftNodeRule):
 
 
 class NodeAffinity(Options):
-    soft: Annotated[list[SoftNodeRule], OneOrMany] | None = Field(None, description="Preferences.")
-    hard: Annotated[list[NodeRule], OneOrMany] | None = Field(None, description="Requirements; one must hold.")
+    soft: Annotated[list[SoftNodeRule], OneOrMany] | None = Field(default=None, description="Preferences.")
+    hard: Annotated[list[NodeRule], OneOrMany] | None = Field(default=None, description="Requirements; one must hold.")
 
 
 class PodAffinity(Options):
-    soft: Annotated[list[SoftPodRule], OneOrMany] | None = Field(None, description="Preferences.")
-    hard: Annotated[list[PodRule], OneOrMany] | None = Field(None, description="Requirements; all must hold.")
+    soft: Annotated[list[SoftPodRule], OneOrMany] | None = Field(default=None, description="Preferences.")
+    hard: Annotated[list[PodRule], OneOrMany] | None = Field(default=None, description="Requirements; all must hold.")
 
 
 def _with_backing(item: Object, part: str, example: str) -> None:
@@ -122,34 +127,39 @@ def _interface(item: Object) -> Object:
 
 
 class TemplateSpec(ObjectSpec):
-    labels: Labels | None = Field(None, description="The guests' labels. Null removes one.")
-    memory: Size | None = Field(None, description="Memory to request, such as 512Mi.")
-    memory_limit: Size | None = Field(None, description="The most memory that a guest's pod may use.")
-    cpu_cores: Annotated[Integer, Field(ge=1)] | None = Field(None, description="The cores that a guest sees.")
-    cpu_shares: Cpus | None = Field(None, description="CPU to request: 500m is half a CPU.")
-    cpu_limit: Cpus | None = Field(None, description="The most CPU that a guest may use.")
-    cpu_model: Text | None = Field(None, description="Such as host-passthrough.")
-    cpu_features: list[CpuFeature] | None = Field(None, description="CPU features to require or disable.")
-    machine_type: Text | None = Field(None, description="Such as q35. Clusters refuse pc by default.")
+    rules = GUEST_RULES
+
+    labels: Labels | None = Field(default=None, description="The guests' labels. Null removes one.")
+    memory: Size | None = Field(default=None, description="Memory to request, such as 512Mi.")
+    memory_limit: Size | None = Field(default=None, description="The most memory that a guest's pod may use.")
+    cpu_cores: Annotated[Integer, Field(ge=1)] | None = Field(default=None, description="The cores that a guest sees.")
+    cpu_shares: Cpus | None = Field(default=None, description="CPU to request: 500m is half a CPU.")
+    cpu_limit: Cpus | None = Field(default=None, description="The most CPU that a guest may use.")
+    cpu_model: Text | None = Field(default=None, description="Such as host-passthrough.")
+    cpu_features: list[CpuFeature] | None = Field(default=None, description="CPU features to require or disable.")
+    machine_type: Text | None = Field(default=None, description="Such as q35. Clusters refuse pc by default.")
     bootloader: Annotated[Bootloader, any_case(Bootloader)] | None = Field(
-        None, description="efi comes without Secure Boot, unless the definition enables SMM."
+        default=None, description="efi comes without Secure Boot, unless the definition enables SMM."
     )
-    smbios_uuid: Text | None = Field(None, description="The firmware's UUID. All replicas would share it.")
-    headless: Boolean | None = Field(None, description="Leave out the graphics device.")
-    hugepage_size: Size | None = Field(None, description="Back the memory with huge pages, such as 2Mi.")
-    tablets: list[Tablet] | None = Field(None, description="Tablet input devices.")
-    hostname: DnsLabel | None = Field(None, description="The guests' hostname.")
-    subdomain: Name | None = Field(None, description="The guests' subdomain.")
+    smbios_uuid: Text | None = Field(default=None, description="The firmware's UUID. All replicas would share it.")
+    headless: Boolean | None = Field(default=None, description="Leave out the graphics device.")
+    hugepage_size: Size | None = Field(default=None, description="Back the memory with huge pages, such as 2Mi.")
+    tablets: list[Tablet] | None = Field(default=None, description="Tablet input devices.")
+    hostname: DnsLabel | None = Field(default=None, description="The guests' hostname.")
+    subdomain: Name | None = Field(default=None, description="The guests' subdomain.")
     disks: list[Annotated[Raw, AfterValidator(_disk)]] | None = Field(
-        None, description="KubeVirt disks, each with a name and its volume. An empty list detaches them all."
+        default=None, description="KubeVirt disks, each with a name and its volume. An empty list detaches them all."
     )
     interfaces: list[Annotated[Raw, AfterValidator(_interface)]] | None = Field(
-        None, description="KubeVirt interfaces, each with a name and its network. The binding defaults to bridge."
+        default=None,
+        description="KubeVirt interfaces, each with a name and its network. The binding defaults to bridge.",
     )
-    cloud_init_nocloud: CloudInit | None = Field(None, description="cloud-init data. An empty mapping detaches it.")
-    affinity: PodAffinity | None = Field(None, description="Run near the pods and VMs that match.")
-    anti_affinity: PodAffinity | None = Field(None, description="Run away from the pods and VMs that match.")
-    node_affinity: NodeAffinity | None = Field(None, description="Run on the nodes that match.")
+    cloud_init_nocloud: CloudInit | None = Field(
+        default=None, description="cloud-init data. An empty mapping detaches it."
+    )
+    affinity: PodAffinity | None = Field(default=None, description="Run near the pods and VMs that match.")
+    anti_affinity: PodAffinity | None = Field(default=None, description="Run away from the pods and VMs that match.")
+    node_affinity: NodeAffinity | None = Field(default=None, description="Run on the nodes that match.")
 
     def conflicts(self) -> Iterator[tuple[str, str]]:
         yield from super().conflicts()

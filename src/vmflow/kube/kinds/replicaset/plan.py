@@ -12,6 +12,7 @@ from vmflow.kube.api.objects import Object, dig, is_terminating, name_of
 from vmflow.kube.api.quantity import in_mebibytes
 from vmflow.kube.fields import Selector, selects
 from vmflow.kube.kinds.guest.manifest import TEMPLATE_OPTIONS, digest, has_memory
+from vmflow.kube.kinds.guest.rules import GUEST_RULES
 from vmflow.kube.kinds.replicaset.spec import KubevirtRsSpec
 from vmflow.kube.kinds.replicaset.status import outdated
 from vmflow.kube.kinds.workload.status import Fleet, fleet_verdict, wanted_count
@@ -26,12 +27,12 @@ class ReplicaSetPlan(Plan):
 
 
 def plan_replica_set(
-    spec: KubevirtRsSpec, wanted: Object, fleet: Fleet, *, secret_is_missing: bool, loners: Sequence[Object] = ()
+    spec: KubevirtRsSpec, wanted: Object, fleet: Fleet, *, secret_is_missing: bool, unowned: Sequence[Object] = ()
 ) -> ReplicaSetPlan:
-    """`fleet` has no owner if there is no set, or only one that is being deleted. `loners` have no controller."""
+    """`fleet` has no owner if there is no set, or only one that is being deleted. `unowned` have no controller."""
     live = fleet.owner
-    target = merged(live or {"spec": {"replicas": 1}}, _stamped(wanted, dig(live, "spec.template", {})))
-    plan = ReplicaSetPlan(changes=differences(live, target, _OPTIONS))
+    target = merged(live or {"spec": {"replicas": 1}}, _stamped(wanted, dig(live, "spec.template", {})), GUEST_RULES)
+    plan = ReplicaSetPlan(changes=differences(live, target, _OPTIONS, GUEST_RULES))
     if live is None or target["spec"]["template"] != live["spec"]["template"]:
         if problems := lacking_for_guests(spec, target):
             raise InvalidInput(*problems)
@@ -50,8 +51,8 @@ def plan_replica_set(
     if len(kept) < len(running):
         plan.notes.append(f"{len(running) - len(kept)} running VMIs do not match the new selector, and run on unowned")
     if dig(live, "spec.selector") != target["spec"]["selector"]:
-        _mind_adoption(
-            plan, spec, [vmi for vmi in loners if selects(target["spec"]["selector"], dig(vmi, "metadata.labels", {}))]
+        _check_adoption(
+            plan, spec, [vmi for vmi in unowned if selects(target["spec"]["selector"], dig(vmi, "metadata.labels", {}))]
         )
     count = wanted_count(target)
     if old := min(len(outdated(Fleet(target, kept))), count):
@@ -67,7 +68,7 @@ def plan_replica_set(
     return plan
 
 
-def _mind_adoption(plan: ReplicaSetPlan, spec: KubevirtRsSpec, matching: list[Object]) -> None:
+def _check_adoption(plan: ReplicaSetPlan, spec: KubevirtRsSpec, matching: list[Object]) -> None:
     if names := sorted(name_of(vmi) for vmi in matching if not is_terminating(vmi)):
         plan.needs_restart = True
         warning = f"the selector matches {', '.join(names)}, which the set would take over and may delete"
@@ -91,7 +92,7 @@ def _stamped(manifest: Object, like: Object) -> Object:
 def _fingerprint(manifest: Object) -> str:
     """Never the hash that is there now: undoing another tool's edit would otherwise pass its VMIs off as current."""
     template = manifest["spec"]["template"]
-    fingerprint = digest(merged(template, {"metadata": {"labels": {TEMPLATE_HASH: None}}}))
+    fingerprint = digest(merged(template, {"metadata": {"labels": {TEMPLATE_HASH: None}}}, GUEST_RULES))
     return digest(template) if fingerprint == dig(template, "metadata.labels", {}).get(TEMPLATE_HASH) else fingerprint
 
 

@@ -1,7 +1,7 @@
 """`kubevirt_rs`: a replica set of VMIs."""
 
 from collections.abc import Callable, Collection, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from vmflow.core.errors import NotReady
 from vmflow.core.plan import Target
@@ -22,12 +22,14 @@ from vmflow.kube.api.objects import (
 from vmflow.kube.kinds.disk.mounts import claims_verdict, mounted_disks, unfilled_claims
 from vmflow.kube.kinds.disk.status import Attempts, SeenDisk
 from vmflow.kube.kinds.guest.resource import GuestOwner
+from vmflow.kube.kinds.guest.rules import GUEST_RULES
 from vmflow.kube.kinds.guest.status import addresses_of
 from vmflow.kube.kinds.replicaset.plan import ReplicaSetPlan, lacking_for_guests, plan_replica_set
 from vmflow.kube.kinds.replicaset.spec import KubevirtRsSpec
 from vmflow.kube.kinds.replicaset.status import batch_verdict, next_batch
 from vmflow.kube.kinds.workload.status import Fleet, fleet_verdict, wanted_count
 from vmflow.kube.kinds.workload.view import FleetView
+from vmflow.kube.needs import Needs
 from vmflow.kube.resource import IDENTITY_OUTPUTS, could_not_create, identity_outputs
 
 
@@ -35,11 +37,27 @@ class ReplicaSet(GuestOwner[KubevirtRsSpec]):
     kind = "kubevirt_rs"
     spec_type = KubevirtRsSpec
     stages = ("apply", "roll", "wait_for_replicas", "wait_for_deletion")
+    read_only_stages = frozenset({"wait_for_replicas", "wait_for_deletion"})
+    example: ClassVar[dict[str, Any]] = {
+        "name": "example",
+        "namespace": "vms",
+        "replicas": 1,
+        "memory": "128Mi",
+        "labels": {"app": "example"},
+        "selector": {"matchLabels": {"app": "example"}},
+        "disks": [
+            {
+                "name": "root",
+                "disk": {"bus": "virtio"},
+                "volume": {"containerDisk": {"image": "kubevirt/cirros-container-disk-demo"}},
+            }
+        ],
+    }
     output_names = IDENTITY_OUTPUTS | {"replicas", "ready_replicas", "addresses", "instances"}
 
     plan: ReplicaSetPlan
     fleet = Fleet(None)
-    _loners: Sequence[Object] = ()
+    _unowned: Sequence[Object] = ()
     _leaving: Object | None = None
     """A set of this name that is being deleted."""
 
@@ -54,6 +72,12 @@ class ReplicaSet(GuestOwner[KubevirtRsSpec]):
         return spec.model_copy(update={"state": "absent", "wait": True})
 
     @classmethod
+    def add_needs(cls, spec: KubevirtRsSpec, needs: Needs) -> None:
+        super().add_needs(spec, needs)
+        if spec.allow_restart and not spec.removes:
+            needs.allow("apply", VMIS, spec.namespace, "delete")
+
+    @classmethod
     def own_fields(cls, spec: KubevirtRsSpec) -> Object:
         fields: Object = {}
         put(fields, "replicas", spec.replicas)
@@ -61,27 +85,27 @@ class ReplicaSet(GuestOwner[KubevirtRsSpec]):
         return fields
 
     async def observe(self) -> None:
-        await self.catch_up()
+        await self.begin_observing()
         found = await self.session.cached(VMI_SETS, self.spec.namespace, self.spec.name)
         self.live, self._leaving = (None, found) if is_terminating(found) else (found, None)
         self.fleet = await FleetView(self.session, VMI_SETS, self.live).look() if self.live else Fleet(None)
         self.live = self.fleet.owner
         guests = self.session.store(VMIS, self.spec.namespace)
         if not self.spec.removes and await guests.sync_if_allowed():
-            self._loners = [vmi for vmi in guests.objects.values() if not owner_uid(vmi)]
-        await self.observe_belongings()
+            self._unowned = [vmi for vmi in guests.objects.values() if not owner_uid(vmi)]
+        await self.observe_secret_and_disks()
 
     def decide(self) -> ReplicaSetPlan:
         if not self.spec.removes:
             wanted, _ = self.build(self.spec, self.live)
             return plan_replica_set(
-                self.spec, wanted, self.fleet, secret_is_missing=self.secret_is_missing, loners=self._loners
+                self.spec, wanted, self.fleet, secret_is_missing=self.secret_is_missing, unowned=self._unowned
             )
         waits = ["wait_for_deletion"] if self.spec.wait and (self.live or self._leaving) else []
         return ReplicaSetPlan(action="delete", stages=["apply", *waits]) if self.live else ReplicaSetPlan(stages=waits)
 
     def outputs(self) -> dict[str, Any]:
-        outputs = identity_outputs(self.spec.name, self.spec.namespace, self.live)
+        outputs = identity_outputs(self.spec.name, self.spec.namespace, self.live, GUEST_RULES)
         if self.live:
             running = sorted((vmi for vmi in self.fleet.members if not is_terminating(vmi)), key=name_of)
             instances = {name_of(vmi): addresses_of(vmi) for vmi in running}
@@ -98,7 +122,7 @@ class ReplicaSet(GuestOwner[KubevirtRsSpec]):
 
     async def write(self) -> None:
         if self.plan.target:
-            await self._outlast()
+            await self._wait_until_old_gone()
             if wanted_count(self.plan.target) > len(self.fleet.members):
                 await self._wait_for_claims(self.plan.target)
             await self.write_with_secret(self.plan.target)
@@ -125,7 +149,7 @@ class ReplicaSet(GuestOwner[KubevirtRsSpec]):
 
     async def wait_for_deletion(self) -> None:
         if self.spec.removes:
-            await self._outlast()
+            await self._wait_until_old_gone()
 
     async def _wait_for_claims(self, manifest: Object | None) -> None:
         names = mounted_disks(manifest)
@@ -145,7 +169,7 @@ class ReplicaSet(GuestOwner[KubevirtRsSpec]):
             self._fills_disks = True
             await self.wait(check, [(store, name) for store in (claims, volumes) for name in names])
 
-    async def _outlast(self) -> None:
+    async def _wait_until_old_gone(self) -> None:
         if self._leaving:
             await self.wait_until_gone(VMI_SETS, self._leaving, VMIS)
 

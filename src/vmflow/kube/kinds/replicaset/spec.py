@@ -16,10 +16,10 @@ class KubevirtRsSpec(TemplateSpec):
 
     api = VMI_SETS
 
-    replicas: Count | None = Field(None, description="How many guests. Unset: 1 on creation.")
-    selector: Selector | None = Field(None, description="Which VMIs are the set's. It must match labels.")
+    replicas: Count | None = Field(default=None, description="How many guests. Unset: 1 on creation.")
+    selector: Selector | None = Field(default=None, description="Which VMIs are the set's. It must match labels.")
     max_unavailable: Annotated[Integer, Field(ge=1)] = Field(
-        1, description="With allow_restart: how many guests are replaced at a time after a template change."
+        default=1, description="With allow_restart: how many guests are replaced at a time after a template change."
     )
 
     def conflicts(self) -> Iterator[tuple[str, str]]:

@@ -1,22 +1,25 @@
 """`k8s_scale`: the number of replicas of any workload."""
 
 import asyncio
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 from vmflow.core.errors import InvalidInput, MissingDependency, PlatformError, Problem
-from vmflow.core.marks import PARKED
+from vmflow.core.marks import OFFICE_HOURS_MARK
 from vmflow.core.plan import Target, Use
 from vmflow.core.resource import Kept
 from vmflow.core.waiting import READY, Verdict
-from vmflow.kube.api.cluster import path_of
+from vmflow.kube.api.cluster import Cluster, path_of
 from vmflow.kube.api.discovery import is_known, scalable
 from vmflow.kube.api.objects import JOBS, PODS, Api, Object, annotations_of, dig, name_of
+from vmflow.kube.kinds.guest.rules import GUEST_RULES
+from vmflow.kube.kinds.scale.needs import add_scale_needs
 from vmflow.kube.kinds.scale.plan import ScalePlan, Workload, plan_scale
 from vmflow.kube.kinds.scale.spec import K8sScaleSpec
 from vmflow.kube.kinds.workload.status import count_field, custom_verdict, fleet_verdict, wanted_count
 from vmflow.kube.kinds.workload.view import FleetView
+from vmflow.kube.needs import Lookup, Needs
 from vmflow.kube.resource import IDENTITY_OUTPUTS, KubeResource, identity_outputs
 
 
@@ -24,6 +27,13 @@ class Scale(KubeResource[K8sScaleSpec]):
     kind = "k8s_scale"
     spec_type = K8sScaleSpec
     stages = ("apply", "wait_for_replicas")
+    read_only_stages = frozenset({"wait_for_replicas"})
+    example: ClassVar[dict[str, Any]] = {
+        "kind": "VirtualMachineInstanceReplicaSet",
+        "name": "example",
+        "namespace": "vms",
+        "replicas": 2,
+    }
     output_names = IDENTITY_OUTPUTS | {"replicas", "ready_replicas", "results"}
 
     plan: ScalePlan
@@ -42,21 +52,31 @@ class Scale(KubeResource[K8sScaleSpec]):
     def for_destroy(cls, spec: K8sScaleSpec, unknown: Collection[str] = ()) -> Kept:
         return Kept("left alone: a scale step creates nothing")
 
+    @classmethod
+    def add_needs(cls, spec: K8sScaleSpec, needs: Needs) -> None:
+        async def add(cluster: Cluster) -> None:
+            add_scale_needs(await scalable(cluster, spec.kind, spec.api_version), spec.namespace or "", needs)
+
+        needs.lookups.append(Lookup("kinds to scale", "correct the step's kind or api_version", add))
+
     @property
     def label(self) -> str:
         spec = self.spec
         return f"{self.kind} {self.target(spec) or ','.join(spec.label_selectors or [])}"
 
     @property
-    def parked(self) -> bool:
-        return any(PARKED in annotations_of(workload.obj) for workload in self._workloads.values())
+    def stopped_by_office_hours(self) -> bool:
+        return any(OFFICE_HOURS_MARK in annotations_of(workload.obj) for workload in self._workloads.values())
+
+    def identities(self) -> list[Hashable]:
+        return [self.target(self.spec) or (self.label, self.spec.kind.lower(), self.spec.namespace)]
 
     async def observe(self) -> None:
         spec = self.spec
         self._api = await scalable(self.session, spec.kind, spec.api_version)
         if self._api.namespaced and not spec.namespace:
             raise InvalidInput(Problem(f"is required for a {self._api.kind}", ("namespace",)))
-        await self.catch_up()
+        await self.begin_observing()
         self._workloads = {}
         for obj in await self._matches():
             try:
@@ -71,7 +91,7 @@ class Scale(KubeResource[K8sScaleSpec]):
 
     def outputs(self) -> dict[str, Any]:
         results = [
-            identity_outputs(name, self.spec.namespace, workload.obj)
+            identity_outputs(name, self.spec.namespace, workload.obj, GUEST_RULES)
             | {"replicas": workload.replicas, "ready_replicas": workload.ready_replicas}
             for name, workload in self._workloads.items()
         ]

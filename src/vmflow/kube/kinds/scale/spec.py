@@ -9,10 +9,10 @@ from pydantic import Field
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from vmflow.core.spec import Spec
 from vmflow.core.values import Boolean, Count, FreeForm, Seconds, Text
 from vmflow.kube.api.objects import dig
 from vmflow.kube.fields import DnsLabel, Name, OneOrMany
+from vmflow.kube.spec import KubeSpec
 
 _FROM_DEFINITION = {
     "kind": "kind",
@@ -22,7 +22,7 @@ _FROM_DEFINITION = {
 }
 
 
-class K8sScaleSpec(Spec):
+class K8sScaleSpec(KubeSpec):
     """The number of replicas of a built-in workload, a KubeVirt one, or any kind with /scale."""
 
     aliases: ClassVar[dict[str, str]] = {
@@ -34,19 +34,27 @@ class K8sScaleSpec(Spec):
     }
 
     kind: Text = Field(description="The workload's kind, in any letter case.")
-    name: Name | None = Field(None, description="Its name. Give this or label_selectors.")
-    namespace: DnsLabel | None = Field(None, description="Its namespace.")
+    name: Name | None = Field(default=None, description="Its name. Give this or label_selectors.")
+    namespace: DnsLabel | None = Field(default=None, description="Its namespace.")
     replicas: Count = Field(description="How many replicas. For a Job, its parallelism.")
-    api_version: Text | None = Field(None, description="Unset: the version that the cluster prefers.")
+    api_version: Text | None = Field(default=None, description="Unset: the version that the cluster prefers.")
     label_selectors: Annotated[list[Text], OneOrMany] | None = Field(
-        None, description="Scale every object that matches all of these, such as app=web."
+        default=None, description="Scale every object that matches all of these, such as app=web."
     )
-    current_replicas: Count | None = Field(None, description="Scale only if it has exactly this many now.")
-    resource_version: Text | None = Field(None, description="Scale only if it has exactly this resourceVersion.")
-    continue_on_error: Boolean = Field(False, description="Pass over a match whose count cannot be read, with a note.")
-    resource_definition: FreeForm | None = Field(None, repr=False, description="A manifest that names the object.")
-    src: Text | None = Field(None, description="The path of such a manifest. Its first document counts.")
-    wait_sleep: Seconds = Field(1, description="Seconds between looks at a custom kind. All others are watched.")
+    current_replicas: Count | None = Field(default=None, description="Scale only if it has exactly this many now.")
+    resource_version: Text | None = Field(
+        default=None, description="Scale only if it has exactly this resourceVersion."
+    )
+    continue_on_error: Boolean = Field(
+        default=False, description="Pass over a match whose count cannot be read, with a note."
+    )
+    resource_definition: FreeForm | None = Field(
+        default=None, repr=False, description="A manifest that names the object."
+    )
+    src: Text | None = Field(default=None, description="The path of such a manifest. Its first document counts.")
+    wait_sleep: Seconds = Field(
+        default=1, description="Seconds between looks at a custom kind. All others are watched."
+    )
 
     @classmethod
     def complete(cls, options: dict[str, Any]) -> dict[str, Any]:

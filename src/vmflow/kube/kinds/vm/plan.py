@@ -14,12 +14,11 @@ from vmflow.kube.api.objects import VMS, Object, dig, is_terminating
 from vmflow.kube.api.quantity import in_mebibytes
 from vmflow.kube.kinds.disk.mounts import unfilled_claims
 from vmflow.kube.kinds.guest.manifest import TEMPLATE_OPTIONS, has_memory
+from vmflow.kube.kinds.guest.rules import GUEST_RULES
 from vmflow.kube.kinds.vm.disks import disk_templates, own_disks, plan_template_disks, template_disks_verdict
 from vmflow.kube.kinds.vm.power import Call, Power, is_plain_switch, plan_power
 from vmflow.kube.kinds.vm.spec import DeleteOptions, KubevirtVmSpec
 from vmflow.kube.kinds.vm.status import Goal, SeenVm, vm_verdict
-
-RESTART_PENDING = "the running guest takes the change only when it restarts; allow_restart restarts it"
 
 _OPTIONS = {
     **TEMPLATE_OPTIONS,
@@ -45,9 +44,10 @@ class VmPlan(Plan):
     """What the object is to become."""
     goal: Goal = "as it is"
     call: Call | None = None
+    leaves_restart_pending: bool = False
     disk_updates: list[tuple[Object, Object]] = field(default_factory=list)
     disk_deletions: list[Object] = field(default_factory=list)
-    outlast: list[Object] = field(default_factory=list)
+    must_be_gone: list[Object] = field(default_factory=list)
     """The DataVolumes and claims that must be gone."""
     kept: list[Object] = field(default_factory=list)
     """The DataVolumes and claims that must outlive the VM."""
@@ -68,17 +68,17 @@ def plan_vm(spec: KubevirtVmSpec, wanted: Object, seen: SeenVm, *, secret_is_mis
         remedy = "correct the name, or give memory or an instancetype to create it"
         raise MissingDependency(f"the VM {vm_target(spec)} does not exist; {remedy}", vm_target(spec))
     power = plan_power(spec, seen)
-    target = merged(live or {}, overlaid(wanted, power.overlay()))
+    target = merged(live or {}, overlaid(wanted, power.overlay()), GUEST_RULES)
     if not can_create(target) and can_create(live or {}):
         raise InvalidInput(Problem("is required without an instancetype; write, for example, 512Mi", ("memory",)))
     if not dig(target, "metadata.annotations") and dig(live, "metadata.annotations") is None:
         target["metadata"].pop("annotations", None)
 
     plan = VmPlan(target=target, goal=power.goal, call=power.call)
-    shown = differences(without(live, spec.hidden_fields), without(target, spec.hidden_fields), _OPTIONS)
+    shown = differences(without(live, spec.hidden_fields), without(target, spec.hidden_fields), _OPTIONS, GUEST_RULES)
     # Labels and annotations change in two places at once.
     plan.changes = [entry for index, entry in enumerate(shown) if entry not in shown[:index]]
-    if not plan.changes and differences(live, target, _OPTIONS):
+    if not plan.changes and differences(live, target, _OPTIONS, GUEST_RULES):
         plan.changes.append(change("hidden_fields", HIDDEN, HIDDEN))
     if secret_is_missing and not plan.changes:
         plan.changes.append(change("cloud_init_nocloud", "its Secret is missing", "Secret written"))
@@ -122,7 +122,7 @@ def _plan_disks(plan: VmPlan, spec: KubevirtVmSpec, wanted: Object, seen: SeenVm
         plan.changes += [change(f"disk {name}: {c.field}", c.before, c.after) for c in disk_plan.changes]
         plan.disk_updates += disk_plan.update
         plan.disk_deletions += disk_plan.delete
-        plan.outlast += disk_plan.outlast
+        plan.must_be_gone += disk_plan.must_be_gone
         if disk_plan.loses_data:
             lost.append(name)
             plan.notes.append(f"the disk {name} is replaced, and its data is lost")
@@ -149,7 +149,7 @@ def _plan_restart(plan: VmPlan, spec: KubevirtVmSpec, target: Object, seen: Seen
     """Say whether a restart is needed, and return whether the run is to restart the guest if KubeVirt agrees."""
     if plan.goal != "running" or not seen.has_guest:
         return False
-    edits = [entry.field for entry in differences(_guest_of(seen.vm), _guest_of(target), _LIVE_FIELDS)]
+    edits = [entry.field for entry in differences(_guest_of(seen.vm), _guest_of(target), _LIVE_FIELDS, GUEST_RULES)]
     at_boot = [path for path in edits if not path.startswith(tuple(_LIVE_FIELDS))]
     plan.needs_restart = bool(at_boot) or seen.restart_is_required or plan.call == "restart"
     if plan.call == "restart":
@@ -157,7 +157,7 @@ def _plan_restart(plan: VmPlan, spec: KubevirtVmSpec, target: Object, seen: Seen
     if not plan.needs_restart and dig(seen.vm, "spec.template.metadata") != dig(target, "spec.template.metadata"):
         plan.notes.append("the running guest may keep its old labels and annotations until it next starts")
     if not spec.allow_restart:
-        plan.notes += [RESTART_PENDING] if plan.needs_restart else []
+        plan.leaves_restart_pending = plan.needs_restart
         return False
     if seen.restart_is_required and not edits:
         plan.changes.append(change("guest", "from an earlier template", "restarted"))
@@ -177,8 +177,8 @@ def _plan_wait(plan: VmPlan, spec: KubevirtVmSpec, wanted: Object, seen: SeenVm)
     settled = template_disks_verdict(seen, names).ready and all(d.is_filled or d.is_deferred for d in disks)
     if spec.wait and (plan.stages or not (verdict.ready and settled)):
         plan.stages.append("wait_for_vm")
-    elif verdict.ready and verdict.reason:
-        plan.notes.append(verdict.reason)
+    elif verdict.ready:
+        plan.verdict = verdict
 
 
 def check_preconditions(spec: KubevirtVmSpec, live: Object) -> None:
@@ -198,11 +198,11 @@ def plan_vm_removal(spec: KubevirtVmSpec, wanted: Object, seen: SeenVm) -> VmPla
     for name, disk in own_disks(seen, templated).items():
         parts = [part for part in (disk.volume, disk.claim) if part]
         if any(map(is_terminating, parts)):
-            plan.outlast += parts
+            plan.must_be_gone += parts
         elif spec.allow_data_loss and not orphans:
             plan.action, plan.loses_data = "delete", True
             plan.disk_deletions += parts[:1]
-            plan.outlast += parts
+            plan.must_be_gone += parts
             plan.changes.append(change(f"disk {name}", "present", None))
             plan.notes.append(f"the disk {name} is deleted, and its data is lost")
         else:
@@ -211,7 +211,7 @@ def plan_vm_removal(spec: KubevirtVmSpec, wanted: Object, seen: SeenVm) -> VmPla
     if orphans and live and seen.vmi:
         plan.notes.append("its guest runs on unowned, as propagationPolicy Orphan asks")
     plan.stages = ["apply"] if plan.action == "delete" else []
-    if spec.wait and (seen.vm or plan.outlast):
+    if spec.wait and (seen.vm or plan.must_be_gone):
         plan.stages.append("wait_for_deletion")
     return plan
 

@@ -1,7 +1,7 @@
 """`kubevirt_vm`: a VirtualMachine, its power, and the disks of its templates."""
 
 from collections.abc import Awaitable, Callable, Collection
-from typing import Any
+from typing import Any, ClassVar
 
 from vmflow.core.errors import NotReady, PlatformError, TransientError
 from vmflow.core.plan import Target, Use
@@ -31,10 +31,11 @@ from vmflow.kube.kinds.disk.mounts import claims_verdict, mounted_disks, unfille
 from vmflow.kube.kinds.disk.status import FILL_TIMEOUT, Attempts, SeenDisk
 from vmflow.kube.kinds.guest.prerequisites import unmountable
 from vmflow.kube.kinds.guest.resource import GuestOwner
+from vmflow.kube.kinds.guest.rules import GUEST_RULES
 from vmflow.kube.kinds.guest.status import addresses_of
 from vmflow.kube.kinds.vm.disks import belongs_to, disk_templates, template_disks_verdict
+from vmflow.kube.kinds.vm.needs import add_vm_needs
 from vmflow.kube.kinds.vm.plan import (
-    RESTART_PENDING,
     VmPlan,
     can_create,
     check_preconditions,
@@ -47,13 +48,23 @@ from vmflow.kube.kinds.vm.power import Call
 from vmflow.kube.kinds.vm.spec import DeleteOptions, KubevirtVmSpec
 from vmflow.kube.kinds.vm.status import SeenVm, edit_verdict, start_verdict, vm_verdict
 from vmflow.kube.kinds.workload.status import has_ended
+from vmflow.kube.needs import Needs
 from vmflow.kube.resource import IDENTITY_OUTPUTS, identity_outputs
+
+RESTART_PENDING = "the running guest takes the change only when it restarts; allow_restart restarts it"
 
 
 class VirtualMachine(GuestOwner[KubevirtVmSpec]):
     kind = "kubevirt_vm"
     spec_type = KubevirtVmSpec
     stages = ("wait_for_disks", "apply", "start_vm", "stop_vm", "restart_vm", "wait_for_vm", "wait_for_deletion")
+    read_only_stages = frozenset({"wait_for_disks", "wait_for_vm", "wait_for_deletion"})
+    example: ClassVar[dict[str, Any]] = {
+        "name": "example-vm",
+        "namespace": "vms",
+        "memory": "128Mi",
+        "disks": [{"name": "root", "volume": {"containerDisk": {"image": "kubevirt/cirros-container-disk-demo"}}}],
+    }
     output_names = IDENTITY_OUTPUTS | {"phase", "run_strategy", "addresses", "instances"}
 
     plan: VmPlan
@@ -84,6 +95,11 @@ class VirtualMachine(GuestOwner[KubevirtVmSpec]):
         return spec.model_copy(update={"state": "absent", "wait": True})
 
     @classmethod
+    def add_needs(cls, spec: KubevirtVmSpec, needs: Needs) -> None:
+        super().add_needs(spec, needs)
+        add_vm_needs(spec, cls.build(spec, None)[0], needs)
+
+    @classmethod
     def build(cls, spec: KubevirtVmSpec, live: Object | None) -> tuple[Object, Object | None]:
         fields: Object = {}
         put(fields, "metadata.labels", spec.labels)
@@ -105,12 +121,12 @@ class VirtualMachine(GuestOwner[KubevirtVmSpec]):
         return FILL_TIMEOUT if self._waits_for_filling else 300
 
     async def observe(self) -> None:
-        await self.catch_up()
+        await self.begin_observing()
         found = await self.session.cached(VMS, self.spec.namespace, self.spec.name)
         self.live, self._leaving = (None, found) if is_terminating(found) else (found, None)
         self._wanted = self.build(self.spec, self.live)[0]
         await self._look()
-        await self.observe_belongings()
+        await self.observe_secret_and_disks()
         if not self.spec.removes:
             disks = self.seen.disks.items()
             templated = disk_templates(self._wanted, self.spec.namespace)
@@ -128,7 +144,7 @@ class VirtualMachine(GuestOwner[KubevirtVmSpec]):
         return plan
 
     def outputs(self) -> dict[str, Any]:
-        outputs = identity_outputs(self.spec.name, self.spec.namespace, self.live)
+        outputs = identity_outputs(self.spec.name, self.spec.namespace, self.live, GUEST_RULES)
         if self.live:
             vmi = self.seen.vmi
             is_there = vmi is not None and not (has_ended(vmi) or is_terminating(vmi))
@@ -145,10 +161,12 @@ class VirtualMachine(GuestOwner[KubevirtVmSpec]):
     def result(self, error: str | None = None) -> StepResult:
         """The plan could only foresee whether a change needs a restart."""
         result = super().result(error)
+        plan = self.reported_plan
+        is_pending = isinstance(plan, VmPlan) and plan.leaves_restart_pending
         if self._restart_is_pending is not None:
-            result.needs_restart = self._restart_is_pending
-            result.notes = [note for note in result.notes if note != RESTART_PENDING]
-            result.notes += [RESTART_PENDING] if self._restart_is_pending else []
+            result.needs_restart = is_pending = self._restart_is_pending
+        if is_pending:
+            result.notes.append(RESTART_PENDING)
         if result.status == "unchanged" and self._restarted_from:
             result.status, result.action = "changed", "update"
         return result
@@ -245,8 +263,7 @@ class VirtualMachine(GuestOwner[KubevirtVmSpec]):
                 return verdict if (verdict.state, disks.state) == ("fault", "waiting") else disks
             return verdict if not verdict.ready or (own := template_disks_verdict(self.seen, templated)).ready else own
 
-        verdict = await self._wait(check)
-        self.notes[:] = filter(None, [verdict.reason])
+        self.verdict = await self._wait(check)
         self._restart_is_pending = self.seen.restart_is_required
 
     async def wait_for_deletion(self) -> None:
@@ -255,7 +272,7 @@ class VirtualMachine(GuestOwner[KubevirtVmSpec]):
         if self._leaving:
             orphans = self._delete_options.propagationPolicy == "Orphan"
             await self.wait_until_gone(VMS, self._leaving, None if orphans else VMIS)
-        await self._outlast_disks()
+        await self._wait_until_disks_gone()
 
     @property
     def _delete_options(self) -> DeleteOptions:
@@ -288,7 +305,7 @@ class VirtualMachine(GuestOwner[KubevirtVmSpec]):
         for disk in self.plan.disk_deletions:
             # A disk that goes because it is empty must not have filled up in the meantime.
             await self.delete(api_of(disk), disk, only_if_unchanged=not self.plan.loses_data)
-        await self._outlast_disks()
+        await self._wait_until_disks_gone()
         await self.reread()
         await self.perform(BUILD)
         if self.plan.disk_deletions:
@@ -299,8 +316,8 @@ class VirtualMachine(GuestOwner[KubevirtVmSpec]):
             target = overlaid(self.live, {"spec": {"dataVolumeTemplates": templates}})
             self.live = await self.update(VMS, self.live, target)
 
-    async def _outlast_disks(self) -> None:
-        for disk in self.plan.outlast:
+    async def _wait_until_disks_gone(self) -> None:
+        for disk in self.plan.must_be_gone:
             await self.wait_until_gone(api_of(disk), disk)
 
     async def _call(self, action: Call, options: Object) -> None:

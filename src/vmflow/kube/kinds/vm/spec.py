@@ -1,7 +1,7 @@
 """The options of `kubevirt_vm`."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -43,16 +43,16 @@ Matcher = Annotated[Raw, BeforeValidator(_by_name, json_schema_input_type=str | 
 
 
 class Preconditions(Options):
-    uid: Text | None = Field(None, description="Delete only the VM with this UID.")
-    resourceVersion: Text | None = Field(None, description="Delete only this version of the VM.")
+    uid: Text | None = Field(default=None, description="Delete only the VM with this UID.")
+    resourceVersion: Text | None = Field(default=None, description="Delete only this version of the VM.")
 
 
 class DeleteOptions(Options):
     propagationPolicy: Annotated[Propagation, any_case(Propagation)] = Field(
-        "Foreground", description="Orphan leaves the guest running, and the disks where they are."
+        default="Foreground", description="Orphan leaves the guest running, and the disks where they are."
     )
-    gracePeriodSeconds: Count | None = Field(None, description="Passed on with the deletion.")
-    preconditions: Preconditions | None = Field(None, description="The step fails unless these hold.")
+    gracePeriodSeconds: Count | None = Field(default=None, description="Passed on with the deletion.")
+    preconditions: Preconditions | None = Field(default=None, description="The step fails unless these hold.")
 
 
 class KubevirtVmSpec(TemplateSpec):
@@ -66,37 +66,53 @@ class KubevirtVmSpec(TemplateSpec):
     }
 
     state: Annotated[VmState, any_case(VmState)] = Field(  # type: ignore[assignment]
-        "present", description="present leaves the power alone; started, stopped and restarted keep the run strategy."
+        default="present",
+        description="present leaves the power alone; started, stopped and restarted keep the run strategy.",
     )
-    labels: Labels | None = Field(None, description="Labels of the VM and of its guest. Null removes one.")
-    annotations: TextMap | None = Field(None, description="Annotations of the VM and of its guest. Null removes one.")
+    labels: Labels | None = Field(default=None, description="Labels of the VM and of its guest. Null removes one.")
+    annotations: TextMap | None = Field(
+        default=None, description="Annotations of the VM and of its guest. Null removes one."
+    )
     run_strategy: Annotated[RunStrategy, any_case(RunStrategy)] | None = Field(
-        None, description="When KubeVirt runs the guest. Unset: Always on creation."
+        default=None, description="When KubeVirt runs the guest. Unset: Always on creation."
     )
-    running: Boolean | None = Field(None, description="The older form of run_strategy: Always or Halted.")
-    instancetype: Matcher | None = Field(None, description="A name, or {name, kind}. An empty mapping removes it.")
-    preference: Matcher | None = Field(None, description="A name, or {name, kind}. An empty mapping removes it.")
+    running: Boolean | None = Field(default=None, description="The older form of run_strategy: Always or Halted.")
+    instancetype: Matcher | None = Field(
+        default=None, description="A name, or {name, kind}. An empty mapping removes it."
+    )
+    preference: Matcher | None = Field(
+        default=None, description="A name, or {name, kind}. An empty mapping removes it."
+    )
     data_volume_templates: list[Annotated[Raw, AfterValidator(_disk_template)]] | None = Field(
-        None, repr=False, description="DataVolumes that KubeVirt makes for the VM, each with metadata.name and spec."
+        default=None,
+        repr=False,
+        description="DataVolumes that KubeVirt makes for the VM, each with metadata.name and spec.",
     )
     spec: Annotated[Raw, AfterValidator(_guest_spec)] | None = Field(
-        None, repr=False, description="The template's spec, as KubeVirt spells it. Options win over it."
+        default=None, repr=False, description="The template's spec, as KubeVirt spells it. Options win over it."
     )
     wait_for: Annotated[WaitLevel, any_case(WaitLevel)] | None = Field(
-        None, description="What a guest that is to run must reach. Unset: running, or address if interface is given."
+        default=None,
+        description="What a guest that is to run must reach. Unset: running, or address if interface is given.",
     )
-    interface: Text | None = Field(None, description="Count only the addresses of this interface, by either name.")
+    interface: Text | None = Field(
+        default=None, description="Count only the addresses of this interface, by either name."
+    )
     grace_period_seconds: Count | None = Field(
-        None, description="Seconds that the guest gets to shut down when it is stopped. A restart takes only 0."
+        default=None, description="Seconds that the guest gets to shut down when it is stopped. A restart takes only 0."
     )
-    delete_options: DeleteOptions | None = Field(None, description="How the VM is deleted.")
+    delete_options: DeleteOptions | None = Field(default=None, description="How the VM is deleted.")
     hidden_fields: Annotated[list[Text], OneOrMany] | None = Field(
-        None, description="Paths to leave out of the changes and the object, such as metadata.annotations[a.io/b]."
+        default=None,
+        description="Paths to leave out of the changes and the object, such as metadata.annotations[a.io/b].",
     )
     api_version: Literal["kubevirt.io/v1", "kubevirt.io/v1alpha3"] | None = Field(
-        None, description="Accepted for Ansible's sake. Both versions are the same objects, and vmflow speaks v1."
+        default=None,
+        description="Accepted for Ansible's sake. Both versions are the same objects, and vmflow speaks v1.",
     )
-    generate_name: Text | None = Field(None, description="Refused: every rerun would make another VM. Give a name.")
+    generate_name: Text | None = Field(
+        default=None, description="Refused: every rerun would make another VM. Give a name."
+    )
 
     @classmethod
     def complete(cls, options: dict[str, Any]) -> dict[str, Any]:
@@ -106,6 +122,13 @@ class KubevirtVmSpec(TemplateSpec):
         ):
             raise ValueError(_NO_GENERATED_NAME)
         return options
+
+    @property
+    def may_restart(self) -> bool:
+        return self.allow_restart or self.state == "restarted"
+
+    def unattended(self) -> Self:
+        return super().unattended().model_copy(update={"state": "started"} if self.state == "restarted" else {})
 
     @property
     def level(self) -> WaitLevel:

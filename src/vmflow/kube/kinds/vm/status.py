@@ -12,7 +12,7 @@ from vmflow.kube.api.objects import Object, condition, dig, explain, holds, is_t
 from vmflow.kube.kinds.disk.status import SeenDisk
 from vmflow.kube.kinds.guest.status import addresses_of
 from vmflow.kube.kinds.vm.spec import WaitLevel, policy_of, strategy_in
-from vmflow.kube.kinds.workload.status import has_ended, is_up, member_fault
+from vmflow.kube.kinds.workload.status import has_ended, is_up, start_fault
 
 Goal = Literal["running", "stopped", "as it is"]
 
@@ -132,8 +132,8 @@ def _cause(seen: SeenVm) -> str | None:
     if holds(seen.vmi, "Paused"):
         return "its guest is paused; unpause it with virtctl"
     for obj in (seen.vmi, seen.vm):
-        if obj and (cause := member_fault(obj)):
-            return cause.partition(": ")[2]
+        if obj and (cause := start_fault(obj)):
+            return cause
     if seen.strategy in ON_REQUEST and not (seen.has_guest or seen.start_is_coming):
         return f"its guest has shut down, and under {seen.strategy} it is not started again"
     return None

@@ -65,6 +65,10 @@ def is_up(member: Object) -> bool:
 
 
 def member_fault(member: Object) -> str | None:
+    return (cause := start_fault(member)) and f"{name_of(member)}: {cause}"
+
+
+def start_fault(member: Object) -> str | None:
     """Why a pod, a VMI or a VM cannot start. Its owner's status never tells."""
     if is_terminating(member) or is_up(member):
         return None
@@ -78,7 +82,7 @@ def member_fault(member: Object) -> str | None:
         status if (status := dig(member, "status.printableStatus")) in _VM_FAULTS else None,
         f"it failed {dig(member, 'status.reason', '')}".strip() if dig(member, "status.phase") == "Failed" else None,
     ]
-    return next((f"{name_of(member)}: {cause}" for cause in causes if cause), None)
+    return next(filter(None, causes), None)
 
 
 def fleet_verdict(fleet: Fleet, wanted: int) -> Verdict:

@@ -1,16 +1,11 @@
-"""Where locks are kept: on the Prefect server, or with no server in files of this machine."""
+"""A lock on the Prefect server, which runs on any machine share."""
 
 import asyncio
 import contextlib
-import hashlib
-import itertools
 import random
-import re
 import time
-from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TypeVar
 from uuid import UUID
 
@@ -21,6 +16,8 @@ from prefect.context import SettingsContext, get_settings_context
 from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
 
 from vmflow.core.errors import PlatformError, TransientError
+from vmflow.core.retry import retry
+from vmflow.runtime.locks.lock import Lock, stored_name
 
 T = TypeVar("T")
 
@@ -28,72 +25,6 @@ _REQUEST_SECONDS = 30
 # While SQLite is writing a run's last events, it can refuse a deletion for many seconds on end.
 _RELEASE_SECONDS = 60
 _RENEWALS_A_LEASE = 6
-
-
-def stored_name(name: str) -> str:
-    """Fit for a limit and for a file. The digest keeps apart the names that differ only in what is cut."""
-    readable = re.sub(r"[^a-z0-9.]+", "-", name.lower()).strip("-")[:100]
-    return f"vmflow-{readable}-{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:10]}"
-
-
-class Lock(ABC):
-    holder_is_alive = True
-    """After `take` has failed: whether that holder is known to be at work."""
-    lost = False
-    """Whether another run has had it since this one took it."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-
-    @abstractmethod
-    async def take(self) -> bool:
-        """One try. Raises `TransientError` if there is no telling just now."""
-
-    @abstractmethod
-    async def release(self) -> None:
-        """Raises `PlatformError` if it is left to expire."""
-
-    async def watch(self) -> None:
-        """Without taking it, count its holder's silence, and clear it once that has lasted a lease."""
-        return
-
-    def lose_sight(self) -> None:
-        """The server was away. The holder could not renew either, so that time does not count against it."""
-        return
-
-    @property
-    def certain(self) -> bool:
-        """Whether no other run can have it now."""
-        return True
-
-
-class FileLock(Lock):
-    """The kernel releases it however the process ends."""
-
-    def __init__(self, name: str, directory: Path) -> None:
-        super().__init__(name)
-        self._path = directory.expanduser() / stored_name(name)
-        self._file = contextlib.ExitStack()
-
-    async def take(self) -> bool:
-        import fcntl  # Not on Windows, where vmflow works with a server.
-
-        try:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            with contextlib.ExitStack() as stack:
-                fcntl.flock(stack.enter_context(self._path.open("a")), fcntl.LOCK_EX | fcntl.LOCK_NB)
-                self._file = stack.pop_all()
-        except BlockingIOError:
-            return False
-        except OSError as error:
-            raise PlatformError(
-                f"cannot keep a lock in {self._path.parent}: {error.strerror}; set VMFLOW_LOCK_DIRECTORY"
-            ) from None
-        return True
-
-    async def release(self) -> None:
-        # The file stays: were it removed, a waiter that had opened it and a newcomer could both get a lock.
-        self._file.close()
 
 
 @dataclass(frozen=True)
@@ -129,13 +60,13 @@ class ServerLock(Lock):
         try:
             return (self._seen is None or await self._is_vacated(self._seen)) and await self._create()
         except TransientError:
-            self.lose_sight()
+            self.restart_count()
             raise
 
     async def watch(self) -> None:
         await self._is_vacated(self._seen)
 
-    def lose_sight(self) -> None:
+    def restart_count(self) -> None:
         self._seen = None
 
     async def release(self) -> None:
@@ -191,17 +122,8 @@ async def _ask(request: Callable[[], Awaitable[T]], seconds: float = _REQUEST_SE
     """A busy SQLite often answers 503, and the client's own pauses of 2, 4 and 8 s would leave a lock idle."""
     try:
         async with asyncio.timeout(seconds):
-            for attempt in itertools.count(1):
-                try:
-                    with _without_retries():
-                        return await request()
-                except httpx.HTTPStatusError as error:
-                    reply = error.response
-                    if reply.status_code not in (429, 503) and "Invalid CSRF token" not in reply.text:
-                        raise
-                except httpx.TransportError:
-                    pass  # After such an answer the server also closes the connection, under the next request.
-                await asyncio.sleep(random.uniform(0, min(0.03 * attempt, 0.5)))
+            with _without_retries():
+                return await retry(request, on=httpx.HTTPError, when=_is_busy, delay=_short_delay)
     except httpx.HTTPStatusError as error:
         status = error.response.status_code
         raise (TransientError if status == 408 or status >= 500 else PlatformError)(
@@ -210,6 +132,17 @@ async def _ask(request: Callable[[], Awaitable[T]], seconds: float = _REQUEST_SE
     except (httpx.HTTPError, TimeoutError):
         pass
     raise TransientError("the Prefect server does not answer")
+
+
+def _is_busy(error: httpx.HTTPError) -> bool:
+    if isinstance(error, httpx.HTTPStatusError):
+        return error.response.status_code in (429, 503) or "Invalid CSRF token" in error.response.text
+    # After such an answer the server also closes the connection, under the next request.
+    return isinstance(error, httpx.TransportError)
+
+
+def _short_delay(_: Exception, pauses: int) -> float:
+    return random.uniform(0, min(0.03 * (pauses + 1), 0.5))
 
 
 def _without_retries() -> SettingsContext:

@@ -14,7 +14,9 @@ from vmflow.core.result import Result
 from vmflow.core.settings import settings
 from vmflow.engine.run import Run
 from vmflow.engine.runner import Guard
-from vmflow.runtime.lock_stores import FileLock, Lock, ServerLock
+from vmflow.runtime.locks.file import FileLock
+from vmflow.runtime.locks.lock import Lock
+from vmflow.runtime.locks.server import ServerLock
 
 _FIRST_PAUSE = 0.05
 _LONGEST_PAUSE = 0.5
@@ -37,7 +39,7 @@ class Locks(Guard):
     async def __aexit__(self, *exc_info: object) -> None:
         await self.release()
 
-    async def plan_alone(self, run: Run, plan: Result) -> Result:
+    async def lock_and_plan(self, run: Run, plan: Result) -> Result:
         """Take what the plan needs and plan again, until a plan needs no more than is held. That one stays true."""
         while not self._held.keys() >= set(run.locks):
             pipeline, *narrower = run.locks
@@ -91,7 +93,7 @@ class Locks(Guard):
             except TransientError as error:
                 obstacle, is_real = str(error), True
                 for each in (lock, *next_in_turn):
-                    each.lose_sight()
+                    each.restart_count()
             if is_real and time.monotonic() > deadline:
                 raise NotApplied(
                     f"gave up after {seconds:g} s of waiting for the lock on {name}: {obstacle}; "
@@ -108,9 +110,9 @@ class Locks(Guard):
 
     async def release(self) -> None:
         held, self._held = self._held, {}
-        await asyncio.shield(asyncio.gather(*map(self._let_go, held.values())))
+        await asyncio.shield(asyncio.gather(*map(self._release_one, held.values())))
 
-    async def _let_go(self, lock: Lock) -> None:
+    async def _release_one(self, lock: Lock) -> None:
         try:
             await lock.release()
         except PlatformError as error:

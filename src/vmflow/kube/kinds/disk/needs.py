@@ -1,0 +1,24 @@
+"""What making a disk asks of a cluster, whether a step or a VM's template describes it. No I/O."""
+
+from vmflow.kube.api.objects import CONFIG_MAPS, DATA_VOLUMES, EVENTS, PODS, STORAGE_CLASSES, UPLOAD_TOKENS, Object, dig
+from vmflow.kube.kinds.disk.manifest import claim_path, source_of, source_uses
+from vmflow.kube.needs import FOLLOW, Needs, Permission
+
+
+def add_disk_needs(manifest: Object, namespace: str, needs: Needs) -> None:
+    claim, source = dig(manifest, claim_path(manifest), {}), source_of(manifest)
+    needs.cdi |= source is not None
+    needs.allow("explain", EVENTS, namespace, *FOLLOW)
+    needs.allow("explain", STORAGE_CLASSES, "", *FOLLOW)
+    if source and source.certificates:
+        needs.allow("explain", CONFIG_MAPS, namespace, "get")
+    could_be_created = source or dig(claim, "resources.requests.storage")
+    if could_be_created and not claim.get("volumeName") and claim.get("storageClassName") != "":
+        needs.storage_classes.add(claim.get("storageClassName"))
+    if source and source.kind == "upload":
+        needs.allow("apply", UPLOAD_TOKENS, namespace, "create")
+    for origin in {use.target.scope for use in source_uses(source)} - {namespace}:
+        needs.namespaces.add(origin)
+        # CDI lets whoever could mount a claim in a pod clone it too.
+        clone = Permission("create", DATA_VOLUMES.group, DATA_VOLUMES.plural, "source", origin)
+        needs.permissions["apply", origin].add((clone, Permission("create", "", PODS.plural, "", origin)))

@@ -1,0 +1,21 @@
+"""All that rests on what Prefect does not promise. A test fails as soon as one of these stops working."""
+
+import inspect
+from typing import TYPE_CHECKING, Any
+
+from prefect import Flow
+from prefect.types.entrypoint import EntrypointType
+
+if TYPE_CHECKING:
+    from prefect.deployments.runner import RunnerDeployment
+
+
+def set_deployed_signature(flow: Flow[..., Any], signature: inspect.Signature) -> None:
+    """Prefect reads the flow's signature when it is deployed, and that of the function inside when it is called."""
+    vars(flow)["__signature__"] = signature
+
+
+def describe_deployment(deployment: "RunnerDeployment", flow: Flow[..., Any]) -> None:
+    """Give it the flow's form and description. The public constructors set every field, the user's changes too."""
+    deployment._entrypoint_type = EntrypointType.MODULE_PATH
+    deployment._set_defaults_from_flow(flow)

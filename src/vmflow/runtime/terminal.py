@@ -1,0 +1,47 @@
+"""A flow run for the command line, which has read the pipeline itself and on its operator's word."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from prefect import flow
+from prefect.client.schemas.objects import State
+
+from vmflow.core.secrets import HIDDEN
+from vmflow.document.model import Pipeline
+from vmflow.engine.runner import Listener
+from vmflow.runtime.cancelling import unless_cancelled
+from vmflow.runtime.execution import Execution
+from vmflow.runtime.parameters import RunOptions
+
+
+async def run_for_terminal(
+    pipeline: Pipeline, file: Path, variables: Iterable[str], options: RunOptions, display: Listener, *, destroy: bool
+) -> None:
+    """The result goes to `display`. Raises `RunFailed` if a step failed, and `CancelledRun` after an interruption."""
+
+    async def work() -> State[Any] | None:
+        return await unless_cancelled(Execution(options, destroy, display).run(lambda: pipeline))
+
+    @flow(name="destroy-pipeline" if destroy else "run-pipeline", validate_parameters=False, persist_result=False)
+    async def recorded(
+        pipeline: str,
+        vars: Any,
+        allow_restart: bool,
+        allow_data_loss: bool,
+        clean_up_on_failure: bool,
+        workflow_callback: str | None,
+        workflow_context: str | None,
+    ) -> State[Any] | None:
+        return await work()
+
+    # The parameters are only a record. Prefect stores them, so the variables' values stay out.
+    await recorded(
+        str(file.resolve()),
+        dict.fromkeys(variables, HIDDEN) or None,
+        options.allow_restart,
+        options.allow_data_loss,
+        options.clean_up_on_failure,
+        options.workflow_callback,
+        options.workflow_context,
+    )

@@ -1,0 +1,62 @@
+"""Every flow, for callers that are not async. Each runs the flow of the same name, and returns its `Result`."""
+
+import asyncio
+import functools
+from collections.abc import Callable, Coroutine
+from typing import Any, ParamSpec
+
+from prefect import Flow
+
+from vmflow import flows
+from vmflow.core.errors import InvalidInput
+from vmflow.core.result import Result
+
+__all__ = [
+    "check_drift",
+    "decort_disk",
+    "decort_kvmvm",
+    "decort_rg",
+    "decort_vins",
+    "destroy_pipeline",
+    "k8s_scale",
+    "kubevirt_dv",
+    "kubevirt_pvc",
+    "kubevirt_rs",
+    "kubevirt_vm",
+    "power",
+    "run_pipeline",
+]
+
+P = ParamSpec("P")
+
+
+def _blocking(flow: Flow[P, Coroutine[Any, Any, Result]]) -> Callable[P, Result]:
+    @functools.wraps(flow.fn)
+    def run(*args: P.args, **kwargs: P.kwargs) -> Result:
+        if _is_on_an_event_loop():
+            raise InvalidInput(f"vmflow.sync would block this event loop; await vmflow.flows.{run.__name__} instead")
+        return asyncio.run(flow(*args, **kwargs))
+
+    return run
+
+
+def _is_on_an_event_loop() -> bool:
+    try:
+        return asyncio.get_running_loop().is_running()
+    except RuntimeError:
+        return False
+
+
+check_drift = _blocking(flows.check_drift)
+decort_disk = _blocking(flows.decort_disk)
+decort_kvmvm = _blocking(flows.decort_kvmvm)
+decort_rg = _blocking(flows.decort_rg)
+decort_vins = _blocking(flows.decort_vins)
+destroy_pipeline = _blocking(flows.destroy_pipeline)
+k8s_scale = _blocking(flows.k8s_scale)
+kubevirt_dv = _blocking(flows.kubevirt_dv)
+kubevirt_pvc = _blocking(flows.kubevirt_pvc)
+kubevirt_rs = _blocking(flows.kubevirt_rs)
+kubevirt_vm = _blocking(flows.kubevirt_vm)
+power = _blocking(flows.power)
+run_pipeline = _blocking(flows.run_pipeline)
