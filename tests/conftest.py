@@ -1,4 +1,4 @@
-"""Fixtures for every test. docs/sandbox.md describes them."""
+"""Fixtures for every test. docs/development/fixtures.md describes them."""
 
 import gc
 import itertools

@@ -1,1 +1,1 @@
-"""The example pipeline under seeded schedules of faults. docs/faults.md describes them."""
+"""The example pipeline under seeded schedules of faults. docs/development/faults.md describes them."""

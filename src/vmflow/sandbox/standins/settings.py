@@ -1,4 +1,4 @@
-"""The delays and faults that a namespace or an object asks for. docs/stand-ins.md describes each."""
+"""The delays and faults that a namespace or an object asks for. docs/development/stand-ins.md describes each."""
 
 import json
 from dataclasses import dataclass, fields
