@@ -8,7 +8,7 @@ unexport PYTHONDONTWRITEBYTECODE
 FILES := $(shell find src/vmflow flows tasks deployments -type f -not -name '*.pyc' | sort | cksum | cut -d' ' -f1)
 LINKED := build/linked-$(FILES)
 
-.PHONY: install demo test test-ui test-scale bench chaos docs lint format pins clean
+.PHONY: install demo test test-fast test-versions test-ui test-scale bench chaos docs lint format pins clean
 
 install: $(LINKED)
 
@@ -29,6 +29,20 @@ demo: install
 
 test: lint
 	$(BIN)/pytest --numprocesses 3
+
+test-fast: install
+	$(BIN)/pytest --numprocesses 2 -m "not server"
+
+# The ends of the ranges in pyproject.toml, each in an environment of its own.
+END_TO_END := tests/compatibility tests/flows tests/tasks tests/kube/api tests/decort/api tests/cli/test_commands.py \
+	tests/runtime/test_approval.py tests/runtime/test_forms.py tests/runtime/test_locks.py \
+	tests/runtime/test_prefect_internals.py
+test-versions: test-versions-lowest-direct test-versions-highest
+test-versions-%: .venv/synced
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/$*
+	$(BIN)/uv pip install --python .venv/$* --compile-bytecode --resolution $* --reinstall-package vmflow ".[sandbox]"
+	$(BIN)/uv pip install --quiet --python .venv/$* hypothesis jsonschema mypy pytest pytest-asyncio pytest-timeout pytest-xdist
+	PATH="$(CURDIR)/.venv/$*/bin:$$PATH" .venv/$*/bin/pytest --numprocesses 3 $(END_TO_END)
 
 # Needs chromium on PATH.
 test-ui: install

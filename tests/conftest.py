@@ -25,6 +25,13 @@ shared_sandbox.prepare()
 ENVIRONMENT_WITHOUT_SANDBOX = dict(os.environ)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "sandbox" in item.fixturenames:
+            item.add_marker("server")
+
+
 @pytest.fixture(scope="session")
 def sandbox():
     """The sandbox that all tests share, with its variables set in this process."""

@@ -79,9 +79,9 @@ def _warm_up():
     from vmflow.cli.running import prepare_prefect
 
     prepare_prefect()
-    for name in ("cli", "decort", "kube", "pipeline", "flows"):
+    for name in ("cli", "decort", "kube", "document", "engine", "runtime", "flows"):
         package = importlib.import_module(f"vmflow.{name}")
-        for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             importlib.import_module(module.name)
     for name in ("vmflow.blocks", *_LOADED_LATE):
         importlib.import_module(name)

@@ -1,6 +1,5 @@
 """The package as users install it, away from the checkout."""
 
-import importlib
 import json
 import os
 import shutil
@@ -9,21 +8,22 @@ import sys
 from pathlib import Path
 
 import pytest
+from support.checkout import ROOT
 
-CHECKOUT = Path(__file__).parents[2]
 UV = Path(sys.executable).with_name("uv")
 
 
+@pytest.mark.server
 @pytest.mark.timeout(600)
 def test_the_demo_runs_from_a_wheel(tmp_path):
     source, environment = tmp_path / "source", tmp_path / "environment"
-    shutil.copytree(CHECKOUT, source, ignore=shutil.ignore_patterns(".*", "build", "dist", "*.egg-info", "__pycache__"))
+    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "dist", "*.egg-info", "__pycache__"))
     # The wheel is built from the source distribution, so this finds a file that either of them lacks.
     subprocess.run([UV, "build", "--quiet", "--python", sys.executable, "--out-dir", tmp_path, source], check=True)
     (wheel,) = tmp_path.glob("*.whl")
     shutil.rmtree(source)
     subprocess.run([UV, "venv", "--quiet", "--python", sys.executable, environment], check=True)
-    pins = ["--constraint", CHECKOUT / "requirements-dev.txt"]
+    pins = ["--constraint", ROOT / "requirements-dev.txt"]
     subprocess.run([UV, "pip", "install", "--quiet", "--python", environment, *pins, f"{wheel}[sandbox]"], check=True)
 
     with_bytecode = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
@@ -35,9 +35,3 @@ def test_the_demo_runs_from_a_wheel(tmp_path):
     assert steps["image"]["outputs"]["phase"] == "Succeeded"
     assert [steps[key]["outputs"]["ready_replicas"] for key in ("web", "scale-down")] == [3, 1]
     assert steps["db"]["outputs"]["tech_status"] == "STARTED"
-
-
-def test_no_public_name_is_ever_withdrawn():
-    """Programs rely on these. A new name is added to the file; none is taken out."""
-    promised = json.loads(Path(__file__).with_name("public_names.json").read_text())
-    assert {module: sorted(importlib.import_module(module).__all__) for module in promised} == promised

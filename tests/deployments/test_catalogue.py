@@ -1,5 +1,6 @@
 import json
-from pathlib import Path
+
+from support.checkout import ROOT
 
 from vmflow import flows, kinds
 from vmflow.deployments.catalogue import catalogue
@@ -7,8 +8,6 @@ from vmflow.deployments.project import project_file
 from vmflow.document.load import load_pipeline
 from vmflow.engine.run import Run
 from vmflow.sandbox.decort import Simulator
-
-ROOT = Path(__file__).parents[2]
 
 
 def test_every_flow_is_in_the_catalogue_once():

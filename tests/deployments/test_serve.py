@@ -4,10 +4,10 @@ import json
 import re
 import subprocess
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import pytest
 from prefect.runner import Runner
+from support.checkout import ROOT
 from support.operating import FLOW_NAMES
 from support.waiting import eventually
 
@@ -16,7 +16,7 @@ from vmflow.deployments.catalogue import catalogue
 
 pytestmark = [pytest.mark.xdist_group("deployments"), pytest.mark.usefixtures("serve")]
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "operating.md").read_text()
+MANUAL = (ROOT / "docs" / "operating.md").read_text()
 
 
 def snippet(containing):

@@ -5,7 +5,6 @@ import shutil
 import socket
 import subprocess
 import uuid
-from pathlib import Path
 
 import pytest
 from prefect import flow, tags
@@ -13,6 +12,7 @@ from prefect.events.schemas.events import ResourceSpecification
 from prefect.runtime import flow_run
 from prefect.settings import PREFECT_API_URL, PREFECT_CLIENT_MAX_RETRIES, temporary_settings
 from prefect.states import Completed
+from support.checkout import ROOT
 from support.operating import BIN, FLOW_NAMES, running
 
 from vmflow.cli import main
@@ -78,7 +78,7 @@ def test_prefect_deploy_registers_what_vmflow_does_and_a_worker_runs_it(api, no_
     api.delete_deployments()
 
     project = tmp_path_factory.mktemp("project")
-    shutil.copy(Path(__file__).parents[2] / "prefect.yaml", project)
+    shutil.copy(ROOT / "prefect.yaml", project)
     subprocess.run([BIN / "prefect", "--no-prompt", "deploy", "--all"], cwd=project, check=True)
     shutil.rmtree(project)
     assert registered(api) == ours

@@ -3,9 +3,9 @@
 import asyncio
 import re
 import uuid
-from pathlib import Path
 
 import pytest
+from support.checkout import ROOT
 from support.decort import NEW, VINS
 
 from vmflow import flows, tasks
@@ -14,7 +14,7 @@ from vmflow.core.errors import RunFailed
 from vmflow.kinds import KINDS, kind_named
 from vmflow.sandbox.decort import Simulator
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "decort.md").read_text()
+MANUAL = (ROOT / "docs" / "decort.md").read_text()
 
 
 def example(language):

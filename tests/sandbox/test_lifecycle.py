@@ -18,6 +18,8 @@ from vmflow.cli.sandbox import app
 from vmflow.sandbox import Sandbox, SandboxError, binaries, installer
 from vmflow.sandbox.crds import read_crds
 
+pytestmark = pytest.mark.server
+
 COMMAND = [sys.executable, "-c", "from vmflow.cli.sandbox import app; app()"]
 # Says "running" once a signal has come back from its parent, which shows that the parent is watching over it.
 SLEEPER = """

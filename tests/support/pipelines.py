@@ -1,14 +1,14 @@
 """Small pipelines for the tests of reading."""
 
 import re
-from pathlib import Path
 
 import pytest
 
+from support.checkout import ROOT
 from vmflow.core.errors import InvalidInput
 from vmflow.document.load import load_pipeline
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = ROOT / "docs"
 EXAMPLE = re.search(r"```yaml\n(.*?)```", (DOCS / "pipelines.md").read_text(), re.DOTALL)[1]
 
 

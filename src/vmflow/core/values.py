@@ -5,6 +5,7 @@ every such scalar as `Unquoted` text, and the field that receives it decides wha
 """
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Annotated, Any, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -72,3 +73,13 @@ Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(as_
 TextMap = dict[Text, Text | None]
 """Labels, annotations and tags. Null removes a key."""
 FreeForm = Annotated[dict[str, Any], AfterValidator(typed)]
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """Describes a free-form mapping for the page of options. It goes into `Annotated`, and checks nothing."""
+
+    name: str
+    keys: Mapping[str, str]
+    example: str
+    """The option that holds such mappings, in YAML."""

@@ -1,1 +1,1 @@
-"""The DECORT (Basis Dynamix) cloud: connection, client, and one module for each kind of resource."""
+"""The DECORT (Basis Dynamix) cloud: connection, client, and a package for each kind of resource."""

@@ -11,6 +11,7 @@ from pydantic.fields import FieldInfo
 
 from vmflow import kinds
 from vmflow.core.spec import Options, Spec
+from vmflow.core.values import Shape
 
 _INTRODUCTION = """\
 # Options
@@ -48,13 +49,26 @@ def _sections() -> Iterator[str]:
         yield _table(options, options.model_fields)
         models.append(options)
     yield "## Nested options\n"
-    nested: dict[type[BaseModel], None] = {}
+    nested: dict[type[BaseModel] | Shape, None] = {}
     for outer in models:
         _collect(outer, nested)
-    for inner in sorted(nested, key=lambda inner: inner.__name__):
-        yield f"### {inner.__name__}\n"
-        yield from _summary(inner)
-        yield _table(inner, inner.model_fields)
+    for inner in sorted(nested, key=_name):
+        yield f"### {_name(inner)}\n"
+        if isinstance(inner, Shape):
+            rows = (f"| {_listed(keys.split(', '))} | {meaning} |\n" for keys, meaning in inner.keys.items())
+            yield "| Key | Meaning |\n|---|---|\n" + "".join(rows)
+            yield f"```yaml\n{inner.example}```\n"
+        else:
+            yield from _summary(inner)
+            yield _table(inner, inner.model_fields)
+
+
+def _name(nested: type[BaseModel] | Shape) -> str:
+    return nested.name if isinstance(nested, Shape) else nested.__name__
+
+
+def _link(nested: type[BaseModel] | Shape) -> str:
+    return f"[{_name(nested)}](#{_name(nested).lower()})"
 
 
 def _is_common(name: str, field: FieldInfo) -> bool:
@@ -93,7 +107,7 @@ def _default(field: FieldInfo) -> str:
 def _type_name(annotation: Any) -> str:
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin is Annotated:
-        return _type_name(arguments[0])
+        return next((_link(each) for each in arguments if isinstance(each, Shape)), _type_name(arguments[0]))
     if origin in (Union, UnionType):
         return " or ".join(dict.fromkeys(_type_name(member) for member in arguments if member is not NoneType))
     if origin is Literal:
@@ -101,15 +115,15 @@ def _type_name(annotation: Any) -> str:
     if origin is list:
         return f"list of {_type_name(arguments[0])}"
     if inspect.isclass(annotation) and issubclass(annotation, BaseModel):
-        return f"[{annotation.__name__}](#{annotation.__name__.lower()})"
+        return _link(annotation)
     return "any" if annotation is Any else _TYPE_NAMES.get(origin or annotation, "text")
 
 
-def _collect(annotation: Any, found: dict[type[BaseModel], None]) -> None:
-    """Add the models that the fields of a model, or the arguments of a type, lead to."""
+def _collect(annotation: Any, found: dict[type[BaseModel] | Shape, None]) -> None:
+    """Add the models and shapes that the fields of a model, or the arguments of a type, lead to."""
     is_model = inspect.isclass(annotation) and issubclass(annotation, BaseModel)
     for inner in [field.annotation for field in annotation.model_fields.values()] if is_model else get_args(annotation):
-        if inspect.isclass(inner) and issubclass(inner, BaseModel):
+        if isinstance(inner, Shape) or (inspect.isclass(inner) and issubclass(inner, BaseModel)):
             if inner in found:
                 continue
             found[inner] = None

@@ -1,1 +1,1 @@
-"""Kubernetes: the connection, the shared watches, and one module for each kind."""
+"""Kubernetes: the connection, the shared watches, and a package for each kind."""

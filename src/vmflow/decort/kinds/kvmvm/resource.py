@@ -1,4 +1,4 @@
-"""`decort_kvmvm`: a KVM virtual machine. This module reads and writes; `kvmvm_plan` decides."""
+"""`decort_kvmvm`: a KVM virtual machine. This module reads and writes; `plan` decides."""
 
 import contextlib
 from collections.abc import Collection, Mapping

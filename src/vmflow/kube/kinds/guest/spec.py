@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import AfterValidator, Field
 
 from vmflow.core.spec import Options
-from vmflow.core.values import Boolean, Integer, Text, any_case
+from vmflow.core.values import Boolean, Integer, Shape, Text, any_case
 from vmflow.kube.api.objects import Object
 from vmflow.kube.api.quantity import Cpus, Size, amount
 from vmflow.kube.fields import DnsLabel, Expression, Labels, Name, OneOrMany, Raw, is_base64
@@ -126,6 +126,43 @@ def _interface(item: Object) -> Object:
     return item | chosen | {"network": {kind: value or {} for kind, value in item["network"].items()}}
 
 
+_DISK_SHAPE = Shape(
+    "Disk",
+    {
+        "name": "Required. The name of the disk and of its volume.",
+        "volume": "Required. Where its data is, as exactly one of KubeVirt's volume sources: `dataVolume: {name}`, "
+        "`persistentVolumeClaim: {claimName}`, `containerDisk: {image}`, `emptyDisk: {capacity}`, or "
+        "`ephemeral: {persistentVolumeClaim: {claimName}}` for a private copy that is dropped when the guest stops.",
+        "disk, cdrom, lun": "How the guest sees it; at most one of them. Each takes a `bus`: virtio, sata or scsi.",
+        "bootOrder": "1 boots first. Any other field of KubeVirt's `Disk` is passed on too.",
+    },
+    """\
+disks:
+  - name: root
+    volume: {dataVolume: {name: web-root}}
+    disk: {bus: virtio}
+    bootOrder: 1
+""",
+)
+_INTERFACE_SHAPE = Shape(
+    "Interface",
+    {
+        "name": "Required. The name of the interface and of its network.",
+        "network": "Required. `pod: {}` for the cluster's own network, or `multus: {networkName}` for another.",
+        "bridge, masquerade, sriov, passtBinding, binding": "How it is connected; at most one of them. Unset: bridge.",
+        "macAddress": "A fixed address. Any other field of KubeVirt's `Interface` is passed on too.",
+    },
+    """\
+interfaces:
+  - name: default
+    network: {pod: {}}
+    masquerade: {}
+  - name: storage
+    network: {multus: {networkName: storage-net}}
+""",
+)
+
+
 class TemplateSpec(ObjectSpec):
     rules = GUEST_RULES
 
@@ -147,10 +184,10 @@ class TemplateSpec(ObjectSpec):
     tablets: list[Tablet] | None = Field(default=None, description="Tablet input devices.")
     hostname: DnsLabel | None = Field(default=None, description="The guests' hostname.")
     subdomain: Name | None = Field(default=None, description="The guests' subdomain.")
-    disks: list[Annotated[Raw, AfterValidator(_disk)]] | None = Field(
+    disks: list[Annotated[Raw, AfterValidator(_disk), _DISK_SHAPE]] | None = Field(
         default=None, description="KubeVirt disks, each with a name and its volume. An empty list detaches them all."
     )
-    interfaces: list[Annotated[Raw, AfterValidator(_interface)]] | None = Field(
+    interfaces: list[Annotated[Raw, AfterValidator(_interface), _INTERFACE_SHAPE]] | None = Field(
         default=None,
         description="KubeVirt interfaces, each with a name and its network. The binding defaults to bridge.",
     )

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from vmflow.core.spec import Options
-from vmflow.core.values import Boolean, Count, Text, TextMap, any_case
+from vmflow.core.values import Boolean, Count, Shape, Text, TextMap, any_case
 from vmflow.kube.api.objects import VMS, Object, dig
 from vmflow.kube.fields import Labels, OneOrMany, Raw
 from vmflow.kube.kinds.guest.spec import TemplateSpec
@@ -40,6 +40,24 @@ def _guest_spec(spec: Object) -> Object:
 
 
 Matcher = Annotated[Raw, BeforeValidator(_by_name, json_schema_input_type=str | dict[str, Any])]
+
+
+_TEMPLATE_SHAPE = Shape(
+    "DataVolumeTemplate",
+    {
+        "metadata.name": "Required. The disk's name. To attach it, name it under `disks` as a `dataVolume` too.",
+        "spec.source": "What fills it, as CDI spells it: `blank: {}`, `http: {url}`, `registry: {url}` or "
+        "`pvc: {namespace, name}`. `spec.sourceRef` names a DataSource instead.",
+        "spec.storage": "Its claim: `resources.requests.storage` is the size, beside `storageClassName` and the like.",
+    },
+    """\
+data_volume_templates:
+  - metadata: {name: web-root}
+    spec:
+      source: {http: {url: "https://images.example/ubuntu.qcow2"}}
+      storage: {resources: {requests: {storage: 10Gi}}}
+""",
+)
 
 
 class Preconditions(Options):
@@ -83,7 +101,7 @@ class KubevirtVmSpec(TemplateSpec):
     preference: Matcher | None = Field(
         default=None, description="A name, or {name, kind}. An empty mapping removes it."
     )
-    data_volume_templates: list[Annotated[Raw, AfterValidator(_disk_template)]] | None = Field(
+    data_volume_templates: list[Annotated[Raw, AfterValidator(_disk_template), _TEMPLATE_SHAPE]] | None = Field(
         default=None,
         repr=False,
         description="DataVolumes that KubeVirt makes for the VM, each with metadata.name and spec.",

@@ -1,0 +1,82 @@
+"""A flow's tasks and a direct run take the same stages, in the same order."""
+
+import inspect
+
+import pytest
+from prefect.flows import load_flow_from_entrypoint
+from prefect.utilities.callables import parameter_schema
+from support.checkout import ROOT
+from support.runs import apply_step, container_disk, web_set
+from support.waiting import eventually
+
+from vmflow import flows, kinds
+from vmflow.runtime.composition import COMPOSITIONS
+
+
+class Recorder(list):
+    async def plan(self, task, resource):
+        self.append(("plan", task.name))
+
+    async def run(self, task, resource):
+        self.append(("run", task.name))
+
+
+def test_every_kind_has_its_tasks_in_the_module_of_its_flow():
+    modules = {name: COMPOSITIONS[kinds.kind_named(name)].__module__ for name in kinds.KINDS}
+    assert modules == {name: f"vmflow.flows.{name}" for name in kinds.KINDS}
+
+
+@pytest.mark.parametrize("kind", [kind for kind in COMPOSITIONS if "test" not in kind.__module__])
+async def test_the_tasks_are_the_stages_that_a_direct_run_takes(kind):
+    called = Recorder()
+    await COMPOSITIONS[kind](None, called)
+    assert called == [("plan", "build"), *(("run", stage) for stage in kind.stages)]
+
+
+def test_the_flows_of_all_kinds_take_the_same_parameters():
+    after_spec = [list(inspect.signature(getattr(flows, name).fn).parameters.values())[1:] for name in kinds.KINDS]
+    assert all(each == after_spec[0] for each in after_spec)
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "task_runs"),
+    [
+        ("kubevirt_pvc", {"size": "1Gi"}, ["build", "apply", "wait for bound"]),
+        (
+            "kubevirt_dv",
+            {"size": "1Gi", "cdi_source": {"blank": True}},
+            ["build", "apply", "wait for bound", "wait for import"],
+        ),
+        ("kubevirt_rs", web_set(None), ["build", "apply", "wait for replicas"]),
+        ("kubevirt_vm", {"memory": "64Mi", "disks": container_disk("cirros")}, ["build", "apply", "wait for vm"]),
+    ],
+)
+async def test_task_runs_and_a_direct_run_write_and_report_the_same(new_kube, api, kind, options, task_runs):
+    with_tasks, direct = new_kube(), new_kube()
+    state = await getattr(flows, kind)({**options, "name": "web", "namespace": with_tasks.namespace}, return_state=True)
+    steps = [
+        (await state.aresult()).steps[kind],
+        await apply_step(kind, {**options, "name": "web", "namespace": direct.namespace}),
+    ]
+
+    first, second = (step.model_dump(exclude={"outputs", "seconds"}) for step in steps)
+    assert first == second
+    first, second = ([(each.verb, each.resource) for each in kube.writes()] for kube in (with_tasks, direct))
+    assert first == second != []
+
+    def names():
+        of_the_run = {"id": {"any_": [str(state.state_details.flow_run_id)]}}
+        found = api.call("POST", "/task_runs/filter", flow_runs=of_the_run, sort="EXPECTED_START_TIME_ASC")
+        return [each["name"].partition(":")[0] for each in found]
+
+    eventually(lambda: names() == task_runs, names)
+
+
+@pytest.mark.parametrize("name", flows.__all__)
+def test_a_flow_has_its_form_by_whichever_entrypoint_it_is_loaded(name, monkeypatch):
+    for kind, composition in COMPOSITIONS.items():
+        monkeypatch.setitem(COMPOSITIONS, kind, composition)  # Loading the file runs it again.
+    entrypoints = [f"{ROOT}/flows/{name}.py:{name}", f"vmflow.flows.{name}", f"vmflow.flows.{name}.{name}"]
+    schemas = [parameter_schema(load_flow_from_entrypoint(each, use_placeholder_flow=False)) for each in entrypoints]
+    assert schemas == [parameter_schema(getattr(flows, name))] * 3
+    assert schemas[0] != parameter_schema(getattr(flows, name).fn)

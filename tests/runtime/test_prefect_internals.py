@@ -1,0 +1,40 @@
+"""What `prefect_internals` counts on. A failure here means that Prefect has changed."""
+
+import ast
+import inspect
+
+from prefect import flow
+from prefect.deployments.runner import RunnerDeployment
+from prefect.types.entrypoint import EntrypointType
+from support.checkout import ROOT
+
+from vmflow.runtime.prefect_internals import describe_deployment, set_deployed_signature
+
+
+def test_a_deployment_gets_the_signature_that_was_set_and_no_field_of_the_user_s():
+    @flow
+    def greet(name):
+        """Says hello."""
+
+    set_deployed_signature(greet, inspect.signature(lambda nickname: None))
+    deployment = RunnerDeployment(name="default", flow_name="greet", entrypoint="greetings.greet")
+    describe_deployment(deployment, greet)
+
+    assert list(deployment._parameter_openapi_schema.properties) == ["nickname"]
+    assert (deployment.description, deployment.entrypoint_type) == ("Says hello.", EntrypointType.MODULE_PATH)
+    assert not deployment.model_fields_set & {"parameters", "schedules", "tags", "paused", "concurrency_limit"}
+
+
+def test_no_other_module_that_imports_prefect_reaches_for_a_private_name():
+    def private_names(tree):
+        for node in ast.walk(tree):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("prefect"):
+                yield from (
+                    name for name in [*node.module.split("."), *(each.name for each in node.names)] if name[0] == "_"
+                )
+            elif isinstance(node, ast.Attribute) and node.attr[0] == "_" and not node.attr.endswith("__"):
+                yield from [] if ast.unparse(node.value) in ("self", "cls") else [node.attr]
+
+    sources = [path for folder in ("src", "flows", "tasks", "deployments") for path in (ROOT / folder).rglob("*.py")]
+    users = [path for path in sources if "from prefect" in path.read_text()]
+    assert [path.name for path in users if any(private_names(ast.parse(path.read_text())))] == ["prefect_internals.py"]
