@@ -31,7 +31,7 @@ test: lint
 	$(BIN)/pytest --numprocesses 3
 
 test-fast: install
-	$(BIN)/pytest --numprocesses 2 -m "not server"
+	$(BIN)/pytest --numprocesses 2 -m "not (server or ui or scale)"
 
 # The ends of the ranges in pyproject.toml, each in an environment of its own.
 END_TO_END := tests/compatibility tests/flows tests/tasks tests/kube/api tests/decort/api tests/cli/test_commands.py \
