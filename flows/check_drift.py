@@ -27,7 +27,6 @@ from vmflow.runtime.parameters import (
     WorkflowContext,
 )
 from vmflow.runtime.trust import given_pipeline
-from vmflow.vault import PrefectVault
 
 Repair = Annotated[
     bool, Field(title="Repair", description="Put right what needs no consent. It restarts nothing and deletes nothing.")
@@ -62,7 +61,7 @@ async def check_drift(
         )
     )
     try:
-        result = await check.run(lambda: given_pipeline(pipeline, vars))
+        result = await check.run(lambda _: given_pipeline(pipeline, vars))
     except TooLate as error:
         return cast(Result, skipped(str(error)))
     except Exception as error:
@@ -86,12 +85,12 @@ class _Check(Execution):
 
     async def work(self, pipeline: Pipeline) -> Result:
         self._name = pipeline.name
-        async with Run(for_survey(pipeline), vault=PrefectVault()) as run:
+        async with Run(for_survey(pipeline), sessions=self.sessions) as run:
             await log_target(run, destroy=False, dry_run=self.options.dry_run)
             drift = self._drift = await survey(pipeline, run)
         self.result = drift.result if self.options.dry_run else drift.after({})
         if drift.repairs.steps and not self.options.dry_run:
-            async with Run(drift.repairs, vault=PrefectVault()) as run:
+            async with Run(drift.repairs, sessions=self.sessions) as run:
                 await self.apply(run, await run.plan())
         if not self.result.ok:
             raise RunFailed(failure(self.result), self.result)

@@ -6,6 +6,7 @@ from vmflow.runtime.forms import with_form
 from vmflow.runtime.parameters import (
     APPROVAL_TIMEOUT,
     DEFAULT_MAX_LATENESS,
+    Adopt,
     AllowDataLoss,
     ApprovalTimeout,
     CleanUpOnFailure,
@@ -34,7 +35,8 @@ async def destroy_pipeline(
     workflow_callback: WorkflowCallback = None,
     workflow_context: WorkflowContext = None,
     max_lateness: MaxLateness = DEFAULT_MAX_LATENESS,
+    adopt: Adopt = False,
 ) -> Result:
     """Remove what a pipeline could create, in reverse order. Disks are kept unless data loss is allowed."""
     options = RunOptions.among(locals())
-    return await execute(lambda: given_pipeline(pipeline, vars), options, destroy=True)
+    return await execute(lambda _: given_pipeline(pipeline, vars), options, destroy=True)

@@ -27,7 +27,6 @@ from vmflow.runtime.parameters import (
     WorkflowContext,
 )
 from vmflow.tasks.office_hours import clear_mark
-from vmflow.vault import PrefectVault
 
 _BLOCK = "The name of a credentials block. Unset: the worker's environment."
 
@@ -106,4 +105,4 @@ async def power(
     """Stop the VMs that match labels or tags for the night, or start again those that it stopped."""
     request = {name: value for name, value in locals().items() if name in OfficeHoursRequest.model_fields}
     options = RunOptions.among(locals())
-    return await execute(lambda: office_hours_pipeline(OfficeHoursRequest.parse(request), PrefectVault()), options)
+    return await execute(lambda sessions: office_hours_pipeline(OfficeHoursRequest.parse(request), sessions), options)

@@ -8,6 +8,7 @@ from vmflow.runtime.forms import with_form
 from vmflow.runtime.parameters import (
     APPROVAL_TIMEOUT,
     DEFAULT_MAX_LATENESS,
+    Adopt,
     AllowDataLoss,
     AllowRestart,
     ApprovalTimeout,
@@ -38,7 +39,8 @@ async def run_pipeline(
     workflow_callback: WorkflowCallback = None,
     workflow_context: WorkflowContext = None,
     max_lateness: MaxLateness = DEFAULT_MAX_LATENESS,
+    adopt: Adopt = False,
 ) -> Result:
     """Make everything in a pipeline exist and be ready."""
     options = RunOptions.among(locals())
-    return await execute(lambda: given_pipeline(pipeline, vars), options)
+    return await execute(lambda _: given_pipeline(pipeline, vars), options)

@@ -12,7 +12,8 @@ from support.runs import only_step, plan_document
 
 from vmflow import kinds, tasks
 from vmflow.cli import main
-from vmflow.core.plan import Plan, Target
+from vmflow.core.plan import Plan
+from vmflow.core.target import Target
 from vmflow.core.values import Text
 from vmflow.deployments.catalogue import catalogue
 from vmflow.document.options_page import option_reference
@@ -21,6 +22,7 @@ from vmflow.flows import run_pipeline
 from vmflow.kube.api.merge import differences, merged
 from vmflow.kube.api.objects import CONFIG_MAPS
 from vmflow.kube.api.rules import METADATA_RULES, FieldRules
+from vmflow.kube.effects.writes import Delete
 from vmflow.kube.resource import IDENTITY_OUTPUTS, KubeResource, identity_outputs
 from vmflow.kube.spec import ObjectSpec
 from vmflow.runtime.composition import tasks_of
@@ -68,6 +70,12 @@ class Note(KubeResource[NoteSpec]):
             Plan(action="update" if self.live else "create", changes=changes, stages=["apply"]) if changes else Plan()
         )
 
+    def observed(self):
+        return self.live and (CONFIG_MAPS, self.live)
+
+    def planned_writes(self):
+        return [Delete(self.live)] if self.plan.action == "delete" else []
+
     def outputs(self):
         return identity_outputs(self.spec.name, self.spec.namespace, self.live, self.spec.rules)
 
@@ -76,7 +84,7 @@ class Note(KubeResource[NoteSpec]):
 
     async def write(self):
         if self.spec.removes:
-            await self.delete(CONFIG_MAPS, self.live)
+            await self.delete(CONFIG_MAPS, Delete(self.live))
         elif self.live:
             self.live = await self.update(CONFIG_MAPS, self.live, self.wanted)
         else:

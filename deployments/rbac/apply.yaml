@@ -22,13 +22,20 @@ rules:
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [get, list, watch]
-  # Pods tell when a workload has really scaled, and events why something is stuck.
+  # Pods tell when a workload has really scaled, and who mounts a disk. Events tell why something is stuck.
   - apiGroups: [""]
     resources: [pods, events]
     verbs: [list, watch]
   # To name a missing ConfigMap as the reason why an importer or a guest does not start.
   - apiGroups: [""]
     resources: [configmaps]
+    verbs: [get]
+  # Before a disk is replaced, to see that its new source is there.
+  - apiGroups: [cdi.kubevirt.io]
+    resources: [datasources]
+    verbs: [get]
+  - apiGroups: [snapshot.storage.k8s.io]
+    resources: [volumesnapshots]
     verbs: [get]
   # In a Role this is its own namespace alone. It lets a plan tell a misspelt namespace from an empty one.
   - apiGroups: [""]

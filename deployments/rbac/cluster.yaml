@@ -8,6 +8,10 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses]
     verbs: [list, watch]
+  # Before a disk is deleted, to see whether another namespace is still cloning it.
+  - apiGroups: [cdi.kubevirt.io]
+    resources: [datavolumes]
+    verbs: [list, watch]
   # To find the upload proxy.
   - apiGroups: [cdi.kubevirt.io]
     resources: [cdiconfigs]

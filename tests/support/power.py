@@ -5,15 +5,16 @@ from support.waiting import eventually
 from vmflow.core.marks import OFFICE_HOURS_MARK
 from vmflow.engine.office_hours import OfficeHoursRequest, office_hours_pipeline
 from vmflow.engine.run import Run
-from vmflow.engine.sessions import Vault
+from vmflow.engine.sessions import Sessions
 
 ENV = {"env": "dev"}
 
 
 async def switch(action, *, dry_run=False, allow_data_loss=False, **request):
-    pipeline = await office_hours_pipeline(OfficeHoursRequest.parse({"action": action, **request}), Vault())
-    async with Run(pipeline, allow_data_loss=allow_data_loss) as run:
-        return await (run.plan() if dry_run else run.apply())
+    async with Sessions() as sessions:
+        pipeline = await office_hours_pipeline(OfficeHoursRequest.parse({"action": action, **request}), sessions)
+        async with Run(pipeline, allow_data_loss=allow_data_loss, sessions=sessions) as run:
+            return await (run.plan() if dry_run else run.apply())
 
 
 def add_machine(kube, name, labels=ENV, annotations=None, **policy):

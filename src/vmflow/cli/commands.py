@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vmflow.cli.options import Flag, Reporting, Shared
-from vmflow.cli.status import BAD_INPUT, CHANGES_FOUND, DONE, FAILED
+from vmflow.cli.status import BAD_INPUT, CHANGES_FOUND, DONE
 
 if TYPE_CHECKING:
     from vmflow.core.result import Result
@@ -82,19 +82,20 @@ def destroy(
         Do not ask first.
     """
     from vmflow.cli.rendering import describe, errors, show
-    from vmflow.cli.running import run_flow
+    from vmflow.cli.running import planning, run_flow
 
-    if not yes:
-        result, status = _planned(shared.load(file), shared, destroy=True)
-        if status != DONE or not result.changed:
-            show(result, planned=True, as_json=shared.json, show_secrets=shared.show_secrets)
-            return status
-        errors.print(describe(result, planned=True))
+    if yes:
+        return run_flow(file, shared, destroy=True, **asdict(reporting))
+    with planning(shared.load(file), shared, destroy=True) as planned:
+        if planned.status != DONE or not planned.plan.changed:
+            show(planned.plan, planned=True, as_json=shared.json, show_secrets=shared.show_secrets)
+            return planned.status
+        errors.print(describe(planned.plan, planned=True))
         print("Destroy these? Type yes: ", end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             print("Nothing was destroyed. --yes skips the question.", file=sys.stderr)
             return BAD_INPUT
-    return run_flow(file, shared, destroy=True, **asdict(reporting))
+        return run_flow(file, shared, destroy=True, confirmed=planned, **asdict(reporting))
 
 
 def inventory(file: Path, /, *, shared: Shared = _DEFAULTS) -> int:
@@ -128,25 +129,10 @@ def schema() -> int:
 
 
 def _planned(pipeline: "Pipeline", shared: Shared, *, destroy: bool = False) -> tuple["Result", int]:
-    import asyncio
+    from vmflow.cli.running import planning
 
-    from vmflow.cli.running import prepare_prefect
-    from vmflow.engine.run import Run
-    from vmflow.vault import PrefectVault
-
-    async def read() -> tuple["Result", int]:
-        async with Run(
-            pipeline,
-            destroy=destroy,
-            allow_restart=shared.allow_restart,
-            allow_data_loss=shared.allow_data_loss,
-            vault=PrefectVault(),
-        ) as run:
-            result = await run.plan()
-            return result, DONE if result.ok else BAD_INPUT if run.refused else FAILED
-
-    prepare_prefect()
-    return asyncio.run(read())
+    with planning(pipeline, shared, destroy=destroy) as planned:
+        return planned.plan, planned.status
 
 
 COMMANDS: list[Callable[..., int]] = [validate, plan, apply, destroy, inventory, convert, schema]

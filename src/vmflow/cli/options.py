@@ -24,6 +24,9 @@ class Shared:
     json: Annotated[Flag, Parameter(help="Print the result as JSON, alone, on standard output.")] = False
     allow_restart: Annotated[Flag, Parameter(help="Consent to restart running guests for a change.")] = False
     allow_data_loss: Annotated[Flag, Parameter(help="Consent to replace or destroy disks that hold data.")] = False
+    adopt: Annotated[
+        Flag, Parameter(help="Take the objects that the file describes for its own, whoever had them.")
+    ] = False
     show_secrets: Annotated[Flag, Parameter(help="Print the passwords that are among the outputs.")] = False
 
     def variables(self) -> dict[str, Any]:

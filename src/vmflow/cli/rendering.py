@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.text import Text
 
 from vmflow.core.result import Result, StepResult
-from vmflow.engine.report import change_line, marks, one_line, outcome, tally
+from vmflow.engine.report import change_line, effect_line, marks, one_line, outcome, places, tally
 
 output = Console(soft_wrap=True, highlight=False)
 errors = Console(soft_wrap=True, highlight=False, stderr=True)
@@ -42,15 +42,19 @@ def describe(result: Result, *, planned: bool, show_secrets: bool = False) -> Te
             continue
         symbol, style = sign(step)
         text.append(f"{symbol} {one_line(key)}", style).append(f"  {step.kind}  ", "dim")
+        text.append(f"{one_line(step.target)}  " if step.target else "")
         text.append(outcome(step, planned=planned), style)
         text.append("".join(f"  [{mark}]" for mark in marks(step)) + "\n", "bold red")
         for line in (step.error or "").splitlines():
             text.append(f"    {one_line(line)}\n", "red")
+        lines = (one_line(effect_line(effect, planned=planned)) for effect in step.effects)
+        text.append("".join(f"    {line}\n" for line in lines), "magenta")
         if planned or (step.action != "create" and step.status == "changed"):
             text.append("".join(f"    {one_line(change_line(change))}\n" for change in step.changes))
         if not planned and (facts := _facts(step, show_secrets)):
             text.append(f"    {one_line(facts)}\n", "dim")
         text.append("".join(f"    note: {one_line(note)}\n" for note in step.notes), "cyan")
+    text.append(f"On {one_line(places(result.connections))}\n" if result.connections else "", "bold")
     summary = f"{'Plan for ' if planned else ''}{one_line(result.pipeline)}: {tally(result, planned=planned)}"
     return text.append(summary, "bold" if result.ok else "bold red")
 

@@ -8,11 +8,16 @@ import sys
 import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from vmflow.cli.options import Shared
 from vmflow.cli.status import BAD_INPUT, DONE, FAILED, INTERRUPTED
 from vmflow.core.errors import PlatformError, RunFailed
+from vmflow.core.result import Result
+from vmflow.document.model import Pipeline
+from vmflow.engine.run import Run
+from vmflow.engine.sessions import Sessions
+from vmflow.vault import PrefectVault
 
 
 def prepare_prefect() -> None:
@@ -25,12 +30,50 @@ def prepare_prefect() -> None:
     os.environ.setdefault("PREFECT_SERVER_ANALYTICS_ENABLED", "false")
 
 
-def run_flow(file: Path, shared: Shared, *, destroy: bool = False, **parameters: Any) -> int:
-    """`parameters` are those of the flow, beyond the consents."""
+class Planning(NamedTuple):
+    """A plan, and the run that made it. Its connections stay open, on its event loop."""
+
+    loop: asyncio.Runner
+    run: Run
+    plan: Result
+
+    @property
+    def status(self) -> int:
+        return DONE if self.plan.ok else BAD_INPUT if self.run.refused else FAILED
+
+
+@contextlib.contextmanager
+def planning(pipeline: Pipeline, shared: Shared, *, destroy: bool = False) -> Iterator[Planning]:
+    prepare_prefect()
+    opened = contextlib.AsyncExitStack()
+
+    async def read() -> Planning:
+        run = Run(
+            pipeline,
+            destroy=destroy,
+            allow_restart=shared.allow_restart,
+            allow_data_loss=shared.allow_data_loss,
+            adopt=shared.adopt,
+            sessions=await opened.enter_async_context(Sessions(PrefectVault())),
+        )
+        await opened.enter_async_context(run)
+        return Planning(loop, run, await run.plan())
+
+    with asyncio.Runner() as loop:
+        try:
+            yield loop.run(read())
+        finally:
+            loop.run(opened.aclose())
+
+
+def run_flow(
+    file: Path, shared: Shared, *, destroy: bool = False, confirmed: Planning | None = None, **parameters: Any
+) -> int:
+    """`parameters` are those of the flow, beyond the consents. `confirmed` is a plan that the operator said yes to."""
     from vmflow.cli.progress import progress_display
     from vmflow.cli.rendering import show
 
-    pipeline = shared.load(file)
+    pipeline = confirmed.run.pipeline if confirmed else shared.load(file)
     prepare_prefect()
     import httpx
     from prefect.exceptions import CancelledRun, TerminationSignal
@@ -39,10 +82,12 @@ def run_flow(file: Path, shared: Shared, *, destroy: bool = False, **parameters:
     from vmflow.runtime.terminal import run_for_terminal
 
     display = progress_display()
-    options = RunOptions(allow_data_loss=shared.allow_data_loss, **parameters)
+    options = RunOptions(allow_data_loss=shared.allow_data_loss, adopt=shared.adopt, **parameters)
+    shown = (confirmed.run, confirmed.plan) if confirmed else None
+    run = confirmed.loop.run if confirmed else asyncio.run
     try:
         with _sigterm_as_ctrl_c():
-            asyncio.run(run_for_terminal(pipeline, file, shared.variables(), options, display, destroy=destroy))
+            run(run_for_terminal(pipeline, file, shared.variables(), options, display, destroy=destroy, shown=shown))
         result, status = display.result, DONE
     except RunFailed as error:
         result, status = error.result, BAD_INPUT if error.bad_input else FAILED

@@ -3,7 +3,7 @@
 VmflowError
     InvalidInput            the request itself is wrong, and nothing was written
         MissingDependency   it names something that does not exist
-    ConsentNeeded           it would restart a guest or lose data
+    ConsentNeeded           it would restart a guest or lose data, or the gate holds it back for another reason
     PlatformError           the platform said no, or cannot be reached
         TransientError      ... and another try may pass
             NotDelivered    ... and the request was not acted on
@@ -19,8 +19,8 @@ from typing import TYPE_CHECKING, Literal
 from vmflow.core.secrets import scrub
 
 if TYPE_CHECKING:
-    from vmflow.core.plan import Target
     from vmflow.core.result import Result
+    from vmflow.core.target import Target
 
 
 @dataclass(frozen=True)

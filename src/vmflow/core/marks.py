@@ -20,3 +20,12 @@ NOMINAL_SIZE = "vmflow.io/size"
 
 RUN_STRATEGY = "vmflow.io/run-strategy"
 """Annotation on a VirtualMachine that had to be halted to stop it: the run strategy that a start brings back."""
+
+OWNER = "vmflow.io/owner"
+"""Annotation on what a named pipeline created or adopted: JSON with a version, the pipeline and the very object."""
+
+PIPELINE = "vmflow.io/pipeline"
+"""Label beside that annotation, to select by. It proves nothing, because controllers copy labels."""
+
+OWNER_IN_DESCRIPTION = "vmflow-owner"
+"""In a DECORT object's description, as `[vmflow-owner v1 PIPELINE DIGEST]`. The digest names the very object."""

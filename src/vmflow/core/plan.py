@@ -1,29 +1,11 @@
-"""What a step is about, and what it will do."""
+"""What a step will do."""
 
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Self
 
+from vmflow.core.effects import Effect
 from vmflow.core.result import Action, Change
 from vmflow.core.waiting import Verdict
-
-Role = Literal["mount", "clone", "scale", "need"]
-"""What one step wants of another's object. `need` is any other dependency."""
-
-
-class Target(NamedTuple):
-    """An object's identity on one connection, as far as a spec tells it. Equal targets are the same object."""
-
-    type: str
-    scope: str
-    name: str
-
-    def __str__(self) -> str:
-        return f"{self.scope}/{self.name}" if self.scope else self.name
-
-
-class Use(NamedTuple):
-    target: Target
-    role: Role
 
 
 @dataclass(kw_only=True)
@@ -33,11 +15,34 @@ class Plan:
     stages: list[str] = field(default_factory=list)
     """The stages that have work to do. With no action, these are waits for what an earlier run left unready."""
     notes: list[str] = field(default_factory=list)
+    outcome_notes: list[str] = field(default_factory=list)
+    """Notes that are true only if the plan is carried out. A step that fails leaves them out."""
     verdict: Verdict | None = None
     """How the object stands, where that is worth a note. What a later wait finds takes its place."""
     needs_restart: bool = False
-    loses_data: bool = False
+    effects: list[Effect] = field(default_factory=list)
+    """What its writes destroy, detach or interrupt. The gate fills this in from the writes, and no planner does."""
+    without_consent: str | None = None
+    """What to say if consent is missing, where the planner knows a better remedy than the gate."""
     blocked: str | None = None
-    """The consent that is missing, as a sentence. A plan shows it; an apply fails the step before it writes."""
+    """Why it cannot be carried out, as a sentence. A plan shows it; an apply fails the step before it writes."""
     locks: list[str] = field(default_factory=list)
     """What must not be written to by two runs at once, beyond the pipeline itself."""
+
+    @property
+    def loses_data(self) -> bool:
+        return any(effect.loses_data for effect in self.effects)
+
+    def without_work(self, why: str) -> Self:
+        """The plan of a step that leaves its object alone after all."""
+        return replace(
+            self,
+            action="none",
+            changes=[],
+            stages=[],
+            notes=[why],
+            outcome_notes=[],
+            effects=[],
+            needs_restart=False,
+            blocked=None,
+        )

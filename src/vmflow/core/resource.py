@@ -1,17 +1,21 @@
 """A kind of resource is a subclass of `Resource`; an instance is one object on its way to what its spec asks for."""
 
+import contextlib
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Container, Hashable
-from dataclasses import dataclass, replace
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Container, Hashable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
 
-from vmflow.core.errors import ConsentNeeded, InvalidInput, TransientError, VmflowError, describe
-from vmflow.core.plan import Plan, Role, Target, Use
-from vmflow.core.result import StepResult
+from vmflow.core.effects import Effect
+from vmflow.core.errors import ConsentNeeded, InvalidInput, PlatformError, TransientError, VmflowError, describe
+from vmflow.core.gate import Gate, Mandate, Ownership
+from vmflow.core.plan import Plan
+from vmflow.core.result import Change, Endpoint, StepResult, change
 from vmflow.core.secrets import scrub
 from vmflow.core.spec import Options, Spec
+from vmflow.core.target import Role, Target, Use
 from vmflow.core.waiting import READY, Verdict, Waiter, waiting
 
 Platform = Literal["kubernetes", "decort"]
@@ -29,9 +33,9 @@ class Session(ABC):
     def __init__(self, options: Any, *, use_environment: bool = True) -> None:
         """`use_environment` is false for a block, which must be complete in itself."""
 
-    async def address(self) -> str:
-        """Where its requests go, for the log."""
-        return "an unknown address"
+    @abstractmethod
+    async def endpoint(self) -> Endpoint:
+        """Where its requests go. Once it has answered, the answer never changes."""
 
     @abstractmethod
     async def forget(self) -> None:
@@ -66,7 +70,13 @@ class Resource(ABC, Generic[SpecT, SessionT]):
     """Options that work as they are in the sandbox. The kind's deployment starts out with them."""
 
     def __init__(
-        self, spec: SpecT, session: SessionT, *, used_as: frozenset[Role] = frozenset(), veto: "Veto | None" = None
+        self,
+        spec: SpecT,
+        session: SessionT,
+        *,
+        used_as: frozenset[Role] = frozenset(),
+        veto: "Veto | None" = None,
+        mandate: Mandate | None = None,
     ) -> None:
         self.spec = spec
         self.session = session
@@ -82,7 +92,9 @@ class Resource(ABC, Generic[SpecT, SessionT]):
         """How the last wait left the object. Its reason is noted in place of the plan's."""
         self.wrote = False
         """Whether a write has been sent, whatever came of it. Stages set it."""
+        self.gate = Gate(mandate or Mandate(), spec, self.target(spec), self.label)
         self._veto = veto
+        self._has_begun = False
         self._first_plan: Plan | None = None
         self._plan_is_current = False
         self._began = time.monotonic()
@@ -91,6 +103,11 @@ class Resource(ABC, Generic[SpecT, SessionT]):
     @abstractmethod
     def target(cls, spec: SpecT) -> Target | None:
         """The one object that the spec manages."""
+
+    @classmethod
+    @abstractmethod
+    def describe(cls, spec: SpecT) -> str:
+        """The spec's object as its platform calls it, such as `VirtualMachine vms/db`."""
 
     @classmethod
     def uses(cls, spec: SpecT) -> list[Use]:
@@ -106,6 +123,13 @@ class Resource(ABC, Generic[SpecT, SessionT]):
         """
 
     @classmethod
+    def could_create(cls, spec: SpecT) -> bool:
+        """Whether the spec describes its object whole, and does not merely adjust, check or remove it."""
+        return not spec.removes and not isinstance(
+            cls.for_destroy(spec.model_copy(update={"allow_data_loss": True})), Kept
+        )
+
+    @classmethod
     def error_is_certain(cls, error: InvalidInput, unknown: Collection[str]) -> bool:
         """Whether the planner's error stands whatever the `unknown` options, left out of the spec, turn out to be."""
         return False
@@ -117,6 +141,14 @@ class Resource(ABC, Generic[SpecT, SessionT]):
     @abstractmethod
     def decide(self) -> Plan:
         """Hand the spec and the observation to the kind's pure planner, which may raise `InvalidInput`."""
+
+    @abstractmethod
+    async def planned_effects(self) -> list[Effect]:
+        """The effects of the writes that the plan holds."""
+
+    @abstractmethod
+    def ownership(self) -> Ownership | None:
+        """Whose the observed object is. None if there is none."""
 
     @abstractmethod
     def outputs(self) -> dict[str, Any]:
@@ -138,6 +170,18 @@ class Resource(ABC, Generic[SpecT, SessionT]):
     def stopped_by_office_hours(self) -> bool:
         """Whether office hours have stopped the observed object, so that drift repair must leave it alone."""
         return False
+
+    @property
+    def adoption(self) -> Change | None:
+        """The change of owner, if the run is to mark the observed object as its own."""
+        mandate = self.gate.mandate
+        if not (mandate.adopt and mandate.owner and (ownership := self.ownership())) or ownership.is_ours:
+            return None
+        return change("owner", ownership.manager, mandate.owner) if self.could_create(self.spec) else None
+
+    @property
+    def description(self) -> str:
+        return self.describe(self.spec)
 
     @property
     def default_timeout(self) -> float:
@@ -169,6 +213,7 @@ class Resource(ABC, Generic[SpecT, SessionT]):
             if stage == BUILD or not self._plan_is_current:
                 await self._replan()
             if stage != BUILD:
+                self._has_begun = True
                 self.require_consent()
                 await getattr(self, stage)()
         except TransientError as error:
@@ -185,11 +230,39 @@ class Resource(ABC, Generic[SpecT, SessionT]):
         if self.plan.blocked:
             raise ConsentNeeded(f"{self.label}: {self.plan.blocked}")
 
+    async def plan_again(self) -> None:
+        """Plan from what has been observed, and have the gate review it."""
+        self.plan = self.decide()
+        effects = await self.planned_effects() if self.plan.stages else []
+        self.plan = self.gate.review(self.plan, effects, self.ownership() or Ownership(), self.expected)
+
+    @contextlib.asynccontextmanager
+    async def writing(self, look: Callable[[bool], Awaitable[list[Effect]]]) -> AsyncIterator[None]:
+        """Around each write. It passes the gate first, and keeps `wrote` true: a refused write has changed nothing."""
+        effects = await self.gate.admit(look, lambda: self.waiter)
+        wrote_before, self.wrote = self.wrote, True
+        try:
+            yield
+        except PlatformError as error:
+            if self.is_refusal(error):
+                self.wrote, effects = wrote_before, []
+            raise
+        finally:
+            self.gate.record(effects)
+
+    def is_refusal(self, error: PlatformError) -> bool:
+        """Whether a write that failed in this way certainly had no effect."""
+        return bool(error.status and error.status < 500)
+
+    def begin_clean_up(self, effects: list[Effect]) -> None:
+        self.__dict__.pop("waiter", None)  # The step may have failed by using up its deadline.
+        self.gate.begin_clean_up(effects)
+
     async def _replan(self) -> None:
         await self.observe()
-        self.plan = self.decide()
+        await self.plan_again()
         if self._veto and not self.wrote and (reason := self._veto(self)):
-            self.plan = replace(self.plan, action="none", changes=[], stages=[], blocked=None, notes=[reason])
+            self.plan = self.plan.without_work(reason)
         self._plan_is_current = True
         if not self.wrote:
             self._first_plan = self.plan
@@ -203,7 +276,10 @@ class Resource(ABC, Generic[SpecT, SessionT]):
         """The step's entry in the report: of a plan after `build`, and of an apply after the other stages."""
         plan = self.reported_plan
         verdict = self.verdict or plan.verdict or READY
-        notes = dict.fromkeys([verdict.reason, *plan.notes, *self.notes, None if error else plan.blocked])
+        outcome = [] if error else [*plan.outcome_notes, plan.blocked]
+        notes = dict.fromkeys([verdict.reason, *plan.notes, *self.notes, *outcome])
+        effects = self.gate.happened if self._has_begun or error else plan.effects
+        own = self.target(self.spec)
         return StepResult(
             kind=self.kind,
             status="failed" if error else "unchanged" if plan.action == "none" else "changed",
@@ -214,7 +290,10 @@ class Resource(ABC, Generic[SpecT, SessionT]):
             error=error,
             seconds=round(time.monotonic() - self._began, 2),
             needs_restart=plan.needs_restart,
-            loses_data=plan.loses_data,
+            loses_data=plan.loses_data or any(effect.loses_data for effect in effects),
+            target=scrub(self.description),
+            # That the step's own object goes is its action.
+            effects=[each.shown() for each in effects if (each.type, each.target) != ("deletes", own)],
         )
 
 

@@ -9,6 +9,7 @@ from vmflow.core.secrets import HIDDEN, scrub_tree
 
 Action = Literal["create", "update", "replace", "delete", "none"]
 Status = Literal["changed", "unchanged", "failed", "skipped"]
+EffectType = Literal["deletes", "destroys_data", "detaches_disk", "interrupts_guest"]
 
 KNOWN_AFTER_APPLY = "(known after apply)"
 
@@ -28,6 +29,23 @@ def change(field: str, before: Any, after: Any) -> Change:
     return Change.model_validate({"field": field, "from": scrub_tree(before), "to": scrub_tree(after)})
 
 
+class ShownEffect(BaseModel):
+    """One thing that a plan would destroy, detach or interrupt, or that a run did."""
+
+    type: EffectType
+    target: str
+    detail: str | None = None
+
+
+class Endpoint(BaseModel):
+    """Where a connection leads."""
+
+    platform: str
+    address: str | None = None
+    """None if the connection could not be resolved."""
+    context: str | None = None
+
+
 class StepResult(BaseModel):
     kind: str
     status: Status
@@ -40,6 +58,9 @@ class StepResult(BaseModel):
     seconds: float = 0.0
     needs_restart: bool = False
     loses_data: bool = False
+    target: str | None = None
+    """The step's object, such as `VirtualMachine vms/db`. None while it is not known."""
+    effects: list[ShownEffect] = []
 
     @field_serializer("outputs", when_used="json")
     def _shown_outputs(self, outputs: dict[str, Any], info: SerializationInfo) -> dict[str, Any]:
@@ -57,6 +78,7 @@ class Result(BaseModel):
     ok: bool
     changed: bool
     steps: dict[str, StepResult]
+    connections: dict[str, Endpoint] = {}
 
     def to_json(self, *, show_secrets: bool = False) -> str:
         document = self.model_dump(mode="json", context="show secrets" if show_secrets else None)

@@ -93,12 +93,11 @@ def fixed_at_creation(differences: Mapping[str, tuple[Any, Any]]) -> list[str]:
     ]
 
 
-def deletion(entity: Entity, holders: Sequence[str] = (), *, loses_data: bool = False) -> Plan:
+def deletion(entity: Entity, holders: Sequence[str] = ()) -> Plan:
     """Holders block it rather than make it bad input, because the steps before this one may remove them."""
     return Plan(
         action="delete",
         changes=[change("state", "present", "absent")],
         stages=["remove"],
-        loses_data=loses_data,
         blocked=f"{entity} cannot be deleted while it is used by {', '.join(holders)}" if holders else None,
     )

@@ -11,6 +11,7 @@ from vmflow.core.result import change
 from vmflow.core.spec import unknown_name
 from vmflow.decort.api.cloud import Cloud
 from vmflow.decort.api.records import Compute
+from vmflow.decort.effects import Call
 from vmflow.decort.kinds.kvmvm.parts import VmPlan
 from vmflow.decort.kinds.kvmvm.plan import DOWN, PAUSED, STARTED, STOPPED
 from vmflow.decort.kinds.kvmvm.resource import Kvmvm
@@ -90,6 +91,9 @@ class OfficeHoursKvmvm(Kvmvm):
 
     def decide(self) -> VmPlan:
         return plan_office_hours(self.found, stop=self.spec.state == "poweredoff")
+
+    def planned_calls(self) -> list[Call]:
+        return [Call("compute/stop", {})] if "power_off" in self.plan.stages else []
 
     def outputs(self) -> dict[str, Any]:
         return self.found.model_dump(include={"id", "name", "rg_id", "tech_status"}) if self.found else {}

@@ -1,19 +1,24 @@
 """What the DECORT kinds do alike: find their object, create it exactly once, and see it gone."""
 
 import asyncio
+import contextlib
 import re
 import time
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Collection, Hashable, Mapping, Sequence
 from typing import Any, ClassVar, Generic, TypeVar
 
+from vmflow.core.effects import Effect
 from vmflow.core.errors import InvalidInput, MissingDependency, NotDelivered, PlatformError, TransientError
-from vmflow.core.plan import Target
+from vmflow.core.gate import Ownership
 from vmflow.core.resource import Kept, Resource
+from vmflow.core.target import Target
 from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
 from vmflow.decort.api.cloud import Cloud, matches, only
 from vmflow.decort.api.lookups import ANY_AGE, together
 from vmflow.decort.api.records import BINNED, USABLE, Entity, Group
+from vmflow.decort.effects import Call, effects_of
+from vmflow.decort.ownership import identity_of, ownership_of, with_owner_mark
 from vmflow.decort.spec import InAccount, InGroup, by_id
 
 S = TypeVar("S", bound=InAccount)
@@ -28,6 +33,7 @@ class DecortResource(Resource[S, Cloud], Generic[S, E]):
     platform = "decort"
     noun: ClassVar[str]
     record_type: type[E]
+    description_can_change: ClassVar[bool] = False
     names_are_unique: ClassVar[bool] = False
     """Whether the platform refuses a second one of the same name. Then one in the recycle bin still holds its name."""
 
@@ -58,7 +64,35 @@ class DecortResource(Resource[S, Cloud], Generic[S, E]):
         """The listed objects among which this one is, if it exists."""
 
     @abstractmethod
-    async def _delete(self, entity_id: int, *, permanently: bool) -> None: ...
+    def _deletion(self, entity_id: int, *, permanently: bool) -> Call: ...
+
+    @classmethod
+    def describe(cls, spec: S) -> str:
+        return f"{cls.noun} {cls.target(spec)}"
+
+    @property
+    def description(self) -> str:
+        return f"{self.noun} {self.found}" if self.spec.id and self.found else super().description
+
+    def ownership(self) -> Ownership | None:
+        return ownership_of(self.found, self.gate.mandate.owner) if self.found and not self.found.gone else None
+
+    def planned_calls(self) -> list[Call]:
+        """The calls of the plan. The gate refuses one that has effects and is not among them."""
+        if "remove" in self.plan.stages and self.found:
+            return [self._deletion(self.found.id, permanently=not self.spec.uses_recycle_bin)]
+        return []
+
+    async def planned_effects(self) -> list[Effect]:
+        return [effect for call in self.planned_calls() for effect in self._effects(call)]
+
+    async def plan_again(self) -> None:
+        await super().plan_again()
+        if self.adoption and not self.description_can_change:
+            self.plan.notes.append("not adopted: its mark would stand in its description, which no call can change")
+
+    def is_refusal(self, error: PlatformError) -> bool:
+        return False  # What a controller's error leaves behind is not documented.
 
     def identities(self) -> list[Hashable]:
         """One step may give the name, and another the id."""
@@ -75,10 +109,10 @@ class DecortResource(Resource[S, Cloud], Generic[S, E]):
     async def remove_created(self) -> bool:
         if self._created_id is None:
             return False
-        self.__dict__.pop("waiter", None)  # The step may have failed by using up its deadline.
-        entity = await self._read(self._created_id)
+        self.found = entity = await self._read(self._created_id)
         if entity is None or entity.gone:
             return False
+        self.begin_clean_up(self._effects(self._deletion(entity.id, permanently=True)))
         await self._remove(entity, permanently=True, wait=True)
         return True
 
@@ -162,15 +196,35 @@ class DecortResource(Resource[S, Cloud], Generic[S, E]):
 
     async def _write(self, call: str, form: Mapping[str, Any]) -> int:
         """Returns the reply's status."""
-        self.wrote = True
-        return (await self.session.client.write(call, form)).status_code
+        async with self._sending(Call(call, form)):
+            return (await self.session.client.write(call, form)).status_code
+
+    def _sending(self, call: Call) -> contextlib.AbstractAsyncContextManager[None]:
+        async def look(fresh: bool) -> list[Effect]:
+            if call.deletes and self.found:
+                self.found = await self._read(self.found.id) or self.found
+            return self._effects(call)
+
+        return self.writing(look)
+
+    def _effects(self, call: Call) -> list[Effect]:
+        if call.is_harmless or self.found is None:
+            return []
+        entity, manager = self.found, ownership_of(self.found, self.gate.mandate.owner).manager
+        own = Effect("deletes", f"{self.noun} {entity}", entity.id, target=self.target(self.spec), manager=manager)
+        return effects_of(call, entity, own, is_to_stop=self.spec.state in ("poweredoff", "halted"))
+
+    def _marked(self, description: str | None, parent_id: int | None) -> str | None:
+        """The description of what this step is about to create, with the pipeline's mark."""
+        identity = identity_of(self.record_type, parent_id, self.spec.name)
+        return with_owner_mark(description, self.gate.mandate.owner, identity)
 
     async def _create(self, call: str, form: Mapping[str, Any], private: Sequence[str] = ()) -> int:
         """Send a create call, and return the id of the one object that comes of it."""
         self.report(f"creating the {self.noun}")
-        self.wrote = True
         try:
-            self._created_id = await self.session.client.create(call, form, private)
+            async with self._sending(Call(call, form)):
+                self._created_id = await self.session.client.create(call, form, private)
         except NotDelivered:
             raise
         except TransientError as error:
@@ -207,7 +261,7 @@ class DecortResource(Resource[S, Cloud], Generic[S, E]):
 
     async def _remove(self, entity: E, *, permanently: bool, wait: bool) -> None:
         self.report(f"destroying the {self.noun}" if permanently else f"moving the {self.noun} to the recycle bin")
-        await self._delete(entity.id, permanently=permanently)
+        await self._write(*self._deletion(entity.id, permanently=permanently))
         self.found = entity.model_copy(update={"status": "DELETING"})
 
         async def check() -> Verdict:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
 
-from vmflow.core.plan import Target
 from vmflow.core.spec import MISSING, Spec
+from vmflow.core.target import Target
 from vmflow.core.values import Text, any_case, as_integer
 
 _EMPTY_MEANS_NOT_GIVEN = ("name", "account_name", "rg_name", "image_name", "pool", "ip_addr", "ext_ip_addr")

@@ -62,7 +62,7 @@ class Assembly:
 
     def pipeline(self, default_name: str) -> Pipeline:
         name = self._variables.resolve(self._sections.get("name"), ("name",))
-        name = default_name if name is None else known_text(name, ("name",), self.problems)
+        name = None if name is None else known_text(name, ("name",), self.problems)
         if not self._sections.get("steps"):
             self.problems.add(("steps",), "a pipeline needs at least one step")
         for group in self._groups.values():
@@ -94,7 +94,7 @@ class Assembly:
                 location=locate(self.problems.document, node.where),
             )
         secret_names = self._connections.secret_names.union(*(i.draft.secret_names for i in self._items.values()))
-        return Pipeline(name or default_name, steps, self._connections.used, frozenset(secret_names))
+        return Pipeline(name or default_name, steps, self._connections.used, frozenset(secret_names), name or None)
 
     def _section(self, name: str) -> dict[str, Any]:
         section = self._sections.get(name)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from vmflow.core.plan import Role, Target, Use
+from vmflow.core.target import Role, Target, Use
 from vmflow.document.tree import Problems, Where
 
 MAX_EDGES = 5_000_000

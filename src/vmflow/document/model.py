@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from vmflow.core.errors import InvalidInput
-from vmflow.core.plan import Role, Target
 from vmflow.core.resource import AnyResource, Platform, Veto
 from vmflow.core.spec import Options, Spec
+from vmflow.core.target import Role, Target
 
 Outputs = Mapping[str, Mapping[str, Any]]
 """Outputs by step key. A plan has only those that exist already."""
@@ -69,3 +69,5 @@ class Pipeline:
     connections: Mapping[str, Connection]
     """Every connection that a step uses, the implied defaults included."""
     secret_names: frozenset[str] = frozenset()
+    owner: str | None = None
+    """The name, if the file itself gives it. Only then does the pipeline mark what it creates."""

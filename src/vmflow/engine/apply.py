@@ -61,7 +61,16 @@ class Apply:
 
     async def _apply_step(self, step: Step) -> None:
         planned = self._run.planned[step.key]
-        if unmet := sorted(need for need in step.needs if self._results[need].status in ("failed", "skipped")):
+        if planned.cannot_run and planned.resource:
+            self._end(step, planned.resource.result(f"{planned.resource.label}: {planned.resource.plan.blocked}"))
+        elif planned.held_for:
+            self._end(
+                step,
+                _skipped(
+                    step, f"not begun: it would stop or delete something for {planned.held_for}, which cannot run"
+                ),
+            )
+        elif unmet := sorted(need for need in step.needs if self._results[need].status in ("failed", "skipped")):
             self._end(step, _skipped(step, f"needs {unmet[0]}, which did not succeed"))
         elif self._run.is_kept(step) or ((planned.is_idle or planned.result.error) and not planned.may_move):
             self._end(step, planned.result)
@@ -80,6 +89,7 @@ class Apply:
         except InvalidInput as error:
             return StepResult(kind=step.kind.kind, status="failed", error=str(error))
 
+        resource.gate.approved = self._run.approved_effects(step)
         resource.listeners.append(partial(self._moved, step.key))
         after = [] if shared else [self._begun[need] for need in step.needs if need in self._begun]
         try:
@@ -107,6 +117,7 @@ class Apply:
             listener.step_moved(key, verdict)
 
     def _end(self, step: Step, result: StepResult) -> None:
+        result.target = result.target or self._run.descriptions.get(step.key)
         self._results[step.key] = result
         self._outputs[step.key] = result.outputs
         if shared := self._shared.get(step.key):

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from vmflow.core.plan import Target
 from vmflow.core.resource import Kept
 from vmflow.core.spec import Spec
+from vmflow.core.target import Target
 from vmflow.document.model import Binding, Pipeline, Step
 
 

@@ -38,9 +38,8 @@ class Drift:
             for key, step in self.result.steps.items()
         }
         statuses = {step.status for step in steps.values()}
-        return Result(
-            pipeline=self.result.pipeline, ok="failed" not in statuses, changed="changed" in statuses, steps=steps
-        )
+        update = {"ok": "failed" not in statuses, "changed": "changed" in statuses, "steps": steps}
+        return self.result.model_copy(update=update)
 
 
 def for_survey(pipeline: Pipeline) -> Pipeline:
@@ -104,7 +103,7 @@ def _judged(planned: Planned, superseded_by: str | None) -> StepResult:
         note = _STOPPED_BY_OFFICE_HOURS
     else:
         return result
-    return StepResult(kind=result.kind, status="unchanged", outputs=result.outputs, notes=[note])
+    return StepResult(kind=result.kind, status="unchanged", outputs=result.outputs, notes=[note], target=result.target)
 
 
 async def _why_not_ready(resource: AnyResource) -> str | None:

@@ -1,7 +1,6 @@
 """Turns "stop what matches this" into a pipeline: one step for each match, group after group."""
 
 from collections.abc import Iterator
-from contextlib import AsyncExitStack
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
@@ -15,7 +14,7 @@ from vmflow.core.values import Integer, Seconds, Text, any_case
 from vmflow.decort import office_hours as decort
 from vmflow.document.load import connection_from
 from vmflow.document.model import Binding, Connection, Pipeline, Step
-from vmflow.engine.sessions import Vault, open_session
+from vmflow.engine.sessions import Sessions
 from vmflow.kube.fields import DnsLabel, OneOrMany
 from vmflow.kube.office_hours import matches as kube
 
@@ -74,7 +73,7 @@ class OfficeHoursRequest(Options):
         return " and ".join(f"{what} in {where}" for what, where in places if what)
 
 
-async def office_hours_pipeline(request: OfficeHoursRequest, vault: Vault) -> Pipeline:
+async def office_hours_pipeline(request: OfficeHoursRequest, sessions: Sessions) -> Pipeline:
     """It only reads. Each step looks at its object again when its turn comes."""
     blocks: dict[Platform, str | None] = {}
     if request.selector:
@@ -82,7 +81,7 @@ async def office_hours_pipeline(request: OfficeHoursRequest, vault: Vault) -> Pi
     if request.tags:
         blocks["decort"] = request.decort_connection
     connections = {str(platform): connection_from(platform, block) for platform, block in blocks.items()}
-    matches = [match for each in connections.values() for match in await _find(request, each, vault)]
+    matches = [match for each in connections.values() for match in await _find(request, each, sessions)]
 
     names = sorted(match.name for match in matches if not opts_out(match.labels))
     if len(names) > request.max_targets:
@@ -92,14 +91,13 @@ async def office_hours_pipeline(request: OfficeHoursRequest, vault: Vault) -> Pi
     return Pipeline(f"power {request.scope}", _in_order(request, matches), connections)
 
 
-async def _find(request: OfficeHoursRequest, connection: Connection, vault: Vault) -> list[Match]:
-    async with AsyncExitStack() as stack:
-        session: Any = await open_session(connection, {}, vault, stack)
-        if connection.platform == "decort":
-            place = (request.account_name or "", request.rg_name)
-            return await decort.find_matches(session, request.action, request.tags, *place, request.wait_timeout)
-        selector = LabelSelector.parse(request.selector or "")
-        return await kube.find_matches(session, request.action, selector, request.namespaces, request.wait_timeout)
+async def _find(request: OfficeHoursRequest, connection: Connection, sessions: Sessions) -> list[Match]:
+    session: Any = await sessions.open(connection, {})
+    if connection.platform == "decort":
+        place = (request.account_name or "", request.rg_name)
+        return await decort.find_matches(session, request.action, request.tags, *place, request.wait_timeout)
+    selector = LabelSelector.parse(request.selector or "")
+    return await kube.find_matches(session, request.action, selector, request.namespaces, request.wait_timeout)
 
 
 def _in_order(request: OfficeHoursRequest, matches: list[Match]) -> dict[str, Step]:

@@ -1,8 +1,10 @@
 """What planning hands to an apply."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from vmflow.core.effects import Effect
 from vmflow.core.resource import AnyResource
 from vmflow.core.result import Result, StepResult
 from vmflow.core.spec import Spec
@@ -20,6 +22,12 @@ class Planned:
     """The step is bad input, so the whole run must write nothing."""
     may_move: bool = False
     """An earlier step has work to do, so this one must be planned again when its turn comes."""
+    is_tentative: bool = False
+    """What it will do is known only after the earlier steps have been applied."""
+    cannot_run: bool = False
+    """It lacks consent or a prerequisite, and no earlier step will change that."""
+    held_for: str | None = None
+    """The step that cannot run, and on whose behalf this one would stop or delete something."""
 
     @property
     def is_idle(self) -> bool:
@@ -32,6 +40,7 @@ class PlannedRun(Protocol):
 
     pipeline: Pipeline
     planned: dict[str, Planned]
+    descriptions: dict[str, str]
 
     @property
     def refused(self) -> bool: ...
@@ -39,6 +48,8 @@ class PlannedRun(Protocol):
     def bind(self, step: Step, outputs: dict[str, dict[str, Any]]) -> Binding: ...
 
     def resource(self, step: Step, spec: Spec) -> AnyResource: ...
+
+    def approved_effects(self, step: Step) -> Collection[Effect] | None: ...
 
     def is_kept(self, step: Step) -> bool: ...
 

@@ -3,12 +3,19 @@
 import json
 import re
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
-from vmflow.core.result import KNOWN_AFTER_APPLY, Change, Result, StepResult
+from vmflow.core.result import KNOWN_AFTER_APPLY, Change, Endpoint, Result, ShownEffect, StepResult
 from vmflow.core.secrets import HIDDEN
 
 _PAST = {"create": "created", "update": "updated", "replace": "replaced", "delete": "deleted"}
+_EFFECTS = {
+    "deletes": ("deletes", "deleted"),
+    "destroys_data": ("destroys the data of", "destroyed the data of"),
+    "detaches_disk": ("detaches", "detached"),
+    "interrupts_guest": ("interrupts", "interrupted"),
+}
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*_{}\[\]()<>#+!|~&$:@]")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
 _MOST_ROWS = 500
@@ -26,9 +33,22 @@ def outcome(step: StepResult, *, planned: bool) -> str:
 
 
 def marks(step: StepResult) -> list[str]:
-    return [
-        mark for mark, applies in (("needs restart", step.needs_restart), ("loses data", step.loses_data)) if applies
-    ]
+    """A step that failed has lost data only if its effects say so."""
+    loses_data = step.loses_data and not (step.error and not step.effects)
+    return [mark for mark, applies in (("needs restart", step.needs_restart), ("loses data", loses_data)) if applies]
+
+
+def effect_line(effect: ShownEffect, *, planned: bool) -> str:
+    verb = _EFFECTS[effect.type][0 if planned else 1]
+    return f"{verb} {effect.target}" + (f" ({effect.detail})" if effect.detail else "")
+
+
+def places(connections: Mapping[str, Endpoint]) -> str:
+    """`kubernetes at https://10.0.0.1:6443 (context dev)`, for each connection."""
+    return "; ".join(
+        f"{name} at {each.address or 'an unknown address'}" + (f" (context {each.context})" if each.context else "")
+        for name, each in connections.items()
+    )
 
 
 def change_line(change: Change) -> str:
@@ -63,10 +83,12 @@ def failure(result: Result, cleaned_up: int = 0) -> str:
 def not_applied(plan: Result, why: str) -> Result:
     """The result of a run that ended between its plan and its first step. The outputs say what exists."""
     steps = {
-        key: step if step.error else StepResult(kind=step.kind, status="skipped", outputs=step.outputs, notes=[why])
+        key: step
+        if step.error
+        else StepResult(kind=step.kind, status="skipped", outputs=step.outputs, notes=[why], target=step.target)
         for key, step in plan.steps.items()
     }
-    return Result(pipeline=plan.pipeline, ok=False, changed=False, steps=steps)
+    return plan.model_copy(update={"ok": False, "changed": False, "steps": steps})
 
 
 def markdown(result: Result, *, planned: bool) -> str:
@@ -77,14 +99,17 @@ def markdown(result: Result, *, planned: bool) -> str:
         steps.sort(key=lambda entry: urgency.index(entry[1].status))
     rows = [_row(key, step, planned) for key, step in steps[:_MOST_ROWS]]
     rest = ["", f"The JSON result has the other {len(steps) - _MOST_ROWS} steps."] if len(steps) > _MOST_ROWS else []
-    header = ["| Step | Kind | Outcome | Details |", "|---|---|---|---|"]
-    return "\n".join([title, "", tally(result, planned=planned), "", *header, *rows, *rest, ""])
+    header = ["| Step | Kind | Object | Outcome | Details |", "|---|---|---|---|---|"]
+    where = [f"On {_escaped(places(result.connections))}.", ""] if result.connections else []
+    return "\n".join([title, "", *where, tally(result, planned=planned), "", *header, *rows, *rest, ""])
 
 
 def _row(key: str, step: StepResult, planned: bool) -> str:
     verdict = ", ".join([outcome(step, planned=planned), *(f"**{mark}**" for mark in marks(step))])
-    details = [*filter(None, [step.error]), *map(change_line, step.changes), *step.notes]
-    return f"| {_escaped(key)} | {_escaped(step.kind)} | {verdict} | {'<br>'.join(map(_escaped, details))} |"
+    effects = [effect_line(effect, planned=planned) for effect in step.effects]
+    details = [*filter(None, [step.error]), *effects, *map(change_line, step.changes), *step.notes]
+    names = " | ".join(map(_escaped, (key, step.kind, step.target or "")))
+    return f"| {names} | {verdict} | {'<br>'.join(map(_escaped, details))} |"
 
 
 def _escaped(text: str) -> str:

@@ -2,20 +2,24 @@
 
 import asyncio
 import contextlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any, Self
 
-from vmflow.core.errors import InvalidInput, MissingDependency, describe
+from vmflow.core.effects import Effect
+from vmflow.core.errors import InvalidInput, MissingDependency, VmflowError, describe
+from vmflow.core.gate import Mandate
 from vmflow.core.resource import BUILD, AnyResource, Kept, Session
-from vmflow.core.result import KNOWN_AFTER_APPLY, Result, StepResult, change
+from vmflow.core.result import KNOWN_AFTER_APPLY, Endpoint, Result, StepResult, change
+from vmflow.core.secrets import scrub
 from vmflow.core.spec import Spec
 from vmflow.document.model import Binding, Pipeline, Secrets, Step
 from vmflow.engine.apply import Apply
 from vmflow.engine.destroy import reversed_for_destroy
+from vmflow.engine.holding import hold_back
 from vmflow.engine.planned import Planned
 from vmflow.engine.runner import DIRECT, UNGUARDED, Guard, Listener, Runner, perform_with_retries, walk
-from vmflow.engine.sessions import Vault, fetch_secrets, open_session
+from vmflow.engine.sessions import Sessions, fetch_secrets
 from vmflow.engine.upstream import Upstream, Upstreams
 
 
@@ -29,11 +33,17 @@ class Run:
         destroy: bool = False,
         allow_restart: bool = False,
         allow_data_loss: bool = False,
-        vault: Vault | None = None,
+        adopt: bool = False,
+        sessions: Sessions | None = None,
     ) -> None:
+        """`sessions` are for sharing with other runs, and stay open. Without them it has only the environment."""
+        if adopt and not destroy and pipeline.owner is None:
+            raise InvalidInput("adopting takes a pipeline with a name, to mark the objects with; give the file a name")
         self.pipeline = pipeline
         self.planned: dict[str, Planned] = {}
         self.sessions: dict[str, Session] = {}
+        self.descriptions: dict[str, str] = {}
+        """The object of each step, as far as it is known."""
         self.cleaned_up = 0
         """How many of its own creations the clean-up after a failure has removed."""
         self._destroy = destroy
@@ -42,7 +52,11 @@ class Run:
             for name, given in (("allow_restart", allow_restart), ("allow_data_loss", allow_data_loss))
             if given
         }
-        self._vault = vault or Vault()
+        self._adopt = adopt
+        self._shared_sessions = sessions
+        self._endpoints: dict[str, Endpoint] = {}
+        self._mandates: dict[str, Mandate] = {}
+        self._approved: dict[str, Collection[Effect] | None] | None = None
         self._secrets: Secrets = {}
         self._kept: dict[str, Kept] = {}
         self._outputs: dict[str, dict[str, Any]] = {}
@@ -51,9 +65,14 @@ class Run:
 
     async def __aenter__(self) -> Self:
         async with contextlib.AsyncExitStack() as stack:
-            self._secrets = await fetch_secrets(self.pipeline.secret_names, self._vault, required=not self._destroy)
+            sessions = self._shared_sessions or await stack.enter_async_context(Sessions())
+            self._secrets = await fetch_secrets(self.pipeline.secret_names, sessions.vault, required=not self._destroy)
             for name, connection in self.pipeline.connections.items():
-                self.sessions[name] = await open_session(connection, self._secrets, self._vault, stack)
+                self.sessions[name] = await sessions.open(connection, self._secrets)
+                await self.sessions[name].forget()
+                steps = (step for step in self.pipeline.steps.values() if step.connection == name)
+                managed = frozenset(step.target for step in steps if step.target)
+                self._mandates[name] = Mandate(self.pipeline.owner, self._adopt, self._destroy, managed)
             if self._destroy:
                 await self._reverse_for_destroy()
             self._stack = stack.pop_all()
@@ -81,9 +100,33 @@ class Run:
         if self.planned:
             await asyncio.gather(*(session.forget() for session in self.sessions.values()))
         self.planned, self._outputs, self._upstreams = {}, {}, Upstreams()
+        await self.endpoints()
         async with asyncio.TaskGroup() as tasks:
             walk(self.pipeline.steps.values(), self._plan_step, tasks)
+        hold_back(self.pipeline.steps, self.planned)
         return self.summarise({key: planned.result for key, planned in self.planned.items()})
+
+    async def endpoints(self) -> dict[str, Endpoint]:
+        """Where each connection leads. One that cannot be resolved has no address, and its steps will say why."""
+
+        async def resolve(name: str) -> Endpoint:
+            try:
+                return await self.sessions[name].endpoint()
+            except VmflowError:
+                return Endpoint(platform=self.pipeline.connections[name].platform)
+
+        self._endpoints = dict(zip(self.sessions, await asyncio.gather(*map(resolve, self.sessions)), strict=True))
+        return self._endpoints
+
+    def approve(self) -> None:
+        """A person has said yes to the last plan. From now on, no step destroys what that plan did not show."""
+        self._approved = {
+            key: None if each.is_tentative else each.resource.plan.effects if each.resource else ()
+            for key, each in self.planned.items()
+        }
+
+    def approved_effects(self, step: Step) -> Collection[Effect] | None:
+        return None if self._approved is None else self._approved[step.key]
 
     async def apply(
         self,
@@ -108,6 +151,7 @@ class Run:
             ok=all(step.status in ("changed", "unchanged") for step in steps.values()),
             changed=any(step.status == "changed" for step in steps.values()),
             steps=steps,
+            connections=self._endpoints,
         )
 
     def bind(self, step: Step, outputs: dict[str, dict[str, Any]]) -> Binding:
@@ -117,7 +161,8 @@ class Run:
         return binding
 
     def resource(self, step: Step, spec: Spec) -> AnyResource:
-        return step.kind(spec, self.sessions[step.connection], used_as=step.used_as, veto=step.veto)
+        session, mandate = self.sessions[step.connection], self._mandates[step.connection]
+        return step.kind(spec, session, used_as=step.used_as, veto=step.veto, mandate=mandate)
 
     def is_kept(self, step: Step) -> bool:
         return step.key in self._kept
@@ -128,6 +173,8 @@ class Run:
             # Which objects the steps mean can depend on the outputs of those that still exist.
             await self.plan()
         bindings = {key: self.bind(step, self._outputs) for key, step in steps.items()}
+        for key, binding in bindings.items():
+            self._describe(steps[key], binding)
         self.pipeline, self._kept = reversed_for_destroy(self.pipeline, bindings)
         self.planned = {}
 
@@ -141,6 +188,7 @@ class Run:
             message = f"{step.location}: {error}" if lacks_location and step.location else describe(error)
             planned = Planned(StepResult(kind=step.kind.kind, status="failed", error=message), refused=refused)
         planned.may_move = bool(upstream)
+        planned.result.target = planned.result.target or self.descriptions.get(step.key)
         self._upstreams.record(step, busy=not planned.is_idle, changes=planned.result.status != "unchanged")
         self.planned[step.key] = planned
         self._outputs[step.key] = planned.result.outputs
@@ -149,12 +197,13 @@ class Run:
         if kept := self._kept.get(step.key):
             return Planned(StepResult(kind=step.kind.kind, status="unchanged", notes=[kept.reason]))
         binding = self.bind(step, self._outputs)
+        self._describe(step, binding)
         unknown = [change(option, None, KNOWN_AFTER_APPLY) for option in binding.unknown]
         later = StepResult(kind=step.kind.kind, status="changed", action="create", changes=unknown)
         if binding.unknown and not upstream:
             raise binding.without_value()
         if binding.spec is None:
-            return Planned(later)
+            return Planned(later, is_tentative=True)
 
         resource = self.resource(step, binding.spec)
         resource.expected = upstream
@@ -167,7 +216,7 @@ class Run:
                 raise
             later.action = "update" if step.target in upstream else "create"
             later.notes.append(f"known after apply; as things stand: {error}")
-            return Planned(later)
+            return Planned(later, is_tentative=True)
 
         result = resource.result()
         result.changes = [*result.changes, *unknown]
@@ -175,4 +224,8 @@ class Run:
             result.notes.append("known after apply: an earlier step changes this object first")
         if (unknown or step.target in upstream) and result.action == "none":
             result.status, result.action = "changed", "delete" if binding.spec.removes else "update"
-        return Planned(result, resource)
+        return Planned(result, resource, is_tentative=bool(unknown) or step.target in upstream)
+
+    def _describe(self, step: Step, binding: Binding) -> None:
+        if binding.spec is not None:
+            self.descriptions[step.key] = scrub(step.kind.describe(binding.spec))

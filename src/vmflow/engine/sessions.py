@@ -1,5 +1,6 @@
 """A run's secrets and connections."""
 
+import contextlib
 import os
 import re
 from collections.abc import Iterable
@@ -45,3 +46,20 @@ async def open_session(connection: Connection, secrets: Secrets, vault: Vault, s
     session = session_type(connection.platform)(options, use_environment=not connection.block)
     stack.push_async_callback(session.aclose)
     return session
+
+
+class Sessions(contextlib.AbstractAsyncContextManager["Sessions"]):
+    """Opens each connection once. All that a run does goes through these, so it has one target from start to end."""
+
+    def __init__(self, vault: Vault | None = None) -> None:
+        self.vault = vault or Vault()
+        self._open: dict[str, Session] = {}
+        self._closing = AsyncExitStack()
+
+    async def open(self, connection: Connection, secrets: Secrets) -> Session:
+        if connection.name not in self._open:
+            self._open[connection.name] = await open_session(connection, secrets, self.vault, self._closing)
+        return self._open[connection.name]
+
+    async def __aexit__(self, *exc_info: object) -> None:
+        await self._closing.aclose()

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from vmflow.core.plan import Target
+from vmflow.core.target import Target
 from vmflow.document.model import Step
 
 

@@ -25,7 +25,7 @@ from vmflow.kube.api.objects import (
     name_of,
     version_path,
 )
-from vmflow.kube.kinds.disk.status import is_default_class
+from vmflow.kube.effects.prerequisites import is_default_class
 from vmflow.kube.needs import Choice, Lookup, Needs, Permission, Purpose
 from vmflow.kube.resource import KubeResource
 
@@ -35,7 +35,13 @@ _WHO_AM_I = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
 _CAN_I = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 _LOG_IN = "check the connection's address and credentials; `kubectl auth whoami` should work with the same ones"
 _LOOK = "see what the API server says: `kubectl get --raw /readyz` and `kubectl get apiservices`"
-_PURPOSES: dict[Purpose, str] = {"plan": "plan", "apply": "apply", "destroy": "destroy", "explain": "explain faults"}
+_PURPOSES: dict[Purpose, str] = {
+    "plan": "plan",
+    "apply": "apply",
+    "destroy": "destroy",
+    "guard": "check before deleting",
+    "explain": "explain faults",
+}
 
 
 def is_configured() -> bool:

@@ -1,7 +1,7 @@
 """What steps ask of a cluster: permissions, add-ons and storage classes."""
 
 from collections import defaultdict
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -13,8 +13,9 @@ from vmflow.kube.api.objects import (
     Api,
 )
 
-Purpose = Literal["plan", "apply", "destroy", "explain"]
-"""`explain` is what a step does without, at the price of vaguer errors."""
+Purpose = Literal["plan", "apply", "destroy", "guard", "explain"]
+"""A step does without the last two: without `guard` it checks less before a deletion, and without `explain` its errors
+are vaguer."""
 
 
 READ = ("get", "list", "watch")
@@ -65,6 +66,11 @@ class Needs:
         self.cdi |= api.group == DATA_VOLUMES.group
         self.kubevirt |= api.group in (VMS.group, VM_POOLS.group)
         self.allow("plan", api, namespace, *READ)
+
+    def look_at(self, apis: Iterable[Api], namespace: str) -> None:
+        """The gate looks at these before it lets something be deleted."""
+        for api in apis:
+            self.allow("guard", api, namespace, *FOLLOW)
 
     def allow(self, purpose: Purpose, api: Api, namespace: str, *verbs: str, subresource: str = "") -> None:
         self.permissions[purpose, namespace].update(

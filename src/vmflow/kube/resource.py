@@ -3,20 +3,28 @@
 import asyncio
 import contextlib
 from abc import abstractmethod
-from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
-from vmflow.core.errors import InvalidInput, PlatformError, Problem, TransientError
-from vmflow.core.resource import BUILD, Kept, Resource
+from vmflow.core.effects import Effect
+from vmflow.core.errors import ConsentNeeded, InvalidInput, PlatformError, Problem, TransientError
+from vmflow.core.gate import Ownership
+from vmflow.core.resource import BUILD, Resource
 from vmflow.core.retry import request_delay, retry
 from vmflow.core.waiting import READY, Verdict, waiting
-from vmflow.kube.api.cluster import Cluster
-from vmflow.kube.api.merge import merge_patch
-from vmflow.kube.api.objects import NAMESPACES, Api, Object, dig, name_of, uid_of
+from vmflow.kube.api.cluster import Cluster, path_of
+from vmflow.kube.api.merge import merge_patch, overlaid
+from vmflow.kube.api.objects import NAMESPACES, VM_CALLS, Api, Object, dig, name_of, namespace_of, uid_of
 from vmflow.kube.api.redaction import redacted
 from vmflow.kube.api.rules import FieldRules
 from vmflow.kube.api.store import Store
+from vmflow.kube.effects.consequences import effects_of
+from vmflow.kube.effects.copies import lost_original
+from vmflow.kube.effects.surroundings import OWNABLE, Surroundings
+from vmflow.kube.effects.writes import Create, Delete, PowerCall, Update, Write
 from vmflow.kube.needs import Needs
+from vmflow.kube.ownership import mark_on, owner_mark, ownership_of, target_of, without_mark
 from vmflow.kube.spec import KubeSpec, ObjectSpec
 
 IDENTITY_OUTPUTS = frozenset({"name", "namespace", "uid", "object"})
@@ -48,17 +56,44 @@ class KubeResource(Resource[SpecT, Cluster]):
         assert isinstance(spec, ObjectSpec)
         api, namespace = spec.api, spec.namespace
         needs.use(api, namespace)
+        if spec.removes or cls.could_create(spec):
+            needs.look_at(OWNABLE, namespace)
         if spec.removes:
             needs.allow("apply", api, namespace, "delete")
             return
         needs.allow("apply", api, namespace, "update" if spec.force else "patch")
-        if not isinstance(cls.for_destroy(spec.model_copy(update={"allow_data_loss": True})), Kept):
+        if cls.could_create(spec):
             needs.allow("apply", api, namespace, "create")
             needs.allow("destroy", api, namespace, "delete")
 
+    @classmethod
+    def describe(cls, spec: SpecT) -> str:
+        assert isinstance(spec, ObjectSpec)
+        return f"{spec.api.kind} {spec.namespace}/{spec.name}"
+
+    @abstractmethod
+    def observed(self) -> tuple[Api, Object] | None:
+        """The step's own object, as last seen."""
+
+    @abstractmethod
+    def planned_writes(self) -> Iterable[Write]:
+        """The writes of the plan. The gate refuses one that has effects and is not among them."""
+
+    async def planned_effects(self) -> list[Effect]:
+        return await self._effects(self.planned_writes(), fresh=False)
+
+    def ownership(self) -> Ownership | None:
+        return ownership_of(own[1], self.gate.mandate.owner) if (own := self.observed()) else None
+
+    async def plan_again(self) -> None:
+        await super().plan_again()
+        if self.plan.action in ("none", "update") and (adoption := self.adoption):
+            self.plan.action, self.plan.changes = "update", [*self.plan.changes, adoption]
+            self.plan.stages = list(dict.fromkeys(["apply", *self.plan.stages]))
+
     @abstractmethod
     async def write(self) -> None:
-        """Send the plan's writes, through `writing`."""
+        """Send the plan's writes, through `create`, `update` and `delete`."""
 
     @abstractmethod
     async def reread(self) -> None:
@@ -71,14 +106,26 @@ class KubeResource(Resource[SpecT, Cluster]):
             if self._outcome_unknown:
                 await self.perform(BUILD)
             self.require_consent()
-            if "apply" in self.plan.stages:
-                try:
+            try:
+                if "apply" in self.plan.stages:
+                    await self._adopt()
+                if "apply" in self.plan.stages:
+                    # All of them, so that no first write is made for a last one that cannot be.
+                    writes = list(self.planned_writes())
+                    await self.gate.admit(lambda fresh: self._effects(writes, fresh=fresh), lambda: self.waiter)
                     await self.write()
-                except TransientError:
-                    self._outcome_unknown = True
-                    raise
+            except TransientError:
+                self._outcome_unknown = True
+                raise
 
         await retry_conflicts(attempt)
+
+    async def _adopt(self) -> None:
+        if self.adoption and (own := self.observed()) and (owner := self.gate.mandate.owner):
+            api, live = own
+            await self.update(api, live, overlaid(live, owner_mark(live, owner)))
+            await self.perform(BUILD)
+            self.require_consent()
 
     async def begin_observing(self) -> None:
         """Begin `observe` with this."""
@@ -93,42 +140,80 @@ class KubeResource(Resource[SpecT, Cluster]):
             await self.reread()
             self._outcome_unknown = False
 
-    @contextlib.contextmanager
-    def writing(self) -> Iterator[None]:
-        """Around each write, to keep `wrote` true: a refused write has changed nothing."""
-        wrote_before, self.wrote = self.wrote, True
-        try:
-            yield
-        except PlatformError as error:
-            if error.status and error.status < 500:
-                self.wrote = wrote_before
-            raise
-
-    async def create(self, api: Api, manifest: Object) -> Object:
-        with self.writing():
+    async def create(self, api: Api, manifest: Object, *, replacing: Object | None = None) -> Object:
+        """The step's own object gets the pipeline's mark. A replacement keeps the mark of what it replaces."""
+        is_own, owner = target_of(manifest) == self.target(self.spec), self.gate.mandate.owner
+        if is_own:
+            mark = (replacing and mark_on(replacing)) or (owner_mark(manifest, owner) if owner else {})
+            manifest = overlaid(without_mark(manifest), mark)
+        async with self._sending(Create(manifest)):
             obj = await self.session.create(api, manifest)
-        if self.plan.action == "create":
+        if is_own and self.reported_plan.action == "create":
             self.created = (api, obj)
         return obj
 
-    async def update(self, api: Api, live: Object, target: Object, *, force: bool = False) -> Object:
-        with self.writing():
+    async def update(
+        self, api: Api, live: Object, target: Object, *, force: bool = False, guarded: bool = True
+    ) -> Object:
+        async with self._sending(Update(live, target)):
             if force:
                 return await self.session.replace(api, target)
-            return await self.session.patch(api, live, merge_patch(live, target))
+            return await self.session.patch(api, live, merge_patch(live, target), guarded=guarded)
 
-    async def delete(self, api: Api, live: Object, *, only_if_unchanged: bool = False, **options: object) -> None:
-        with self.writing():
-            await self.session.delete(api, live, only_if_unchanged=only_if_unchanged, **options)
+    async def scale(self, api: Api, live: Object, replicas: int, *, guarded: bool) -> None:
+        """Set the count through `/scale`."""
+        guard = {"metadata": {"resourceVersion": live["metadata"]["resourceVersion"]}} if guarded else {}
+        patch = {"spec": {"replicas": replicas}}
+        async with self._sending(Update(live, overlaid(live, patch))):
+            await self.session.client.request("PATCH", path_of(api, live, "scale"), body=patch | guard)
+
+    async def delete(self, api: Api, write: Delete, **options: object) -> None:
+        """`options` go into the `DeleteOptions`. Only the write itself can say that it orphans."""
+        if write.orphans or options.get("propagationPolicy") == "Orphan":
+            options["propagationPolicy"] = "Orphan" if write.orphans else "Background"
+        async with self._sending(replace(write, sparing=frozenset())):
+            await self.session.delete(api, write.live, only_if_unchanged=write.is_empty, **options)
+
+    async def call(self, write: PowerCall, options: Object) -> None:
+        path = VM_CALLS.path(namespace_of(write.vm), name_of(write.vm), write.action)
+        async with self._sending(write):
+            await self.session.client.request("PUT", path, body=options, accept="*/*")
 
     async def remove_created(self) -> bool:
         if self.created is None:
             return False
-        api, obj = self.created
-        if uid_of(await self.session.fresh(api, obj["metadata"]["namespace"], name_of(obj))) != uid_of(obj):
+        api, made = self.created
+        live = await self.session.fresh(api, namespace_of(made), name_of(made))
+        if live is None or uid_of(live) != uid_of(made):
             return False
-        await self.session.delete(api, obj)
+        write = Delete(live, sparing=await self.older_belongings())
+        going = await Surroundings(self.session, namespace_of(live), fresh=True).going_with([live], write.sparing)
+        for obj in going:
+            if origin := await lost_original(obj, self.session, self.gate.mandate.destroyed):
+                raise ConsentNeeded(f"disk {target_of(obj)} may be the only copy of its data, since {origin} is gone")
+        self.begin_clean_up(await self._effects([write], fresh=True))
+        await self.gate.admit(lambda fresh: self._effects([write], fresh=fresh), lambda: self.waiter)
+        await self.release_older_belongings()
+        await self.delete(api, write, **({} if target_of(live).type == "disk" else {"propagationPolicy": "Foreground"}))
         return True
+
+    async def older_belongings(self) -> frozenset[str | None]:
+        """The UIDs of what the created object has come to own, and was there before it. A clean-up leaves them."""
+        return frozenset()
+
+    async def release_older_belongings(self) -> None:
+        return
+
+    def _sending(self, write: Write) -> contextlib.AbstractAsyncContextManager[None]:
+        return self.writing(lambda fresh: self._effects([write], fresh=fresh))
+
+    async def _effects(self, writes: Iterable[Write], *, fresh: bool) -> list[Effect]:
+        owner = self.gate.mandate.owner
+        # Just before a write, what an earlier step was to make has to be there.
+        expected = frozenset() if fresh else self.expected
+        return [
+            each for write in writes for each in await effects_of(write, self.session, owner, expected, fresh=fresh)
+        ]
 
     async def wait(self, check: Callable[[], Awaitable[Verdict]], on: Sequence[tuple[Store, str | None]]) -> Verdict:
         """Check whenever one of the stores has news of the name or the owner's UID beside it. `on` may grow."""
@@ -192,5 +277,5 @@ def could_not_create(lacking: Iterable[Problem], unknown: Collection[str]) -> bo
 
 
 def identity_outputs(name: str, namespace: str | None, live: Object | None, rules: FieldRules) -> dict[str, Any]:
-    existing = {"uid": uid_of(live), "object": redacted(live, rules)} if live else {}
+    existing = {"uid": uid_of(live), "object": redacted(without_mark(live), rules)} if live else {}
     return {"name": name, "namespace": namespace, **existing}

@@ -48,6 +48,8 @@ async def ask(plan: Result, seconds: int) -> None:
 
 def require_same_plan(approved: Result, current: Result) -> None:
     """Raise unless the current plan does the same things to the same objects."""
+    if current.connections != approved.connections:
+        raise NotApplied("a connection leads elsewhere than when the plan was shown, so nothing was applied")
     moved = [key for key, step in current.steps.items() if _what_it_does(step) != _what_it_does(approved.steps[key])]
     if moved:
         steps = ", ".join(moved[:3]) + (f" and {len(moved) - 3} more" if len(moved) > 3 else "")
@@ -58,4 +60,13 @@ def require_same_plan(approved: Result, current: Result) -> None:
 
 def _what_it_does(step: StepResult) -> tuple[object, ...]:
     identity = step.outputs.get("uid"), step.outputs.get("id")
-    return step.status, step.action, step.changes, step.needs_restart, step.loses_data, identity
+    return (
+        step.status,
+        step.action,
+        step.changes,
+        step.needs_restart,
+        step.loses_data,
+        step.target,
+        step.effects,
+        identity,
+    )

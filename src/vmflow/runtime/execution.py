@@ -16,6 +16,7 @@ from vmflow.document.model import Pipeline
 from vmflow.engine.report import failure, not_applied, tally
 from vmflow.engine.run import Run
 from vmflow.engine.runner import Listener
+from vmflow.engine.sessions import Sessions
 from vmflow.runtime import approval
 from vmflow.runtime.artifacts import publish
 from vmflow.runtime.callbacks import Callbacks, Outcome
@@ -29,7 +30,8 @@ from vmflow.runtime.signals import stopped_by_sigterm
 from vmflow.runtime.trust import given_step, in_deployment
 from vmflow.vault import PrefectVault
 
-Load = Callable[[], Pipeline | Awaitable[Pipeline]]
+Load = Callable[[Sessions], Pipeline | Awaitable[Pipeline]]
+"""Gives the pipeline. If that takes a look at the platforms, it is through the run's own connections."""
 
 
 async def execute(load: Load, options: RunOptions, *, destroy: bool = False) -> Result:
@@ -46,13 +48,14 @@ async def execute(load: Load, options: RunOptions, *, destroy: bool = False) -> 
 async def execute_step(kind: type[AnyResource], parameters: Mapping[str, Any]) -> Result:
     """The flow of a kind is a pipeline of one step. `parameters` are the flow's."""
     spec, connection = parameters["spec"], parameters["connection"]
-    return await execute(lambda: given_step(kind.kind, spec, connection), RunOptions.among(parameters))
+    return await execute(lambda _: given_step(kind.kind, spec, connection), RunOptions.among(parameters))
 
 
 class Execution(Listener):
     """A flow that does more than plan and apply overrides `work`, and keeps the rest."""
 
     _client: PrefectClient
+    sessions: Sessions
 
     def __init__(self, options: RunOptions, destroy: bool = False, terminal: Listener | None = None) -> None:
         """`terminal` is the display of the command that started this run, and owns the process."""
@@ -73,7 +76,7 @@ class Execution(Listener):
         scrub_http_logs()
         owns_process = self._terminal is not None or in_deployment()
         with stopped_by_sigterm() if owns_process else contextlib.nullcontext():
-            async with get_client() as self._client:
+            async with get_client() as self._client, Sessions(PrefectVault()) as self.sessions:
                 return await self._run_to_the_end(load)
 
     async def _run_to_the_end(self, load: Load) -> Result:
@@ -98,7 +101,7 @@ class Execution(Listener):
         if self.options.workflow_callback:
             self._callbacks = Callbacks(self.options.workflow_callback, self.options.workflow_context)
         self.options = self.options.checked()
-        loaded = load()
+        loaded = load(self.sessions)
         pipeline = loaded if isinstance(loaded, Pipeline) else await loaded
         if self._callbacks:
             self._callbacks.pipeline = pipeline.name
@@ -115,7 +118,8 @@ class Execution(Listener):
             destroy=self._destroy,
             allow_restart=options.allow_restart,
             allow_data_loss=options.allow_data_loss,
-            vault=PrefectVault(),
+            adopt=options.adopt,
+            sessions=self.sessions,
         )
         async with run:
             await log_target(run, destroy=self._destroy, dry_run=options.dry_run)
@@ -124,20 +128,20 @@ class Execution(Listener):
                 self.result = result
             else:
                 result = await self.apply(run, result)
-        if not result.ok:
-            raise RunFailed(failure(result, run.cleaned_up), result, bad_input=run.refused)
-        return result
+        return unless_failed(result, run)
 
-    async def apply(self, run: Run, plan: Result) -> Result:
-        options = self.options
-        needs_approval = options.require_approval and bool(run.locks)
-        if needs_approval:
+    async def apply(self, run: Run, plan: Result, *, is_approved: bool = False) -> Result:
+        options, self._plan = self.options, plan
+        if options.require_approval and run.locks:
             await approval.ask(plan, options.approval_timeout)
+            is_approved = True
+        if is_approved:
+            run.approve()
         locks = self._locks = Locks(self._client, self._announce)
         # Somebody who has just approved the plan still wants it.
-        async with contextlib.nullcontext() if needs_approval else unless_too_late(options.max_lateness):
+        async with contextlib.nullcontext() if is_approved else unless_too_late(options.max_lateness):
             self._plan = await locks.lock_and_plan(run, plan)
-        if needs_approval:
+        if is_approved:
             approval.require_same_plan(plan, self._plan)
         listeners = [self, RunLog(), *filter(None, [self._callbacks, self._terminal])]
         return await run.apply(TaskRunner(), listeners, clean_up_on_failure=options.clean_up_on_failure, guard=locks)
@@ -162,6 +166,12 @@ class Execution(Listener):
         if self._callbacks:
             final_calls.append(self._callbacks.close(outcome, message, self.result, dry_run=dry_run))
         await asyncio.gather(*final_calls)
+
+
+def unless_failed(result: Result, run: Run) -> Result:
+    if not result.ok:
+        raise RunFailed(failure(result, run.cleaned_up), result, bad_input=run.refused)
+    return result
 
 
 def _outcome(error: Exception) -> Outcome:

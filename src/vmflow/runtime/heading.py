@@ -7,9 +7,9 @@ from prefect import get_run_logger
 from prefect.client.orchestration import PrefectClient
 from prefect.context import FlowRunContext
 
-from vmflow.core.errors import VmflowError
+from vmflow.core.result import Endpoint
 from vmflow.core.secrets import scrub
-from vmflow.engine.report import one_line
+from vmflow.engine.report import one_line, places
 from vmflow.engine.run import Run
 
 _MOST_NAMESPACES = 10
@@ -27,20 +27,16 @@ async def name_run(client: PrefectClient, name: str) -> None:
 
 
 async def log_target(run: Run, *, destroy: bool, dry_run: bool) -> None:
-    places = await asyncio.gather(*(_place(run, name) for name in run.sessions))
-    line = f"{'Destroying' if destroy else 'Applying'} {run.pipeline.name} on {'; '.join(places) or 'nothing'}"
+    where = [_place(run, name, endpoint) for name, endpoint in (await run.endpoints()).items()]
+    line = f"{'Destroying' if destroy else 'Applying'} {run.pipeline.name} on {'; '.join(where) or 'nothing'}"
     get_run_logger().info("%s", one_line(scrub(line + (". Dry run: nothing is written." if dry_run else "."))))
 
 
-async def _place(run: Run, name: str) -> str:
+def _place(run: Run, name: str, endpoint: Endpoint) -> str:
     connection = run.pipeline.connections[name]
-    try:
-        address = await run.sessions[name].address()
-    except VmflowError:
-        address = "an unknown address"  # The steps will say why.
     steps = (step for step in run.pipeline.steps.values() if step.connection == name)
     scopes = sorted({step.target.scope for step in steps if step.target and step.target.scope})
-    place = f"{connection.platform} at {address}" + (f" (block {connection.block})" if connection.block else "")
+    place = places({connection.platform: endpoint}) + (f" (block {connection.block})" if connection.block else "")
     if connection.platform != "kubernetes" or not scopes:
         return place
     more = f" and {len(scopes) - _MOST_NAMESPACES} more" if len(scopes) > _MOST_NAMESPACES else ""

@@ -36,6 +36,12 @@ AllowRestart = Annotated[
 AllowDataLoss = Annotated[
     bool, Field(title="Allow data loss", description="Consent to replace or destroy disks that hold data.")
 ]
+Adopt = Annotated[
+    bool,
+    Field(
+        title="Adopt", description="Take the existing objects that the file describes for its own, whoever had them."
+    ),
+]
 RequireApproval = Annotated[
     bool,
     Field(title="Require approval", description="Publish the plan, and pause for a yes or a no before any change."),
@@ -79,6 +85,7 @@ class RunOptions:
     workflow_callback: str | None = None
     workflow_context: str | None = None
     max_lateness: float | None = None
+    adopt: bool = False
 
     @classmethod
     def among(cls, parameters: Mapping[str, Any]) -> Self:

@@ -1,5 +1,6 @@
 """The parts of the platform's records that vmflow reads. Any field but an id may be absent or null."""
 
+import re
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -15,6 +16,7 @@ from pydantic import (
 from pydantic.alias_generators import to_camel
 
 from vmflow.core.errors import PlatformError
+from vmflow.core.marks import OWNER_IN_DESCRIPTION
 
 GONE = frozenset({"DESTROYED", "PURGED"})
 BINNED = "DELETED"
@@ -22,6 +24,8 @@ USABLE = frozenset({"CREATED", "ENABLED", "ASSIGNED"})
 """For a resource group, a ViNS or a disk."""
 _PASSING = frozenset({"CREATING", "ENABLING", "DISABLING", "DELETING", "DESTROYING", "REDEPLOYING", "MIGRATING"})
 _PASSING_POWER = frozenset({"STARTING", "STOPPING", "PAUSING", "MIGRATING", "SCHEDULED"})
+
+_OWNER_MARK = re.compile(rf" ?\[{OWNER_IN_DESCRIPTION} ([^\[\]]*)\]")
 
 _Mapping = Annotated[dict[str, str], BeforeValidator(lambda value: value or {})]
 
@@ -52,7 +56,22 @@ class Entity(Record):
     name: str = ""
     status: str = ""
     desc: str = ""
+    """Without the owner's mark."""
+    owner_mark: str = ""
     account_id: int = 0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_out_the_owner_mark(cls, fields: Any) -> Any:
+        description = fields.get("desc") if isinstance(fields, dict) else None
+        if isinstance(description, str) and (found := _OWNER_MARK.search(description)):
+            return {**fields, "desc": _OWNER_MARK.sub("", description), "owner_mark": found[1]}
+        return fields
+
+    @property
+    def parent_id(self) -> int:
+        """That within which its name counts."""
+        return self.account_id
 
     def __str__(self) -> str:
         return f"{self.name} (id {self.id})"
@@ -123,6 +142,10 @@ class Vins(Entity):
     gateway_net: int | None = Field(default=None, validation_alias=AliasPath("vnfs", "GW", "config", "ext_net_id"))
 
     @property
+    def parent_id(self) -> int:
+        return self.rg_id
+
+    @property
     def ipcidr(self) -> str:
         return self.network if "/" in self.network or not self.net_mask else f"{self.network}/{self.net_mask}"
 
@@ -180,6 +203,11 @@ class Compute(Entity):
     affinity_rules: list[Rule] = []
     anti_affinity_rules: list[Rule] = []
     os_users: list[OsUser] = []
+    manager_type: str = ""
+
+    @property
+    def parent_id(self) -> int:
+        return self.rg_id
 
     @property
     def passing(self) -> str | None:

@@ -23,7 +23,8 @@ def load_playbook(playbook: Any, source: str, name: str, given: Mapping[str, Any
     if given and trust.sender is not Sender.OPERATOR:
         _refuse_steered_loops(translation, _translate(playbook, source, {}, hide_credentials=False))
         trust = replace(trust, in_any_step=True)
-    return _assemble(translation, _document(translation, name), source, translation.lookups.given, trust)
+    pipeline = _assemble(translation, _document(translation, name), source, translation.lookups.given, trust)
+    return replace(pipeline, owner=None)  # Its name is only that of its file.
 
 
 def convert(path: Path | str) -> str:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from vmflow.core.errors import PlatformError
 from vmflow.core.resource import Session
+from vmflow.core.result import Endpoint
 from vmflow.kube.api.connection import KubeConnection
 from vmflow.kube.api.objects import Api, Object, name_of
 from vmflow.kube.api.store import Store, list_pages, slimmed
@@ -36,8 +37,9 @@ class Cluster(Session):
 
         return Client(self.options)
 
-    async def address(self) -> str:
-        return (await self.client.login()).host
+    async def endpoint(self) -> Endpoint:
+        login = await self.client.login()
+        return Endpoint(platform="kubernetes", address=login.host, context=getattr(login, "context", None))
 
     async def forget(self) -> None:
         for store in self._stores.values():
@@ -116,6 +118,10 @@ class Cluster(Session):
         """Raise if the server would refuse to create this. Nothing is stored."""
         path = api.path(manifest["metadata"].get("namespace"))
         await self.client.request("POST", path, params={**_WRITE, "dryRun": "All"}, body=manifest)
+
+    async def rehearse_patch(self, api: Api, live: Object, patch: Object) -> None:
+        """Raise if the server would refuse this patch. Nothing is stored."""
+        await self.client.request("PATCH", path_of(api, live), params={**_WRITE, "dryRun": "All"}, body=patch)
 
     async def patch(self, api: Api, live: Object, patch: Object, *, guarded: bool = True) -> Object:
         """A merge patch. A guarded one raises `Conflict` unless the object is still as in `live`."""

@@ -43,6 +43,8 @@ STATEFUL_SETS = Api("apps/v1", "StatefulSet", "statefulsets")
 JOBS = Api("batch/v1", "Job", "jobs")
 STORAGE_CLASSES = Api("storage.k8s.io/v1", "StorageClass", "storageclasses", namespaced=False)
 DATA_VOLUMES = Api("cdi.kubevirt.io/v1beta1", "DataVolume", "datavolumes")
+DATA_SOURCES = Api("cdi.kubevirt.io/v1beta1", "DataSource", "datasources")
+VOLUME_SNAPSHOTS = Api("snapshot.storage.k8s.io/v1", "VolumeSnapshot", "volumesnapshots")
 UPLOAD_TOKENS = Api("upload.cdi.kubevirt.io/v1beta1", "UploadTokenRequest", "uploadtokenrequests")
 VMIS = Api("kubevirt.io/v1", "VirtualMachineInstance", "virtualmachineinstances")
 VMI_SETS = Api("kubevirt.io/v1", "VirtualMachineInstanceReplicaSet", "virtualmachineinstancereplicasets")
@@ -72,6 +74,10 @@ def put(tree: Object, path: str, value: Any) -> None:
 
 def name_of(obj: Object) -> str:
     return str(obj["metadata"]["name"])
+
+
+def namespace_of(obj: Object) -> str:
+    return str(obj["metadata"].get("namespace", ""))
 
 
 def uid_of(obj: Object | None) -> str | None:

@@ -2,9 +2,10 @@
 
 import asyncio
 import contextlib
+import math
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from vmflow.core.errors import PlatformError
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from vmflow.kube.api.client import Client, Params
 
 EVERYTHING = "*"
+Keys = Callable[[Object], Iterable[str]]
 
 _PAGE_SIZE = 2000
 # A dead connection and a quiet one look alike, so each watch is short, and one that overruns is dead.
@@ -56,7 +58,9 @@ class Store:
         self._namespace = namespace
         self._params = params
         self.objects: dict[str, Object] = {}
-        self._by_owner: dict[str, dict[str, Object]] = defaultdict(dict)
+        self._indexes: dict[Keys, dict[str, dict[str, Object]]] = {}
+        self._is_cluster_wide = api.namespaced and namespace is None
+        self._listed_at, self._listing_took = -math.inf, 0.0
         self._subscribers: dict[str, set[asyncio.Event]] = defaultdict(set)
         self._version = ""
         self._current = False
@@ -87,7 +91,21 @@ class Store:
         return self.objects.get(name)
 
     def owned_by(self, uid: str | None) -> list[Object]:
-        return list(self._by_owner.get(uid or "", {}).values())
+        return self.under(_controller, uid or "")
+
+    def under(self, keys: Keys, key: str) -> list[Object]:
+        """The objects for which `keys` gives this key. From its first use on, that index is kept up to date."""
+        if keys not in self._indexes:
+            index = self._indexes[keys] = defaultdict(dict)
+            for name, obj in self.objects.items():
+                for each in keys(obj):
+                    index[each][name] = obj
+        return list(self._indexes[keys].get(key, {}).values())
+
+    def distrust(self) -> None:
+        """Have `sync` list again, since a watch can lag or fall silent. Lists take a tenth of the time at most."""
+        if time.monotonic() - self._listed_at > 10 * self._listing_took:
+            self.invalidate()
 
     def offer(self, obj: Object) -> None:
         """Take in the reply to a write or a read, so that no step acts on less than it has itself been told."""
@@ -130,12 +148,15 @@ class Store:
     async def _list(self) -> None:
         for watch in self._tasks - {asyncio.current_task()}:
             watch.cancel()
+        began = time.monotonic()
         try:
             pages = [page async for page in list_pages(self._client, self._api, self._namespace, self._params)]
         finally:
             self._wake_everyone_soon()
         version = pages[-1]["metadata"]["resourceVersion"]
-        listed = {name_of(item): item for page in pages for item in page["items"]}
+        self._listed_at = time.monotonic()
+        self._listing_took = self._listed_at - began
+        listed = {self._key(item): item for page in pages for item in page["items"]}
         for name in self.objects.keys() | listed.keys():
             self._record(name, listed.get(name), version)
         self._version, self._current = version, True
@@ -170,23 +191,30 @@ class Store:
                 self._version = obj["metadata"]["resourceVersion"]
                 if event["type"] != "BOOKMARK":
                     kept = None if event["type"] == "DELETED" else slimmed(self._api, obj)
-                    self._record(name_of(obj), kept, self._version)
+                    self._record(self._key(obj), kept, self._version)
         # Something in between that ends every stream at once would otherwise hide all changes.
         return time.monotonic() - began > seconds / 2
+
+    def _key(self, obj: Object) -> str:
+        return f"{obj['metadata']['namespace']}/{name_of(obj)}" if self._is_cluster_wide else name_of(obj)
 
     def _record(self, name: str, obj: Object | None, as_of: str) -> None:
         known = self.objects.get(name)
         if known and _is_newer(known["metadata"]["resourceVersion"], as_of):
             return
         if known and (owner := owner_uid(known)):
-            self._by_owner[owner].pop(name, None)
             self._notify(owner)
+        for keys, index in self._indexes.items():
+            for key in keys(known) if known else ():
+                index[key].pop(name, None)
+            if obj:
+                for key in keys(obj):
+                    index[key][name] = obj
         if obj is None:
             self.objects.pop(name, None)
         else:
             self.objects[name] = obj
             if owner := owner_uid(obj):
-                self._by_owner[owner][name] = obj
                 self._notify(owner)
         self._notify(name)
         self._notify(dig(obj, "involvedObject.name", name))
@@ -195,6 +223,10 @@ class Store:
     def _notify(self, key: str) -> None:
         for changed in self._subscribers.get(key, ()):
             changed.set()
+
+
+def _controller(obj: Object) -> list[str]:
+    return list(filter(None, [owner_uid(obj)]))
 
 
 def _is_newer(version: str, than: str) -> bool:

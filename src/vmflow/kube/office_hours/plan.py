@@ -40,7 +40,7 @@ def labels_of(obj: Object) -> dict[str, str]:
     return {key: value for path in paths for key, value in dig(obj, f"{path}metadata.labels", {}).items()}
 
 
-def plan_fleet(action: OfficeHoursAction, fleet: Fleet, *, allow_data_loss: bool) -> FleetPlan:
+def plan_fleet(action: OfficeHoursAction, fleet: Fleet) -> FleetPlan:
     owner = fleet.owner
     if owner is None or is_terminating(owner):
         return FleetPlan(notes=[office_hours.GONE])
@@ -63,9 +63,7 @@ def plan_fleet(action: OfficeHoursAction, fleet: Fleet, *, allow_data_loss: bool
         notes = [] if remembered else [office_hours.NOT_RUNNING]
         return FleetPlan(stages=["wait_for_replicas"] if unfinished else [], notes=notes)
     plan = _rescaling(owner, 0, _mark(replicas=count))
-    keeps_disks = dig(owner, "spec.scaleInStrategy.proactive.statePreservation") == "Offline"
-    if dig(owner, "spec.virtualMachineTemplate.spec.dataVolumeTemplates") and not keeps_disks:
-        plan.loses_data, plan.blocked = True, None if allow_data_loss else _LOSES_DISKS
+    plan.without_consent = _LOSES_DISKS
     return plan
 
 

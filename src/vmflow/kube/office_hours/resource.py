@@ -6,15 +6,17 @@ from typing import Any
 from vmflow.core.errors import NotReady
 from vmflow.core.marks import OFFICE_HOURS_MARK
 from vmflow.core.office_hours import CLEAR_MARK, OfficeHoursAction
-from vmflow.core.plan import Target
 from vmflow.core.resource import Kept
+from vmflow.core.target import Target
 from vmflow.core.waiting import Verdict
+from vmflow.kube.api.merge import overlaid
 from vmflow.kube.api.objects import (
     VMS,
     Api,
     Object,
     annotations_of,
 )
+from vmflow.kube.effects.writes import Update
 from vmflow.kube.kinds.guest.rules import GUEST_RULES
 from vmflow.kube.kinds.vm.plan import VmPlan
 from vmflow.kube.kinds.vm.resource import VirtualMachine
@@ -35,8 +37,9 @@ async def _clear_mark(resource: KubeResource[Any], api: Api, is_stopped: Callabl
             return live
         if is_stopped(live):
             raise NotReady(f"{resource.label}: somebody stopped it again, so it keeps its mark")
-        with resource.writing():
-            return await resource.session.patch(api, live, {"metadata": {"annotations": {OFFICE_HOURS_MARK: None}}})
+        return await resource.update(
+            api, live, overlaid(live, {"metadata": {"annotations": {OFFICE_HOURS_MARK: None}}})
+        )
 
     return await retry_conflicts(attempt)
 
@@ -76,6 +79,10 @@ class OfficeHoursSet(KubeResource[FleetSpec]):
         return Target(spec.api.kind.lower(), spec.namespace, spec.name)
 
     @classmethod
+    def describe(cls, spec: FleetSpec) -> str:
+        return f"{spec.api.kind} {cls.target(spec)}"
+
+    @classmethod
     def for_destroy(cls, spec: FleetSpec, unknown: Collection[str] = ()) -> Kept:
         return Kept("left alone: office hours create nothing")
 
@@ -85,7 +92,13 @@ class OfficeHoursSet(KubeResource[FleetSpec]):
         self.fleet = await FleetView(self.session, self.spec.api, live).look() if live else Fleet(None)
 
     def decide(self) -> FleetPlan:
-        return plan_fleet(self.spec.action, self.fleet, allow_data_loss=self.spec.allow_data_loss)
+        return plan_fleet(self.spec.action, self.fleet)
+
+    def observed(self) -> tuple[Api, Object] | None:
+        return (self.spec.api, self.fleet.owner) if self.fleet.owner else None
+
+    def planned_writes(self) -> list[Update]:
+        return [Update(self.fleet.owner, self.plan.target)] if self.fleet.owner and self.plan.target else []
 
     def outputs(self) -> dict[str, Any]:
         live = self.fleet.owner

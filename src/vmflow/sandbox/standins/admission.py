@@ -11,7 +11,7 @@ from starlette.routing import Route
 from vmflow.sandbox.standins import cdi, cdi_rules, kubevirt_rules, settings
 from vmflow.sandbox.standins.cluster import Cluster
 from vmflow.sandbox.standins.kubevirt_rules import Causes, within
-from vmflow.sandbox.standins.objects import Json, annotations_of, controller_of, dig, key_of
+from vmflow.sandbox.standins.objects import Json, annotations_of, controller_of, dig, is_terminating, key_of
 
 MAX_CAUSES = 10
 
@@ -57,6 +57,8 @@ class Admission:
         found = [*_check_settings(review["object"]), *self._check_spec(review)]
         if not found and review["object"]["kind"] == "DataVolume" and review["operation"] == "CREATE":
             found = await self._check_name_is_free(review["object"]) or await self._check_may_clone(review)
+        if not found and review["object"]["kind"] == "DataVolume" and not is_terminating(review["object"]):
+            found = await self._check_source_is_there(review["object"], review["operation"])
         if not found:
             return _reply(review)
         causes = [
@@ -96,6 +98,13 @@ class Admission:
         if claim is None or dig(controller_of(claim), "kind") == "DataVolume" or cdi.may_adopt(volume, claim):
             return []
         return [("metadata.name", f"is taken: Destination PVC {'/'.join(key_of(claim))} already exists")]
+
+    async def _check_source_is_there(self, volume: Json, operation: str) -> list[tuple[str, str]]:
+        """CDI asks this on every update too, even of labels or owners."""
+        namespace = dig(volume, "spec", "source", "pvc", "namespace")
+        if operation == "UPDATE" and namespace and not await self._api.find(f"/api/v1/namespaces/{namespace}"):
+            return [("spec.source.pvc.namespace", f"is gone: namespace {namespace} does not exist")]
+        return []
 
     async def _check_may_clone(self, review: Json) -> list[tuple[str, str]]:
         namespace, user = dig(review, "object", "spec", "source", "pvc", "namespace"), review["userInfo"]

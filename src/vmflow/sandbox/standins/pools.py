@@ -43,6 +43,8 @@ class Pools(Controller):
                     await machines.create(_member_manifest(pool, index))
             if not pool["spec"].get("scaleInStrategy", {}).keys() & {"unmanaged", "opportunistic"}:
                 for vm in surplus:
+                    if dig(pool, "spec", "scaleInStrategy", "proactive", "statePreservation") in ("Offline", "Online"):
+                        await self._preserve_disks(vm)
                     await machines.delete(vm)
         except ApiError as error:
             if not error.is_refusal:
@@ -50,3 +52,7 @@ class Pools(Controller):
             self.come_back(key_of(pool))
             return condition("ReplicaFailure", True, "FailedScaleIn" if surplus else "FailedScaleOut", str(error))
         return None
+
+    async def _preserve_disks(self, vm: Json) -> None:
+        for volume in self.cluster.data_volumes.owned_by(vm):
+            await self.cluster.data_volumes.patch(volume, {"metadata": {"ownerReferences": None}})

@@ -24,7 +24,7 @@ def plan_disk(spec: DecortDiskSpec, seen: Observed) -> Plan:
         if disk is None or disk.gone or (disk.status == BINNED and not spec.permanently):
             return Plan()
         holders = [f"VM {name} (id {vm_id})" for vm_id, name in disk.computes.items()]
-        return checks.deletion(disk, holders, loses_data=spec.permanently is not False)
+        return checks.deletion(disk, holders)
     if disk is None or not disk.live:
         return _plan_creation(spec, seen)
     checks.require_usable(disk, "disk")

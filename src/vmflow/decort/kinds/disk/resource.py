@@ -8,6 +8,7 @@ from vmflow.core.resource import Kept
 from vmflow.core.waiting import Verdict, fault
 from vmflow.decort import checks
 from vmflow.decort.api.records import Disk
+from vmflow.decort.effects import Call
 from vmflow.decort.kinds.disk.plan import Observed, plan_disk
 from vmflow.decort.kinds.disk.spec import KIND, DecortDiskSpec
 from vmflow.decort.resource import DecortResource
@@ -69,7 +70,7 @@ class DataDisk(DecortResource[DecortDiskSpec, Disk]):
             "name": spec.name,
             "type": "D",
             "size": spec.size,
-            "description": spec.annotation,
+            "description": self._marked(spec.annotation, self._account_id),
             "sep_id": spec.sep_id,
             "pool": spec.pool,
             "storage_policy_id": checks.choose_policy(spec.storage_policy_id, self._seen.policies, []),
@@ -96,5 +97,5 @@ class DataDisk(DecortResource[DecortDiskSpec, Disk]):
     async def _candidates(self, since: float) -> list[Disk]:
         return [disk for disk in await self.session.disks(self._account_id, since) if self.spec.id or disk.type == "D"]
 
-    async def _delete(self, entity_id: int, *, permanently: bool) -> None:
-        await self._write("disks/delete", {"diskId": entity_id, "detach": False, "permanently": permanently})
+    def _deletion(self, entity_id: int, *, permanently: bool) -> Call:
+        return Call("disks/delete", {"diskId": entity_id, "detach": False, "permanently": permanently})

@@ -83,10 +83,14 @@ def pair_networks(wanted: Sequence[Network], vm: Compute) -> tuple[list[Interfac
     return surplus, missing
 
 
+def _surplus_interfaces(spec: DecortKvmvmSpec, vm: Compute) -> list[Interface]:
+    return [] if spec.networks is None or spec.keep_unlisted else pair_networks(spec.networks, vm)[0]
+
+
 def plan_networks(plan: VmPlan, spec: DecortKvmvmSpec, vm: Compute, seen: Observed) -> None:
     if spec.networks is None:
         return
-    surplus, missing = pair_networks(spec.networks, vm)
+    surplus, missing = _surplus_interfaces(spec, vm), pair_networks(spec.networks, vm)[1]
     if not surplus and not missing:
         return
     before = [f"{each.net_type} {each.net_id} at {each.ip_address}" for each in vm.interfaces]
@@ -139,6 +143,8 @@ def plan_disks(plan: VmPlan, spec: DecortKvmvmSpec, vm: Compute, seen: Observed)
     if spec.data_disks is None:
         return
     wanted = [disk_id for disk_id in spec.data_disks if not boot or disk_id != boot.id]
+    if spec.keep_unlisted:
+        wanted = list(dict.fromkeys([*vm.data_disks, *wanted]))
     if set(wanted) != set(vm.data_disks):
         plan.differs("data_disks", vm.data_disks, wanted)
     for disk_id in vm.data_disks:
@@ -191,14 +197,18 @@ def plan_placement(plan: VmPlan, spec: DecortKvmvmSpec, vm: Compute) -> None:
             plan.add("placement", "compute/affinityLabelSet", "setting the affinity label", affinityLabel=label)
         else:
             plan.add("placement", "compute/affinityLabelRemove", "removing the affinity label")
-    _plan_rules(plan, "aff_rule", "compute/affinityRule", spec.aff_rule, vm.affinity_rules)
-    _plan_rules(plan, "aaff_rule", "compute/antiAffinityRule", spec.aaff_rule, vm.anti_affinity_rules)
+    _plan_rules(plan, "aff_rule", "compute/affinityRule", spec.aff_rule, vm.affinity_rules, spec.keep_unlisted)
+    _plan_rules(
+        plan, "aaff_rule", "compute/antiAffinityRule", spec.aaff_rule, vm.anti_affinity_rules, spec.keep_unlisted
+    )
 
 
-def _plan_rules(plan: VmPlan, option: str, call: str, given: list[AffinityRule] | None, actual: list[Rule]) -> None:
+def _plan_rules(
+    plan: VmPlan, option: str, call: str, given: list[AffinityRule] | None, actual: list[Rule], keep: bool
+) -> None:
     if given is None:
         return
-    wanted = list(dict.fromkeys(Rule(**rule.model_dump()) for rule in given))
+    wanted = list(dict.fromkeys([*(actual if keep else []), *(Rule(**rule.model_dump()) for rule in given)]))
     if set(wanted) == set(actual):
         return
     plan.differs(option, [rule.model_dump() for rule in actual], [rule.model_dump() for rule in wanted])
@@ -216,26 +226,32 @@ def plan_forwards(plan: VmPlan, spec: DecortKvmvmSpec, vm: Compute, seen: Observ
     if spec.port_forwards is None:
         return
     wanted = {f"{rule.ext_port}:{rule.int_port}/{rule.proto}": rule for rule in spec.port_forwards}
-    detached = pair_networks(spec.networks, vm)[0] if spec.networks is not None else []
+    detached = _surplus_interfaces(spec, vm)
     lost = {each.ip_address for each in detached if each.net_type == "VINS"}
     addresses = {"", *(interface.ip_address for interface in vm.interfaces_on("VINS"))}
+    ports = {(rule.ext_port, rule.proto) for rule in spec.port_forwards}
+    forwards = [
+        each
+        for each in seen.forwards
+        if not spec.keep_unlisted or (each.public_port_start, each.protocol.lower()) in ports
+    ]
     kept = set()
-    for forward in seen.forwards:
+    for forward in forwards:
         if forward.local_ip in lost:
             continue
         if _shown(forward) in wanted and forward.local_ip in addresses:
             kept.add(_shown(forward))
         else:
             _remove_forward(plan, "port_forwards", forward)
-    if kept != wanted.keys() or len(kept) != len(seen.forwards):
-        plan.differs("port_forwards", [_shown(forward) for forward in seen.forwards], list(wanted))
+    if kept != wanted.keys() or len(kept) != len(forwards):
+        plan.differs("port_forwards", [_shown(forward) for forward in forwards], list(wanted))
     if kept == wanted.keys():
         return
 
-    if spec.networks is None:
-        on = [interface.net_id for interface in vm.interfaces_on("VINS")]
-    else:
-        on = [network.id for network in spec.networks if network.type == "VINS"]
+    present = [interface.net_id for interface in vm.interfaces_on("VINS")]
+    on = [network.id for network in spec.networks or () if network.type == "VINS"]
+    if spec.networks is None or spec.keep_unlisted:
+        on = present + [vins_id for vins_id in on if vins_id not in present]
     gateway = next((vins_id for vins_id in on if vins_id in seen.vinses and seen.vinses[vins_id].nat_ip), None)
     if gateway is None:
         needs = "the VM must be on a ViNS that has an external network"

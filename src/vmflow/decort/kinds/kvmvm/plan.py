@@ -4,6 +4,7 @@ from typing import get_args
 
 from vmflow.core.errors import InvalidInput, MissingDependency, NotReady, Problem
 from vmflow.core.marks import OWED_POWER
+from vmflow.core.result import Change
 from vmflow.core.spec import unknown_name
 from vmflow.decort import checks
 from vmflow.decort.api.cloud import matches, only
@@ -50,7 +51,7 @@ def marked(description: str, power: str) -> str:
     return f"{description} {OWED_POWER[power]}".strip()
 
 
-def plan_vm(spec: DecortKvmvmSpec, seen: Observed) -> VmPlan:
+def plan_vm(spec: DecortKvmvmSpec, seen: Observed, adoption: Change | None = None) -> VmPlan:
     vm, plan = seen.vm, VmPlan()
     if spec.removes:
         _plan_removal(plan, spec, vm)
@@ -61,6 +62,10 @@ def plan_vm(spec: DecortKvmvmSpec, seen: Observed) -> VmPlan:
     else:
         _reconcile(plan, spec, _plan_revival(plan, spec, vm, seen), seen)
         plan.notes += _creation_only(spec, vm)
+        if adoption:
+            plan.changes.append(adoption)
+            if all(action.call != "compute/update" for action in plan.actions):  # Any new description bears the mark.
+                plan.add("placement", "compute/update", "marking it as this pipeline's", desc=vm.desc)
     if plan.problems:
         raise InvalidInput(*plan.problems)
     plan.actions.sort(key=lambda action: STAGES.index(action.stage))
@@ -75,12 +80,12 @@ def _plan_removal(plan: VmPlan, spec: DecortKvmvmSpec, vm: Compute | None) -> No
         return
     if vm.status not in ("ENABLED", "DISABLED", BINNED):
         raise _in_state(vm, vm.status, "it must be put right on the platform")
-    plan.action, plan.loses_data = "delete", spec.permanently is not False
-    plan.differs("state", vm.status, "DESTROYED" if plan.loses_data else BINNED)
-    plan.add("remove", "compute/delete", "deleting", permanently=plan.loses_data, detachDisks=True)
-    plan.notes.append("its boot disk is destroyed with it" if plan.loses_data else "it goes to the recycle bin")
+    plan.action, permanently = "delete", not spec.uses_recycle_bin
+    plan.differs("state", vm.status, "DESTROYED" if permanently else BINNED)
+    plan.add("remove", "compute/delete", "deleting", permanently=permanently, detachDisks=True)
+    plan.outcome_notes.append("its boot disk is destroyed with it" if permanently else "it goes to the recycle bin")
     if vm.data_disks:
-        plan.notes.append(f"its data disks are detached and kept: {', '.join(map(str, vm.data_disks))}")
+        plan.outcome_notes.append(f"its data disks are detached and kept: {', '.join(map(str, vm.data_disks))}")
 
 
 def _plan_creation(plan: VmPlan, spec: DecortKvmvmSpec, seen: Observed) -> None:
@@ -192,8 +197,7 @@ def _reconcile(plan: VmPlan, spec: DecortKvmvmSpec, vm: Compute, seen: Observed)
     if power != STOPPED and (goal == STOPPED or why_stop):
         if goal != STOPPED:
             plan.needs_restart = True
-            if not spec.may_restart:
-                plan.blocked = f"{why_stop}; set allow_restart to have it stopped and started again"
+            plan.without_consent = f"{why_stop}; set allow_restart to have it stopped and started again"
             plan.add("power_off", "compute/update", "noting that it is to run again", desc=marked(description, goal))
             owed = goal
         _plan_power(plan, "power_off", power, STOPPED)

@@ -7,11 +7,12 @@ from typing import Any, ClassVar
 
 from vmflow.core.errors import NotReady, PlatformError, TransientError, VmflowError
 from vmflow.core.marks import OFFICE_HOURS_MARK
-from vmflow.core.plan import Use
 from vmflow.core.resource import Kept
+from vmflow.core.target import Use
 from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
 from vmflow.decort.api.lookups import ANY_AGE, together
 from vmflow.decort.api.records import BINNED, Compute, Disk, Forward, Group, Vins
+from vmflow.decort.effects import Call
 from vmflow.decort.kinds.disk.resource import ACCEPTED, GROWN_AFTER_RESTART
 from vmflow.decort.kinds.kvmvm import userdata
 from vmflow.decort.kinds.kvmvm.parts import STAGES, Action, Observed, VmPlan, pair_networks
@@ -29,6 +30,7 @@ from vmflow.decort.kinds.kvmvm.plan import (
     read_mark,
 )
 from vmflow.decort.kinds.kvmvm.spec import KIND, DecortKvmvmSpec
+from vmflow.decort.ownership import with_mark
 from vmflow.decort.resource import DecortResource
 from vmflow.decort.spec import by_id
 
@@ -40,6 +42,11 @@ _POWER_AFTER = {
     "compute/pause": PAUSED,
 }
 _BEING_BUILT = ("MODELED", "CREATED", "ALLOCATED")
+
+
+def _may_take_a_stopped_vm(call: str, vm: Compute) -> bool:
+    """Some platforms detach, or attach a first interface, only on a stopped VM."""
+    return call in ("compute/netDetach", "compute/diskDetach") or (call == "compute/netAttach" and not vm.interfaces)
 
 
 class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
@@ -61,6 +68,7 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
     noun = "VM"
     record_type = Compute
     names_are_unique = True
+    description_can_change = True
 
     plan: VmPlan
     _owner: Group | None = None
@@ -107,10 +115,18 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
         await self._survey()
 
     def decide(self) -> VmPlan:
-        plan = plan_vm(self.spec, replace(self._seen, restarted=self._restarted, restored=self._restored))
+        plan = plan_vm(
+            self.spec, replace(self._seen, restarted=self._restarted, restored=self._restored), self.adoption
+        )
         if "provision" in plan.stages and self._owner:
             plan.locks = [self.session.lock(self._owner.account_id, self._owner.name)]
         return plan
+
+    def planned_calls(self) -> list[Call]:
+        calls = [Call(action.call, action.form) for action in self.plan.actions]
+        if self.found and self.found.tech_status != STOPPED and self.spec.may_restart:
+            calls += [Call("compute/stop", {}) for each in calls if _may_take_a_stopped_vm(each.name, self.found)]
+        return calls
 
     def outputs(self) -> dict[str, Any]:
         vm = self.found
@@ -139,7 +155,7 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
         await (self._create_vm(action) if action.call in CREATE.values() else self._revive(action))
         # The rest was planned for a VM that could not be seen yet.
         await self._survey()
-        self.plan = self.decide()
+        await self.plan_again()
 
     async def power_off(self) -> None:
         """Stop the VM gracefully, if it is to end stopped or a change needs that."""
@@ -265,6 +281,7 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
         data = spec.user_data if isinstance(spec.user_data, Mapping) else {}
         if spec.ssh_key and spec.ssh_key_user:
             data = userdata.with_ssh_key(data, spec.ssh_key_user, spec.ssh_key.strip())
+        form["desc"] = self._marked(form["desc"], form["rgId"])
         form["userdata"], private = userdata.encode(data) if data else (None, [])
         vm_id = await self._create(action.call, form, [text for text in private if text != spec.name])
         await self._until(vm_id, lambda vm: self._steady(vm) if vm else fault("the platform does not show it"))
@@ -291,12 +308,16 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
             await self._describe(marked(description, power))
 
     async def _describe(self, description: str) -> None:
+        """The owner's mark stays as it is, unless the VM is being adopted."""
         vm = self._vm
-        await self._write("compute/update", {"computeId": vm.id, "desc": description})
-        if not description and (await self.session.get(Compute, vm.id)).desc.strip():
+        stored = with_mark(description, vm.owner_mark)
+        if self.adoption:
+            stored = self._marked(description, vm.rg_id) or ""
+        await self._write("compute/update", {"computeId": vm.id, "desc": stored})
+        if not stored and (await self.session.get(Compute, vm.id)).desc.strip():
             # A controller may take an empty parameter for one that was left out.
             await self._write("compute/update", {"computeId": vm.id, "desc": " "})
-        self.found = vm.model_copy(update={"desc": description})
+        self.found = vm.model_copy(update=Compute(id=0, desc=stored).model_dump(include={"desc", "owner_mark"}))
 
     async def _carry_out(self, stage: str) -> None:
         if not self._next(stage):
@@ -349,11 +370,11 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
             await self._until_power(_POWER_AFTER[call])
 
     async def _stop_after(self, refusal: PlatformError, action: Action) -> None:
-        """Some platforms detach, or attach a first interface, only on a stopped VM. Stop it if that is allowed."""
-        if action.call not in ("compute/netDetach", "compute/diskDetach", "compute/netAttach"):
+        """Stop the VM, if that may be why the call was refused and a restart is allowed."""
+        if not _may_take_a_stopped_vm(action.call, Compute(id=0)):
             raise refusal
         self.found = vm = await self.session.get(Compute, self._vm.id)
-        if vm.tech_status == STOPPED or (action.call == "compute/netAttach" and vm.interfaces):
+        if vm.tech_status == STOPPED or not _may_take_a_stopped_vm(action.call, vm):
             raise refusal
         if not self.spec.may_restart:
             raise PlatformError(f"{refusal}; if it takes a stopped VM, set allow_restart", refusal.status)
@@ -361,7 +382,7 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
         await self._mark(power_goal(self.spec, vm))
         await self._go_to(STOPPED)
         await self._survey()
-        self.plan = self.decide()
+        await self.plan_again()
 
     async def _go_to(self, power: str) -> None:
         for call, news in power_calls(self._vm.tech_status, power):
@@ -393,9 +414,12 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
         self._behind = False
         return READY
 
-    async def _delete(self, entity_id: int, *, permanently: bool) -> None:
-        if not permanently and self._vm.status == "ENABLED":
+    def _deletion(self, entity_id: int, *, permanently: bool) -> Call:
+        return Call("compute/delete", {"computeId": entity_id, "permanently": permanently, "detachDisks": True})
+
+    async def _remove(self, entity: Compute, *, permanently: bool, wait: bool) -> None:
+        if not permanently and entity.status == "ENABLED":
             # It may take no description again until it is restored and enabled, and a run can die in between.
             with contextlib.suppress(PlatformError):
                 await self._mark(STARTED)
-        await self._write("compute/delete", {"computeId": entity_id, "permanently": permanently, "detachDisks": True})
+        await super()._remove(entity, permanently=permanently, wait=wait)

@@ -111,6 +111,11 @@ class DecortKvmvmSpec(InGroup):
         default=None, description="All the ports that its ViNS gateway forwards to it. An empty list removes them."
     )
 
+    keep_unlisted: Boolean = Field(
+        default=False,
+        description="Keep the networks, data disks, forwards and rules that the lists leave out.",
+    )
+
     annotation: Text | None = Field(default=None, description="A description.")
     tags: TextMap | None = Field(
         default=None, description="Tags to set. Null removes one; those not named are left alone."

@@ -6,6 +6,7 @@ from vmflow.core.plan import Plan
 from vmflow.core.waiting import waiting
 from vmflow.decort import checks
 from vmflow.decort.api.records import BINNED, Group
+from vmflow.decort.effects import Call
 from vmflow.decort.kinds.rg.plan import QUOTAS, Observed, plan_group
 from vmflow.decort.kinds.rg.spec import KIND, DecortRgSpec, Quotas
 from vmflow.decort.resource import DecortResource
@@ -59,7 +60,7 @@ class ResourceGroup(DecortResource[DecortRgSpec, Group]):
                 "accountId": self._account_id,
                 "gid": checks.choose_location(self.spec.gid, self._seen.locations),
                 "name": self.spec.name,
-                "desc": self.spec.annotation,
+                "desc": self._marked(self.spec.annotation, self._account_id),
                 # A default network would be a ViNS that no step manages, and that keeps the group from being deleted.
                 "def_net": "NONE",
                 **{parameter: getattr(quotas, name) for name, (parameter, _) in QUOTAS.items()},
@@ -78,5 +79,5 @@ class ResourceGroup(DecortResource[DecortRgSpec, Group]):
     async def _candidates(self, since: float) -> list[Group]:
         return [group for group in await self.session.groups(since) if self._account_id in (None, group.account_id)]
 
-    async def _delete(self, entity_id: int, *, permanently: bool) -> None:
-        await self._write("rg/delete", {"rgId": entity_id, "force": False, "permanently": permanently})
+    def _deletion(self, entity_id: int, *, permanently: bool) -> Call:
+        return Call("rg/delete", {"rgId": entity_id, "force": False, "permanently": permanently})

@@ -2,8 +2,10 @@
 
 from typing import Any, ClassVar
 
-from vmflow.core.plan import Plan, Use
+from vmflow.core.plan import Plan
+from vmflow.core.target import Use
 from vmflow.decort.api.records import Extnet, Vins
+from vmflow.decort.effects import Call
 from vmflow.decort.kinds.vins.plan import Observed, plan_vins
 from vmflow.decort.kinds.vins.spec import ISOLATED, KIND, DecortVinsSpec
 from vmflow.decort.resource import DecortResource
@@ -60,7 +62,7 @@ class PrivateNetwork(DecortResource[DecortVinsSpec, Vins]):
             "ipcidr": spec.ipcidr,
             "extNetId": ISOLATED if spec.ext_net_id is None else spec.ext_net_id,
             "extIp": spec.ext_ip_addr,
-            "desc": spec.annotation,
+            "desc": self._marked(spec.annotation, self._owner.id),
         }
         await self._until(await self._create("vins/createInRG", form), self._usable)
         self.plan.stages.remove("provision")
@@ -69,5 +71,5 @@ class PrivateNetwork(DecortResource[DecortVinsSpec, Vins]):
         vinses = await self.session.vinses(since)
         return [vins for vins in vinses if self.spec.id or (self._owner and vins.rg_id == self._owner.id)]
 
-    async def _delete(self, entity_id: int, *, permanently: bool) -> None:
-        await self._write("vins/delete", {"vinsId": entity_id, "force": False, "permanently": permanently})
+    def _deletion(self, entity_id: int, *, permanently: bool) -> Call:
+        return Call("vins/delete", {"vinsId": entity_id, "force": False, "permanently": permanently})

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl
 
-from vmflow.core.plan import Target, Use
+from vmflow.core.target import Target, Use
 from vmflow.kube.api.objects import CLAIMS, DATA_VOLUMES, Api, Object, annotations_of, dig, put
 from vmflow.kube.kinds.disk.spec import DiskSpec, NamedSource
 

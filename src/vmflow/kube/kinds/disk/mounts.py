@@ -1,31 +1,16 @@
 """Guests and the disks that they mount. No I/O."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 from vmflow.core.waiting import READY, Verdict, fault
-from vmflow.kube.api.objects import Object, dig, is_terminating, name_of
+from vmflow.kube.api.objects import Object
+from vmflow.kube.effects.mounts import claims_mounted_by
 from vmflow.kube.kinds.disk.status import Attempts, SeenDisk, disk_verdict
 
 
 def mounted_disks(manifest: Object | None) -> list[str]:
-    """The claims and DataVolumes that a template's volumes name."""
-    paths = ("dataVolume.name", "persistentVolumeClaim.claimName", "ephemeral.persistentVolumeClaim.claimName")
-    return [
-        name
-        for volume in dig(manifest, "spec.template.spec.volumes", [])
-        for path in paths
-        if (name := dig(volume, path))
-    ]
-
-
-def unused_verdict(disk: str, vmis: Iterable[Object]) -> Verdict:
-    """A claim that is deleted while in use is doomed, and yet stays for as long as the guest runs."""
-    for vmi in vmis:
-        runs = dig(vmi, "status.phase") in ("Scheduled", "Running") and not is_terminating(vmi)
-        if runs and disk in mounted_disks({"spec": {"template": vmi}}):
-            return fault(f"it is in use by the guest {name_of(vmi)}; stop that first")
-    return READY
+    return claims_mounted_by(manifest) if manifest else []
 
 
 def unfilled_claims(seen: Mapping[str, SeenDisk], owner: Object | None) -> dict[str, SeenDisk]:

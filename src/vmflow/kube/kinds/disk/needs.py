@@ -1,8 +1,16 @@
 """What making a disk asks of a cluster, whether a step or a VM's template describes it. No I/O."""
 
 from vmflow.kube.api.objects import CONFIG_MAPS, DATA_VOLUMES, EVENTS, PODS, STORAGE_CLASSES, UPLOAD_TOKENS, Object, dig
+from vmflow.kube.effects.prerequisites import mounted_by_importer, origins_of
+from vmflow.kube.effects.surroundings import MOUNTERS, OWNABLE
 from vmflow.kube.kinds.disk.manifest import claim_path, source_of, source_uses
 from vmflow.kube.needs import FOLLOW, Needs, Permission
+
+
+def add_use_needs(namespace: str, needs: Needs) -> None:
+    """To see who uses a disk."""
+    needs.look_at((*OWNABLE, *MOUNTERS), namespace)
+    needs.look_at([DATA_VOLUMES], "")
 
 
 def add_disk_needs(manifest: Object, namespace: str, needs: Needs) -> None:
@@ -12,6 +20,8 @@ def add_disk_needs(manifest: Object, namespace: str, needs: Needs) -> None:
     needs.allow("explain", STORAGE_CLASSES, "", *FOLLOW)
     if source and source.certificates:
         needs.allow("explain", CONFIG_MAPS, namespace, "get")
+    for reference in (*origins_of(manifest), *mounted_by_importer(manifest)):
+        needs.allow("guard", reference.api, reference.namespace, "get")
     could_be_created = source or dig(claim, "resources.requests.storage")
     if could_be_created and not claim.get("volumeName") and claim.get("storageClassName") != "":
         needs.storage_classes.add(claim.get("storageClassName"))

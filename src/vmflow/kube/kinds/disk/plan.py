@@ -1,5 +1,6 @@
 """What to do about a disk, given its spec and what was observed. No I/O."""
 
+import json
 import math
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -13,6 +14,7 @@ from vmflow.kube.api.merge import differences, merged, overlaid
 from vmflow.kube.api.objects import CLAIMS, Object, annotations_of, dig, is_terminating, owner_uid, uid_of
 from vmflow.kube.api.quantity import MEBIBYTE, amount, in_mebibytes
 from vmflow.kube.api.redaction import redacted
+from vmflow.kube.effects.writes import Delete
 from vmflow.kube.kinds.disk.manifest import (
     BIND_NOW,
     Source,
@@ -25,6 +27,7 @@ from vmflow.kube.kinds.disk.manifest import (
 from vmflow.kube.kinds.disk.rules import DISK_RULES
 from vmflow.kube.kinds.disk.spec import DiskSpec
 from vmflow.kube.kinds.disk.status import Attempts, SeenDisk, disk_verdict
+from vmflow.kube.ownership import without_mark
 
 _SIZE = "resources.requests.storage"
 _FIXED_OPTIONS = {
@@ -50,7 +53,7 @@ _MOST_OVERHEAD = Fraction(11, 10)
 
 @dataclass(kw_only=True)
 class DiskPlan(Plan):
-    delete: list[Object] = field(default_factory=list)
+    delete: list[Delete] = field(default_factory=list)
     must_be_gone: list[Object] = field(default_factory=list)
     """What must be gone before the disk counts as deleted, or can be created."""
     create: Object | None = None
@@ -87,9 +90,10 @@ def _to_delete(seen: SeenDisk) -> list[Object]:
 
 
 def _plan_removal(spec: DiskSpec, seen: SeenDisk) -> DiskPlan:
-    plan = DiskPlan(delete=_to_delete(seen), must_be_gone=_existing(seen))
+    plan = DiskPlan(must_be_gone=_existing(seen))
+    plan.delete = [Delete(obj, is_empty=seen.is_ours_and_empty) for obj in _to_delete(seen)]
     if plan.delete:
-        plan.action, plan.loses_data, plan.stages = "delete", not seen.is_ours_and_empty, ["apply"]
+        plan.action, plan.stages = "delete", ["apply"]
     if plan.must_be_gone and spec.wait:
         plan.stages.append("wait_for_deletion")
     return plan
@@ -146,7 +150,7 @@ def _plan_replacement(spec: DiskSpec, wanted: Object, seen: SeenDisk, bind_now: 
     inherited = {key: seen.claim_spec.get(key) for key in ("accessModes", "storageClassName", "volumeMode")}
     inherited["resources"] = {"requests": {"storage": _nominal_size(seen)}}
     base: Object = {"spec": {claim_path(wanted)[5:]: inherited} if is_data_volume(wanted) else inherited}
-    base["metadata"] = {"labels": dig(seen.main, "metadata.labels")}
+    base["metadata"] = {"labels": seen.main and dig(without_mark(seen.main), "metadata.labels")}
     if seen.source and not source_of(wanted):
         raise InvalidInput(
             Problem("cannot change in place, and replacing the disk needs its cdi_source too", (why[0].field,))
@@ -154,19 +158,27 @@ def _plan_replacement(spec: DiskSpec, wanted: Object, seen: SeenDisk, bind_now: 
     surroundings = replace(seen, claim=None, volume=None, events=())
     plan = _plan_creation(spec, overlaid(base, wanted), surroundings, bind_now)
     plan.action, plan.changes = "replace", why
-    plan.delete, plan.must_be_gone = _to_delete(seen), _existing(seen)
-    plan.loses_data = not seen.is_ours_and_empty
-    if not plan.loses_data:
-        plan.notes.append("it never held data, so it is made anew")
-    elif not spec.allow_data_loss:
-        keep = "set keep_source: true" if why[0].field == "cdi_source" and len(why) == 1 else "restore the old value"
-        plan.blocked = (
-            f"changing {', '.join(entry.field for entry in why)} replaces the disk and loses its data; "
-            f"consent with allow_data_loss, or {keep}"
+    plan.delete = [Delete(obj, is_empty=seen.is_ours_and_empty, replacement=plan.create) for obj in _to_delete(seen)]
+    plan.must_be_gone = _existing(seen)
+    keep = "set keep_source: true" if why[0].field == "cdi_source" and len(why) == 1 else "restore the old value"
+    plan.without_consent = (
+        f"changing {', '.join(entry.field for entry in why)} replaces the disk and loses its data; "
+        f"consent with allow_data_loss, or {keep}"
+    )
+    if seen.is_ours_and_empty:
+        plan.outcome_notes.append("it never held data, so it is made anew")
+    if forgettable := _only_on_the_old_disk(base, wanted):
+        plan.notes.append(
+            f"the new disk takes {', '.join(forgettable)} from the old one; a rerun after an interruption between "
+            "the deletion and the creation would not know that, unless the file says it"
         )
-    elif plan.verdict:
-        plan.blocked = f"the disk is kept, since its replacement could not be made: {plan.verdict.reason}"
     return plan
+
+
+def _only_on_the_old_disk(inherited: Object, wanted: Object) -> list[str]:
+    given = without_source(wanted) | {"spec": wanted.get("spec", {})}
+    found = differences(given, merged(given, overlaid(inherited, given), DISK_RULES), _OPTIONS, DISK_RULES)
+    return [f"{each.field} {json.dumps(each.after)}" for each in found if each.before is None]
 
 
 def _plan_update(spec: DiskSpec, wanted: Object, seen: SeenDisk, bind_now: bool, growth: Change | None) -> DiskPlan:

@@ -6,25 +6,25 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 from vmflow.core.errors import NotReady, PlatformError
-from vmflow.core.plan import Target, Use
 from vmflow.core.resource import Kept
 from vmflow.core.retry import request_delay, retry
+from vmflow.core.target import Target, Use
 from vmflow.core.waiting import READY, Verdict, failed
-from vmflow.kube.api.merge import overlaid
 from vmflow.kube.api.objects import (
     CLAIMS,
     DATA_VOLUMES,
     EVENTS,
     STORAGE_CLASSES,
-    VMIS,
     Api,
     Object,
     dig,
+    is_terminating,
     owner_uid,
     uid_of,
 )
 from vmflow.kube.api.quantity import amount
 from vmflow.kube.api.store import EVERYTHING, Store
+from vmflow.kube.effects.writes import Delete
 from vmflow.kube.kinds.disk.certificates import with_certificates
 from vmflow.kube.kinds.disk.manifest import (
     Source,
@@ -35,9 +35,9 @@ from vmflow.kube.kinds.disk.manifest import (
     source_of,
     source_uses,
 )
-from vmflow.kube.kinds.disk.mounts import unused_verdict
-from vmflow.kube.kinds.disk.needs import add_disk_needs
+from vmflow.kube.kinds.disk.needs import add_disk_needs, add_use_needs
 from vmflow.kube.kinds.disk.plan import DiskPlan, lacking_for_creation, plan_disk
+from vmflow.kube.kinds.disk.rehearsal import is_over_quota, rehearse_replacement
 from vmflow.kube.kinds.disk.rules import DISK_RULES
 from vmflow.kube.kinds.disk.spec import DiskSpec, KubevirtDvSpec, KubevirtPvcSpec
 from vmflow.kube.kinds.disk.status import DEFERRED, FILL_TIMEOUT, Attempts, SeenDisk, bound_verdict, disk_verdict
@@ -48,10 +48,6 @@ from vmflow.kube.resource import IDENTITY_OUTPUTS, KubeResource, could_not_creat
 _QUOTA_ATTEMPTS = 8
 
 
-def _is_over_quota(error: PlatformError) -> bool:
-    return error.status == 403 and "exceeded quota" in str(error)
-
-
 class Disk(KubeResource[DiskSpec]):
     stages = ("apply", "wait_for_bound", "upload", "wait_for_import", "wait_for_deletion")
     read_only_stages = frozenset({"wait_for_bound", "wait_for_import", "wait_for_deletion"})
@@ -60,6 +56,7 @@ class Disk(KubeResource[DiskSpec]):
     plan: DiskPlan
     seen = SeenDisk()
     _attempts = Attempts()
+    _replaced: Object | None = None
     _upload: SeenUpload | None = None
 
     @classmethod
@@ -85,6 +82,8 @@ class Disk(KubeResource[DiskSpec]):
     def add_needs(cls, spec: DiskSpec, needs: Needs) -> None:
         super().add_needs(spec, needs)
         needs.allow("plan", CLAIMS, spec.namespace, *READ)
+        if spec.removes or cls.could_create(spec):
+            add_use_needs(spec.namespace, needs)
         if not spec.removes:
             add_disk_needs(build_disk(spec), spec.namespace, needs)
 
@@ -114,6 +113,12 @@ class Disk(KubeResource[DiskSpec]):
         plan = plan_disk(self.spec, self.manifest, self.seen, bind_now=bind_now)
         return plan_upload(plan, self.seen, self._upload) if self._upload else plan
 
+    def observed(self) -> tuple[Api, Object] | None:
+        return (api_of(main), main) if (main := self.seen.main) and not is_terminating(main) else None
+
+    def planned_writes(self) -> list[Delete]:
+        return self.plan.delete
+
     def outputs(self) -> dict[str, Any]:
         live = (self.seen.claim or self.seen.volume) if self.spec.api is CLAIMS else self.seen.main
         status = {"phase": dig(live, "status.phase"), "capacity": dig(self.seen.claim, "status.capacity.storage")}
@@ -126,13 +131,12 @@ class Disk(KubeResource[DiskSpec]):
 
     async def write(self) -> None:
         plan = self.plan
-        if plan.delete and plan.create:
-            await self._rehearse(plan.create)
-        if plan.delete and (plan.create or self.spec.wait):
-            await self._wait_until_unused()
-        for obj in plan.delete:
-            # A disk that goes because it is empty must not have filled up in the meantime.
-            await self.delete(api_of(obj), obj, only_if_unchanged=plan.action == "replace" and not plan.loses_data)
+        if plan.delete:
+            self._replaced = self.seen.main
+        for deletion in plan.delete:
+            await rehearse_replacement(self.session, deletion, plan.changes)
+        for deletion in plan.delete:
+            await self.delete(api_of(deletion.live), deletion)
         if plan.create:
             await self._wait_until_old_gone()
             await self._create(plan.create)
@@ -169,35 +173,15 @@ class Disk(KubeResource[DiskSpec]):
         self.verdict = READY
         return True
 
-    async def _rehearse(self, manifest: Object) -> None:
-        """The old disk must not go for a new one that the cluster would refuse."""
-        rehearsal = overlaid(manifest, {"metadata": {"name": f"{self.spec.name[:40].rstrip('.-')}-rehearsal"}})
-        try:
-            await self.session.rehearse(api_of(rehearsal), rehearsal)
-        except PlatformError as error:
-            # A quota is the server's last test, and it still counts the old disk.
-            takes_more = any(change.field in ("size", "storage_class_name") for change in self.plan.changes)
-            if not _is_over_quota(error) or (takes_more and self.plan.loses_data):
-                raise
-
     async def _create(self, manifest: Object) -> None:
         """A quota takes a moment to give back the share of a disk that has just gone."""
         await retry(
-            lambda: self.create(api_of(manifest), manifest),
+            lambda: self.create(api_of(manifest), manifest, replacing=self._replaced),
             on=PlatformError,
-            when=_is_over_quota,
+            when=is_over_quota,
             delay=lambda _, pauses: request_delay(pauses),
             attempts=_QUOTA_ATTEMPTS if self.plan.must_be_gone else 1,
         )
-
-    async def _wait_until_unused(self) -> None:
-        guests = self._store(VMIS)
-
-        async def check() -> Verdict:
-            await guests.sync_if_allowed()
-            return unused_verdict(self.spec.name, guests.objects.values())
-
-        await self.wait(check, [(guests, EVERYTHING)])
 
     async def _wait_until_old_gone(self) -> None:
         for obj in self.plan.must_be_gone:

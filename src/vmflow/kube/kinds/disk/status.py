@@ -18,6 +18,7 @@ from vmflow.kube.api.objects import (
     uid_of,
 )
 from vmflow.kube.api.quantity import amount
+from vmflow.kube.effects.prerequisites import is_default_class
 from vmflow.kube.kinds.disk.manifest import BIND_NOW, CDI, Source, claim_path, source_of
 
 DEFERRED = Verdict("ready", "deferred: its storage class binds and fills it only when a VM first uses it")
@@ -44,7 +45,6 @@ _CLAIM_FAULTS = {"ErrClaimNotValid", "ErrExceededQuota", "CloneWithoutSource"}
 _EVENT_FAULTS = {"ProvisioningFailed", "FailedBinding", "VolumeResizeFailed", "ErrIncompatiblePVC", "VolumeMismatch"}
 # These come again with every retry, and say nothing of how it went.
 _ATTEMPT_NOTICES = {"ExternalProvisioning", "Provisioning", "ExternalExpanding", "Resizing"}
-_DEFAULT_CLASS = ("storageclass.kubernetes.io/is-default-class", "storageclass.kubevirt.io/is-default-virt-class")
 
 
 @dataclass(frozen=True)
@@ -263,7 +263,3 @@ def _progress(disk: SeenDisk) -> Verdict:
     if worker_phase := notes.get(f"{CDI}pod.phase"):
         return waiting(f"being filled; CDI's pod is {worker_phase}")
     return waiting("bound, and waiting for CDI to fill it" if disk.is_bound else "waiting for a volume")
-
-
-def is_default_class(storage_class: Object) -> bool:
-    return any(annotations_of(storage_class).get(key) == "true" for key in _DEFAULT_CLASS)

@@ -4,7 +4,7 @@ import base64
 import copy
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from vmflow.core.marks import MANAGED
@@ -141,6 +141,21 @@ def _node_affinity(rules: NodeAffinity | None) -> Object | None:
         # An empty list of terms would match no node at all.
         affinity[_HARD] = {"nodeSelectorTerms": [_expressions(rule) for rule in rules.hard]} if rules.hard else None
     return affinity or None
+
+
+def with_unlisted(manifest: Object, live: Object, detached: Collection[str]) -> Object:
+    """The manifest with the items that its lists leave out, each where it stands now. `detached` ones stay out."""
+    manifest = copy.deepcopy(manifest)
+    lists = [f"{_SPEC}.{_COMPOUNDS[option]}" for option in ("disks", "volumes", "interfaces", "networks")]
+    for path in (*lists, "spec.dataVolumeTemplates"):
+        if (given := dig(manifest, path)) is not None:
+            kept = {_item_name(item): item for item in dig(live, path, []) if _item_name(item) not in detached}
+            put(manifest, path, list((kept | {_item_name(item): item for item in given}).values()))
+    return manifest
+
+
+def _item_name(item: Object) -> str:
+    return str(item.get("name") or dig(item, "metadata.name"))
 
 
 def with_long_cloud_init_apart(manifest: Object) -> tuple[Object, Object | None]:

@@ -6,18 +6,19 @@ from typing import TypeVar
 
 from vmflow.core.errors import PlatformError
 from vmflow.core.marks import OFFICE_HOURS_MARK
-from vmflow.core.plan import Use
+from vmflow.core.target import Use
 from vmflow.core.waiting import READY, Verdict
 from vmflow.kube.api.merge import overlaid
-from vmflow.kube.api.objects import DATA_VOLUMES, SECRETS, VMIS, Object, annotations_of, dig, name_of, uid_of
+from vmflow.kube.api.objects import DATA_VOLUMES, SECRETS, VMIS, Api, Object, annotations_of, dig, name_of, uid_of
 from vmflow.kube.api.store import Store
+from vmflow.kube.effects.writes import Create, Update, Write
 from vmflow.kube.kinds.disk.certificates import with_certificates
 from vmflow.kube.kinds.disk.manifest import disk_target
 from vmflow.kube.kinds.disk.mounts import mounted_disks
 from vmflow.kube.kinds.disk.status import FILL_TIMEOUT, Attempts, SeenDisk, disk_verdict
-from vmflow.kube.kinds.guest.manifest import build_template, owned_by, with_long_cloud_init_apart
+from vmflow.kube.kinds.guest.manifest import build_template, owned_by, with_long_cloud_init_apart, with_unlisted
 from vmflow.kube.kinds.guest.prerequisites import mounted_by
-from vmflow.kube.kinds.guest.spec import TemplateSpec
+from vmflow.kube.kinds.guest.spec import CLOUD_INIT_DISK, TemplateSpec
 from vmflow.kube.needs import FOLLOW, Needs
 from vmflow.kube.resource import KubeResource
 
@@ -34,7 +35,11 @@ class GuestOwner(KubeResource[SpecT]):
         """What the user asks of the object, and the cloud-init Secret that this needs."""
         current = overlaid(*(dig(obj, "spec.template.spec", {}) for obj in (live, spec.resource_definition)))
         options = {"spec": {"template": build_template(spec, current), **cls.own_fields(spec)}}
-        return with_long_cloud_init_apart(spec.manifest(options))
+        manifest = spec.manifest(options)
+        if spec.keep_unlisted and live:
+            detached = [CLOUD_INIT_DISK] if spec.cloud_init_nocloud is not None else []
+            manifest = with_unlisted(manifest, live, detached)
+        return with_long_cloud_init_apart(manifest)
 
     @classmethod
     def own_fields(cls, spec: SpecT) -> Object:
@@ -69,6 +74,12 @@ class GuestOwner(KubeResource[SpecT]):
     def default_timeout(self) -> float:
         return FILL_TIMEOUT if self._fills_disks else super().default_timeout
 
+    def observed(self) -> tuple[Api, Object] | None:
+        return (self.spec.api, self.live) if self.live else None
+
+    def storing(self, target: Object) -> Write:
+        return Update(self.live, target) if self.live else Create(target)
+
     async def observe_secret_and_disks(self) -> None:
         """Look at the Secret and the disks. Call it once `live` is set."""
         if self.spec.removes:
@@ -86,8 +97,7 @@ class GuestOwner(KubeResource[SpecT]):
             self.live = await self.create(api, target)
             target = self.live
         if secret:
-            with self.writing():
-                await self._write_secret(owned_by(secret, self.live))
+            await self._write_secret(owned_by(secret, self.live))
             self.secret_is_missing = False
         if target != self.live:
             self.live = await self.update(api, self.live, target, force=self.spec.force)
@@ -130,10 +140,10 @@ class GuestOwner(KubeResource[SpecT]):
 
     async def _write_secret(self, secret: Object) -> None:
         try:
-            await self.session.create(SECRETS, secret)
+            await self.create(SECRETS, secret)
         except PlatformError as error:
             if error.status != 409:
                 raise
             # It is left from an earlier owner of the same name, and the garbage collector is about to take it.
-            owners = {"metadata": {"ownerReferences": secret["metadata"]["ownerReferences"]}}
-            await self.session.patch(SECRETS, secret, owners, guarded=False)
+            unowned = overlaid(secret, {"metadata": {"ownerReferences": []}})
+            await self.update(SECRETS, unowned, secret, guarded=False)

@@ -191,6 +191,10 @@ class TemplateSpec(ObjectSpec):
         default=None,
         description="KubeVirt interfaces, each with a name and its network. The binding defaults to bridge.",
     )
+    keep_unlisted: Boolean = Field(
+        default=False,
+        description="Keep the disks, interfaces and disk templates that the lists leave out.",
+    )
     cloud_init_nocloud: CloudInit | None = Field(
         default=None, description="cloud-init data. An empty mapping detaches it."
     )

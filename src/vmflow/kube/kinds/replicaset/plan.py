@@ -1,6 +1,5 @@
 """What to do about a replica set, given its spec and what was observed. No I/O."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from vmflow.core.errors import InvalidInput, Problem
@@ -8,7 +7,7 @@ from vmflow.core.marks import TEMPLATE_HASH
 from vmflow.core.plan import Plan
 from vmflow.core.result import change
 from vmflow.kube.api.merge import differences, merged
-from vmflow.kube.api.objects import Object, dig, is_terminating, name_of
+from vmflow.kube.api.objects import Object, dig, is_terminating
 from vmflow.kube.api.quantity import in_mebibytes
 from vmflow.kube.fields import Selector, selects
 from vmflow.kube.kinds.guest.manifest import TEMPLATE_OPTIONS, digest, has_memory
@@ -26,10 +25,8 @@ class ReplicaSetPlan(Plan):
     """What the object is to become."""
 
 
-def plan_replica_set(
-    spec: KubevirtRsSpec, wanted: Object, fleet: Fleet, *, secret_is_missing: bool, unowned: Sequence[Object] = ()
-) -> ReplicaSetPlan:
-    """`fleet` has no owner if there is no set, or only one that is being deleted. `unowned` have no controller."""
+def plan_replica_set(spec: KubevirtRsSpec, wanted: Object, fleet: Fleet, *, secret_is_missing: bool) -> ReplicaSetPlan:
+    """`fleet` has no owner if there is no set, or only one that is being deleted."""
     live = fleet.owner
     target = merged(live or {"spec": {"replicas": 1}}, _stamped(wanted, dig(live, "spec.template", {})), GUEST_RULES)
     plan = ReplicaSetPlan(changes=differences(live, target, _OPTIONS, GUEST_RULES))
@@ -50,10 +47,6 @@ def plan_replica_set(
     kept = [vmi for vmi in running if selects(target["spec"]["selector"], dig(vmi, "metadata.labels", {}))]
     if len(kept) < len(running):
         plan.notes.append(f"{len(running) - len(kept)} running VMIs do not match the new selector, and run on unowned")
-    if dig(live, "spec.selector") != target["spec"]["selector"]:
-        _check_adoption(
-            plan, spec, [vmi for vmi in unowned if selects(target["spec"]["selector"], dig(vmi, "metadata.labels", {}))]
-        )
     count = wanted_count(target)
     if old := min(len(outdated(Fleet(target, kept))), count):
         plan.needs_restart = True
@@ -66,16 +59,6 @@ def plan_replica_set(
     if spec.wait and (plan.stages or not fleet_verdict(fleet, count).ready):
         plan.stages.append("wait_for_replicas")
     return plan
-
-
-def _check_adoption(plan: ReplicaSetPlan, spec: KubevirtRsSpec, matching: list[Object]) -> None:
-    if names := sorted(name_of(vmi) for vmi in matching if not is_terminating(vmi)):
-        plan.needs_restart = True
-        warning = f"the selector matches {', '.join(names)}, which the set would take over and may delete"
-        if spec.allow_restart:
-            plan.notes.append(warning)
-        else:
-            plan.blocked = f"{warning}; choose other labels, or consent with allow_restart"
 
 
 def _stamped(manifest: Object, like: Object) -> Object:

@@ -1,11 +1,11 @@
 """`kubevirt_rs`: a replica set of VMIs."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, ClassVar
 
 from vmflow.core.errors import NotReady
-from vmflow.core.plan import Target
 from vmflow.core.resource import Kept
+from vmflow.core.target import Target
 from vmflow.core.waiting import Verdict
 from vmflow.kube.api.objects import (
     CLAIMS,
@@ -15,10 +15,10 @@ from vmflow.kube.api.objects import (
     Object,
     is_terminating,
     name_of,
-    owner_uid,
     put,
     uid_of,
 )
+from vmflow.kube.effects.writes import Delete, Write
 from vmflow.kube.kinds.disk.mounts import claims_verdict, mounted_disks, unfilled_claims
 from vmflow.kube.kinds.disk.status import Attempts, SeenDisk
 from vmflow.kube.kinds.guest.resource import GuestOwner
@@ -57,7 +57,6 @@ class ReplicaSet(GuestOwner[KubevirtRsSpec]):
 
     plan: ReplicaSetPlan
     fleet = Fleet(None)
-    _unowned: Sequence[Object] = ()
     _leaving: Object | None = None
     """A set of this name that is being deleted."""
 
@@ -90,19 +89,22 @@ class ReplicaSet(GuestOwner[KubevirtRsSpec]):
         self.live, self._leaving = (None, found) if is_terminating(found) else (found, None)
         self.fleet = await FleetView(self.session, VMI_SETS, self.live).look() if self.live else Fleet(None)
         self.live = self.fleet.owner
-        guests = self.session.store(VMIS, self.spec.namespace)
-        if not self.spec.removes and await guests.sync_if_allowed():
-            self._unowned = [vmi for vmi in guests.objects.values() if not owner_uid(vmi)]
         await self.observe_secret_and_disks()
 
     def decide(self) -> ReplicaSetPlan:
         if not self.spec.removes:
             wanted, _ = self.build(self.spec, self.live)
-            return plan_replica_set(
-                self.spec, wanted, self.fleet, secret_is_missing=self.secret_is_missing, unowned=self._unowned
-            )
+            return plan_replica_set(self.spec, wanted, self.fleet, secret_is_missing=self.secret_is_missing)
         waits = ["wait_for_deletion"] if self.spec.wait and (self.live or self._leaving) else []
         return ReplicaSetPlan(action="delete", stages=["apply", *waits]) if self.live else ReplicaSetPlan(stages=waits)
+
+    def planned_writes(self) -> Iterator[Write]:
+        if "apply" in self.plan.stages and self.plan.target:
+            yield self.storing(self.plan.target)
+        elif "apply" in self.plan.stages and self.live:
+            yield Delete(self.live)
+        if "roll" in self.plan.stages:
+            yield from map(Delete, self.fleet.members[:1])
 
     def outputs(self) -> dict[str, Any]:
         outputs = identity_outputs(self.spec.name, self.spec.namespace, self.live, GUEST_RULES)
@@ -128,7 +130,7 @@ class ReplicaSet(GuestOwner[KubevirtRsSpec]):
             await self.write_with_secret(self.plan.target)
         elif self.live:
             # The set then stays until its VMIs are gone, so a run that is killed leaves the next something to wait on.
-            await self.delete(VMI_SETS, self.live, propagationPolicy="Foreground")
+            await self.delete(VMI_SETS, Delete(self.live), propagationPolicy="Foreground")
             self.live, self._leaving = None, self.live
 
     async def roll(self) -> None:
@@ -141,7 +143,7 @@ class ReplicaSet(GuestOwner[KubevirtRsSpec]):
                 return
             self.report(f"replacing {', '.join(map(name_of, batch))}")
             for vmi in batch:
-                await self.delete(VMIS, vmi)
+                await self.delete(VMIS, Delete(vmi))
 
     async def wait_for_replicas(self) -> None:
         if not self.spec.removes:

@@ -2,6 +2,7 @@
 
 from vmflow.kube.api.discovery import is_known
 from vmflow.kube.api.objects import DEPLOYMENTS, JOBS, PODS, REPLICA_SETS, VM_POOLS, VMI_SETS, VMIS, VMS, Api
+from vmflow.kube.kinds.disk.needs import add_use_needs
 from vmflow.kube.needs import FOLLOW, Needs, Permission
 
 _MEMBERS = {VMI_SETS.kind: [VMIS], VM_POOLS.kind: [VMS], DEPLOYMENTS.kind: [REPLICA_SETS, PODS]}
@@ -11,6 +12,8 @@ def add_scale_needs(api: Api, namespace: str, needs: Needs) -> None:
     needs.use(api, namespace)
     for member in _MEMBERS.get(api.kind, [PODS]):
         needs.allow("plan", member, namespace, *FOLLOW)
+    if api.kind == VM_POOLS.kind:
+        add_use_needs(namespace, needs)
     whole, scale = (Permission("patch", api.group, api.plural, part, namespace) for part in ("", "scale"))
     if not is_known(api):
         needs.allow("plan", api, namespace, "get", subresource="scale")

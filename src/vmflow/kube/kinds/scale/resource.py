@@ -7,12 +7,15 @@ from typing import Any, ClassVar
 
 from vmflow.core.errors import InvalidInput, MissingDependency, PlatformError, Problem
 from vmflow.core.marks import OFFICE_HOURS_MARK
-from vmflow.core.plan import Target, Use
 from vmflow.core.resource import Kept
+from vmflow.core.target import Target, Use
 from vmflow.core.waiting import READY, Verdict
 from vmflow.kube.api.cluster import Cluster, path_of
-from vmflow.kube.api.discovery import is_known, scalable
+from vmflow.kube.api.discovery import KNOWN, is_known, scalable
+from vmflow.kube.api.merge import overlaid
 from vmflow.kube.api.objects import JOBS, PODS, Api, Object, annotations_of, dig, name_of
+from vmflow.kube.effects.consequences import scale_in_destroys_disks
+from vmflow.kube.effects.writes import Update
 from vmflow.kube.kinds.guest.rules import GUEST_RULES
 from vmflow.kube.kinds.scale.needs import add_scale_needs
 from vmflow.kube.kinds.scale.plan import ScalePlan, Workload, plan_scale
@@ -43,6 +46,11 @@ class Scale(KubeResource[K8sScaleSpec]):
     @classmethod
     def target(cls, spec: K8sScaleSpec) -> Target | None:
         return Target(spec.kind.lower(), spec.namespace or "", spec.name) if spec.name else None
+
+    @classmethod
+    def describe(cls, spec: K8sScaleSpec) -> str:
+        kind = KNOWN[spec.kind.lower()].kind if spec.kind.lower() in KNOWN else spec.kind
+        return f"{kind} {cls.target(spec) or f'{spec.namespace}/* with ' + ','.join(spec.label_selectors or [])}"
 
     @classmethod
     def uses(cls, spec: K8sScaleSpec) -> list[Use]:
@@ -89,6 +97,12 @@ class Scale(KubeResource[K8sScaleSpec]):
     def decide(self) -> ScalePlan:
         return plan_scale(self.spec, list(self._workloads.values()))
 
+    def observed(self) -> tuple[Api, Object] | None:
+        return next(((self._api, each.obj) for each in self._workloads.values() if self.spec.name), None)
+
+    def planned_writes(self) -> list[Update]:
+        return [Update(workload.obj, self._scaled(workload.obj)) for workload in self.plan.scale]
+
     def outputs(self) -> dict[str, Any]:
         results = [
             identity_outputs(name, self.spec.namespace, workload.obj, GUEST_RULES)
@@ -105,8 +119,7 @@ class Scale(KubeResource[K8sScaleSpec]):
 
     async def write(self) -> None:
         for workload in self.plan.scale:
-            with self.writing():
-                obj = await self._scale(workload.obj)
+            obj = await self._scale(workload.obj)
             self._workloads[name_of(obj)] = replace(workload, obj=obj, replicas=self.spec.replicas)
 
     async def wait_for_replicas(self) -> None:
@@ -138,21 +151,23 @@ class Scale(KubeResource[K8sScaleSpec]):
         verdict = custom_verdict(live, scale, pods, self.spec.replicas)
         return Workload(live or obj, dig(scale, "spec.replicas", 0), ready, verdict)
 
+    def _scaled(self, obj: Object) -> Object:
+        return overlaid(obj, {"spec": {count_field(self._api.kind): self.spec.replicas}})
+
     async def _scale(self, obj: Object) -> Object:
-        """With a precondition, the write names the version that it was checked on: a true compare-and-set."""
-        guarded = self.spec.current_replicas is not None or self.spec.resource_version is not None
-        patch = {"spec": {count_field(self._api.kind): self.spec.replicas}}
+        """With a precondition, or with disks at stake, the write names the version that it was checked on."""
+        has_precondition = self.spec.current_replicas is not None or self.spec.resource_version is not None
+        guarded = has_precondition or scale_in_destroys_disks(obj)
         if self._api.kind != JOBS.kind:
-            guard = {"metadata": {"resourceVersion": obj["metadata"]["resourceVersion"]}} if guarded else {}
             try:
-                await self.session.client.request("PATCH", path_of(self._api, obj, "scale"), body=patch | guard)
+                await self.scale(self._api, obj, self.spec.replicas, guarded=guarded)
             except PlatformError as error:
                 # KubeVirt's stock roles cover its kinds, but not their /scale.
                 if error.status != 403 or not is_known(self._api):
                     raise
             else:
                 return await self.session.fresh(self._api, self.spec.namespace, name_of(obj)) or obj
-        return await self.session.patch(self._api, obj, patch, guarded=guarded)
+        return await self.update(self._api, obj, self._scaled(obj), guarded=guarded)
 
     async def _wait_for(self, obj: Object) -> None:
         name, wanted = name_of(obj), self.spec.replicas

@@ -1,7 +1,7 @@
 """What a VM asks of a cluster, beyond what any guest does. No I/O."""
 
 from vmflow.kube.api.objects import CLAIMS, DATA_VOLUMES, VM_CALLS, VMIS, Object
-from vmflow.kube.kinds.disk.needs import add_disk_needs
+from vmflow.kube.kinds.disk.needs import add_disk_needs, add_use_needs
 from vmflow.kube.kinds.vm.disks import disk_templates
 from vmflow.kube.kinds.vm.spec import KubevirtVmSpec
 from vmflow.kube.needs import Needs
@@ -12,6 +12,8 @@ _CALLS = {"started": "start", "stopped": "stop", "restarted": "restart"}
 def add_vm_needs(spec: KubevirtVmSpec, manifest: Object, needs: Needs) -> None:
     namespace = spec.namespace
     needs.allow("plan", VMIS, namespace, "get")
+    if spec.removes or disk_templates(manifest, namespace):
+        add_use_needs(namespace, needs)
     if spec.removes:
         return
     for call in filter(None, (_CALLS.get(spec.state), "restart" if spec.allow_restart else None)):

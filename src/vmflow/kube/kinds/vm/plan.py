@@ -6,12 +6,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from vmflow.core.errors import InvalidInput, MissingDependency, NotReady, Problem
-from vmflow.core.plan import Plan, Target
+from vmflow.core.gate import Mandate
+from vmflow.core.plan import Plan
 from vmflow.core.result import change
 from vmflow.core.secrets import HIDDEN
+from vmflow.core.target import Target
 from vmflow.kube.api.merge import differences, merged, overlaid
-from vmflow.kube.api.objects import VMS, Object, dig, is_terminating
+from vmflow.kube.api.objects import VMS, Object, dig, is_terminating, uid_of
 from vmflow.kube.api.quantity import in_mebibytes
+from vmflow.kube.effects.writes import Delete
 from vmflow.kube.kinds.disk.mounts import unfilled_claims
 from vmflow.kube.kinds.guest.manifest import TEMPLATE_OPTIONS, has_memory
 from vmflow.kube.kinds.guest.rules import GUEST_RULES
@@ -19,6 +22,7 @@ from vmflow.kube.kinds.vm.disks import disk_templates, own_disks, plan_template_
 from vmflow.kube.kinds.vm.power import Call, Power, is_plain_switch, plan_power
 from vmflow.kube.kinds.vm.spec import DeleteOptions, KubevirtVmSpec
 from vmflow.kube.kinds.vm.status import Goal, SeenVm, vm_verdict
+from vmflow.kube.ownership import ownership_of
 
 _OPTIONS = {
     **TEMPLATE_OPTIONS,
@@ -46,7 +50,7 @@ class VmPlan(Plan):
     call: Call | None = None
     leaves_restart_pending: bool = False
     disk_updates: list[tuple[Object, Object]] = field(default_factory=list)
-    disk_deletions: list[Object] = field(default_factory=list)
+    disk_deletions: list[Delete] = field(default_factory=list)
     must_be_gone: list[Object] = field(default_factory=list)
     """The DataVolumes and claims that must be gone."""
     kept: list[Object] = field(default_factory=list)
@@ -123,26 +127,21 @@ def _plan_disks(plan: VmPlan, spec: KubevirtVmSpec, wanted: Object, seen: SeenVm
         plan.disk_updates += disk_plan.update
         plan.disk_deletions += disk_plan.delete
         plan.must_be_gone += disk_plan.must_be_gone
-        if disk_plan.loses_data:
+        if any(not deletion.is_empty for deletion in disk_plan.delete):
             lost.append(name)
-            plan.notes.append(f"the disk {name} is replaced, and its data is lost")
         elif disk_plan.delete:
-            plan.notes.append(f"the disk {name} never held data, so it is made anew")
+            plan.outcome_notes.append(f"the disk {name} never held data, so it is made anew")
         elif seen.vm is None:
             plan.notes.append(f"the disk {name} exists already, and is used as it is")
-    plan.loses_data = bool(lost)
-    lacking = [
-        *(["consent with allow_data_loss"] if not spec.allow_data_loss else []),
-        *(["stop the VM beforehand, in a step without this edit"] if seen.vmi else []),
-    ]
-    if lost and lacking:
-        plan.blocked = (
-            f"the edited DataVolume template replaces the disk {', '.join(lost)} and loses its data; "
-            f"{' and '.join(lacking)}, or else restore the old values"
-        )
+    if lost:
+        loss = f"the edited DataVolume template replaces the disk {', '.join(lost)} and loses its data"
+        stop = "stop the VM beforehand, in a step without this edit"
+        remedy = f"consent with allow_data_loss and {stop}" if seen.vmi else "consent with allow_data_loss"
+        plan.without_consent = f"{loss}; {remedy}, or else restore the old values"
+        plan.blocked = f"{loss}; {stop}, or else restore the old values" if seen.vmi else None
     if seen.vm and plan.target:
         dropped = disk_templates(seen.vm, spec.namespace).keys() - disk_templates(plan.target, spec.namespace).keys()
-        plan.notes += [f"the disk {name} loses its template, and is kept" for name in sorted(dropped)]
+        plan.outcome_notes += [f"the disk {name} loses its template, and is kept" for name in sorted(dropped)]
 
 
 def _plan_restart(plan: VmPlan, spec: KubevirtVmSpec, target: Object, seen: SeenVm) -> bool:
@@ -188,7 +187,7 @@ def check_preconditions(spec: KubevirtVmSpec, live: Object) -> None:
             raise NotReady(f"delete_options.preconditions: the VM's {key} is {live['metadata'][key]}, not {value}")
 
 
-def plan_vm_removal(spec: KubevirtVmSpec, wanted: Object, seen: SeenVm) -> VmPlan:
+def plan_vm_removal(spec: KubevirtVmSpec, wanted: Object, seen: SeenVm, mandate: Mandate) -> VmPlan:
     """`seen` may hold a VM that is being deleted."""
     options = spec.delete_options or DeleteOptions()
     live = None if is_terminating(seen.vm) else seen.vm
@@ -197,19 +196,22 @@ def plan_vm_removal(spec: KubevirtVmSpec, wanted: Object, seen: SeenVm) -> VmPla
     templated = [*disk_templates(seen.vm, spec.namespace), *disk_templates(wanted, spec.namespace)]
     for name, disk in own_disks(seen, templated).items():
         parts = [part for part in (disk.volume, disk.claim) if part]
+        manager = None if mandate.adopt else ownership_of(parts[0], mandate.owner, [uid_of(seen.vm)]).manager
         if any(map(is_terminating, parts)):
             plan.must_be_gone += parts
+        elif manager:
+            plan.kept += parts
+            plan.notes.append(f"the disk {name} is kept: it is managed by {manager}")
         elif spec.allow_data_loss and not orphans:
-            plan.action, plan.loses_data = "delete", True
-            plan.disk_deletions += parts[:1]
+            plan.action = "delete"
+            plan.disk_deletions.append(Delete(parts[0]))
             plan.must_be_gone += parts
             plan.changes.append(change(f"disk {name}", "present", None))
-            plan.notes.append(f"the disk {name} is deleted, and its data is lost")
         else:
             plan.kept += parts
             plan.notes.append(f"the disk {name} is kept" + ("" if orphans else "; deleting it takes allow_data_loss"))
     if orphans and live and seen.vmi:
-        plan.notes.append("its guest runs on unowned, as propagationPolicy Orphan asks")
+        plan.outcome_notes.append("its guest runs on unowned, as propagationPolicy Orphan asks")
     plan.stages = ["apply"] if plan.action == "delete" else []
     if spec.wait and (seen.vm or plan.must_be_gone):
         plan.stages.append("wait_for_deletion")

@@ -1,14 +1,15 @@
 """`kubevirt_vm`: a VirtualMachine, its power, and the disks of its templates."""
 
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Iterator
+from dataclasses import replace
 from typing import Any, ClassVar
 
 from vmflow.core.errors import NotReady, PlatformError, TransientError
-from vmflow.core.plan import Target, Use
 from vmflow.core.resource import BUILD, Kept
 from vmflow.core.result import StepResult
+from vmflow.core.target import Target, Use
 from vmflow.core.waiting import Verdict
-from vmflow.kube.api.merge import overlaid
+from vmflow.kube.api.merge import merge_patch, overlaid
 from vmflow.kube.api.objects import (
     CLAIMS,
     DATA_VOLUMES,
@@ -25,14 +26,17 @@ from vmflow.kube.api.objects import (
     uid_of,
 )
 from vmflow.kube.api.store import Store
+from vmflow.kube.effects.writes import Delete, PowerCall, Write
 from vmflow.kube.kinds.disk.certificates import with_certificates
 from vmflow.kube.kinds.disk.manifest import api_of, source_of, source_uses
 from vmflow.kube.kinds.disk.mounts import claims_verdict, mounted_disks, unfilled_claims
+from vmflow.kube.kinds.disk.rehearsal import rehearse_replacement
 from vmflow.kube.kinds.disk.status import FILL_TIMEOUT, Attempts, SeenDisk
 from vmflow.kube.kinds.guest.prerequisites import unmountable
 from vmflow.kube.kinds.guest.resource import GuestOwner
 from vmflow.kube.kinds.guest.rules import GUEST_RULES
 from vmflow.kube.kinds.guest.status import addresses_of
+from vmflow.kube.kinds.vm.disk_writes import release_disks, store_templates
 from vmflow.kube.kinds.vm.disks import belongs_to, disk_templates, template_disks_verdict
 from vmflow.kube.kinds.vm.needs import add_vm_needs
 from vmflow.kube.kinds.vm.plan import (
@@ -138,10 +142,23 @@ class VirtualMachine(GuestOwner[KubevirtVmSpec]):
         if self.spec.removes:
             if self.live and not self.wrote:
                 check_preconditions(self.spec, self.live)
-            return plan_vm_removal(self.spec, self._wanted, self.seen)
+            return plan_vm_removal(self.spec, self._wanted, self.seen, self.gate.mandate)
         plan = plan_vm(self.spec, self._wanted, self.seen, secret_is_missing=self.secret_is_missing)
         self._waits_for_filling |= bool(plan.disk_deletions)
         return plan
+
+    def planned_writes(self) -> Iterator[Write]:
+        plan = self.plan
+        if self.spec.removes:
+            yield from [self._deletion(self.live)] if self.live else []
+            yield from (replace(each, on_behalf_of=uid_of(self.seen.vm)) for each in self._loose_disks)
+            return
+        yield from self._replacements
+        if "apply" in plan.stages and plan.target:
+            yield self.storing(plan.target)
+        for action in ("stop", "restart"):
+            if self.live and f"{action}_vm" in plan.stages:
+                yield PowerCall(self.live, action)
 
     def outputs(self) -> dict[str, Any]:
         outputs = identity_outputs(self.spec.name, self.spec.namespace, self.live, GUEST_RULES)
@@ -195,13 +212,18 @@ class VirtualMachine(GuestOwner[KubevirtVmSpec]):
             await self.write_with_secret(self.plan.target)
         await self._look()
 
-    async def remove_created(self) -> bool:
-        if self.created and self._inherited_disks:
-            await self.reread()
-            await self._look()
-            disks = [disk for name, disk in self.seen.disks.items() if name in self._inherited_disks]
-            await self._release([part for disk in disks for part in (disk.volume, disk.claim) if part])
-        return await super().remove_created()
+    async def older_belongings(self) -> frozenset[str | None]:
+        await self.reread()
+        await self._look()
+        return frozenset(map(uid_of, self._older_disks))
+
+    async def release_older_belongings(self) -> None:
+        await release_disks(self, self._older_disks)
+
+    @property
+    def _older_disks(self) -> list[Object]:
+        disks = [disk for name, disk in self.seen.disks.items() if name in self._inherited_disks]
+        return [part for disk in disks for part in (disk.volume, disk.claim) if part]
 
     async def wait_for_disks(self) -> None:
         attempts: dict[str, Attempts] = {}
@@ -242,7 +264,7 @@ class VirtualMachine(GuestOwner[KubevirtVmSpec]):
         self._restarted_from = uid_of(vmi)
         if self.seen.strategy == "Once":
             # KubeVirt refuses to restart such a VM, but starts a guest whenever it has none.
-            await self.delete(VMIS, vmi)
+            await self.delete(VMIS, Delete(vmi))
         elif not is_terminating(vmi):
             await self._call("restart", {"gracePeriodSeconds": 0} if self.spec.grace_period_seconds == 0 else {})
 
@@ -278,53 +300,53 @@ class VirtualMachine(GuestOwner[KubevirtVmSpec]):
     def _delete_options(self) -> DeleteOptions:
         return self.spec.delete_options or DeleteOptions()
 
+    def _deletion(self, vm: Object) -> Delete:
+        orphans = self._delete_options.propagationPolicy == "Orphan"
+        return Delete(vm, orphans=orphans, sparing=frozenset(map(uid_of, self.plan.kept)))
+
+    @property
+    def _loose_disks(self) -> list[Delete]:
+        """A disk that an earlier VM left behind may have no owner to take it along."""
+        return [each for each in self.plan.disk_deletions if not belongs_to(each.live, self.live)]
+
     async def _remove(self) -> None:
-        await self._release(self.plan.kept)
+        await release_disks(self, self.plan.kept)
+        loose = self._loose_disks
         if self.live:
             options = self._delete_options.model_dump(exclude={"preconditions"}, exclude_none=True)
-            await self.delete(VMS, self.live, **options)
+            await self.delete(VMS, self._deletion(self.live), **options)
             self.live, self._leaving = None, self.live
-        # A disk that an earlier VM left behind may have no owner to take it along.
-        for disk in self.plan.disk_deletions:
-            await self.delete(api_of(disk), disk)
-
-    async def _release(self, disks: list[Object]) -> None:
-        """Take the VM off the disks' owners, so that the garbage collector leaves them."""
-        if self.live is None or not disks:
-            return
-        # KubeVirt adopts any ownerless DataVolume that a template names, so the templates go first.
-        await self._store_templates(None)
-        for disk in disks:
-            if belongs_to(disk, self.live):
-                others = [owner for owner in disk["metadata"]["ownerReferences"] if owner["uid"] != uid_of(self.live)]
-                await self.update(api_of(disk), disk, overlaid(disk, {"metadata": {"ownerReferences": others}}))
+        for deletion in loose:
+            await self.delete(api_of(deletion.live), replace(deletion, on_behalf_of=uid_of(self._leaving)))
 
     async def _replace_disks(self) -> None:
         """KubeVirt makes a missing disk from its template, so that is stored first, and the rest planned afresh."""
-        await self._store_templates(dig(self.plan.target, "spec.dataVolumeTemplates"))
-        for disk in self.plan.disk_deletions:
-            # A disk that goes because it is empty must not have filled up in the meantime.
-            await self.delete(api_of(disk), disk, only_if_unchanged=not self.plan.loses_data)
+        for deletion in self.plan.disk_deletions:
+            await rehearse_replacement(self.session, deletion, [])
+        if self.live and self.plan.target:
+            await self.session.rehearse_patch(VMS, self.live, merge_patch(self.live, self.plan.target))
+        await store_templates(self, dig(self.plan.target, "spec.dataVolumeTemplates"))
+        for deletion in self._replacements:
+            await self.delete(api_of(deletion.live), deletion)
         await self._wait_until_disks_gone()
         await self.reread()
         await self.perform(BUILD)
         if self.plan.disk_deletions:
             raise TransientError("KubeVirt made a disk from its old template once more", 409)
 
-    async def _store_templates(self, templates: list[Object] | None) -> None:
-        if self.live and dig(self.live, "spec.dataVolumeTemplates") != templates:
-            target = overlaid(self.live, {"spec": {"dataVolumeTemplates": templates}})
-            self.live = await self.update(VMS, self.live, target)
+    @property
+    def _replacements(self) -> list[Delete]:
+        return [replace(each, on_behalf_of=uid_of(self.live)) for each in self.plan.disk_deletions]
 
     async def _wait_until_disks_gone(self) -> None:
         for disk in self.plan.must_be_gone:
             await self.wait_until_gone(api_of(disk), disk)
 
     async def _call(self, action: Call, options: Object) -> None:
-        path = VM_CALLS.path(self.spec.namespace, self.spec.name, action)
+        if self.live is None:
+            raise NotReady(f"{self.label} does not exist; apply it first")
         try:
-            with self.writing():
-                await self.session.client.request("PUT", path, body=options, accept="*/*")
+            await self.call(PowerCall(self.live, action), options)
         except TransientError as error:
             # A 409 may mean "already there" or "not like this": only a fresh look tells.
             if error.status == 409:

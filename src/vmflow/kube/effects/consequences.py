@@ -1,0 +1,188 @@
+"""The effects of each write, worked out from the write itself and from what stands around its object."""
+
+from collections.abc import Container
+from dataclasses import replace
+
+from vmflow.core.effects import Consent, Effect
+from vmflow.core.target import Target
+from vmflow.kube.api.cluster import Cluster
+from vmflow.kube.api.objects import (
+    CLAIMS,
+    DATA_VOLUMES,
+    STATEFUL_SETS,
+    VM_POOLS,
+    VMI_SETS,
+    VMIS,
+    VMS,
+    Object,
+    dig,
+    is_terminating,
+    name_of,
+    namespace_of,
+    owner_uid,
+    uid_of,
+)
+from vmflow.kube.effects.mounts import claims_mounted_by, detachments
+from vmflow.kube.effects.prerequisites import lacking_for
+from vmflow.kube.effects.surroundings import Surroundings
+from vmflow.kube.effects.writes import Create, Delete, PowerCall, Update, Write
+from vmflow.kube.fields import selects
+from vmflow.kube.ownership import ownership_of, target_of
+
+_DISK_KINDS = (DATA_VOLUMES.kind, CLAIMS.kind)
+
+
+async def effects_of(
+    write: Write, cluster: Cluster, pipeline: str | None, expected: Container[Target], *, fresh: bool
+) -> list[Effect]:
+    """`pipeline` is the run's own name. What earlier steps are `expected` to make counts as there."""
+    if isinstance(write, PowerCall):
+        consent: Consent | None = "allow_restart" if write.action == "restart" else None
+        return [] if write.action == "start" else [_interruption(write.vm, consent)]
+    obj = write.manifest if isinstance(write, Create) else write.live
+    around = Surroundings(cluster, namespace_of(obj), fresh=fresh)
+    if isinstance(write, Delete):
+        effects = await _of_deletion(write, around, pipeline, expected)
+    elif isinstance(write, Update):
+        effects = await _of_update(write.live, write.target, around, pipeline)
+    else:
+        effects = await _of_selector(obj, around) if obj["kind"] == VMI_SETS.kind else []
+    return [replace(effect, unseen=tuple(around.unseen)) for effect in effects] if around.unseen else effects
+
+
+def scale_in_destroys_disks(workload: Object) -> bool:
+    if workload["kind"] == STATEFUL_SETS.kind:
+        policy = dig(workload, "spec.persistentVolumeClaimRetentionPolicy.whenScaled")
+        return policy == "Delete" and bool(dig(workload, "spec.volumeClaimTemplates"))
+    return workload["kind"] == VM_POOLS.kind and not _preserves_disks(workload)
+
+
+async def _of_deletion(
+    write: Delete, around: Surroundings, pipeline: str | None, expected: Container[Target]
+) -> list[Effect]:
+    if write.live["kind"] == VMIS.kind:
+        return [_interruption(write.live, "allow_restart")]
+    live = await around.current(write.live)
+    is_disk = live["kind"] in _DISK_KINDS
+    if write.orphans and live["kind"] == DATA_VOLUMES.kind and (await around.store(CLAIMS)).get(name_of(live)):
+        return []  # The claim is the disk, and it stays.
+    going = [live] if write.orphans else await around.going_with([live], write.sparing)
+    effects = await _of_removing(going, around, pipeline, write.on_behalf_of)
+    if write.replacement and write.on_behalf_of:  # Unlike its VM, the guest cannot do without the old disk.
+        guests = [
+            each
+            for each in await around.users_of(name_of(live), {uid_of(obj) for obj in going})
+            if each.state != "dormant"
+        ]
+        effects[0] = replace(effects[0], users=(*effects[0].users, *([] if write.is_empty else guests)))
+    if is_disk and write.is_empty:
+        effects[0] = replace(effects[0], type="deletes", consent=None)
+    if write.replacement:
+        lacking = None if write.is_empty else await lacking_for(write.replacement, around, expected)
+        effects[0] = replace(effects[0], is_replaced=True, lacking=lacking)
+    return effects + [_interruption(each) for each in going if _has_guests(each) and not write.orphans]
+
+
+async def _of_removing(
+    going: list[Object], around: Surroundings, pipeline: str | None, on_behalf_of: str | None = None
+) -> list[Effect]:
+    """One effect for each object, in order. A DataVolume stands for its claim."""
+    uids = {*map(uid_of, going), on_behalf_of} - {None}
+    effects: dict[Target, Effect] = {}
+    for obj in going:
+        target = target_of(obj)
+        if target in effects:
+            continue
+        manager = ownership_of(obj, pipeline, uids).manager
+        if obj["kind"] in _DISK_KINDS:
+            users = tuple(await around.users_of(name_of(obj), uids))
+            effect = Effect("destroys_data", f"disk {target}", uid_of(obj), consent="allow_data_loss", users=users)
+        else:
+            effect = Effect("deletes", f"{obj['kind']} {target}", uid_of(obj))
+        effects[target] = replace(effect, target=target, manager=manager)
+    return list(effects.values())
+
+
+async def _of_update(live: Object, target: Object, around: Surroundings, pipeline: str | None) -> list[Effect]:
+    effects: list[Effect] = []
+    if dig(target, "spec.replicas", 1) < dig(live, "spec.replicas", 1):
+        effects += await _of_scale_in(live, dig(target, "spec.replicas"), around, pipeline)
+    if live["kind"] == VMI_SETS.kind and dig(live, "spec.selector") != dig(target, "spec.selector"):
+        effects += await _of_selector(target, around)
+    if live["kind"] == VMS.kind and _has_guests(live) and _is_halted(target) and not _is_halted(live):
+        effects.append(_interruption(live))
+    if live["kind"] in (VMS.kind, VMI_SETS.kind) and not {*claims_mounted_by(live)} <= {*claims_mounted_by(target)}:
+        stores = [await around.store(api) for api in (DATA_VOLUMES, CLAIMS)]
+        effects += detachments(live, target, lambda name: [part for store in stores if (part := store.get(name))])
+    return effects
+
+
+async def _of_scale_in(live: Object, replicas: int, around: Surroundings, pipeline: str | None) -> list[Effect]:
+    before = dig(live, "spec.replicas", 1)
+    detail = f"{before - replicas} of its {before} replicas"
+    effects = [replace(_interruption(live), detail=detail)] if live["kind"] in (VMI_SETS.kind, VM_POOLS.kind) else []
+    if not scale_in_destroys_disks(live):
+        return effects
+    if live["kind"] == STATEFUL_SETS.kind:
+        remedy, disks = "whenScaled: Retain keeps them", []
+    else:
+        # The controller chooses among the members at random.
+        members = (await around.store(VMS)).owned_by(uid_of(live))
+        going = [live, *await around.going_with(members)]
+        disks = [each for each in await _of_removing(going, around, pipeline) if each.type == "destroys_data"]
+        if not (disks or dig(live, "spec.virtualMachineTemplate.spec.dataVolumeTemplates")):
+            return effects
+        remedy = "scaleInStrategy.proactive.statePreservation: Offline keeps them"
+    loss = Effect(
+        "destroys_data",
+        f"{live['kind']} {target_of(live)}",
+        (uid_of(live), before, replicas),
+        consent="allow_data_loss",
+        detail=f"the disks of {detail}; {remedy}",
+        users=tuple(user for disk in disks for user in disk.users),
+    )
+    return [*effects, loss]
+
+
+async def _of_selector(replica_set: Object, around: Surroundings) -> list[Effect]:
+    """A set takes over every guest that matches and has no controller, and deletes what it then has too many of."""
+    selector = dig(replica_set, "spec.selector", {})
+    return [
+        replace(_interruption(vmi, "allow_restart"), detail="the selector matches it, so the set may delete it")
+        for vmi in (await around.store(VMIS)).under(_unowned, "unowned")
+        if selects(selector, dig(vmi, "metadata.labels", {})) and not is_terminating(vmi)
+    ]
+
+
+def _unowned(obj: Object) -> list[str]:
+    return [] if owner_uid(obj) else ["unowned"]
+
+
+def _interruption(obj: Object, consent: Consent | None = None) -> Effect:
+    """A guest goes by its VM or its set, because a plan cannot know which guest will be there."""
+    owners = dig(obj, "metadata.ownerReferences", []) if obj["kind"] == VMIS.kind else []
+    itself = {"kind": obj["kind"], "name": name_of(obj), "uid": uid_of(obj)}
+    owner = next((each for each in owners if each.get("controller")), itself)
+    return Effect(
+        "interrupts_guest", f"{owner['kind']} {namespace_of(obj)}/{owner['name']}", owner["uid"], consent=consent
+    )
+
+
+def _has_guests(obj: Object) -> bool:
+    if obj["kind"] == VMS.kind:
+        return (
+            bool(dig(obj, "status.created"))
+            or dig(obj, "spec.runStrategy") == "Always"
+            or dig(obj, "spec.running", False)
+        )
+    return obj["kind"] in (VMI_SETS.kind, VM_POOLS.kind) and bool(dig(obj, "spec.replicas", 1))
+
+
+def _is_halted(vm: Object) -> bool:
+    return bool(dig(vm, "spec.runStrategy") == "Halted" or dig(vm, "spec.running") is False)
+
+
+def _preserves_disks(pool: Object) -> bool:
+    strategy = dig(pool, "spec.scaleInStrategy", {})
+    preservation = dig(strategy, "proactive.statePreservation") or dig(strategy, "opportunistic.statePreservation")
+    return "unmanaged" in strategy or preservation in ("Offline", "Online")

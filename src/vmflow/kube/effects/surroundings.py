@@ -1,0 +1,123 @@
+"""One look at what stands around an object: what it owns, and who uses a disk."""
+
+import asyncio
+from collections.abc import Container, Sequence
+
+from vmflow.core.effects import User
+from vmflow.kube.api.cluster import Cluster
+from vmflow.kube.api.discovery import scalable
+from vmflow.kube.api.objects import (
+    CLAIMS,
+    DATA_VOLUMES,
+    PODS,
+    VM_POOLS,
+    VMI_SETS,
+    VMIS,
+    VMS,
+    Api,
+    Object,
+    annotations_of,
+    dig,
+    is_terminating,
+    name_of,
+    namespace_of,
+    owner_uid,
+    uid_of,
+)
+from vmflow.kube.api.store import Store
+from vmflow.kube.effects.mounts import claims_mounted_by
+from vmflow.kube.ownership import target_for, target_of
+
+_CLONE_REQUEST = "k8s.io/CloneRequest"
+
+OWNABLE = (VMS, DATA_VOLUMES, CLAIMS)
+"""What the garbage collector could take along, and would be missed."""
+MOUNTERS = (VMIS, VMS, VMI_SETS, VM_POOLS, PODS)
+
+
+class Surroundings:
+    def __init__(self, cluster: Cluster, namespace: str, *, fresh: bool) -> None:
+        self.cluster = cluster
+        self.namespace = namespace
+        self.unseen: set[str] = set()
+        """What the login may not read."""
+        self._fresh = fresh
+        self._stores: dict[tuple[Api, bool], Store] = {}
+
+    async def store(self, api: Api, *, everywhere: bool = False) -> Store:
+        """Empty if the kind is not served, or may not be read."""
+        if (api, everywhere) not in self._stores:
+            served = await scalable(self.cluster, api.kind, None) if api is VM_POOLS else api
+            store = self.cluster.store(served, None if everywhere else self.namespace)
+            if self._fresh:
+                store.distrust()
+            if not await store.sync_if_allowed() and store.refusal == 403:
+                self.unseen.add(f"{api.kind}s" + " in other namespaces" * everywhere)
+            self._stores[api, everywhere] = store
+        return self._stores[api, everywhere]
+
+    async def current(self, obj: Object) -> Object:
+        """The very same object as it is now."""
+        api = next((api for api in (*OWNABLE, VMI_SETS) if api.kind == obj["kind"]), None)
+        found = (await self.store(api)).get(name_of(obj)) if api else None
+        return found if found and uid_of(found) == uid_of(obj) else obj
+
+    async def going_with(self, doomed: Sequence[Object], sparing: Container[str | None] = ()) -> list[Object]:
+        """These, and all that the garbage collector would then take: whatever has no other owner left."""
+        found = {uid_of(obj): obj for obj in doomed}
+        stores = await asyncio.gather(*map(self.store, OWNABLE))
+        queue = list(found)
+        for uid in queue:
+            for obj in (obj for store in stores for obj in store.under(_owner_uids, uid or "")):
+                # Another owner may be long gone, so only a controller that stays is trusted to hold on to it.
+                is_held = owner_uid(obj) is not None and owner_uid(obj) not in found
+                if uid_of(obj) not in found and uid_of(obj) not in sparing and not is_held and not is_terminating(obj):
+                    found[uid_of(obj)] = obj
+                    queue.append(uid_of(obj))
+        return list(found.values())
+
+    async def users_of(self, disk: str, going: Container[str | None]) -> list[User]:
+        """`going` are the UIDs of what the same write removes. Neither they nor their guests and pods count."""
+        stores = await asyncio.gather(*map(self.store, (*MOUNTERS, DATA_VOLUMES, CLAIMS)))
+        mounters = [obj for store in stores[: len(MOUNTERS)] for obj in store.under(claims_mounted_by, disk)]
+        guests = {uid_of(obj) for obj in mounters if obj["kind"] == VMIS.kind}
+        users = [
+            _user(obj)
+            for obj in mounters
+            # A guest's own pod says no more than the guest.
+            if uid_of(obj) not in going and owner_uid(obj) not in going and owner_uid(obj) not in guests
+        ]
+        clones = [
+            clone
+            for store in (*stores[len(MOUNTERS) :], await self.store(DATA_VOLUMES, everywhere=True))
+            for clone in store.under(_being_cloned_from, f"{self.namespace}/{disk}")
+            if uid_of(clone) not in going
+        ]
+        return users + [User(f"the unfinished clone {target_of(each)}", target_of(each), "active") for each in clones]
+
+
+def _owner_uids(obj: Object) -> list[str]:
+    return [owner["uid"] for owner in dig(obj, "metadata.ownerReferences", [])]
+
+
+def _user(obj: Object) -> User:
+    owners = (owner for owner in dig(obj, "metadata.ownerReferences", []) if owner.get("controller"))
+    owner = next(owners, {"kind": obj["kind"], "name": name_of(obj)})
+    target = target_for(owner["kind"], namespace_of(obj), owner["name"])
+    noun = {VMIS.kind: "guest", PODS.kind: "pod"}.get(obj["kind"])
+    description = f"the {noun or obj['kind']} {name_of(obj)}"
+    return User(description, target, "leaving" if is_terminating(obj) else "active" if noun else "dormant")
+
+
+def _being_cloned_from(disk: Object) -> list[str]:
+    """The claim that an unfinished clone reads, as `namespace/name`."""
+    if is_terminating(disk):
+        return []
+    if disk["kind"] == DATA_VOLUMES.kind:
+        source = dig(disk, "spec.source.pvc") if dig(disk, "status.phase") != "Succeeded" else None
+        return [f"{source.get('namespace') or namespace_of(disk)}/{source.get('name')}"] if source else []
+    notes, source = annotations_of(disk), dig(disk, "spec.dataSource", {})
+    if source.get("kind") == CLAIMS.kind and dig(disk, "status.phase") != "Bound":
+        return [f"{namespace_of(disk)}/{source['name']}"]
+    is_done = notes.get("k8s.io/CloneOf") == "true" or notes.get("cdi.kubevirt.io/clonePhase") == "Succeeded"
+    return [notes[_CLONE_REQUEST]] if _CLONE_REQUEST in notes and not is_done else []

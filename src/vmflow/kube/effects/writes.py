@@ -1,0 +1,40 @@
+"""The writes that a kind can ask for, as values: a plan lists them, and the gate sees each before it is sent."""
+
+from dataclasses import dataclass
+
+from vmflow.kube.api.objects import Object
+
+
+@dataclass(frozen=True)
+class Create:
+    manifest: Object
+
+
+@dataclass(frozen=True)
+class Update:
+    live: Object
+    target: Object
+
+
+@dataclass(frozen=True)
+class Delete:
+    live: Object
+    orphans: bool = False
+    """What it owns is left behind."""
+    is_empty: bool = False
+    """A disk that never held data. The server then refuses the deletion if the object has changed since."""
+    replacement: Object | None = None
+    """The manifest of the disk that is to take its place."""
+    on_behalf_of: str | None = None
+    """The UID of the VM whose template this disk is made from. That VM is neither another manager nor another user."""
+    sparing: frozenset[str | None] = frozenset()
+    """In a plan: the UIDs of what it owns now, and will have been released from first."""
+
+
+@dataclass(frozen=True)
+class PowerCall:
+    vm: Object
+    action: str
+
+
+Write = Create | Update | Delete | PowerCall

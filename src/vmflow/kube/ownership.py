@@ -1,0 +1,99 @@
+"""Whose a Kubernetes object is: our mark, and the traces of other managers. No I/O."""
+
+import hashlib
+import json
+import re
+from collections.abc import Container
+
+from vmflow.core.gate import Ownership
+from vmflow.core.marks import OWNER, PIPELINE
+from vmflow.core.target import Target
+from vmflow.kube.api.objects import CLAIMS, DATA_VOLUMES, Object, annotations_of, dig, name_of, namespace_of
+
+_VERSION = 1
+_LABEL_VALUE = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
+_TRACKING_MARKS = {
+    "meta.helm.sh/release-name": "the Helm release",
+    "helm.toolkit.fluxcd.io/name": "the Flux HelmRelease",
+    "kustomize.toolkit.fluxcd.io/name": "the Flux Kustomization",
+    "argocd.argoproj.io/tracking-id": "the Argo CD application",
+    "argocd.argoproj.io/instance": "the Argo CD application",
+}
+
+
+def target_for(kind: str, namespace: str, name: str) -> Target:
+    """A claim and its DataVolume are one disk."""
+    return Target("disk" if kind in (CLAIMS.kind, DATA_VOLUMES.kind) else kind.lower(), namespace, name)
+
+
+def target_of(obj: Object) -> Target:
+    return target_for(obj["kind"], namespace_of(obj), name_of(obj))
+
+
+def ownership_of(obj: Object, pipeline: str | None, beneath: Container[str | None] = ()) -> Ownership:
+    """As `pipeline` sees it. An owner whose UID is in `beneath` is no other manager: it goes with the same write."""
+    mark = _mark_of(obj)
+    if mark and mark.get("version") != _VERSION:
+        return Ownership(manager="a newer vmflow")
+    if mark and mark.get("pipeline") != pipeline:
+        return Ownership(manager=f"the pipeline {mark.get('pipeline')}")
+    known = mark.get("over", []) if mark else []
+    manager = next((each for each in _managers(obj, beneath) if each not in known), None)
+    return Ownership(is_ours=bool(mark) and manager is None, manager=manager)
+
+
+def owner_mark(obj: Object, pipeline: str) -> Object:
+    """The metadata that makes the object the pipeline's own, in spite of the managers that it has now."""
+    mark: Object = {"version": _VERSION, "pipeline": pipeline, "object": _identity(obj)}
+    if managers := _managers(obj):
+        mark["over"] = managers
+    return {"metadata": {"labels": {PIPELINE: _label(pipeline)}, "annotations": {OWNER: json.dumps(mark)}}}
+
+
+def mark_on(obj: Object) -> Object | None:
+    """The metadata of the mark that the object bears, for its replacement to bear too."""
+    if not _mark_of(obj):
+        return None
+    labels = {key: value for key, value in dig(obj, "metadata.labels", {}).items() if key == PIPELINE}
+    return {"metadata": {"labels": labels, "annotations": {OWNER: annotations_of(obj)[OWNER]}}}
+
+
+def without_mark(obj: Object) -> Object:
+    metadata = dict(obj["metadata"])
+    for section, key in (("labels", PIPELINE), ("annotations", OWNER)):
+        if key in (metadata.get(section) or {}):
+            rest = {name: value for name, value in metadata.pop(section).items() if name != key}
+            metadata |= {section: rest} if rest else {}
+    return {**obj, "metadata": metadata}
+
+
+def _mark_of(obj: Object) -> Object | None:
+    """None also for a copy, which was written for another object."""
+    try:
+        mark = json.loads(annotations_of(obj).get(OWNER, "null"))
+    except ValueError:
+        return None
+    is_copy = dig(mark, "version") == _VERSION and mark.get("object") != _identity(obj)
+    return mark if isinstance(mark, dict) and not is_copy else None
+
+
+def _identity(obj: Object) -> str:
+    target = target_of(obj)
+    return f"{target.type} {target}"
+
+
+def _managers(obj: Object, beneath: Container[str | None] = ()) -> list[str]:
+    owners = dig(obj, "metadata.ownerReferences", [])
+    found = [
+        f"the {each['kind']} {each['name']}" for each in owners if each.get("controller") and each["uid"] not in beneath
+    ]
+    marks = dig(obj, "metadata.labels", {}) | annotations_of(obj)
+    found += [f"{manager} {marks[key].partition(':')[0]}" for key, manager in _TRACKING_MARKS.items() if key in marks]
+    return found + ["Helm"] * (marks.get("app.kubernetes.io/managed-by") == "Helm")
+
+
+def _label(pipeline: str) -> str:
+    if _LABEL_VALUE.fullmatch(pipeline):
+        return pipeline
+    readable = re.sub(r"[^A-Za-z0-9]+", "-", pipeline)[:50]
+    return f"{readable}-{hashlib.sha256(pipeline.encode(errors='replace')).hexdigest()[:10]}".lstrip("-")

@@ -1,0 +1,99 @@
+"""Nothing goes until its replacement can be made, and nothing is stopped for a step that cannot run."""
+
+import pytest
+from support.disk_world import blank, template, vm
+from support.runs import plan_document
+from support.standins import VMS
+
+URL = "https://images.example/a.img"
+
+
+def replaced(name, source, **options):
+    return {"kubevirt_dv": {"name": name, "size": "1Gi", "cdi_source": source, **options}}
+
+
+async def test_a_disk_is_kept_while_anything_that_its_replacement_needs_is_missing(world, kube):
+    sources = {
+        "snapshot": {"snapshot": {"name": "typo"}},
+        "data-source": {"data_source": {"name": "typo"}},
+        "claim": {"pvc": {"name": "typo"}},
+        "secret": {"http": {"url": URL, "secretRef": "typo"}},
+        "headers": {"http": {"url": URL, "secretExtraHeaders": ["typo"]}},
+        "certificates": {"http": {"url": URL, "certConfigMap": "typo"}},
+        "points-nowhere": {"data_source": {"name": "dangling"}},
+    }
+    dangling = {"source": {"pvc": {"name": "typo", "namespace": kube.namespace}}}
+    kube.create("datasources", {"metadata": {"name": "dangling"}, "spec": dangling})
+    await world.make(**{name: blank(name) for name in sources})
+
+    result = await world.run({name: replaced(name, source) for name, source in sources.items()}, allow_data_loss=True)
+    ending = f"{kube.namespace}/typo does not exist"
+    assert [key for key, step in result.steps.items() if not (step.error or "").endswith(ending)] == []
+    assert world.writes() == []
+
+
+async def test_so_is_one_that_the_source_does_not_fit_into(world):
+    await world.make(small=blank("small"), large=blank("large", size="2Gi"))
+    step = await world.one(replaced("small", {"pvc": {"name": "large"}}), allow_data_loss=True)
+    assert (step.error.endswith("/large is larger than 1Gi"), world.writes()) == (True, [])
+
+
+async def test_so_is_the_disk_of_a_template(world, kube):
+    await world.make(db=vm("db", "root", run_strategy="Halted", data_volume_templates=[template("root")]))
+    edited = [template("root", {"pvc": {"name": "typo", "namespace": kube.namespace}})]
+    step = await world.one(vm("db", "root", data_volume_templates=edited), allow_data_loss=True)
+    assert ("its replacement could not be made" in step.error, world.writes()) == (True, [])
+
+
+async def test_a_source_that_an_earlier_step_makes_counts_as_there(world):
+    await world.make(data=blank("data"))
+    steps = {"gold": blank("gold"), "data": replaced("data", {"pvc": {"name": "gold"}})}
+    assert (await world.run(steps, allow_data_loss=True)).ok
+
+
+async def test_the_plan_says_what_an_interruption_would_make_the_new_disk_forget(world):
+    await world.make(data=blank("data", volume_mode="Block", labels={"tier": "db"}))
+    planned = await world.plan(replaced("data", {"http": {"url": URL}}), allow_data_loss=True)
+    (note,) = [note for note in planned.notes if "interruption" in note]
+    assert all(kept in note for kept in ('volume_mode "Block"', "storage_class_name", '"tier": "db"'))
+    assert not any(given in note for given in ("size", "vmflow.io"))
+
+
+@pytest.mark.parametrize(
+    ("source", "flags", "cause"),
+    [({"http": {"url": URL}}, {}, "allow_data_loss"), ({"pvc": {"name": "typo"}}, {"allow_data_loss": True}, "typo")],
+)
+async def test_no_vm_is_stopped_for_a_replacement_that_cannot_run(world, source, flags, cause):
+    await world.make(data=blank("data"), db=vm("db", "data"))
+    guest = world.guest("db")
+    steps = {
+        "stop": {"kubevirt_vm": {"name": "db", "state": "stopped"}},
+        "data": {"needs": ["stop"], **replaced("data", source)},
+        "start": {"needs": ["data"], "kubevirt_vm": {"name": "db", "state": "started"}},
+        "other": blank("other"),
+    }
+    planned = await plan_document(world.document(steps), **flags)
+    assert "it will not be begun, because data cannot run" in planned.steps["stop"].notes
+
+    result = await world.run(steps, **flags)
+    assert [result.steps[key].status for key in steps] == ["skipped", "failed", "skipped", "changed"]
+    assert (cause in result.steps["data"].error, result.steps["data"].effects) == (True, [])
+    assert (world.guest("db"), world.writes()) == (guest, [("create", "datavolumes")])
+
+
+async def test_with_consent_a_vm_is_stopped_for_its_disk_and_started_again(world, kube):
+    await world.make(gold=blank("gold"), data=blank("data"), db=vm("db", "data"))
+    before = world.claims()
+    steps = {
+        "stop": {"kubevirt_vm": {"name": "db", "state": "stopped"}},
+        "data": {"needs": ["stop"], **replaced("data", {"pvc": {"name": "gold"}})},
+        "start": {"needs": ["data"], "kubevirt_vm": {"name": "db", "state": "started"}},
+    }
+    assert (await world.run(steps, allow_data_loss=True)).ok
+    assert (world.claims()["data"] != before["data"], kube.get(VMS, "db")["status"]["ready"]) == (True, True)
+
+
+async def test_a_failed_step_does_not_say_that_data_was_lost(world):
+    await world.make(db=vm("db", "root", run_strategy="Halted", data_volume_templates=[template("root")]))
+    step = await world.one(vm("db", "root", data_volume_templates=[template("root", {"http": {"url": URL}})]))
+    assert (step.status, step.notes, step.effects) == ("failed", [], [])

@@ -1,0 +1,111 @@
+"""A disk is not deleted from under anything that uses it."""
+
+import pytest
+from support.disk_world import blank, template, vm
+from support.power import add_pool
+from support.standins import SETS, VMIS, VMS, data_volume, guest, in_phase, machine, replica_set
+
+from vmflow.document.load import load_pipeline
+from vmflow.engine.run import Run
+from vmflow.engine.runner import Guard
+
+MOUNT = {"persistentVolumeClaim": {"claimName": "image"}}
+ABSENT = {"kubevirt_dv": {"name": "image", "state": "absent"}}
+
+
+def add_pod(kube):
+    spec = {"containers": [{"name": "main", "image": "backup"}], "volumes": [{"name": "disk", **MOUNT}]}
+    kube.create("pods", {"metadata": {"name": "backup"}, "spec": spec})
+
+
+def add_scheduling_guest(kube):
+    kube.tune(unschedulable=True)
+    kube.create(VMIS, {"metadata": {"name": "late"}, "spec": guest(MOUNT)})
+    kube.wait_until(VMIS, "late", in_phase("Scheduling"))
+
+
+def add_empty_pool(kube):
+    add_pool(kube, "farm", 0)
+    template = {"spec": {"template": {"spec": guest({"ephemeral": MOUNT})}}}
+    kube.patch("virtualmachinepools", "farm", {"spec": {"virtualMachineTemplate": template}})
+
+
+def add_clone(kube, namespace=None):
+    kube.tune(hold_import=True)
+    kube.create(
+        "datavolumes", data_volume("copy", {"pvc": {"name": "image", "namespace": namespace or kube.namespace}})
+    )
+
+
+USERS = {
+    "the pod backup": add_pod,
+    "the guest late": add_scheduling_guest,
+    "the VirtualMachine db": lambda kube: kube.create(VMS, machine("Halted", guest(MOUNT))),
+    "the VirtualMachineInstanceReplicaSet web": lambda kube: kube.create(SETS, replica_set(0, guest(MOUNT))),
+    "the VirtualMachinePool farm": add_empty_pool,
+    "the unfinished clone": add_clone,
+}
+
+
+@pytest.mark.parametrize("user", USERS)
+async def test_it_stays_and_its_user_is_named(world, kube, user):
+    await world.make(image=blank("image"))
+    USERS[user](kube)
+    assert any(f"is in use by {user}" in note for note in (await world.plan(ABSENT)).notes)
+    assert f"is in use by {user}" in (await world.one({"kubevirt_dv": {**ABSENT["kubevirt_dv"], "wait": False}})).error
+    assert f"is in use by {user}" in (await world.one(blank("image"), destroy=True, allow_data_loss=True)).error
+    assert world.writes() == []
+
+
+async def test_a_clone_in_another_namespace_counts(world, kube, new_kube):
+    await world.make(image=blank("image"))
+    add_clone(afar := new_kube(), kube.namespace)
+    assert f"the unfinished clone {afar.namespace}/copy" in (await world.one(ABSENT)).error
+
+
+async def test_somebody_else_s_stopped_vm_holds_up_a_replacement_too(world, kube):
+    await world.make(gold=blank("gold"), image=blank("image"))
+    kube.create(VMS, machine("Halted", guest(MOUNT)))
+    step = await world.one(blank("image", cdi_source={"pvc": {"name": "gold"}}), allow_data_loss=True)
+    assert ("in use by the VirtualMachine db" in step.error, world.writes()) == (True, [])
+
+
+async def test_a_vm_is_not_deleted_with_a_disk_that_another_mounts(world, kube):
+    file = vm("first", "image", data_volume_templates=[template("image")])
+    await world.make(first=file)
+    kube.create(VMS, machine("Halted", guest(MOUNT)))
+    step = await world.one(file, destroy=True, allow_data_loss=True)
+    assert ("in use by the VirtualMachine db" in step.error, world.writes()) == (True, [])
+
+
+async def test_what_the_same_run_removes_first_does_not_count(world):
+    steps = {"image": blank("image"), "db": vm("db", "image")}
+    await world.make(**steps)
+    async with Run(load_pipeline(world.document(steps)), destroy=True, allow_data_loss=True) as run:
+        assert (await run.plan()).steps["image"].notes == []
+        assert (await run.apply()).ok
+    assert world.claims() == {}
+
+
+async def test_a_user_that_turns_up_after_the_plan_is_seen_before_the_write(world, kube):
+    class Latecomer(Guard):
+        async def admit(self):
+            add_pod(kube)
+
+    await world.make(image=blank("image"))
+    async with Run(load_pipeline(world.document({"it": ABSENT}))) as run:
+        assert "the pod backup" in (await run.apply(guard=Latecomer())).steps["it"].error
+    assert world.writes() == []
+
+
+async def test_a_login_that_may_not_look_is_told_so_and_can_still_delete(world, kube):
+    await world.make(image=blank("image"))
+    disks = {
+        "apiGroups": ["", "cdi.kubevirt.io"],
+        "resources": ["persistentvolumeclaims", "datavolumes"],
+        "verbs": ["*"],
+    }
+    login = kube.service_account_kubeconfig([disks])
+    (note,) = (await world.plan(ABSENT, login=login)).notes
+    assert note.startswith("not checked, because this login may not read them: DataVolumes in other namespaces, Pods, ")
+    assert ((await world.one(ABSENT, login=login)).error, world.claims()) == (None, {})

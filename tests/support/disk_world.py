@@ -1,0 +1,78 @@
+"""Filled disks and the things that use them, for the tests of what may and may not be destroyed."""
+
+from support.runs import apply_document, only_step, plan_document
+from support.standins import CLAIMS, VMIS, VMS, in_phase
+from vmflow.document.load import load_pipeline
+from vmflow.engine.run import Run
+
+BLANK = {"size": "1Gi", "cdi_source": {"blank": True}}
+
+
+def blank(name, **options):
+    return {"kubevirt_dv": {"name": name, **BLANK, **options}}
+
+
+def mount(entry, disk):
+    return {"name": entry, "volume": {"dataVolume": {"name": disk}}}
+
+
+def template(name, source=None):
+    storage = {"resources": {"requests": {"storage": "1Gi"}}}
+    return {"metadata": {"name": name}, "spec": {"source": source or {"blank": {}}, "storage": storage}}
+
+
+def vm(name, *disks, **options):
+    """The first of its disks is the entry `root`."""
+    mounts = [mount(f"data{number}" if number else "root", disk) for number, disk in enumerate(disks)]
+    return {"kubevirt_vm": {"name": name, "memory": "64Mi", "disks": mounts, **options}}
+
+
+class World:
+    """Runs pipelines in one namespace, with the engine alone. An obstacle fails a step at once."""
+
+    def __init__(self, kube):
+        self.kube = kube
+
+    def document(self, steps, name="shop", login=None):
+        connections = {"connections": {"kubernetes": {"kubeconfig": str(login)}}} if login else {}
+        defaults = {"namespace": self.kube.namespace, "fail_after": 0.01}
+        return {"name": name, "defaults": defaults, **connections, "steps": steps}
+
+    async def make(self, name="shop", **steps):
+        document = self.document(steps, name)
+        del document["defaults"]["fail_after"]
+        result = await apply_document(document)
+        assert result.ok, result.steps
+        self.kube.forget_requests()
+        return result
+
+    async def run(self, steps, name="shop", login=None, clean_up=False, **flags):
+        async with Run(load_pipeline(self.document(steps, name, login)), **flags) as run:
+            return await run.apply(clean_up_on_failure=clean_up)
+
+    async def one(self, step, name="shop", login=None, **flags):
+        return only_step(await self.run({"it": step}, name, login, **flags))
+
+    async def plan(self, step, name="shop", login=None, **flags):
+        return only_step(await plan_document(self.document({"it": step}, name, login), **flags))
+
+    def claims(self):
+        """The UID of each claim that is here to stay."""
+        staying = (each["metadata"] for each in self.kube.list(CLAIMS) if "deletionTimestamp" not in each["metadata"])
+        return {each["name"]: each["uid"] for each in staying}
+
+    def writes(self):
+        return [(each.verb, each.resource) for each in self.kube.writes() if not each.dry_run]
+
+    def mounted_by(self, name):
+        volumes = self.kube.get(VMS, name)["spec"]["template"]["spec"]["volumes"]
+        return [
+            (each.get("dataVolume") or {}).get("name") or each["persistentVolumeClaim"]["claimName"] for each in volumes
+        ]
+
+    def guest(self, name):
+        return self.kube.wait_until(VMIS, name, in_phase("Running"))["metadata"]["uid"]
+
+
+def effects(step):
+    return {(each.type, each.target.rpartition("/")[2]) for each in step.effects}
