@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from unittest import mock
 
 import httpx
@@ -122,3 +123,8 @@ def environment():
         "net": {"decort_vins": {"name": "net", **group, "ipcidr": "10.7.0.0/24", "ext_net_id": 3}},
         "group": {"decort_rg": {"name": "shop", **account}},
     }
+
+
+def description(vm):
+    """What the simulator holds, less the owner's mark."""
+    return re.sub(r" ?\[vmflow-owner [^]]*\]", "", vm.desc)

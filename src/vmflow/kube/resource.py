@@ -194,7 +194,7 @@ class KubeResource(Resource[SpecT, Cluster]):
         self.begin_clean_up(await self._effects([write], fresh=True))
         await self.gate.admit(lambda fresh: self._effects([write], fresh=fresh), lambda: self.waiter)
         await self.release_older_belongings()
-        await self.delete(api, write, **({} if target_of(live).type == "disk" else {"propagationPolicy": "Foreground"}))
+        await self.delete(api, write)
         return True
 
     async def older_belongings(self) -> frozenset[str | None]:

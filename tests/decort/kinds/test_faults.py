@@ -3,7 +3,7 @@
 import itertools
 
 import pytest
-from support.decort import EXTNET, IN_DEMO, NEW, RULE, VINS, WEB, Killed, Lab, environment
+from support.decort import EXTNET, IN_DEMO, NEW, RULE, VINS, WEB, Killed, Lab, description, environment
 
 CREATIONS = {
     "decort_kvmvm": ("kvmx86/create", "computes", NEW),
@@ -85,7 +85,7 @@ def shrink(lab):
 
 def assert_complete(lab):
     vm = lab.state.compute("web")
-    assert (vm.status, vm.tech_status, vm.cpu, vm.desc) == ("ENABLED", "STARTED", 2, "ours")
+    assert (vm.status, vm.tech_status, vm.cpu, description(vm)) == ("ENABLED", "STARTED", 2, "ours")
     assert (len(vm.interfaces), len(lab.state.disks_of(vm)), len(lab.state.vinses[20].forwards)) == (2, 2, 1)
     assert (vm.tags, vm.affinity_rules) == ({"role": "web"}, [RULE])
 
@@ -130,7 +130,7 @@ async def test_a_restore_killed_after_each_write_is_finished_by_the_next(lab):
         if not await killed_after(lab, nth, {"it": {"decort_kvmvm": NEW}}):
             break
         await lab.converge(NEW)
-        assert (vm.status, vm.tech_status, vm.desc) == ("ENABLED", "STARTED", "ours")
+        assert (vm.status, vm.tech_status, description(vm)) == ("ENABLED", "STARTED", "ours")
     assert nth > 3
 
 

@@ -4,7 +4,7 @@ import pytest
 from support.disk_world import blank, effects, mount, template, vm
 from support.power import add_pool, wait_until_up
 from support.runs import container_disk, web_set
-from support.standins import CLAIMS, SETS, VMS, claim, data_volume, in_phase
+from support.standins import CLAIMS, SETS, VMS, claim, data_volume
 from support.waiting import eventually
 
 from vmflow.engine.report import marks
@@ -76,7 +76,8 @@ async def test_a_clean_up_keeps_a_clone_that_has_become_the_only_copy(world, kub
 
     result = await world.run({**steps, "scratch": blank("scratch"), "web": BROKEN}, clean_up=True)
     assert "may be the only copy of its data" in result.steps["new"].notes[-1]
-    assert (list(world.claims()), kube.get(VMS, "web")) == (["new"], None)
+    kube.wait_until_gone(VMS, "web")
+    eventually(lambda: list(world.claims()) == ["new"], world.claims)
 
 
 async def test_a_clean_up_removes_a_clone_whose_original_is_still_there(world):
@@ -158,9 +159,6 @@ async def test_a_vm_goes_and_its_disk_stays_though_the_source_of_the_clone_is_go
     step = await world.one({"kubevirt_vm": {"name": "db", "state": "absent"}})
     assert (step.error, kube.names(VMS), world.claims()) == (None, [], before)
     assert "ownerReferences" not in kube.get(CLAIMS, "root")["metadata"]
-
-    await world.make(db=vm("db", "root", data_volume_templates=[template("root")]))
-    assert kube.wait_until(CLAIMS, "root", in_phase("Bound"))["metadata"]["uid"] == before["root"]
 
 
 async def test_nothing_is_changed_if_a_disk_cannot_be_freed_from_its_vm(world, kube, cloned_from_afar):

@@ -82,7 +82,7 @@ class Surroundings:
         mounters = [obj for store in stores[: len(MOUNTERS)] for obj in store.under(claims_mounted_by, disk)]
         guests = {uid_of(obj) for obj in mounters if obj["kind"] == VMIS.kind}
         users = [
-            _user(obj)
+            self._user(obj)
             for obj in mounters
             # A guest's own pod says no more than the guest.
             if uid_of(obj) not in going and owner_uid(obj) not in going and owner_uid(obj) not in guests
@@ -95,18 +95,26 @@ class Surroundings:
         ]
         return users + [User(f"the unfinished clone {target_of(each)}", target_of(each), "active") for each in clones]
 
+    def _user(self, obj: Object) -> User:
+        owners = (owner for owner in dig(obj, "metadata.ownerReferences", []) if owner.get("controller"))
+        owner = next(owners, {"kind": obj["kind"], "name": name_of(obj), "uid": uid_of(obj)})
+        noun = {VMIS.kind: "guest", PODS.kind: "pod"}.get(obj["kind"])
+        is_leaving = is_terminating(obj) or self._has_gone(owner)
+        return User(
+            f"the {noun or obj['kind']} {name_of(obj)}",
+            target_for(owner["kind"], namespace_of(obj), owner["name"]),
+            "leaving" if is_leaving else "active" if noun else "dormant",
+        )
+
+    def _has_gone(self, owner: Object) -> bool:
+        """Then the garbage collector is about to take what it owned."""
+        store = next((self._stores[api, False] for api in MOUNTERS if api.kind == owner["kind"]), None)
+        found = store.get(owner["name"]) if store else None
+        return bool(store and not store.refusal) and (uid_of(found) != owner["uid"] or is_terminating(found))
+
 
 def _owner_uids(obj: Object) -> list[str]:
     return [owner["uid"] for owner in dig(obj, "metadata.ownerReferences", [])]
-
-
-def _user(obj: Object) -> User:
-    owners = (owner for owner in dig(obj, "metadata.ownerReferences", []) if owner.get("controller"))
-    owner = next(owners, {"kind": obj["kind"], "name": name_of(obj)})
-    target = target_for(owner["kind"], namespace_of(obj), owner["name"])
-    noun = {VMIS.kind: "guest", PODS.kind: "pod"}.get(obj["kind"])
-    description = f"the {noun or obj['kind']} {name_of(obj)}"
-    return User(description, target, "leaving" if is_terminating(obj) else "active" if noun else "dormant")
 
 
 def _being_cloned_from(disk: Object) -> list[str]:

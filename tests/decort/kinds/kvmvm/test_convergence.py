@@ -4,7 +4,7 @@ import asyncio
 
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from support.decort import GUESSES, NEW, RULE, Lab
+from support.decort import GUESSES, NEW, RULE, Lab, description
 
 from vmflow.sandbox.decort import VERSIONS
 
@@ -98,7 +98,7 @@ def facts(lab, vm):
         "tags": dict(vm.tags),
         "affinity_label": vm.affinity_label,
         "aff_rule": {str(sorted(rule.items())) for rule in vm.affinity_rules},
-        "annotation": vm.desc.strip(),
+        "annotation": description(vm).strip(),
     }
 
 

@@ -1,7 +1,7 @@
 """Creating and changing a VM."""
 
 import pytest
-from support.decort import EXTNET, IN_DEMO, NEW, RULE, VINS, WEB, Lab
+from support.decort import EXTNET, IN_DEMO, NEW, RULE, VINS, WEB, Lab, description
 
 from vmflow.core.marks import OFFICE_HOURS_MARK
 from vmflow.decort.kinds.kvmvm.resource import Kvmvm
@@ -39,7 +39,7 @@ async def test_create_rerun_change_and_destroy(version, guesses):
     vm = lab.state.compute("web")
     assert created.changes == planned.changes
     assert lab.first_writes[0] == "kvmx86/create" and lab.first_writes[-2:] == ["compute/start", "compute/update"]
-    assert (vm.desc, vm.affinity_label, vm.affinity_rules) == ("front end", "web", [RULE])
+    assert (description(vm), vm.affinity_label, vm.affinity_rules) == ("front end", "web", [RULE])
     assert forwards(lab) == [(53, "192.168.5.40", 53), (2222, "192.168.5.40", 22)]
     outputs = dict(created.outputs)
     assert outputs.keys() == Kvmvm.output_names
@@ -66,7 +66,7 @@ async def test_create_rerun_change_and_destroy(version, guesses):
         "aaff_rule": [RULE],
     }
     await lab.converge(spec, allow_restart=True)
-    assert (vm.cpu, vm.ram, vm.tech_status, vm.desc.strip()) == (1, 4096, "STARTED", "")
+    assert (vm.cpu, vm.ram, vm.tech_status, description(vm).strip()) == (1, 4096, "STARTED", "")
     assert [interface.ip for interface in vm.interfaces] == ["192.168.5.41"]
     assert [(disk.type, disk.size) for disk in lab.state.disks_of(vm)] == [("B", 30), ("D", 10)]
     assert (other.compute_id, forwards(lab)) == (vm.id, [(2222, "192.168.5.41", 22)])
@@ -96,7 +96,7 @@ async def test_a_resize_that_needs_a_stop_needs_consent(lab, image_id, cpu, powe
     assert "allow_restart" in (await lab.vm(spec)).error
     assert lab.writes == []
     await lab.converge({**spec, "allow_restart": True})
-    assert (vm.cpu, vm.tech_status, vm.desc) == (cpu, power, "ours")
+    assert (vm.cpu, vm.tech_status, description(vm)) == (cpu, power, "ours")
 
 
 @pytest.mark.parametrize(
@@ -118,7 +118,7 @@ async def test_a_refused_change_does_not_leave_the_vm_down(lab):
     lab.state.groups[31].limits["CU_C"] = 4
     result = await lab.vm({**WEB, "cpu": 8, "allow_restart": True})
     assert "compute/resize answered" in result.error
-    assert (vm.cpu, vm.tech_status, vm.desc) == (2, "STARTED", "ours")
+    assert (vm.cpu, vm.tech_status, description(vm)) == (2, "STARTED", "ours")
 
 
 async def test_a_detach_that_takes_a_stopped_vm_needs_consent():

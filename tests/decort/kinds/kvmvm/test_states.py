@@ -1,7 +1,7 @@
 """Every cell of the table of states, and the states around it."""
 
 import pytest
-from support.decort import NEW, VINS, WEB, Lab
+from support.decort import NEW, VINS, WEB, Lab, description
 
 BEFORE = {
     "missing": None,
@@ -51,7 +51,7 @@ async def test_cell(lab, guesses, state, before, after):
         assert (vm.status, vm.tech_status, vm.tags) == ("ENABLED", after, {"role": "web"})
         assert (result.status, result.outputs["tech_status"]) == ("changed", after)
         assert (vm is old) == (before not in ("missing", "destroyed"))
-        assert "[vmflow" not in vm.desc
+        assert "[vmflow" not in description(vm)
         if state == "restarted":
             assert vm.boots == boots + 1
         if (state, before) == ("paused", "stopped"):
