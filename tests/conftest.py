@@ -56,8 +56,7 @@ def sandbox_only_if_asked_for(request, monkeypatch):
 @pytest.fixture(autouse=True)
 def no_remembered_secrets(monkeypatch):
     """A process masks every secret that it has seen, so one test's "token" would be masked in another's messages."""
-    monkeypatch.setattr(secrets, "_known", set())
-    monkeypatch.setattr(secrets, "_longest_first", [])
+    monkeypatch.setattr(secrets, "_known", secrets._Secrets())
 
 
 @pytest.fixture(autouse=True)

@@ -16,6 +16,7 @@ VmflowError
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
+from vmflow.core.escapes import printable
 from vmflow.core.secrets import scrub
 
 if TYPE_CHECKING:
@@ -36,12 +37,13 @@ class Problem:
 
     def __str__(self) -> str:
         option = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in self.path).lstrip(".")
-        return ": ".join(filter(None, (self.location, option, self.message)))
+        # One problem is one line, whatever a key holds.
+        return shown(": ".join(filter(None, (self.location, option, self.message)))).replace("\n", "\\n")
 
 
 class VmflowError(Exception):
     def __init__(self, message: str) -> None:
-        super().__init__(scrub(message))
+        super().__init__(shown(message))
 
 
 class InvalidInput(VmflowError):
@@ -83,7 +85,7 @@ class NotDelivered(TransientError):
 class NotReady(VmflowError):
     def __init__(self, message: str, reason: str | None = None) -> None:
         super().__init__(message)
-        self.reason = scrub(reason or message)
+        self.reason = shown(reason or message)
         """The cause alone, without the object's name and the time that was spent."""
 
 
@@ -107,4 +109,9 @@ class RunFailed(VmflowError):
 
 def describe(error: BaseException) -> str:
     """One line for a report. A foreign exception is a bug of ours, so its type is named."""
-    return str(error) if isinstance(error, VmflowError) else scrub(f"unexpected {type(error).__name__}: {error}")
+    return str(error) if isinstance(error, VmflowError) else shown(f"unexpected {type(error).__name__}: {error}")
+
+
+def shown(message: str) -> str:
+    """Without secrets, and without characters that a terminal would act on."""
+    return printable(scrub(message))

@@ -6,8 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, field_validator
 
-from vmflow.core.errors import describe
-from vmflow.core.secrets import scrub
+from vmflow.core.errors import describe, shown
 
 Outcome = Literal["ok", "warning", "failed", "skipped"]
 
@@ -19,10 +18,10 @@ class Finding(BaseModel):
     remedy: str | None = None
     """What to do. Every failure and every warning has one."""
 
-    @field_validator("detail")
+    @field_validator("check", "detail", "remedy")
     @classmethod
-    def _without_secrets(cls, detail: str) -> str:
-        return scrub(detail)
+    def _safe_to_show(cls, text: str | None) -> str | None:
+        return text and shown(text)
 
 
 class Check:

@@ -26,7 +26,7 @@ class Change(BaseModel):
 
 def change(field: str, before: Any, after: Any) -> Change:
     """A `Change` that is safe to show."""
-    return Change.model_validate({"field": field, "from": scrub_tree(before), "to": scrub_tree(after)})
+    return Change.model_validate({"field": scrub_tree(field), "from": scrub_tree(before), "to": scrub_tree(after)})
 
 
 class ShownEffect(BaseModel):

@@ -1,50 +1,128 @@
 """Keeping secrets out of everything that a person or a server gets to read."""
 
+import base64
+import functools
 import json
 import logging
 import re
+from collections.abc import Iterable, Iterator
+from os.path import commonprefix
 from typing import Any
+
+from vmflow.core.escapes import plainest, readings
 
 HIDDEN = "(hidden)"
 
 # Masking a value as short as "1" would shred names and addresses, and would hide nothing.
 _SHORTEST_SECRET = 4
-_SHORTEST_SECRET_LINE = 16
-_URL_QUERY = re.compile(
-    r"(\b[a-z][a-z0-9+-]{0,15}://[^\s?\"'<>]*\?)[^\s\"'<>]*(?:[^\s\"'<>.,:;)]|(?<=\(hidden)\))", re.IGNORECASE
-)
-_URL_LOGIN = re.compile(r"(://)[^\s/@\"']+:[^\s/@\"']+@")
+_SHORTEST_PART = 16
+_SHORTEST_MARKED_PART = 6
+_SHORTEST_QUERY = 13
 
-_known: set[str] = set()
-_longest_first: list[str] = []
+# A cut may fall inside an escape.
+_BROKEN_ESCAPE = r"(?:[%&\\\x80-\xff\ud800-\udbff]\S{0,12}?)?"
+_ELLIPSIS = re.compile(r"\.\.\.|…")
+_MARKED_CUT = re.compile(rf"{_BROKEN_ESCAPE}(?:{_ELLIPSIS.pattern})|(?<=\.)\.\.")
+_POSSIBLE_CUT = re.compile(rf"""{_BROKEN_ESCAPE}(?:$|[\s"'`(\[<])|(?<=[\s"'])""")
+
+_URL_IN_TEXT = re.compile(r"""://(?:(?!"[,:}\]]|</)\S)+""")
+_URL_ALONE = re.compile(r"[a-zA-Z][a-zA-Z0-9+-]{0,15}(://.*)")
+# A password may hold any character, so a login ends at the last @. Only a colon that no port follows tells it from
+# an @ in the path, and an image's digest is no host.
+_LOGIN = re.compile(r"(?:[^\s/:\[]*+:(?!\d*+(?:[/?\s]|$)).*|[^\s/]+)(?=@(?!sha\d+:))")
+_AFTER_URL = ".,:;)]}>'\"`\\"
+
+Span = tuple[int, int]
+
+
+class _Secrets:
+    def __init__(self) -> None:
+        self.added: set[str] = set()
+        # By their first characters, so that a search takes no longer for the thousands of a wide run.
+        self._forms: dict[str, set[str]] = {}
+
+    def add(self, secret: str) -> None:
+        if len(secret) < _SHORTEST_SECRET or secret in self.added:
+            return
+        lines = {line for line in map(str.strip, secret.splitlines()) if len(line) >= _SHORTEST_PART}
+        forms = {secret, json.dumps(secret)[1:-1], *lines, *_in_base64(secret)}
+        forms |= {plainest(spelling).strip() for spelling in {secret, *lines}}
+        for form in forms:
+            if len(form) >= _SHORTEST_SECRET:
+                self._forms.setdefault(form[:_SHORTEST_SECRET], set()).add(form)
+        self.added.add(secret)
+
+    def find(self, text: str, *, cut: bool) -> Iterator[Span]:
+        """With `cut`, also what is left of a secret that somebody has shortened."""
+        if not self._forms:
+            return
+        for start in range(len(text)):
+            if (first := text[start : start + _SHORTEST_SECRET]) not in self._forms:
+                continue
+            for form in list(self._forms[first]):  # Another thread may add to it.
+                if text.startswith(form, start):
+                    yield start, start + len(form)
+                elif cut and text.startswith(form[:_SHORTEST_MARKED_PART], start):
+                    end = _end_of_match(text, start, form)
+                    if _MARKED_CUT.match(text, end) or (
+                        end - start >= _SHORTEST_PART and _POSSIBLE_CUT.match(text, end)
+                    ):
+                        yield start, end
+        if cut:
+            yield from self._after_ellipses(text)
+
+    def _after_ellipses(self, text: str) -> Iterator[Span]:
+        starts: dict[str, list[int]] = {}
+        for ellipsis in _ELLIPSIS.finditer(text):
+            piece = text[ellipsis.end() : ellipsis.end() + _SHORTEST_MARKED_PART]
+            if len(piece.strip()) == _SHORTEST_MARKED_PART:
+                starts.setdefault(piece, []).append(ellipsis.end())
+        for piece, places in starts.items():
+            forms = [form for alike in list(self._forms.values()) for form in list(alike) if piece in form]
+            for rest in {form[found.start() :] for form in forms for found in re.finditer(re.escape(piece), form)}:
+                yield from ((start, _end_of_match(text, start, rest)) for start in places)
+
+
+_known = _Secrets()
 
 
 def remember(secret: str | None) -> None:
-    """Have `scrub` hide this value from now on, also where a server quotes it as JSON or in part."""
-    if not secret or len(secret) < _SHORTEST_SECRET or secret in _known:
-        return
-    lines = [line.strip() for line in secret.splitlines()]
-    _known.update({secret, json.dumps(secret)[1:-1]}, (line for line in lines if len(line) >= _SHORTEST_SECRET_LINE))
-    _longest_first.clear()
+    """Have this value hidden from now on, also where it is escaped, encoded, reflowed or cut short."""
+    _known.add(secret or "")
 
 
-def scrub(text: str) -> str:
-    """The text without remembered secrets, and without the logins and query strings of its URLs."""
-    if not _longest_first:
-        _longest_first.extend(sorted(_known, key=len, reverse=True))
-    for secret in _longest_first:
-        text = text.replace(secret, HIDDEN)
-    if "://" not in text:
-        return text
-    return _URL_QUERY.sub(rf"\1{HIDDEN}", _URL_LOGIN.sub(rf"\1{HIDDEN}@", text))
+def remember_url(value: str) -> None:
+    """If the value is a URL, have its login and its query hidden also where they are quoted without the rest."""
+    if url := _URL_ALONE.match(value):
+        for start, end in _logins(value, *url.span(1)):
+            user, colon, password = value[start:end].partition(":")
+            # A short name with no password, such as git, is no token.
+            if colon or len(user) >= _SHORTEST_PART:
+                remember(value[start:end])
+                remember(password)
+    if "://" in value and len(query := value.partition("?")[2]) >= _SHORTEST_QUERY:
+        remember(query)
+
+
+def has_login_or_query(text: str) -> bool:
+    """Whether it holds a URL that would be masked, whichever secrets are known by now."""
+    return any(_spans(text, [], cut=False))
+
+
+def scrub(text: str, also: Iterable[str] = ()) -> str:
+    """A message without remembered secrets, the logins and query strings of URLs, and the values of `also`."""
+    private = _Secrets()
+    for value in also:
+        private.add(value)
+    return _masked(text, _spans(text, [_known, private], cut=True))
 
 
 def scrub_tree(value: Any) -> Any:
-    """`scrub`, for every string in a tree of mappings and lists."""
+    """Data without secrets. Nobody has cut it, so a name that only begins like a secret stays."""
     if isinstance(value, str):
-        return scrub(value)
+        return _masked_value(value, _known, len(_known.added))
     if isinstance(value, dict):
-        return {key: scrub_tree(item) for key, item in value.items()}
+        return {scrub_tree(key): scrub_tree(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [scrub_tree(item) for item in value]
     return value
@@ -59,3 +137,61 @@ def scrub_http_logs() -> None:
 def _scrub_record(record: logging.LogRecord) -> bool:
     record.msg, record.args = scrub(record.getMessage()), ()
     return True
+
+
+@functools.lru_cache(maxsize=4096)
+def _masked_value(value: str, secrets: _Secrets, _version: int) -> str:
+    """Cached until there is a new secret, since the objects of a fan-out have most of their values in common."""
+    spans = [*_spans(value, [secrets], cut=False)]
+    if url := _URL_ALONE.match(value):  # Here not even a space ends it.
+        spans += [*_logins(value, *url.span(1)), *_query(value, *url.span(1))]
+    return _masked(value, spans)
+
+
+def _in_base64(secret: str) -> Iterator[str]:
+    """By itself, and inside longer data, where it may begin at any of the three bytes of a group."""
+    data = secret.encode(errors="replace")
+    for encode in (base64.b64encode, base64.urlsafe_b64encode):
+        yield encode(data).decode()
+        for skipped in range(3):
+            groups = data[skipped : len(data) - (len(data) - skipped) % 3]
+            if len(groups) >= _SHORTEST_SECRET:
+                yield encode(groups).decode()
+
+
+def _end_of_match(text: str, start: int, form: str) -> int:
+    return start + len(commonprefix([form, text[start : start + len(form)]]))  # noqa: RUF071 (no path)
+
+
+def _spans(text: str, secrets: list[_Secrets], *, cut: bool) -> Iterator[Span]:
+    for reading, origins in readings(text):
+        found = [span for each in secrets for span in each.find(reading, cut=cut)]
+        for url in _URL_IN_TEXT.finditer(reading):
+            found += [*_logins(reading, *url.span()), *_query(reading, *url.span())]
+        yield from ((origins[start], origins[end]) for start, end in found)
+
+
+def _logins(text: str, start: int, end: int) -> Iterator[Span]:
+    """Of the URLs between the two positions, where one may follow another with only a comma."""
+    for part in text[start:end].split("://"):
+        if login := _LOGIN.match(part):
+            yield start, start + login.end()
+        start += len(part) + len("://")
+
+
+def _query(text: str, start: int, end: int) -> Iterator[Span]:
+    address, _, rest = text[start:end].partition("?")
+    query = rest.rstrip(_AFTER_URL)
+    if query not in ("", HIDDEN.rstrip(_AFTER_URL)):
+        yield start + len(address) + 1, start + len(address) + 1 + len(query)
+
+
+def _masked(text: str, spans: Iterable[Span]) -> str:
+    """All are found before any is replaced: hiding one secret could otherwise break up another that overlaps it."""
+    pieces: list[str] = []
+    position = 0
+    for start, end in sorted(spans):
+        if start > position or not pieces:
+            pieces += [text[position:start], HIDDEN]
+        position = max(position, end)
+    return "".join(pieces) + text[position:] if pieces else text

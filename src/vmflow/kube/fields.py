@@ -7,6 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from vmflow.core.secrets import scrub_tree
 from vmflow.core.spec import Options
 from vmflow.core.values import Text, any_case, as_boolean, as_text, typed
 from vmflow.kube.api.objects import Object
@@ -144,9 +145,10 @@ def _matching(pattern: str, longest: int, rule: str) -> Callable[[str], str]:
 
     def check(text: str) -> str:
         if len(text) > longest or not compiled.fullmatch(text):
+            quoted = repr(scrub_tree(text)[:80])
             if re.search(r"(?<!\$)\{\{", text):
-                raise ValueError(f"{text[:80]!r} will not do: in a pipeline, a variable is ${{{{ vars.NAME }}}}")
-            raise ValueError(f"{text[:80]!r} will not do: use {rule}, {longest} characters at most")
+                raise ValueError(f"{quoted} will not do: in a pipeline, a variable is ${{{{ vars.NAME }}}}")
+            raise ValueError(f"{quoted} will not do: use {rule}, {longest} characters at most")
         return text
 
     return check

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
-from urllib.parse import quote_plus, urlsplit
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 
@@ -37,7 +37,6 @@ def _base_url(url: str) -> str:
 
 def _remembered(secret: SecretStr) -> SecretStr:
     remember(secret.get_secret_value())
-    remember(quote_plus(secret.get_secret_value()))
     return secret
 
 

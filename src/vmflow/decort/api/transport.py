@@ -3,19 +3,17 @@
 import asyncio
 import functools
 import html
-import json
 import re
 import ssl
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote_plus
 
 import httpx
 
 from vmflow.core.errors import InvalidInput, NotDelivered, PlatformError, TransientError
 from vmflow.core.pool import Pool
-from vmflow.core.secrets import HIDDEN, scrub
+from vmflow.core.secrets import scrub
 from vmflow.core.settings import Settings
 from vmflow.decort.api.connection import DecortConnection
 
@@ -85,18 +83,10 @@ def quote(reply: httpx.Response, private: Iterable[str] = ()) -> str:
     text = reply.text
     if is_page := text.lstrip().startswith("<"):
         text = html.unescape(text)
-    for spelling in sorted({each for value in private for each in _spellings(value)}, key=len, reverse=True):
-        text = text.replace(spelling, HIDDEN)
-    # Secrets go before the text is cut or reflowed, after which they would no longer be recognised.
-    text = scrub(text)
+    # Secrets go before the text is cut or reflowed, after which a short piece of one could not be recognised.
+    text = scrub(text, also=private)
     text = " ".join((_MARKUP.sub(" ", text) if is_page else text).split())
     return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}..."
-
-
-def _spellings(value: str) -> set[str]:
-    """The ways in which a server may repeat a value that it was sent inside JSON, inside a form."""
-    escaped = json.dumps(value)[1:-1]
-    return {value, escaped, json.dumps(escaped)[1:-1], quote_plus(value), quote_plus(escaped)}
 
 
 @functools.cache

@@ -88,13 +88,17 @@ def differences(live: Object | None, target: Object, option_at: Mapping[str, str
     """Field by field, under the option's name where `option_at` has one for the path. Safe to show."""
     anonymous = {"apiVersion": None, "kind": None, "metadata": {"name": None, "namespace": None}}
     found = _differences(merged(live, anonymous, rules), merged(target, anonymous, rules), "", "", option_at)
-    return [change(shown, redacted(old, rules, key), redacted(new, rules, key)) for shown, key, old, new in found]
+    changes = []
+    for shown, keys, old, new in found:
+        secret = next((key for key in keys if key in rules.secrets), "")
+        changes.append(change(shown, redacted(old, rules, secret), redacted(new, rules, secret)))
+    return changes
 
 
 def _differences(
-    before: Any, after: Any, path: str, shown: str, option_at: Mapping[str, str], field: str = ""
-) -> Iterator[tuple[str, str, Any, Any]]:
-    """The name to show, the key that the field stands under, and its two values."""
+    before: Any, after: Any, path: str, shown: str, option_at: Mapping[str, str], keys: tuple[str, ...] = ()
+) -> Iterator[tuple[str, tuple[str, ...], Any, Any]]:
+    """The name to show, the keys that the field stands under, and its two values."""
     empty: tuple[object, ...] = (None, [], {}) if path.endswith((".labels", ".annotations")) else (None, [])
     if before == after or (before in empty and after in empty):
         return
@@ -103,9 +107,11 @@ def _differences(
     if isinstance(before or {}, dict) and isinstance(after or {}, dict) and ((before and after) or leads_to_option):
         for key in {**(after or {}), **(before or {})}:
             inner = [f"{prefix}.{key}" if prefix else key for prefix in (path, shown)]
-            yield from _differences((before or {}).get(key), (after or {}).get(key), inner[0], inner[1], option_at, key)
+            values = (before or {}).get(key), (after or {}).get(key)
+            yield from _differences(*values, inner[0], inner[1], option_at, (*keys, key))
     elif (old := by_name(before or [])) is not None and (new := by_name(after or [])) is not None and old != new:
         for name in {**new, **old}:
-            yield from _differences(old.get(name), new.get(name), f"{path}[{name}]", f"{shown}[{name}]", option_at)
+            values = old.get(name), new.get(name)
+            yield from _differences(*values, f"{path}[{name}]", f"{shown}[{name}]", option_at, keys)
     else:
-        yield shown, field, before, after
+        yield shown, keys, before, after

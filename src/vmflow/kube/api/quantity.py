@@ -10,6 +10,8 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
+from vmflow.core.secrets import HIDDEN, scrub_tree
+
 MEBIBYTE = 2**20
 
 _UNITS: dict[str, Fraction] = {
@@ -36,9 +38,14 @@ def _amount(text: str) -> Fraction | None:
 def in_mebibytes(quantity: str) -> str | None:
     """A note for a size in powers of ten, which is smaller than people expect."""
     value = amount(quantity)
-    if value is None or quantity.endswith("i"):
+    if value is None or quantity.endswith("i") or _is_secret(quantity):
         return None
     return f"{quantity} is {float(value / MEBIBYTE):.1f} MiB"
+
+
+def _is_secret(text: str) -> bool:
+    """Masking would not know its number again in another unit."""
+    return bool(scrub_tree(text) != text)
 
 
 def _size(value: Any) -> str:
@@ -47,7 +54,9 @@ def _size(value: Any) -> str:
     if not match:
         raise ValueError("expected a size such as 512Mi or 10Gi")
     number, unit = match[1], match[2]
-    if not unit and Fraction(number) < _LEAST_BARE_BYTES:
+    if _is_secret(text):
+        number = HIDDEN
+    if not unit and Fraction(match[1]) < _LEAST_BARE_BYTES:
         raise ValueError(f"{text} would mean {text} bytes; write {text}Mi or {text}Gi")
     if unit == "m":
         raise ValueError(f"{text} would mean thousandths of a byte; write {number}Mi")

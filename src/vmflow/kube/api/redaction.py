@@ -1,8 +1,10 @@
 """Keeps the secret fields of an object out of what is shown."""
 
+import base64
+import contextlib
 from typing import Any
 
-from vmflow.core.secrets import HIDDEN, remember, scrub
+from vmflow.core.secrets import HIDDEN, remember, remember_url, scrub_tree
 from vmflow.kube.api.rules import FieldRules
 
 
@@ -14,7 +16,7 @@ def redacted(tree: Any, rules: FieldRules, key: str = "") -> Any:
         return {name: redacted(value, rules, name) for name, value in tree.items()}
     if isinstance(tree, list):
         return [redacted(item, rules) for item in tree]
-    return scrub(tree) if isinstance(tree, str) else tree
+    return scrub_tree(tree)
 
 
 def remember_secrets(tree: Any, rules: FieldRules, key: str = "") -> None:
@@ -27,5 +29,8 @@ def remember_secrets(tree: Any, rules: FieldRules, key: str = "") -> None:
             remember_secrets(item, rules, key)
     elif isinstance(tree, str) and key in rules.secrets:
         remember(tree)
-    elif isinstance(tree, str) and "://" in tree and len(query := tree.partition("?")[2]) > 12:
-        remember(query)
+        if key.endswith("Base64"):
+            with contextlib.suppress(ValueError):
+                remember(base64.b64decode(tree).decode())
+    elif isinstance(tree, str):
+        remember_url(tree)
