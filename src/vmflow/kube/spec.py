@@ -7,6 +7,7 @@ from pydantic import Field
 
 from vmflow.core.spec import Spec, unknown_name
 from vmflow.core.values import Boolean, Seconds, any_case
+from vmflow.kube.api.exports import as_written
 from vmflow.kube.api.merge import overlaid
 from vmflow.kube.api.objects import Api, Object, dig
 from vmflow.kube.api.redaction import remember_secrets
@@ -16,7 +17,6 @@ from vmflow.kube.fields import DnsLabel, Name, OneOrMany, Raw
 State = Literal["present", "absent"]
 MergeType = Literal["json", "merge", "strategic-merge"]
 
-_SERVER_METADATA = {"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"}
 _METADATA = {"name", "generateName", "namespace", "labels", "annotations", "finalizers", "ownerReferences"}
 
 
@@ -54,25 +54,31 @@ class ObjectSpec(KubeSpec):
         return {**{key: value for key, value in named.items() if value}, **options}
 
     def conflicts(self) -> Iterator[tuple[str, str]]:
-        definition = self.resource_definition or {}
+        definition = self.written_definition
         if definition.get("kind", self.api.kind) != self.api.kind:
             yield "resource_definition.kind", f"this step manages a {self.api.kind}; correct the kind or leave it out"
-        for key in definition.keys() - {"apiVersion", "kind", "metadata", "spec", "status"}:
+        for key in definition.keys() - {"apiVersion", "kind", "metadata", "spec"}:
             yield f"resource_definition.{key}", unknown_name("field", key, ["apiVersion", "kind", "metadata", "spec"])
         # The server's strict validation does not look into a template's metadata.
         for path in ("metadata", "spec.template.metadata"):
-            for key in dig(definition, path, {}).keys() - _METADATA - _SERVER_METADATA:
+            for key in dig(definition, path, {}).keys() - _METADATA:
                 yield f"resource_definition.{path}.{key}", unknown_name("field", key, _METADATA)
 
     @property
     def removes(self) -> bool:
         return self.state == "absent"
 
+    @property
+    def written_definition(self) -> Object:
+        """`resource_definition` without what a cluster wrote into it."""
+        if not self.resource_definition:
+            return {}
+        return as_written(self.resource_definition, self.rules, self.api.kind, self.name, self.namespace)
+
     def manifest(self, options: Object) -> Object:
-        """What the options ask for, over the raw definition. An exported object's server fields are left out."""
-        definition = {key: value for key, value in (self.resource_definition or {}).items() if key != "status"}
-        metadata = {key: value for key, value in dig(definition, "metadata", {}).items() if key not in _SERVER_METADATA}
-        metadata |= {"name": self.name, "namespace": self.namespace}
+        """What the options ask for, over the raw definition."""
+        definition = self.written_definition
+        metadata = {**dig(definition, "metadata", {}), "name": self.name, "namespace": self.namespace}
         manifest = overlaid(
             {**definition, "apiVersion": self.api.version, "kind": self.api.kind, "metadata": metadata}, options
         )

@@ -1,7 +1,21 @@
 """What merging, comparing and showing an object must know of its fields. Each kind brings its own rules."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
+
+from vmflow.kube.api.objects import Object
+
+Path = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Export:
+    """A definition that was read from a cluster."""
+
+    definition: Object
+    kind: str
+    is_copy: bool
+    """Whether the step gives it another name or namespace."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,13 +36,28 @@ class FieldRules:
     blank_is_absent: Set[str] = frozenset()
     """Lists in whose items the server drops empty text."""
     secrets: Set[str] = frozenset()
-    """Never shown."""
+    """Never shown, nor is anything below them."""
+    records: Set[str] = frozenset()
+    """Labels and annotations that no person writes, as a key with wildcards or as `key=value`. Never sent."""
+    defaults: Set[str] = frozenset()
+    """Those that a controller writes and a person may write too. Sent, unless the definition is an export."""
+    assigned: Set[Callable[[Export], Iterable[Path]]] = frozenset()
+    """Each finds further fields of an export that the cluster filled in. They are not sent."""
+    templates: Set[str] = frozenset()
+    """The dotted paths of the templates of other objects, for whose metadata the same holds."""
 
     def __or__(self, other: "FieldRules") -> "FieldRules":
         return FieldRules(**{name: rule | vars(other)[name] for name, rule in vars(self).items()})
 
 
+# Where kubectl, kapp and Rancher keep the whole manifest that they last applied.
+_LAST_APPLIED = {
+    "kubectl.kubernetes.io/last-applied-configuration",
+    "kapp.k14s.io/original",
+    "objectset.rio.cattle.io/applied",
+}
+
 METADATA_RULES = FieldRules(
-    implied={"labels": {}, "annotations": {}}, secrets={"kubectl.kubernetes.io/last-applied-configuration"}
+    implied={"labels": {}, "annotations": {}}, secrets=_LAST_APPLIED, records={*_LAST_APPLIED, "vmflow.io/*"}
 )
 """These hold for an object of any kind."""

@@ -117,7 +117,7 @@ class VirtualMachine(GuestOwner[KubevirtVmSpec]):
                 matcher = {"revisionName": None, **matcher}
             if matcher is not None:
                 fields.setdefault("spec", {})[option] = matcher or None
-        definition = overlaid(spec.resource_definition or {}, fields)
+        definition = overlaid(spec.written_definition, fields)
         return super().build(spec.model_copy(update={"resource_definition": definition}), live)
 
     @property
