@@ -24,7 +24,7 @@ from vmflow.kube.kinds.disk.manifest import (
     through_data_volume,
     without_source,
 )
-from vmflow.kube.kinds.disk.rules import DISK_RULES
+from vmflow.kube.kinds.disk.rules import DISK_RULES, was_filled
 from vmflow.kube.kinds.disk.spec import DiskSpec
 from vmflow.kube.kinds.disk.status import Attempts, SeenDisk, disk_verdict
 from vmflow.kube.ownership import without_mark
@@ -110,6 +110,10 @@ def lacking_for_creation(spec: DiskSpec, wanted: Object) -> list[Problem]:
         problems.append(
             Problem(f"is required to create {spec.name}; {{blank: true}} is an empty disk", ("cdi_source",))
         )
+    has_data = source or {"dataSource", "dataSourceRef", "volumeName"} & asked_of_claim.keys()
+    if spec.api is CLAIMS and not has_data and was_filled(spec.resource_definition or {}):
+        why = f"is required to create {spec.name}, as the exported claim does not say where its data came from"
+        problems.append(Problem(f"{why}; {{pvc: {{name: NAME}}}} clones a claim", ("cdi_source",)))
     return problems
 
 
@@ -252,6 +256,8 @@ def _fixed_changes(asked: Object, seen: SeenDisk) -> list[Change]:
 def _source_changes(spec: DiskSpec, wanted: Source | None, seen: SeenDisk) -> list[Change]:
     if wanted is None or (spec.keep_source and not seen.is_ours_and_empty):
         return []
+    if spec.api is CLAIMS and seen.volume and seen.is_filled and wanted == source_of(seen.claim):
+        return []  # A DataVolume may name the same source in another way than its claim, as by a DataSource.
     if seen.source is None or (seen.source.is_clone and wanted.is_clone and not seen.volume and spec.api is not CLAIMS):
         # Without its DataVolume a claim may not show where its data came from; a filled one is the disk.
         same = seen.is_filled
@@ -288,6 +294,8 @@ def _size_change(spec: DiskSpec, size: object, seen: SeenDisk) -> Change | None:
     if wanted is None or current is None or wanted == current:
         return None
     request = amount(dig(seen.claim_spec, _SIZE)) or current
+    if spec.api is CLAIMS and wanted == request:
+        return None  # The claim's own request, which includes CDI's overhead.
     if wanted > current:
         grown_by_hand = request > current * _MOST_OVERHEAD and request >= wanted
         return None if grown_by_hand else change("size", nominal, size)
