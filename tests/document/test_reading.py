@@ -8,8 +8,8 @@ from ruamel.yaml import YAML
 from support.pipelines import EXAMPLE, claim, cloud_vm, meaning, problem, problems, spec_of
 
 from vmflow.core.errors import InvalidInput
+from vmflow.document.given import read_vars
 from vmflow.document.load import connection_from, load_pipeline, single_step
-from vmflow.document.variables import read_vars
 from vmflow.kinds import kind_named
 
 ONE_CLAIM = "steps:\n  a:\n    kubevirt_pvc:\n      name: a\n      namespace: vms\n      size: 1Gi\n"

@@ -28,8 +28,8 @@ def test_references_are_filled_in_once(text, value):
 
 
 def test_a_given_variable_is_only_a_value():
-    pipeline = load_pipeline(noting("${{ vars.n }}"), {"n": "${{ secrets.S }}"})
-    assert spec_of(pipeline, "a").annotations == {"note": "${{ secrets.S }}"}
+    pipeline = load_pipeline(noting("${{ vars.n }}"), {"n": "${{ vars.n }} ${{ github.sha }} $${{ secrets.S }}"})
+    assert spec_of(pipeline, "a").annotations == {"note": "${{ vars.n }} ${{ github.sha }} ${{ secrets.S }}"}
     assert not pipeline.secret_names
 
 

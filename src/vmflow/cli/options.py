@@ -30,7 +30,7 @@ class Shared:
     show_secrets: Annotated[Flag, Parameter(help="Print the passwords that are among the outputs.")] = False
 
     def variables(self) -> dict[str, Any]:
-        from vmflow.document.variables import read_vars
+        from vmflow.document.given import read_vars
 
         return read_vars(self.var, self.vars_file)
 

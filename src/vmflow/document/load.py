@@ -12,11 +12,12 @@ from vmflow.core.spec import Spec, unknown_name
 from vmflow.document.ansible.playbook import load_playbook
 from vmflow.document.assembly import Assembly
 from vmflow.document.connections import Connections
+from vmflow.document.given import given_values, read_vars
 from vmflow.document.model import Connection, Pipeline
 from vmflow.document.reader import read_file, read_text
 from vmflow.document.tree import Problems, Where, adopt
 from vmflow.document.trust import Sender, Trust, read_named_file
-from vmflow.document.variables import Variables, read_vars
+from vmflow.document.variables import Variables
 
 __all__ = ["connection_from", "load_pipeline", "read_vars", "single_step"]
 
@@ -28,7 +29,7 @@ def load_pipeline(
 
     Text is told from a path by a line break or a leading `{`. Raises `InvalidInput` with every problem found.
     """
-    given, trust = adopt(vars or {}), Trust(sender, inline=True)
+    given, trust = given_values(vars or {}), Trust(sender, inline=True)
     if isinstance(source, str) and ("\n" in source or source.lstrip("\ufeff \t").startswith("{")):
         name, problems = "pipeline", Problems(read_text(source, "<pipeline>"), "<pipeline>")
     elif isinstance(source, str | Path):

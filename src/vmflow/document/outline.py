@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from vmflow import kinds
+from vmflow.core.escapes import printable
 from vmflow.core.resource import AnyResource
+from vmflow.core.secrets import has_login_or_query
 from vmflow.core.spec import unknown_name
 from vmflow.core.values import Unquoted
 from vmflow.document.references import BROKEN, NAME, Template
@@ -122,6 +124,9 @@ def item_label(item: Any, position: int) -> str:
     name = item.get("name") if isinstance(item, dict) else item
     if isinstance(name, bool):
         return str(name).lower()
+    # A step's key is printed and stored as it is.
+    if isinstance(name, str) and (has_login_or_query(name) or printable(name) != name):
+        return str(position)
     return str(name if isinstance(name, str | int | float) else position)
 
 

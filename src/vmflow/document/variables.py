@@ -1,17 +1,14 @@
-"""Variables: those that a file declares, those that a run is given, and filling them and `item` in."""
+"""Variables: those that a file declares and those that a run is given, and filling them and `item` in."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from graphlib import CycleError, TopologicalSorter
-from pathlib import Path
 from typing import Any
 
-from vmflow.core.errors import InvalidInput, Problem
+from vmflow.core.errors import InvalidInput
 from vmflow.core.spec import unknown_name
-from vmflow.document.reader import plain_scalar, read_file, read_text
+from vmflow.document.given import shaped_like
 from vmflow.document.references import (
     BROKEN,
-    NAME,
     Complain,
     Reference,
     Template,
@@ -21,45 +18,13 @@ from vmflow.document.references import (
     references_in,
     scan,
 )
-from vmflow.document.tree import MAX_DEPTH, MAX_VALUES, TOO_DEEP, TOO_MANY_VALUES, Problems, Where, adopt, weight
+from vmflow.document.tree import MAX_DEPTH, MAX_VALUES, TOO_DEEP, TOO_MANY_VALUES, Problems, Where, weight
 
 NO_ITEM: Any = object()
 
 
-def read_vars(assignments: Sequence[str], files: Sequence[Path]) -> dict[str, Any]:
-    """The variables of `--vars-file` and `--var K=V`. A later one wins, and an assignment wins over a file."""
-    found: dict[str, Any] = {}
-    problems: list[Problem] = []
-    for file in files:
-        try:
-            content = read_file(Path(file))
-        except InvalidInput as error:
-            problems += error.problems
-            continue
-        if isinstance(content, dict):
-            found.update(adopt(content))
-        elif content is not None:
-            problems.append(Problem("expected a mapping of variables, such as replicas: 3", location=f"{file}:1"))
-    for position, assignment in enumerate(assignments, 1):
-        name, equals, value = assignment.partition("=")
-        if equals and re.fullmatch(NAME, name):
-            found[name] = plain_scalar(value)
-        else:
-            problems.append(Problem(f"--var number {position}: expected NAME=VALUE, such as replicas=3"))
-    if problems:
-        raise InvalidInput(*problems)
-    return found
-
-
-def shaped_like(declared: Any, name: str, given: Any) -> Any:
-    """`--var names=[a,b]` is a list only where the file declares one: elsewhere, text stays text."""
-    if isinstance(declared, list | dict) and isinstance(given, str) and given.startswith(("[", "{")):
-        return read_text(given, f"--var {name}")
-    return given
-
-
 class Variables:
-    """A declared variable may refer to others, to secrets and to outputs. A given one is only ever a value."""
+    """A variable may refer to others, to secrets and to outputs. The text of a given one is never scanned here."""
 
     def __init__(self, declared: Mapping[str, Any], given: Mapping[str, Any], problems: Problems) -> None:
         self._problems = problems
@@ -70,6 +35,8 @@ class Variables:
         self._values = {name: self._given(name, value, declared.get(name)) for name, value in given.items()}
         scanned = {name: self.scan(value, ("vars", name)) for name, value in declared.items()}
         pending = {name: value for name, value in scanned.items() if name not in given}
+        pending |= {name: value for name, value in self._values.items() if any(references_in(value))}
+        self._known.update(_variables_in(pending))
         uses = {name: [used for used in _variables_in(value) if used in pending] for name, value in pending.items()}
         try:
             order = list(TopologicalSorter(uses).static_order())

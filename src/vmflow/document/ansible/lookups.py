@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from vmflow.core.errors import InvalidInput, Problem
+from vmflow.document.given import shaped_like
 from vmflow.document.references import BROKEN, NAME, Reference, Template, Unusable, accessors, dig, fill, references_in
 from vmflow.document.tree import (
     MAX_DEPTH,
@@ -21,7 +22,6 @@ from vmflow.document.tree import (
     Where,
     weight,
 )
-from vmflow.document.variables import shaped_like
 
 _OPENING = re.compile(r"\{\{|\{%|(?<!\$)\{#")
 _RAW = re.compile(r"\{%\s*raw\s*%\}(.*?)\{%\s*endraw\s*%\}", re.DOTALL)
