@@ -4,8 +4,10 @@ import atexit
 import gc
 import json
 import sys
+import traceback
+from types import TracebackType
 
-from cyclopts import App, CycloptsError
+from cyclopts import App, CycloptsError, CycloptsPanel
 
 from vmflow.cli import commands, demo, doctor, sandbox, serve
 from vmflow.cli.status import BAD_INPUT, FAILED, INTERRUPTED
@@ -35,17 +37,28 @@ def _collect_garbage_rarely() -> None:
     atexit.register(gc.freeze)
 
 
+def _show_crash(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+    """A library's message may quote anything that it was given."""
+    from vmflow.core.errors import shown
+
+    print(shown("".join(traceback.format_exception(kind, error, trace))), end="", file=sys.stderr)
+
+
 def main(arguments: list[str] | None = None) -> int:
     if arguments is None:  # The process is ours.
         _collect_garbage_rarely()
+        sys.excepthook = _show_crash
     with surviving_closed_pipes():
         return _run(arguments)
 
 
 def _run(arguments: list[str] | None) -> int:
     try:
-        return int(app(arguments, exit_on_error=False) or 0)
-    except CycloptsError:
+        return int(app(arguments, exit_on_error=False, print_error=False) or 0)
+    except CycloptsError as error:
+        from vmflow.core.errors import shown
+
+        app.error_console.print(CycloptsPanel(shown(str(error))))
         return BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED

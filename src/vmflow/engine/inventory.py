@@ -7,6 +7,10 @@ from typing import Any
 from vmflow.core.result import Result, StepResult
 from vmflow.document.model import Pipeline
 
+# Ansible reads a[1:3] as a range, a:22 as a port and braces as a template, and a host's name has no escape for them.
+_HOST_SYNTAX = re.compile(r"[\[\]{}:\x00-\x1f\x7f-\x9f]")
+_TEMPLATE = re.compile(r"\{[{%#]|^#jinja2:")
+
 
 def inventory(pipeline: Pipeline, result: Result, *, show_secrets: bool = False) -> dict[str, Any]:
     """In the form of Ansible's YAML inventory, which is also read as JSON. Machines without an address are left out."""
@@ -14,7 +18,8 @@ def inventory(pipeline: Pipeline, result: Result, *, show_secrets: bool = False)
     owners: dict[str, object] = {}
     for key, step in result.steps.items():
         identity = (pipeline.steps[key].connection, step.outputs.get("uid") or step.outputs.get("id"))
-        for name, variables in _hosts(step, show_secrets):
+        for guest, values in _hosts(step, show_secrets):
+            name, variables = _HOST_SYNTAX.sub("_", guest), {each: _as_text(value) for each, value in values.items()}
             # Namesakes in two namespaces or resource groups are two hosts.
             host = name if owners.setdefault(name, identity) == identity else f"{name}.{_group_name(key)}"
             groups.setdefault(_group_name(pipeline.steps[key].group), {"hosts": {}})["hosts"][host] = variables
@@ -33,6 +38,11 @@ def _hosts(step: StepResult, show_secrets: bool) -> Iterator[tuple[str, dict[str
         if show_secrets and outputs.get("password"):
             variables["ansible_password"] = outputs["password"].get_secret_value()
         yield outputs["name"], variables
+
+
+def _as_text(value: str) -> str | dict[str, str]:
+    """Ansible would run a template in a value, on its own machine. This is how JSON spells its `!unsafe`."""
+    return {"__ansible_unsafe": value} if _TEMPLATE.search(value) else value
 
 
 def _group_name(step: str) -> str:
