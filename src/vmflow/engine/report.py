@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
+from vmflow.core.escapes import printable
 from vmflow.core.result import KNOWN_AFTER_APPLY, Change, Endpoint, Result, ShownEffect, StepResult
 from vmflow.core.secrets import HIDDEN
 
@@ -23,7 +24,7 @@ _MOST_ROWS = 500
 
 def one_line(text: str) -> str:
     """Without line breaks and terminal escapes, which a server's message or a label could hold."""
-    return _CONTROL.sub(" ", text)
+    return printable(_CONTROL.sub(" ", text))
 
 
 def outcome(step: StepResult, *, planned: bool) -> str:
