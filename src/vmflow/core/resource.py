@@ -12,7 +12,7 @@ from vmflow.core.effects import Effect
 from vmflow.core.errors import ConsentNeeded, InvalidInput, PlatformError, TransientError, VmflowError, describe
 from vmflow.core.gate import Gate, Mandate, Ownership
 from vmflow.core.plan import Plan
-from vmflow.core.result import Change, Endpoint, StepResult, change
+from vmflow.core.result import Change, Destination, StepResult, change
 from vmflow.core.secrets import scrub
 from vmflow.core.spec import Options, Spec
 from vmflow.core.target import Role, Target, Use
@@ -34,7 +34,7 @@ class Session(ABC):
         """`use_environment` is false for a block, which must be complete in itself."""
 
     @abstractmethod
-    async def endpoint(self) -> Endpoint:
+    async def destination(self) -> Destination:
         """Where its requests go. Once it has answered, the answer never changes."""
 
     @abstractmethod

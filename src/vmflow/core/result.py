@@ -37,7 +37,7 @@ class ShownEffect(BaseModel):
     detail: str | None = None
 
 
-class Endpoint(BaseModel):
+class Destination(BaseModel):
     """Where a connection leads."""
 
     platform: str
@@ -78,7 +78,7 @@ class Result(BaseModel):
     ok: bool
     changed: bool
     steps: dict[str, StepResult]
-    connections: dict[str, Endpoint] = {}
+    connections: dict[str, Destination] = {}
 
     def to_json(self, *, show_secrets: bool = False) -> str:
         document = self.model_dump(mode="json", context="show secrets" if show_secrets else None)

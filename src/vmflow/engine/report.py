@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from vmflow.core.escapes import printable
-from vmflow.core.result import KNOWN_AFTER_APPLY, Change, Endpoint, Result, ShownEffect, StepResult
+from vmflow.core.result import KNOWN_AFTER_APPLY, Change, Destination, Result, ShownEffect, StepResult
 from vmflow.core.secrets import HIDDEN
 
 _PAST = {"create": "created", "update": "updated", "replace": "replaced", "delete": "deleted"}
@@ -44,7 +44,7 @@ def effect_line(effect: ShownEffect, *, planned: bool) -> str:
     return f"{verb} {effect.target}" + (f" ({effect.detail})" if effect.detail else "")
 
 
-def places(connections: Mapping[str, Endpoint]) -> str:
+def places(connections: Mapping[str, Destination]) -> str:
     """`kubernetes at https://10.0.0.1:6443 (context dev)`, for each connection."""
     return "; ".join(
         f"{name} at {each.address or 'an unknown address'}" + (f" (context {each.context})" if each.context else "")

@@ -10,7 +10,7 @@ from vmflow.core.effects import Effect
 from vmflow.core.errors import InvalidInput, MissingDependency, VmflowError, describe
 from vmflow.core.gate import Mandate
 from vmflow.core.resource import BUILD, AnyResource, Kept, Session
-from vmflow.core.result import KNOWN_AFTER_APPLY, Endpoint, Result, StepResult, change
+from vmflow.core.result import KNOWN_AFTER_APPLY, Destination, Result, StepResult, change
 from vmflow.core.secrets import scrub
 from vmflow.core.spec import Spec
 from vmflow.document.model import Binding, Pipeline, Secrets, Step
@@ -54,7 +54,7 @@ class Run:
         }
         self._adopt = adopt
         self._shared_sessions = sessions
-        self._endpoints: dict[str, Endpoint] = {}
+        self._destinations: dict[str, Destination] = {}
         self._mandates: dict[str, Mandate] = {}
         self._approved: dict[str, Collection[Effect] | None] | None = None
         self._secrets: Secrets = {}
@@ -100,23 +100,23 @@ class Run:
         if self.planned:
             await asyncio.gather(*(session.forget() for session in self.sessions.values()))
         self.planned, self._outputs, self._upstreams = {}, {}, Upstreams()
-        await self.endpoints()
+        await self.destinations()
         async with asyncio.TaskGroup() as tasks:
             walk(self.pipeline.steps.values(), self._plan_step, tasks)
         hold_back(self.pipeline.steps, self.planned)
         return self.summarise({key: planned.result for key, planned in self.planned.items()})
 
-    async def endpoints(self) -> dict[str, Endpoint]:
+    async def destinations(self) -> dict[str, Destination]:
         """Where each connection leads. One that cannot be resolved has no address, and its steps will say why."""
 
-        async def resolve(name: str) -> Endpoint:
+        async def resolve(name: str) -> Destination:
             try:
-                return await self.sessions[name].endpoint()
+                return await self.sessions[name].destination()
             except VmflowError:
-                return Endpoint(platform=self.pipeline.connections[name].platform)
+                return Destination(platform=self.pipeline.connections[name].platform)
 
-        self._endpoints = dict(zip(self.sessions, await asyncio.gather(*map(resolve, self.sessions)), strict=True))
-        return self._endpoints
+        self._destinations = dict(zip(self.sessions, await asyncio.gather(*map(resolve, self.sessions)), strict=True))
+        return self._destinations
 
     def approve(self) -> None:
         """A person has said yes to the last plan. From now on, no step destroys what that plan did not show."""
@@ -151,7 +151,7 @@ class Run:
             ok=all(step.status in ("changed", "unchanged") for step in steps.values()),
             changed=any(step.status == "changed" for step in steps.values()),
             steps=steps,
-            connections=self._endpoints,
+            connections=self._destinations,
         )
 
     def bind(self, step: Step, outputs: dict[str, dict[str, Any]]) -> Binding:

@@ -7,7 +7,7 @@ from prefect import get_run_logger
 from prefect.client.orchestration import PrefectClient
 from prefect.context import FlowRunContext
 
-from vmflow.core.result import Endpoint
+from vmflow.core.result import Destination
 from vmflow.core.secrets import scrub
 from vmflow.engine.report import one_line, places
 from vmflow.engine.run import Run
@@ -27,16 +27,16 @@ async def name_run(client: PrefectClient, name: str) -> None:
 
 
 async def log_target(run: Run, *, destroy: bool, dry_run: bool) -> None:
-    where = [_place(run, name, endpoint) for name, endpoint in (await run.endpoints()).items()]
+    where = [_place(run, name, destination) for name, destination in (await run.destinations()).items()]
     line = f"{'Destroying' if destroy else 'Applying'} {run.pipeline.name} on {'; '.join(where) or 'nothing'}"
     get_run_logger().info("%s", one_line(scrub(line + (". Dry run: nothing is written." if dry_run else "."))))
 
 
-def _place(run: Run, name: str, endpoint: Endpoint) -> str:
+def _place(run: Run, name: str, destination: Destination) -> str:
     connection = run.pipeline.connections[name]
     steps = (step for step in run.pipeline.steps.values() if step.connection == name)
     scopes = sorted({step.target.scope for step in steps if step.target and step.target.scope})
-    place = places({connection.platform: endpoint}) + (f" (block {connection.block})" if connection.block else "")
+    place = places({connection.platform: destination}) + (f" (block {connection.block})" if connection.block else "")
     if connection.platform != "kubernetes" or not scopes:
         return place
     more = f" and {len(scopes) - _MOST_NAMESPACES} more" if len(scopes) > _MOST_NAMESPACES else ""

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from vmflow.core.errors import InvalidInput, PlatformError, Problem
 from vmflow.core.resource import Session
-from vmflow.core.result import Endpoint
+from vmflow.core.result import Destination
 from vmflow.core.secrets import remember
 from vmflow.core.spec import unknown_name
 from vmflow.decort.api.connection import DecortConnection
@@ -64,8 +64,8 @@ class Cloud(Session):
 
         return Client(self._options.resolved(os.environ if self._use_environment else {}), self._transport)
 
-    async def endpoint(self) -> Endpoint:
-        return Endpoint(platform="decort", address=self.client.url)
+    async def destination(self) -> Destination:
+        return Destination(platform="decort", address=self.client.url)
 
     async def forget(self) -> None:
         self._shared = {key: value for key, value in self._shared.items() if key[0] not in _MANAGED}

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from vmflow.core.errors import PlatformError
 from vmflow.core.resource import Session
-from vmflow.core.result import Endpoint
+from vmflow.core.result import Destination
 from vmflow.kube.api.connection import KubeConnection
 from vmflow.kube.api.objects import Api, Object, name_of
 from vmflow.kube.api.store import Store, list_pages, slimmed
@@ -37,9 +37,9 @@ class Cluster(Session):
 
         return Client(self.options)
 
-    async def endpoint(self) -> Endpoint:
+    async def destination(self) -> Destination:
         login = await self.client.login()
-        return Endpoint(platform="kubernetes", address=login.host, context=getattr(login, "context", None))
+        return Destination(platform="kubernetes", address=login.host, context=login.context)
 
     async def forget(self) -> None:
         for store in self._stores.values():
