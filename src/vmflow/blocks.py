@@ -25,13 +25,17 @@ class KubernetesCredentials(Block):
     _block_type_name = "vmflow Kubernetes Credentials"
     _block_type_slug = "vmflow-kubernetes-credentials"
 
-    kubeconfig: SecretStr | None = Field(default=None, description="The whole kubeconfig, as YAML or JSON text.")
+    kubeconfig: SecretStr | None = Field(
+        default=None,
+        description="Paste the output of `kubectl config view --flatten --minify -o json`, or the file in base64. "
+        "YAML works only with its line breaks, which this form removes.",
+    )
     context: str | None = Field(default=None, description="The kubeconfig's context. Unset: its current one.")
     host: str | None = Field(default=None, description="The API server's URL, in place of a kubeconfig.")
     api_key: SecretStr | None = Field(default=None, title="Token", description="The bearer token for that host.")
     ca_cert: str | None = Field(default=None, title="CA certificate", description="A private CA, as PEM text.")
     validate_certs: bool | None = Field(default=None, description="Verify the server's certificate. Unset: yes.")
-    proxy: SecretStr | None = Field(default=None, description="The URL of an HTTP proxy.")
+    proxy: SecretStr | None = Field(default=None, description="The URL of an HTTP or SOCKS5 proxy.")
 
 
 class DecortCredentials(Block):

@@ -1,17 +1,22 @@
 """Reaching the cluster: each way to log in, and one plain sentence when it cannot be done."""
 
+import base64
 import json
 import socket
 import sys
 from pathlib import Path
 
 import pytest
-from kubernetes.config import incluster_config
 from ruamel.yaml import YAML
 from support.runs import apply_document, apply_step
 
+from vmflow.blocks import KubernetesCredentials
+from vmflow.document.load import load_pipeline
+from vmflow.engine.run import Run
+from vmflow.kube.api import login
 from vmflow.sandbox.faults import Reply
 from vmflow.sandbox.proxy import Proxy
+from vmflow.vault import PrefectVault
 
 
 @pytest.fixture
@@ -73,8 +78,8 @@ async def test_a_kubeconfig_as_a_mapping_with_a_context(config, claim):
 
 async def test_a_pod_uses_its_service_account(kube, token, claim, monkeypatch, tmp_path):
     (tmp_path / "token").write_text(token)
-    monkeypatch.setattr(incluster_config, "SERVICE_TOKEN_FILENAME", str(tmp_path / "token"))
-    monkeypatch.setattr(incluster_config, "SERVICE_CERT_FILENAME", str(kube.cluster.certificate_authority))
+    (tmp_path / "ca.crt").symlink_to(kube.cluster.certificate_authority)
+    monkeypatch.setattr(login, "SERVICE_ACCOUNT", tmp_path)
     monkeypatch.delenv("KUBECONFIG")
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
     monkeypatch.setenv("KUBERNETES_SERVICE_PORT", kube.cluster.server.rpartition(":")[2])
@@ -116,6 +121,31 @@ async def test_impersonation_and_a_denial(claim):
     step = await apply_step("kubevirt_pvc", claim, {"impersonate_user": "intern", "impersonate_groups": ["visitors"]})
     assert step.error.startswith("the cluster denied the request: ")
     assert 'User "intern" cannot list resource "persistentvolumeclaims"' in step.error
+
+
+async def test_a_kubeconfigs_impersonation_limits_the_run(config, claim):
+    config["users"][0]["user"] |= {"as": "viewer", "as-uid": "7", "as-user-extra": {"acme.io/team": ["a"]}}
+    assert 'User "viewer" cannot' in (await apply_step("kubevirt_pvc", claim, {"kubeconfig": config})).error
+
+
+async def test_a_kubeconfig_pasted_into_a_block(config, token, claim, tmp_path):
+    YAML().dump(config, tmp_path / "config")
+    text = (tmp_path / "config").read_text()
+
+    async def plan_with(pasted):
+        await KubernetesCredentials(kubeconfig=pasted.replace("\n", " ")).asave(claim["namespace"], overwrite=True)
+        document = {
+            "connections": {"kubernetes": {"block": claim["namespace"]}},
+            "steps": {"a": {"kubevirt_pvc": claim}},
+        }
+        async with Run(load_pipeline(document), vault=PrefectVault()) as run:
+            return await run.plan()
+
+    assert (await plan_with(json.dumps(config, indent=4))).ok
+    assert (await plan_with(base64.encodebytes(text.encode()).decode())).ok
+    refused = (await plan_with(text)).to_json()
+    assert "lost its line breaks" in refused
+    assert token not in refused
 
 
 @pytest.mark.parametrize(("name", "sentence"), [("", "is a directory"), ("config", "is malformed")])

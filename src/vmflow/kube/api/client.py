@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 import httpx
+from socksio import SOCKSError
 
 from vmflow.core.errors import NotDelivered, PlatformError, TransientError
 from vmflow.core.pool import Pool
@@ -19,7 +20,7 @@ from vmflow.core.retry import request_delay, retry
 from vmflow.core.secrets import scrub
 from vmflow.core.settings import settings
 from vmflow.kube.api.connection import KubeConnection
-from vmflow.kube.api.login import Login, log_in
+from vmflow.kube.api.login import Endpoint, Login
 from vmflow.kube.api.objects import Object
 
 Params = Mapping[str, str | int]
@@ -30,9 +31,7 @@ _RETRY_SECONDS = 15
 # A server that has never answered is more likely a wrong address than a restart, and that should show early.
 _RETRY_SECONDS_AT_FIRST = 2
 _CONNECT_SECONDS = 10
-_LOGIN_SECONDS = 120
 _LONGEST_MESSAGE = 1500
-_HEADERS = (("User-Agent", "vmflow"), ("Accept-Encoding", "gzip"))
 
 
 class Conflict(TransientError):
@@ -55,6 +54,7 @@ class Client:
         self.request_timeout = limits.request_timeout
         self._options = options
         self._slots = asyncio.Semaphore(limits.max_requests)
+        self._endpoint: Endpoint | None = None
         self._login: Login | None = None
         self._logging_in = asyncio.Lock()
         self._has_answered = False
@@ -100,18 +100,18 @@ class Client:
                 raise TransientError("a watch was cut in the middle of an event")
 
     async def login(self, refused: Login | None = None) -> Login:
-        """The current login. Of all the requests that found `refused` out of date, only the first renews it."""
-        if self._login is None or self._login is refused:
-            async with self._logging_in:
-                if self._login is None or self._login is refused:
-                    try:
-                        fresh = await asyncio.wait_for(asyncio.to_thread(log_in, self._options), _LOGIN_SECONDS)
-                    except TimeoutError:
-                        raise PlatformError("the kubeconfig's credential plugin did not finish") from None
-                    if refused and refused.client_cert != fresh.client_cert:
-                        self._pool.retire()
-                    self._login = fresh
-        return self._login
+        """The current login. Of all the requests that found it expired or `refused`, only the first renews it."""
+        seen = self._login
+        if seen is not None and seen is not refused and not seen.has_expired:
+            return seen
+        async with self._logging_in:
+            if self._login is None or self._login is seen:
+                self._endpoint = self._endpoint or await asyncio.to_thread(Endpoint, self._options)
+                self._login = await asyncio.to_thread(self._endpoint.log_in)
+                if seen and seen.tls is not self._login.tls:
+                    # An open connection goes on showing the client certificate that it was made with.
+                    self._pool.retire()
+            return self._login
 
     def _connect(self) -> httpx.AsyncHTTPTransport:
         """A bare transport: what a client adds, such as cookies and redirects, is not wanted, and costs time."""
@@ -148,15 +148,14 @@ class Client:
         )
 
     async def _exchange(self, request: _Request, login: Login, in_use: contextlib.AsyncExitStack) -> httpx.Response:
+        headers = httpx.Headers(login.headers)
+        headers.update({"User-Agent": "vmflow", **request.headers})
         sent = httpx.Request(
             request.method,
             _url(login.host + request.path, urlencode(request.params)),
-            headers=[*_HEADERS, *login.headers, *request.headers.items()],
+            headers=headers,
             content=request.content,
-            extensions={
-                "timeout": httpx.Timeout(request.silence, connect=_CONNECT_SECONDS).as_dict(),
-                "sni_hostname": login.server_name,
-            },
+            extensions={"timeout": httpx.Timeout(request.silence, connect=_CONNECT_SECONDS).as_dict()},
         )
         try:
             async with asyncio.timeout(self.request_timeout), contextlib.AsyncExitStack() as stack:
@@ -166,7 +165,7 @@ class Client:
                     in_use.push_async_exit(stack.pop_all())
                 else:
                     await response.aread()
-        except (httpx.RequestError, TimeoutError) as broken:
+        except (httpx.RequestError, TimeoutError, ssl.SSLError, SOCKSError) as broken:
             raise self._unreachable(login, broken) from None
         _log.debug("%s %s: %d", request.method, request.path, response.status_code)
         self._has_answered = True
@@ -176,18 +175,21 @@ class Client:
         cause = broken
         while (deeper := cause.__cause__ or cause.__context__) and not isinstance(cause, ssl.SSLError):
             cause = deeper
+        proxy = f"the proxy {login.proxy.url.netloc.decode()}" if login.proxy else ""
         if isinstance(cause, ssl.SSLCertVerificationError):
-            return PlatformError(
-                f"the certificate of {login.host} is not trusted ({cause.verify_message}); give ca_cert"
-            )
+            whose = f"{login.host} or of {proxy}" if login.proxy and login.proxy.ssl_context else login.host
+            return PlatformError(f"the certificate of {whose} is not trusted ({cause.verify_message}); give ca_cert")
         if isinstance(broken, TimeoutError | httpx.TimeoutException):
             detail = "no answer in time"
         else:
             detail = (
                 "connection refused" if isinstance(cause, ConnectionRefusedError) else str(broken) or "connection lost"
             )
-        error = NotDelivered if isinstance(broken, httpx.ConnectError | httpx.ConnectTimeout) else TransientError
-        return error(f"cannot reach the Kubernetes API server at {login.host}: {detail}")
+        is_unsent = isinstance(broken, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError | SOCKSError)
+        way = f"{login.host} through {proxy}" if proxy else login.host
+        return (NotDelivered if is_unsent else TransientError)(
+            f"cannot reach the Kubernetes API server at {way}: {detail}"
+        )
 
 
 @functools.lru_cache(64)

@@ -1,57 +1,84 @@
-"""Turns connection options into an address, a TLS context and an `Authorization` header. It blocks: use a thread."""
+"""Turns connection options into a target that is fixed, and a login that can be renewed. It blocks: use a thread."""
 
-import base64
-import contextlib
+import dataclasses
 import logging
 import os
+import re
 import ssl
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote
 
 import httpx
-from ruamel.yaml import YAML
 
 from vmflow.core.errors import PlatformError
-from vmflow.core.secrets import remember
+from vmflow.kube.api.access.addresses import basic, choose_proxy, is_loopback, server_url, without_login
+from vmflow.kube.api.access.credentials import Credentials
+from vmflow.kube.api.access.entries import ClusterEntry, UserEntry
+from vmflow.kube.api.access.kubeconfig import Choice, choose
+from vmflow.kube.api.access.tls import Trust, read_file
 from vmflow.kube.api.connection import KubeConnection
+
+_log = logging.getLogger(__name__)
+
+SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
+
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 
 @dataclass(frozen=True)
 class Login:
     host: str
+    """The server's URL, without any login."""
+    context: str | None
+    """None if no kubeconfig was read."""
     tls: ssl.SSLContext
-    server_name: str | None
-    proxy: httpx.Proxy | None
-    headers: list[tuple[str, str]] = field(repr=False)
-    client_cert: bytes = field(repr=False)
-    """An exec plugin can renew this too, and connections made with the old one must then go."""
+    proxy: httpx.Proxy | None = field(repr=False)
+    headers: list[tuple[bytes, bytes]] = field(repr=False)
+    expires: float | None
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires is not None and self.expires <= time.time()
 
 
-def log_in(options: KubeConnection) -> Login:
-    loaded = _load(options)
-    host = (options.host or loaded.host).rstrip("/")
-    host = host if "://" in host else f"https://{host}"
-    cert, key = options.client_cert or loaded.cert_file, options.client_key or loaded.key_file
-    verify = loaded.verify_ssl if options.validate_certs is None else options.validate_certs
-    headers = [("Impersonate-Group", group) for group in options.impersonate_groups or []]
-    if options.impersonate_user:
-        headers.append(("Impersonate-User", options.impersonate_user))
-    if authorization := _authorization(options, loaded):
-        remember(authorization.split()[-1])
-        headers.append(("Authorization", authorization.strip()))
-    try:
-        tls = tls_context(options.ca_cert or loaded.ssl_ca_cert, verify=verify)
-        if cert:
-            tls.load_cert_chain(Path(cert).expanduser(), Path(key).expanduser() if key else None)
-        proxy = _proxy(options, options.proxy or loaded.proxy, host)
-    except (OSError, ValueError) as error:
-        raise PlatformError(f"cannot use the certificates or the proxy given for {host}: {error}") from None
-    return Login(
-        host, tls, loaded.tls_server_name, proxy, headers, Path(cert).expanduser().read_bytes() if cert else b""
-    )
+class Endpoint:
+    """One server, the way to it and the user. All three are settled here, once, and `log_in` never changes them."""
+
+    def __init__(self, options: KubeConnection) -> None:
+        choice = _choose(options)
+        cluster = choice.cluster
+        server = _server(options, choice)
+        self._host = without_login(server)
+        self._context = choice.context
+        self._trust = _trust(options, cluster, is_used=server.scheme == "https")
+        self._proxy = _proxy(options, choose_proxy(server, cluster.proxy_url, options), self._trust)
+        self._headers = list(_impersonation(options, choice.user))
+        if not cluster.disable_compression:
+            self._headers.append(("Accept-Encoding", "gzip"))
+
+        if server.scheme == "http" and (self._proxy or not is_loopback(server)) and choice.user != UserEntry():
+            _log.warning("%s is plain HTTP, so the kubeconfig's credentials are not sent to it", self._host)
+            choice = dataclasses.replace(choice, user=UserEntry())
+        given = _given_login(options, choice.user, server)
+        self._credentials = Credentials(choice, given, self._trust.authority, persist=bool(options.persist_config))
+        if server.scheme == "https" and self._credentials.is_anonymous:
+            if choice.context is None:
+                raise PlatformError("api_key is blank")
+            raise PlatformError(
+                f"the kubeconfig has no credentials for the user {choice.user_name!r} of its context {choice.context}"
+            )
+        self._tls: dict[tuple[bytes, bytes], ssl.SSLContext] = {}
+
+    def log_in(self) -> Login:
+        """With the user's present credential. `tls` is a new object only if the client certificate is new."""
+        credential = self._credentials.obtain()
+        pair = credential.certificate, credential.key
+        self._tls = {pair: self._tls.get(pair) or self._trust.context(*pair)}
+        headers = [*self._headers, *([("Authorization", credential.authorization)] if credential.authorization else [])]
+        return Login(self._host, self._context, self._tls[pair], self._proxy, _encoded(headers), credential.expires)
 
 
 def tls_context(ca_cert: str | None, *, verify: bool) -> ssl.SSLContext:
@@ -67,85 +94,107 @@ def tls_context(ca_cert: str | None, *, verify: bool) -> ssl.SSLContext:
     return context
 
 
-def _load(options: KubeConnection) -> Any:
-    from kubernetes import client, config
-
-    loaded = client.Configuration()
+def _choose(options: KubeConnection) -> Choice:
     if options.host and options.has_own_login:
-        return loaded
+        return Choice(ClusterEntry(), UserEntry())
     source = options.kubeconfig or os.environ.get("KUBECONFIG")
-    choice = {"context": options.context, "client_configuration": loaded}
-    named = "the kubeconfig"
-    with _logged_errors() as plugin_errors:
-        try:
-            if isinstance(source, dict) or (source and ("\n" in source or source.startswith("{"))):
-                document = source if isinstance(source, dict) else YAML(typ="safe", pure=True).load(source)
-                config.load_kube_config_from_dict(document, persist_config=False, **choice)
-            elif source or options.context or "KUBERNETES_SERVICE_HOST" not in os.environ:
-                source = source or "~/.kube/config"
-                named = f"the kubeconfig {source}"
-                if Path(source).expanduser().is_dir():
-                    raise config.ConfigException(f"{source} is a directory; name the kubeconfig file in it")
-                if not any(Path(path).expanduser().is_file() for path in source.split(os.pathsep)):
-                    raise config.ConfigException(f"{source} does not exist; set KUBECONFIG or give a connection")
-                config.load_kube_config(source, persist_config=bool(options.persist_config), **choice)
-            else:
-                config.load_incluster_config(loaded)
-        except (config.ConfigException, OSError) as error:
-            # The library's paths into a merged file quote whole entries, credentials and all.
-            raise PlatformError(f"cannot load the Kubernetes configuration: {str(error).partition('{')[0]}") from None
-        except Exception as error:
-            raise PlatformError(f"{named} is malformed ({type(error).__name__})") from None
-    if plugin_errors:
-        raise PlatformError(f"the kubeconfig's credential plugin failed: {plugin_errors[0]}")
-    if options.host and options.host.rstrip("/") != loaded.host and not (options.kubeconfig or options.context):
+    if source or options.context or not os.environ.get("KUBERNETES_SERVICE_HOST"):
+        return choose(source or "~/.kube/config", options.context)
+    host, port = os.environ["KUBERNETES_SERVICE_HOST"], os.environ.get("KUBERNETES_SERVICE_PORT")
+    token = SERVICE_ACCOUNT / "token"
+    if not port or not (options.has_own_login or os.access(token, os.R_OK)):
         raise PlatformError(
-            f"host {options.host} has no credentials of its own, and those of {loaded.host} are not sent elsewhere; "
+            f"the pod's service account needs {token} and KUBERNETES_SERVICE_PORT; "
+            "mount its token, set KUBECONFIG or give a connection"
+        )
+    server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
+    cluster = ClusterEntry.model_validate({"server": server, "certificate-authority": str(SERVICE_ACCOUNT / "ca.crt")})
+    return Choice(cluster, UserEntry(tokenFile=str(token)))
+
+
+def _server(options: KubeConnection, choice: Choice) -> httpx.URL:
+    is_named = options.kubeconfig or options.context
+    if options.host and (options.has_own_login or is_named):
+        return server_url(options.host, "host", "https")
+    if not choice.cluster.server:
+        raise PlatformError(f"the kubeconfig has no server for its context {choice.context}")
+    server = server_url(choice.cluster.server, "the kubeconfig's server", "http")
+    if options.host and (host := without_login(server_url(options.host, "host", "https"))) != without_login(server):
+        raise PlatformError(
+            f"host {host} has no credentials of its own, and those of {without_login(server)} are not sent elsewhere; "
             "give api_key, or name the kubeconfig or context to use with it"
         )
-    return loaded
+    return server
 
 
-@contextlib.contextmanager
-def _logged_errors() -> Iterator[list[str]]:
-    """The library only logs a failing exec plugin, and carries on without credentials."""
-    messages: list[str] = []
-
-    class Collect(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            if record.module == "kube_config":
-                messages.append(record.getMessage())
-
-    handler = Collect(logging.ERROR)
-    logging.getLogger().addHandler(handler)
-    try:
-        yield messages
-    finally:
-        logging.getLogger().removeHandler(handler)
+def _trust(options: KubeConnection, cluster: ClusterEntry, *, is_used: bool) -> Trust:
+    verify = not cluster.insecure_skip_tls_verify if options.validate_certs is None else options.validate_certs
+    if not is_used:
+        return Trust(verify=verify)
+    file, authority = cluster.certificate_authority, cluster.certificate_authority_data
+    if options.ca_cert:
+        file, authority = ("", options.ca_cert.encode()) if "-----BEGIN" in options.ca_cert else (options.ca_cert, b"")
+    elif file and authority:
+        raise PlatformError("the kubeconfig has both certificate-authority and certificate-authority-data; keep one")
+    elif (file or authority) and not verify and options.validate_certs is None:
+        raise PlatformError("the kubeconfig has both a certificate authority and insecure-skip-tls-verify; keep one")
+    if file and verify and not (authority := read_file(file, "the certificate authority", show_path=True)):
+        raise PlatformError(f"the certificate authority {file} is empty")
+    return Trust(authority, verify, cluster.tls_server_name)
 
 
-def _authorization(options: KubeConnection, loaded: Any) -> str | None:
-    if options.api_key:
-        return f"Bearer {options.api_key.get_secret_value()}"
-    if options.username and options.password:
-        return _basic(f"{options.username}:{options.password.get_secret_value()}")
-    header: str | None = loaded.api_key.get("BearerToken") or loaded.api_key.get("authorization")
-    return header
-
-
-def _basic(login: str) -> str:
-    return f"Basic {base64.b64encode(login.encode()).decode()}"
-
-
-def _proxy(options: KubeConnection, url: str | None, host: str) -> httpx.Proxy | None:
-    from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
-
-    exempt = options.no_proxy or os.environ.get("NO_PROXY") or os.environ.get("no_proxy") or ""
-    if not url or proxy_bypass_environment(urlsplit(host).netloc, {"no": exempt}):
+def _proxy(options: KubeConnection, url: httpx.URL | None, trust: Trust) -> httpx.Proxy | None:
+    if url is None:
         return None
     given = {name: value.get_secret_value() for name, value in (options.proxy_headers or {}).items()}
-    headers = {"User-Agent": given["user_agent"]} if "user_agent" in given else {}
+    headers = [("User-Agent", given["user_agent"])] if "user_agent" in given else []
     for option, header in (("proxy_basic_auth", "Proxy-Authorization"), ("basic_auth", "Authorization")):
         if option in given:
-            headers[header] = _basic(given[option])
-    return httpx.Proxy(url, headers=headers)
+            headers.append((header, basic(*given[option].partition(":")[::2])))
+    tls = trust.proxy_context() if url.scheme == "https" else None
+    return httpx.Proxy(url, headers=_encoded(headers), ssl_context=tls)
+
+
+def _given_login(options: KubeConnection, user: UserEntry, server: httpx.URL) -> dict[str, object]:
+    """The fields of the user's entry that the options replace. As in kubectl, a login in the URL does so too."""
+    given: dict[str, object] = {}
+    none = dict.fromkeys(("token", "token_file", "username", "password"), "") | {"exec": None, "auth_provider": None}
+    if options.api_key:
+        given |= none | {"token": options.api_key.get_secret_value().strip()}
+    elif options.username and options.password:
+        given |= none | {"username": options.username, "password": options.password.get_secret_value()}
+    elif server.username and not options.host:
+        given |= none | {"username": server.username, "password": server.password}
+    if options.client_cert:
+        given |= {"client_certificate": _absolute(options.client_cert), "client_certificate_data": b""}
+    # One file may hold both the certificate and its key.
+    if key := options.client_key or (None if user.client_key or user.client_key_data else options.client_cert):
+        given |= {"client_key": _absolute(key), "client_key_data": b""}
+    return given
+
+
+def _absolute(path: str) -> str:
+    return path if path.startswith("~") else str(Path(path).absolute())
+
+
+def _impersonation(options: KubeConnection, user: UserEntry) -> Iterator[tuple[str, str]]:
+    name, groups = options.impersonate_user or user.as_user, options.impersonate_groups or user.as_groups
+    if name:
+        yield "Impersonate-User", name
+    elif groups or user.as_uid or user.as_user_extra:
+        raise PlatformError("impersonating groups, a uid or extra fields needs a user: give as, or impersonate_user")
+    if user.as_uid:
+        yield "Impersonate-Uid", user.as_uid
+    for group in groups:
+        yield "Impersonate-Group", group
+    for key, values in user.as_user_extra.items():
+        for value in values:
+            yield "Impersonate-Extra-" + quote(key, safe="!#$&'*+^`|"), value
+
+
+def _encoded(headers: list[tuple[str, str]]) -> list[tuple[bytes, bytes]]:
+    for name, value in headers:
+        # The HTTP library would refuse it too, quoting the value.
+        if _CONTROL_CHARACTER.search(value):
+            raise PlatformError(f"the value for the {name} header has a line break or control character; remove it")
+    return [(name.encode(), value.strip().encode(errors="replace")) for name, value in headers]
