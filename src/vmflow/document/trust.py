@@ -13,6 +13,7 @@ from vmflow.core.spec import Spec
 from vmflow.core.values import Unquoted
 from vmflow.document.reader import read_file
 from vmflow.document.variables import Variables
+from vmflow.kube.api.connection import kubeconfig_content
 
 
 class Sender(Enum):
@@ -124,7 +125,7 @@ def _is_harmless(key: str, entry: Mapping[str, Any], sender: Sender) -> bool:
 
 
 def _is_path(value: Any) -> bool:
-    return isinstance(value, str) and "\n" not in value and not value.startswith("{")
+    return isinstance(value, str) and kubeconfig_content(value) is None
 
 
 def _holds_credential(option: str, value: Any) -> bool:
