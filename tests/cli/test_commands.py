@@ -34,7 +34,7 @@ def shop(write_pipeline, namespace):
 
 def test_plan_apply_and_destroy_with_their_exit_statuses(kube, shop, cli, capsys, monkeypatch):
     assert main(["plan", *shop, "--exit-code"]) == 3
-    assert '+ disk  kubevirt_dv  create\n    size: "1Gi"' in capsys.readouterr().out
+    assert f'+ disk  kubevirt_dv  DataVolume {kube.namespace}/disk  create\n    size: "1Gi"' in capsys.readouterr().out
 
     applied = cli("apply", *shop, "--json")
     assert applied.returncode == 0, applied.stderr
@@ -52,7 +52,9 @@ def test_plan_apply_and_destroy_with_their_exit_statuses(kube, shop, cli, capsys
 
     monkeypatch.setattr(sys, "stdin", io.StringIO("no\n"))
     assert main(["destroy", *shop]) == 2
-    assert "- web  kubevirt_rs  delete" in capsys.readouterr().err
+    assert (
+        f"- web  kubevirt_rs  VirtualMachineInstanceReplicaSet {kube.namespace}/web  delete" in capsys.readouterr().err
+    )
     assert kube.writes() == []
 
     monkeypatch.setattr(sys, "stdin", io.StringIO("yes\n"))

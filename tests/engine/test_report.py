@@ -19,11 +19,11 @@ def result_of(**fields):
     return Result(pipeline=AWKWARD, ok=True, changed=True, steps={"disk[bold]": step})
 
 
-def test_markdown_keeps_one_row_of_four_cells_with_no_markup_of_the_users():
+def test_markdown_keeps_one_row_of_five_cells_with_no_markup_of_the_users():
     text = markdown(result_of(notes=[AWKWARD], changes=[change("labels.a", None, AWKWARD)]), planned=True)
 
     row = text.splitlines()[-1]
-    assert row.replace("\\|", "").count("|") == 5
+    assert row.replace("\\|", "").count("|") == 6
     assert "\\<img src=x\\>" in row
     assert "](" not in text
     assert "\x1b" not in text

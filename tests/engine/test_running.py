@@ -77,7 +77,8 @@ async def test_a_failed_step_skips_its_dependants_and_a_rerun_adds_only_what_was
     assert "404" in record.state.message
     async with get_client() as client:
         artifacts = await client.read_artifacts(artifact_filter=ArtifactFilter(flow_run_id={"any_": [record.id]}))
-    assert "| copy | kubevirt\\_dv | skipped |" in next(each.data for each in artifacts if each.key == "vmflow-report")
+    report = next(each.data for each in artifacts if each.key == "vmflow-report")
+    assert f"| copy | kubevirt\\_dv | DataVolume {kube.namespace}/copy | skipped |" in report
 
     fixed = await run_pipeline(document("disk.img"))
     assert statuses(fixed) == {"image": "changed", "copy": "changed", "later": "changed", "other": "unchanged"}

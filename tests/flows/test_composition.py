@@ -59,7 +59,7 @@ async def test_task_runs_and_a_direct_run_write_and_report_the_same(new_kube, ap
         await apply_step(kind, {**options, "name": "web", "namespace": direct.namespace}),
     ]
 
-    first, second = (step.model_dump(exclude={"outputs", "seconds"}) for step in steps)
+    first, second = (step.model_dump(exclude={"outputs", "seconds", "target"}) for step in steps)
     assert first == second
     first, second = ([(each.verb, each.resource) for each in kube.writes()] for kube in (with_tasks, direct))
     assert first == second != []

@@ -33,7 +33,7 @@ class Steps:
 
     async def __call__(self, **options):
         step = await self.attempt(**options)
-        assert step.error is None
+        assert step.error is None, step.error
         return step
 
     async def error(self, **options):

@@ -88,6 +88,7 @@ class Gate:
             plan.notes.append(f"not checked, because this login may not read them: {', '.join(unseen)}")
         if refused := next(filter(self._missing_consent, effects), None):
             self.missing_consent = self._missing_consent(refused)
+            plan.needs_restart |= self.missing_consent == "allow_restart"
             plan.blocked = self._asking_consent(refused, plan)
         elif lacking := next(filter(None, map(self._lacking, effects)), None):
             plan.blocked, self.lacks_prerequisite = lacking, True

@@ -15,7 +15,17 @@ from vmflow.core.retry import request_delay, retry
 from vmflow.core.waiting import READY, Verdict, waiting
 from vmflow.kube.api.cluster import Cluster, path_of
 from vmflow.kube.api.merge import merge_patch, overlaid
-from vmflow.kube.api.objects import NAMESPACES, VM_CALLS, Api, Object, dig, name_of, namespace_of, uid_of
+from vmflow.kube.api.objects import (
+    NAMESPACES,
+    VM_CALLS,
+    Api,
+    Object,
+    annotations_of,
+    dig,
+    name_of,
+    namespace_of,
+    uid_of,
+)
 from vmflow.kube.api.redaction import redacted
 from vmflow.kube.api.rules import FieldRules
 from vmflow.kube.api.store import Store
@@ -153,12 +163,16 @@ class KubeResource(Resource[SpecT, Cluster]):
         return obj
 
     async def update(
-        self, api: Api, live: Object, target: Object, *, force: bool = False, guarded: bool = True
+        self, api: Api, live: Object, target: Object, *, force: bool = False, guarded: bool = True, exact: bool = False
     ) -> Object:
+        """A guarded write fails if the object has changed: in its spec or metadata or, if `exact`, at all."""
         async with self._sending(Update(live, target)):
             if force:
                 return await self.session.replace(api, target)
-            return await self.session.patch(api, live, merge_patch(live, target), guarded=guarded)
+            # A busy controller writes a status faster than the gate looks around, and that is no conflict.
+            now = self.session.store(api, namespace_of(live)).get(name_of(live))
+            newest = now if now and not exact and _without_status(now) == _without_status(live) else live
+            return await self.session.patch(api, newest, merge_patch(live, target), guarded=guarded)
 
     async def scale(self, api: Api, live: Object, replicas: int, *, guarded: bool) -> None:
         """Set the count through `/scale`."""
@@ -172,7 +186,12 @@ class KubeResource(Resource[SpecT, Cluster]):
         if write.orphans or options.get("propagationPolicy") == "Orphan":
             options["propagationPolicy"] = "Orphan" if write.orphans else "Background"
         async with self._sending(replace(write, sparing=frozenset())):
-            await self.session.delete(api, write.live, only_if_unchanged=write.is_empty, **options)
+            live = write.live
+            if write.is_empty:
+                # An importer writes to its disk all the time, so the version that was planned on is long gone.
+                now = await self.session.cached(api, namespace_of(live), name_of(live))
+                live = now if now and uid_of(now) == uid_of(live) and _fill_state(now) == _fill_state(live) else live
+            await self.session.delete(api, live, only_if_unchanged=write.is_empty, **options)
 
     async def call(self, write: PowerCall, options: Object) -> None:
         path = VM_CALLS.path(namespace_of(write.vm), name_of(write.vm), write.action)
@@ -269,6 +288,17 @@ async def retry_conflicts(attempt: Callable[[], Awaitable[T]]) -> T:
         delay=lambda _, pauses: request_delay(0) * pauses,
         attempts=_MOST_CONFLICTS,
     )
+
+
+def _without_status(obj: Object) -> Object:
+    return {**obj, "status": None, "metadata": {**obj["metadata"], "resourceVersion": None}}
+
+
+def _fill_state(disk: Object) -> tuple[object, ...]:
+    """What changes when data reaches a claim or a DataVolume."""
+    notes = annotations_of(disk)
+    is_filled = "Succeeded" in (dig(disk, "status.phase"), notes.get("cdi.kubevirt.io/storage.pod.phase"))
+    return is_filled, notes.get("cdi.kubevirt.io/storage.populatedFor"), dig(disk, "spec.volumeName")
 
 
 def could_not_create(lacking: Iterable[Problem], unknown: Collection[str]) -> bool:

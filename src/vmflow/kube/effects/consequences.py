@@ -68,13 +68,12 @@ async def _of_deletion(
         return []  # The claim is the disk, and it stays.
     going = [live] if write.orphans else await around.going_with([live], write.sparing)
     effects = await _of_removing(going, around, pipeline, write.on_behalf_of)
-    if write.replacement and write.on_behalf_of:  # Unlike its VM, the guest cannot do without the old disk.
-        guests = [
-            each
-            for each in await around.users_of(name_of(live), {uid_of(obj) for obj in going})
-            if each.state != "dormant"
-        ]
-        effects[0] = replace(effects[0], users=(*effects[0].users, *([] if write.is_empty else guests)))
+    if write.replacement and write.on_behalf_of and not write.is_empty:
+        # A stopped VM can do without its disk for a moment, but its guest cannot.
+        users = await around.users_of(name_of(live), {uid_of(obj) for obj in going})
+        effects[0] = replace(
+            effects[0], users=(*effects[0].users, *(each for each in users if each.state != "dormant"))
+        )
     if is_disk and write.is_empty:
         effects[0] = replace(effects[0], type="deletes", consent=None)
     if write.replacement:

@@ -22,7 +22,7 @@ class Delete:
     orphans: bool = False
     """What it owns is left behind."""
     is_empty: bool = False
-    """A disk that never held data. The server then refuses the deletion if the object has changed since."""
+    """A disk that never held data. The server then refuses the deletion if it has filled since."""
     replacement: Object | None = None
     """The manifest of the disk that is to take its place."""
     on_behalf_of: str | None = None

@@ -331,7 +331,7 @@ async def test_guests_that_run_alone_are_not_adopted_and_deleted_unasked(kube):
 
     step = await apply_step("kubevirt_rs", web_set(kube.namespace, replicas=0, wait=False))
 
-    assert "matches pet" in step.error
+    assert "/pet (the selector matches it, so the set may delete it); consent with allow_restart" in step.error
     assert step.needs_restart
     assert kube.writes() == []
 

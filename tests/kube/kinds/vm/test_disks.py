@@ -1,6 +1,7 @@
 """A VM's disks: DataVolume templates, and disks that are still being filled."""
 
 import pytest
+from support.disk_world import effects
 from support.standins import CDI, CLAIMS, VMIS, VMS, claim, data_volume
 from support.vms import Steps
 
@@ -42,7 +43,7 @@ async def test_a_deleted_vm_leaves_its_disk_for_the_next_until_data_loss_is_allo
     assert claim_uid(kube) == disk and "db-root exists already" in step.notes[0]
 
     plan = await vm.plan(state="absent", allow_data_loss=True)
-    assert plan.loses_data and "db-root is deleted" in plan.notes[0]
+    assert plan.loses_data and ("destroys_data", "db-root") in effects(plan)
     await vm(state="absent", allow_data_loss=True)
     assert (kube.names(VOLUMES), kube.names(CLAIMS)) == ([], [])
 

@@ -1,8 +1,11 @@
 """What needs no cluster: the options of `kubevirt_vm`, and its planner and readiness on hand-written objects."""
 
+from functools import partial
+
 import pytest
 from support.standins import data_volume, machine
 
+from vmflow.core.gate import Mandate
 from vmflow.errors import InvalidInput
 from vmflow.kube.kinds.disk.status import SeenDisk
 from vmflow.kube.kinds.vm.plan import plan_vm, plan_vm_removal
@@ -143,5 +146,5 @@ def test_a_disk_that_another_vm_owns_is_not_deleted_for_being_named_in_a_templat
     theirs = data_volume("root")
     theirs["metadata"]["ownerReferences"] = [{"uid": "another-vm", "controller": True}]
     seen = SeenVm(vm(fields={"dataVolumeTemplates": [data_volume("root")]}), disks={"root": SeenDisk(volume=theirs)})
-    plan = planned(seen, plan_vm_removal, state="absent", allow_data_loss=True)
+    plan = planned(seen, partial(plan_vm_removal, mandate=Mandate()), state="absent", allow_data_loss=True)
     assert (plan.action, plan.disk_deletions, plan.loses_data) == ("delete", [], False)

@@ -167,7 +167,7 @@ class Scale(KubeResource[K8sScaleSpec]):
                     raise
             else:
                 return await self.session.fresh(self._api, self.spec.namespace, name_of(obj)) or obj
-        return await self.update(self._api, obj, self._scaled(obj), guarded=guarded)
+        return await self.update(self._api, obj, self._scaled(obj), guarded=guarded, exact=True)
 
     async def _wait_for(self, obj: Object) -> None:
         name, wanted = name_of(obj), self.spec.replicas
