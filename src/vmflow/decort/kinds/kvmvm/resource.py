@@ -1,25 +1,24 @@
-"""`decort_kvmvm`: a KVM virtual machine. This module reads and writes; `plan` decides."""
+"""`decort_kvmvm`: a KVM virtual machine. `observing` reads it, `plan` decides, and this module writes."""
 
 import contextlib
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from vmflow.core.errors import NotReady, PlatformError, TransientError, VmflowError
+from vmflow.core.errors import PlatformError, TransientError, VmflowError
 from vmflow.core.marks import OFFICE_HOURS_MARK
 from vmflow.core.resource import Kept
 from vmflow.core.target import Use
-from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
-from vmflow.decort.api.lookups import ANY_AGE, together
-from vmflow.decort.api.records import BINNED, Compute, Disk, Forward, Group, Vins
+from vmflow.core.waiting import READY, Verdict, fault
+from vmflow.decort.api.records import BINNED, Compute
 from vmflow.decort.effects import Call
 from vmflow.decort.kinds.disk.resource import ACCEPTED, GROWN_AFTER_RESTART
 from vmflow.decort.kinds.kvmvm import userdata
-from vmflow.decort.kinds.kvmvm.parts import STAGES, Action, Observed, VmPlan, pair_networks
+from vmflow.decort.kinds.kvmvm.observing import ObservedKvmvm
+from vmflow.decort.kinds.kvmvm.parts import STAGES, Action, VmPlan
 from vmflow.decort.kinds.kvmvm.plan import (
     CREATE,
     CREATING_STATES,
-    DOWN,
     PAUSED,
     STARTED,
     STOPPED,
@@ -31,7 +30,6 @@ from vmflow.decort.kinds.kvmvm.plan import (
 )
 from vmflow.decort.kinds.kvmvm.spec import KIND, DecortKvmvmSpec
 from vmflow.decort.ownership import with_mark
-from vmflow.decort.resource import DecortResource
 from vmflow.decort.spec import by_id
 
 _POWER_AFTER = {
@@ -41,7 +39,6 @@ _POWER_AFTER = {
     "compute/stop": STOPPED,
     "compute/pause": PAUSED,
 }
-_BEING_BUILT = ("MODELED", "CREATED", "ALLOCATED")
 
 
 def _may_take_a_stopped_vm(call: str, vm: Compute) -> bool:
@@ -49,7 +46,7 @@ def _may_take_a_stopped_vm(call: str, vm: Compute) -> bool:
     return call in ("compute/netDetach", "compute/diskDetach") or (call == "compute/netAttach" and not vm.interfaces)
 
 
-class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
+class Kvmvm(ObservedKvmvm):
     kind = KIND
     example: ClassVar[dict[str, Any]] = {
         "name": "example",
@@ -71,11 +68,7 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
     description_can_change = True
 
     plan: VmPlan
-    _owner: Group | None = None
-    _seen = Observed(vm=None)
     _restarted = _restored = _interrupted = False
-    _behind = False
-    """Whether `found` is from before the last write."""
 
     @classmethod
     def uses(cls, spec: DecortKvmvmSpec) -> list[Use]:
@@ -97,22 +90,6 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
     @property
     def stopped_by_office_hours(self) -> bool:
         return bool(self.found and self.found.live and OFFICE_HOURS_MARK in self.found.tags)
-
-    async def observe(self) -> None:
-        spec = self.spec
-
-        async def locate() -> list[str]:
-            self._owner, names = (None, []) if spec.id else await self._group(spec)
-            await self._find(wait=spec.state != "check")
-            return names
-
-        # The networks are shared and will be needed either way, so their calls need not wait their turn.
-        names, _ = await together(locate(), self._vinses(Compute(id=0)))
-        if self.found is None and spec.id and spec.state == "check":
-            self.found = await self.session.get_unlisted(Compute, spec.id)  # Lists may leave out destroyed VMs.
-        self._behind = False
-        self._seen = Observed(vm=self.found, group=self._owner, group_names=names)
-        await self._survey()
 
     def decide(self) -> VmPlan:
         plan = plan_vm(
@@ -184,92 +161,6 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
     async def power(self) -> None:
         """Start, resume, pause or reboot the VM."""
         await self._carry_out("power")
-
-    # Reading
-
-    async def _candidates(self, since: float) -> list[Compute]:
-        if self._owner:
-            return await self.session.computes(self._owner.id, since)
-        return await self.session.computes(None, since) if self.spec.id else []
-
-    async def _survey(self) -> None:
-        """Read what the planner needs beside the VM. One that matches its spec needs only what all steps share."""
-        cloud, spec = self.session, self.spec
-        exists = self.found is not None and not self.found.gone
-        vm = self.found if self.found and exists else Compute(id=0)
-        seen: dict[str, Any] = {"vm": self.found, "vinses": await self._vinses(vm)}
-        if spec.state not in ("absent", "check") and (account_id := vm.account_id or await self._account_id()):
-            if not exists:
-                images = cloud.images(account_id, spec.image_id)
-                seen["images"], seen["policies"] = await together(images, cloud.storage_policies(account_id))
-            elif (spec.cpu or 0) > vm.cpus or (spec.ram or 0) > vm.ram:
-                seen["images"] = await cloud.images(account_id, vm.image_id)
-            missing = pair_networks(spec.networks or [], vm)[1]
-            if any(network.type == "EXTNET" for network in missing):
-                seen["extnets"] = {extnet.id: extnet for extnet in await cloud.extnets(account_id)}
-            if any(network.ip_addr for network in missing):
-                seen["neighbours"] = await self._candidates(ANY_AGE)
-            if unattached := set(spec.data_disks or ()) - {disk.id for disk in vm.disks}:
-                seen["disks"] = await self._data_disks(account_id, unattached)
-            seen["forwards"] = await self._forwards(vm) if spec.port_forwards is not None and vm.live else []
-        self._seen = replace(self._seen, **seen)
-
-    async def _account_id(self) -> int | None:
-        spec = self.spec
-        if self._owner:
-            return self._owner.account_id
-        return None if spec.id or spec.rg_id else (await self.session.account(spec.account_id, spec.account_name)).id
-
-    async def _vinses(self, vm: Compute) -> dict[int, Vins]:
-        ids = {interface.net_id for interface in vm.interfaces_on("VINS")}
-        ids.update(network.id for network in self.spec.networks or () if network.type == "VINS")
-        return {vins.id: vins for vins_id in sorted(ids) if (vins := await self.session.vins(vins_id))}
-
-    async def _data_disks(self, account_id: int, ids: set[int]) -> dict[int, Disk]:
-        listed = [disk for disk in await self.session.disks(account_id) if disk.id in ids and disk.live]
-        # An earlier step may have detached a disk since the list was read.
-        return {disk.id: await self.session.get(Disk, disk.id) if disk.computes else disk for disk in listed}
-
-    async def _forwards(self, vm: Compute) -> list[Forward]:
-        client, interfaces = self.session.client, vm.interfaces_on("VINS")
-        gateways = [vins for vins in (await self._vinses(vm)).values() if vins.nat_ip]
-        if len(interfaces) == 1 and any(vins.id == interfaces[0].net_id for vins in gateways):
-            call = "compute/pfwList"
-            return [Forward.read(call, item) for item in await client.items(call, {"computeId": vm.id}, paged=False)]
-        forwards, call = [], "vins/natRuleList"
-        for vins in gateways:
-            if addresses := {interface.ip_address for interface in interfaces if interface.net_id == vins.id}:
-                items = await client.items(call, {"vinsId": vins.id}, paged=False)
-                ours = (item for item in items if item.get("localIp") in addresses or item.get("vmId") == vm.id)
-                forwards += [Forward.read(call, {**item, "vinsId": vins.id}) for item in ours]
-        return forwards
-
-    @property
-    def _vm(self) -> Compute:
-        if self.found is None or self.found.gone:
-            raise NotReady(f"{self.label}: the VM does not exist; provision comes first")
-        return self.found
-
-    def _steady(self, entity: Compute | None) -> Verdict:
-        if entity and entity.status in _BEING_BUILT and (self._created_id or read_mark(entity)[1]):
-            return fault(f"it is {entity.status}")
-        return super()._steady(entity)
-
-    async def _until_power(self, power: str) -> None:
-        def judge(vm: Compute | None) -> Verdict:
-            if vm is None or not vm.live or vm.status == "ERROR" or vm.tech_status == DOWN:
-                state = f"{vm.status}, {vm.tech_status}" if vm else "gone"
-                return failed(f"it is {state}, instead of {power}")
-            if vm.passing:
-                return waiting(f"it is {vm.passing}")
-            # A guest takes its time to shut down, and the platform may call it STARTED all the while.
-            not_yet = waiting if power == STOPPED else fault
-            return READY if vm.tech_status == power else not_yet(f"it is {vm.tech_status}, not yet {power}")
-
-        await self._until(self._vm.id, judge)
-        self._behind = False
-
-    # Writing
 
     def _next(self, stage: str) -> Action | None:
         return next((action for action in getattr(self.plan, "actions", ()) if action.stage == stage), None)

@@ -60,7 +60,8 @@ def plan_template_disks(spec: KubevirtVmSpec, wanted: Object, seen: SeenVm) -> d
         if plan.delete and name not in own_disks(seen, templates):
             message = "differs from the disk of that name, which belongs to something else; give it another name"
             raise InvalidInput(Problem(message, ("data_volume_templates", name)))
-        plans[name] = plan
+        # KubeVirt makes the new disk from the template alone.
+        plans[name] = replace(plan, delete=[replace(deletion, replacement=manifest) for deletion in plan.delete])
     return plans
 
 
