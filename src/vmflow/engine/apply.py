@@ -142,7 +142,7 @@ class Apply:
                     if await resource.remove_created():
                         self.cleaned_up += 1
                         self._results[key].notes.append("created by this run, and removed again because it failed")
-                    elif resource.wrote:
+                    elif resource.wrote and self._results[key].action != "delete":
                         self._results[key].notes.append("left by the clean-up: not known to be this run's creation")
                 except Exception as error:
                     self._results[key].notes.append(f"left behind by the clean-up: {describe(error)}")

@@ -172,7 +172,7 @@ def _plan_replacement(spec: DiskSpec, wanted: Object, seen: SeenDisk, bind_now: 
     if seen.is_ours_and_empty:
         plan.outcome_notes.append("it never held data, so it is made anew")
     if forgettable := _only_on_the_old_disk(base, wanted):
-        plan.notes.append(
+        plan.outcome_notes.append(
             f"the new disk takes {', '.join(forgettable)} from the old one; a rerun after an interruption between "
             "the deletion and the creation would not know that, unless the file says it"
         )
