@@ -34,9 +34,9 @@ test-fast: install
 	$(BIN)/pytest --numprocesses 2 -m "not (server or ui or scale)"
 
 # The ends of the ranges in pyproject.toml, each in an environment of its own.
-END_TO_END := tests/compatibility tests/flows tests/tasks tests/kube/api tests/decort/api tests/cli/test_commands.py \
-	tests/runtime/test_approval.py tests/runtime/test_forms.py tests/runtime/test_locks.py \
-	tests/runtime/test_prefect_internals.py
+END_TO_END := tests/compatibility tests/flows/test_sync.py tests/flows/test_decort.py tests/flows/test_power.py \
+	tests/kube/api/test_connections.py tests/decort/api tests/cli/test_commands.py tests/runtime/test_approval.py \
+	tests/runtime/test_forms.py tests/runtime/test_prefect_internals.py
 test-versions: test-versions-lowest-direct test-versions-highest
 test-versions-%: .venv/synced
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/$*

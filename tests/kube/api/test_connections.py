@@ -13,6 +13,7 @@ from support.runs import apply_document, apply_step
 from vmflow.blocks import KubernetesCredentials
 from vmflow.document.load import load_pipeline
 from vmflow.engine.run import Run
+from vmflow.engine.sessions import Sessions
 from vmflow.kube.api import login
 from vmflow.sandbox.faults import Reply
 from vmflow.sandbox.proxy import Proxy
@@ -138,7 +139,7 @@ async def test_a_kubeconfig_pasted_into_a_block(config, token, claim, tmp_path):
             "connections": {"kubernetes": {"block": claim["namespace"]}},
             "steps": {"a": {"kubevirt_pvc": claim}},
         }
-        async with Run(load_pipeline(document), vault=PrefectVault()) as run:
+        async with Sessions(PrefectVault()) as sessions, Run(load_pipeline(document), sessions=sessions) as run:
             return await run.plan()
 
     assert (await plan_with(json.dumps(config, indent=4))).ok
