@@ -8,6 +8,7 @@ import pytest
 from support.standins import CDI, CLAIMS, annotated, claim, condition, data_volume, event, in_phase, with_reason
 
 FILLED = annotated(CDI + "pod.phase", "Succeeded")
+DATA = "sandbox.vmflow.io/data"
 
 
 def test_a_claim_is_bound_before_its_data_arrives_and_can_grow(kube, images):
@@ -140,3 +141,30 @@ def test_the_upload_proxy_checks_tokens_and_records_what_it_received(kube, path)
     assert record["sandbox.vmflow.io/upload-sha256"] == hashlib.sha256(content).hexdigest()
     assert record["sandbox.vmflow.io/upload-bytes"] == "5000"
     assert len(set(record["sandbox.vmflow.io/upload-tokens"].split())) == 4
+
+
+def data_in(kube, name):
+    volume = kube.wait_until(CLAIMS, name, in_phase("Bound"))["spec"]["volumeName"]
+    recorded = kube.wait_until("persistentvolumes", volume, lambda each: each["metadata"]["annotations"][DATA])
+    return recorded["metadata"]["annotations"][DATA]
+
+
+@pytest.mark.parametrize("populators", [False, True])
+def test_the_identity_of_data_follows_it_into_a_clone(kube, populators):
+    kube.tune(populators=populators)
+    kube.create("datavolumes", data_volume("first"))
+    kube.create("datavolumes", data_volume("other"))
+    kube.create("datavolumes", data_volume("copy", {"pvc": {"name": "first", "namespace": kube.namespace}}))
+    assert data_in(kube, "copy") == data_in(kube, "first") != data_in(kube, "other")
+
+
+def test_a_restore_in_place_keeps_the_data_volume_and_brings_the_data_back(kube):
+    kube.create("datavolumes", data_volume("disk"))
+    data = data_in(kube, "disk")
+    kube.patch("datavolumes", "disk", {"metadata": {"annotations": {CDI + "prePopulated": "disk"}}})
+    kube.delete(CLAIMS, "disk")
+    kube.wait_until("datavolumes", "disk", with_reason("Bound", "NotFound"))
+    snapshot = {"apiGroup": "snapshot.storage.k8s.io", "kind": "VolumeSnapshot", "name": data}
+    kube.create(CLAIMS, claim("disk", {CDI + "populatedFor": "disk"}, dataSource=snapshot))
+    kube.wait_until("datavolumes", "disk", in_phase("Succeeded"))
+    assert data_in(kube, "disk") == data

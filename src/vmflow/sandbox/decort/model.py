@@ -96,6 +96,7 @@ class Disk(Resource):
     sep_id: int = 1
     pool: str = "vmstor"
     storage_policy_id: int = 0
+    data: str = field(default_factory=lambda: secrets.token_hex(8))  # stands for its contents; the API does not show it
 
 
 @dataclass(kw_only=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 from vmflow.sandbox.standins import power, uploads
 from vmflow.sandbox.standins.admission import Admission
 from vmflow.sandbox.standins.cluster import Cluster
+from vmflow.sandbox.standins.contents import Contents
 from vmflow.sandbox.standins.datavolumes import DataVolumes
 from vmflow.sandbox.standins.install import install
 from vmflow.sandbox.standins.instances import Instances
@@ -40,6 +41,7 @@ async def run(kubeconfig: Path, directory: Path) -> None:
         Provisioner(cluster, cluster.claims),
         Reclaimer(cluster, cluster.volumes),
         Workers(cluster, cluster.claims),
+        Contents(cluster, cluster.claims),
         DataVolumes(cluster, cluster.data_volumes),
         Instances(cluster, cluster.instances),
         ReplicaSets(cluster, cluster.replica_sets),

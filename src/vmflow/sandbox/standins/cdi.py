@@ -18,6 +18,7 @@ CLONE_TOKEN = _STORAGE + "clone.token"
 BIND_IMMEDIATELY = _STORAGE + "bind.immediate.requested"
 USE_POPULATOR = _STORAGE + "usePopulator"
 POPULATED_FOR = _STORAGE + "populatedFor"
+PRE_POPULATED = _STORAGE + "prePopulated"
 ALLOW_ADOPTION = "cdi.kubevirt.io/allowClaimAdoption"
 
 POD_PHASE = _STORAGE + "pod.phase"

@@ -50,6 +50,8 @@ class Cluster:
         self.machines = Store(api, "kubevirt.io/v1", "VirtualMachine")
         self.pools = Store(api, "pool.kubevirt.io/v1beta1", "VirtualMachinePool")
         self.stores = [store for store in vars(self).values() if isinstance(store, Store)]
+        self.copying: dict[str, str] = {}
+        """For the UID of each claim that is being cloned into, the identity of the data that it gets."""
         self._addresses = count()
 
     def settings(self, obj: Json) -> settings.Settings:

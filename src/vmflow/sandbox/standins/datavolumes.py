@@ -80,6 +80,9 @@ class DataVolumes(Controller):
     async def _claim(self, volume: Json, populators: bool) -> Json:
         claims = self.cluster.claims
         claim = claims.get(*key_of(volume))
+        if claim is None and cdi.PRE_POPULATED in annotations_of(volume):
+            # A restore in place deletes the claim, and brings another.
+            raise NoClaim("NotFound", "No PVC found")
         if claim is None:
             return await self._create_claim(volume, populators)
         if is_owned_by(claim, volume):

@@ -1,9 +1,18 @@
 """CDI's import, clone and upload controllers. Their worker pods exist only as the annotations left on a claim."""
 
 from vmflow.sandbox.standins import cdi
+from vmflow.sandbox.standins.contents import data_of
 from vmflow.sandbox.standins.controller import Controller
 from vmflow.sandbox.standins.images import ChecksumMismatch, ImportFailure, import_image
-from vmflow.sandbox.standins.objects import Json, annotations_of, controller_of, is_terminating, key_of, phase_of
+from vmflow.sandbox.standins.objects import (
+    Json,
+    annotations_of,
+    controller_of,
+    is_terminating,
+    key_of,
+    phase_of,
+    uid_of,
+)
 from vmflow.sandbox.standins.quantities import requested_bytes, usable_bytes
 from vmflow.sandbox.standins.settings import Settings
 
@@ -140,6 +149,7 @@ class Workers(Controller):
         if is_being_filled or any(phase_of(user) == "Running" and _writes_to(user, name) for user in users):
             await self.record(claim, "CloneSourceInUse", f"a pod is using PersistentVolumeClaim {namespace}/{name}")
             return False
+        self.cluster.copying[uid_of(claim)] = data_of(self.cluster, source)
         return phase_of(await self.cluster.consume(source)) == "Bound"
 
     async def _upload(self, claim: Json, request: dict[str, str], settings: Settings) -> Json:

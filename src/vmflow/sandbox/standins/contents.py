@@ -1,0 +1,33 @@
+"""Which data a volume holds. No disk is stored, so an identity stands for the data, and follows it into copies."""
+
+from vmflow.sandbox.standins import cdi
+from vmflow.sandbox.standins.cluster import Cluster
+from vmflow.sandbox.standins.controller import Controller
+from vmflow.sandbox.standins.objects import Json, annotations_of, dig, is_terminating, phase_of, uid_of
+
+DATA = "sandbox.vmflow.io/data"
+"""On the PersistentVolume, which no client of KubeVirt or CDI has a reason to read."""
+
+
+def data_of(cluster: Cluster, claim: Json) -> str:
+    """The identity of what the claim holds, or will hold once it is filled."""
+    volume = cluster.volumes.peek(("", claim["spec"].get("volumeName", "")))
+    if volume and DATA in annotations_of(volume):
+        return annotations_of(volume)[DATA]
+    # The sandbox keeps no snapshots, so a snapshot's name is the identity of its data.
+    snapshot = annotations_of(claim).get(cdi.SNAPSHOT, "").partition("/")[2]
+    if dig(claim, "spec", "dataSource", "kind") == "VolumeSnapshot":
+        snapshot = claim["spec"]["dataSource"]["name"]
+    return cluster.copying.get(uid_of(claim)) or snapshot or uid_of(claim)
+
+
+class Contents(Controller):
+    def is_settled(self, claim: Json) -> bool:
+        is_empty = phase_of(claim) != "Bound" or (bool(cdi.operation(claim)) and not cdi.is_filled(claim))
+        return is_empty or is_terminating(claim) or "is recorded" in self.notes(claim)
+
+    async def reconcile(self, claim: Json) -> None:
+        if volume := self.cluster.volumes.get("", claim["spec"]["volumeName"]):
+            await self.cluster.volumes.annotate(volume, {DATA: data_of(self.cluster, claim)}, guarded=False)
+            self.cluster.copying.pop(uid_of(claim), None)
+            self.notes(claim)["is recorded"] = True
