@@ -169,17 +169,21 @@ class KubeResource(Resource[SpecT, Cluster]):
         async with self._sending(Update(live, target)):
             if force:
                 return await self.session.replace(api, target)
-            # A busy controller writes a status faster than the gate looks around, and that is no conflict.
-            now = self.session.store(api, namespace_of(live)).get(name_of(live))
-            newest = now if now and not exact and _without_status(now) == _without_status(live) else live
+            newest = live if exact else self._with_newest_status(api, live)
             return await self.session.patch(api, newest, merge_patch(live, target), guarded=guarded)
 
-    async def scale(self, api: Api, live: Object, replicas: int, *, guarded: bool) -> None:
-        """Set the count through `/scale`."""
-        guard = {"metadata": {"resourceVersion": live["metadata"]["resourceVersion"]}} if guarded else {}
+    async def scale(self, api: Api, live: Object, replicas: int, *, guarded: bool, exact: bool) -> None:
+        """Set the count through `/scale`. It is guarded as an update is."""
         patch = {"spec": {"replicas": replicas}}
         async with self._sending(Update(live, overlaid(live, patch))):
+            newest = live if exact else self._with_newest_status(api, live)
+            guard = {"metadata": {"resourceVersion": newest["metadata"]["resourceVersion"]}} if guarded else {}
             await self.session.client.request("PATCH", path_of(api, live, "scale"), body=patch | guard)
+
+    def _with_newest_status(self, api: Api, live: Object) -> Object:
+        """A busy controller writes a status faster than the gate looks around, and that is no conflict."""
+        now = self.session.store(api, namespace_of(live)).get(name_of(live))
+        return now if now and _without_status(now) == _without_status(live) else live
 
     async def delete(self, api: Api, write: Delete, **options: object) -> None:
         """`options` go into the `DeleteOptions`. Only the write itself can say that it orphans."""

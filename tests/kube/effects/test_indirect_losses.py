@@ -7,10 +7,18 @@ from support.runs import container_disk, web_set
 from support.standins import CLAIMS, SETS, VMS, claim, data_volume
 from support.waiting import eventually
 
+from vmflow.document.load import load_pipeline
 from vmflow.engine.report import marks
+from vmflow.engine.run import Run
+from vmflow.engine.runner import Guard
 
+POOLS = "virtualmachinepools"
 RESTORED = "restore-3d28ded4-cf47-4032-a894-86224b481557"
 BROKEN = {"kubevirt_vm": {"name": "web", "memory": "64Mi", "disks": container_disk("registry.example/missing")}}
+
+
+def preserving(preservation):
+    return {"scaleInStrategy": {"proactive": {"statePreservation": preservation}}}
 
 
 def scale(kind, replicas, **options):
@@ -34,16 +42,43 @@ async def test_scaling_a_pool_in_takes_consent_for_the_disks_of_its_vms(world, k
 @pytest.mark.parametrize("preservation", ["Offline", "Online"])
 async def test_a_pool_that_preserves_its_disks_is_scaled_in_without_consent(world, kube, preservation):
     add_pool(kube, "farm", 2, template("root"))
-    kube.patch(
-        "virtualmachinepools", "farm", {"spec": {"scaleInStrategy": {"proactive": {"statePreservation": preservation}}}}
-    )
+    kube.patch(POOLS, "farm", {"spec": preserving(preservation)})
     wait_until_up(kube, 2)
     before = world.claims()
     step = await world.one(scale("VirtualMachinePool", 1))
     assert (step.error, step.loses_data, world.claims()) == (None, False, before)
 
 
-async def test_so_does_scaling_in_a_stateful_set_that_deletes_its_claims(world, kube):
+async def after_a_late_patch(world, step, plural, name, spec):
+    """Apply the step, while somebody patches its object between the step's own plan and its write."""
+    patches = [{"spec": spec}]
+
+    class Latecomer(Guard):
+        async def admit(self):
+            while patches:
+                world.kube.patch(plural, name, patches.pop())
+
+    async with Run(load_pipeline(world.document({"it": step}))) as run:
+        return (await run.apply(guard=Latecomer())).steps["it"]
+
+
+async def test_a_pool_that_stops_preserving_its_disks_just_before_the_write_is_not_scaled_in(world, kube):
+    add_pool(kube, "farm", 2, template("root"))
+    kube.patch(POOLS, "farm", {"spec": preserving("Offline")})
+    wait_until_up(kube, 2)
+    step = await after_a_late_patch(world, scale("VirtualMachinePool", 1), POOLS, "farm", preserving("Disabled"))
+    assert ("consent with allow_data_loss" in step.error, kube.get(POOLS, "farm")["spec"]["replicas"]) == (True, 2)
+
+
+async def test_a_scale_out_that_has_become_a_scale_in_says_that_it_interrupts_guests(world, kube):
+    await world.make(farm={"kubevirt_rs": web_set(kube.namespace, name="farm", replicas=0)})
+    step = scale("VirtualMachineInstanceReplicaSet", 1, wait=False)
+    assert effects(await after_a_late_patch(world, step, SETS, "farm", {"replicas": 2})) == {
+        ("interrupts_guest", "farm")
+    }
+
+
+async def test_scaling_in_a_stateful_set_that_deletes_its_claims_takes_consent(world, kube):
     pod = {"metadata": {"labels": {"app": "farm"}}, "spec": {"containers": [{"name": "main", "image": "db"}]}}
     spec = {"replicas": 2, "selector": {"matchLabels": {"app": "farm"}}, "template": pod}
     spec |= {"volumeClaimTemplates": [claim("data")], "persistentVolumeClaimRetentionPolicy": {"whenScaled": "Delete"}}

@@ -50,7 +50,12 @@ async def effects_of(
     return [replace(effect, unseen=tuple(around.unseen)) for effect in effects] if around.unseen else effects
 
 
-def scale_in_destroys_disks(workload: Object) -> bool:
+def scaling_can_have_effects(workload: Object) -> bool:
+    """Whatever its count and its policy are now: somebody may change either before the write arrives."""
+    return workload["kind"] in (VMI_SETS.kind, VM_POOLS.kind) or bool(dig(workload, "spec.volumeClaimTemplates"))
+
+
+def _scale_in_destroys_disks(workload: Object) -> bool:
     if workload["kind"] == STATEFUL_SETS.kind:
         policy = dig(workload, "spec.persistentVolumeClaimRetentionPolicy.whenScaled")
         return policy == "Delete" and bool(dig(workload, "spec.volumeClaimTemplates"))
@@ -120,7 +125,7 @@ async def _of_scale_in(live: Object, replicas: int, around: Surroundings, pipeli
     before = dig(live, "spec.replicas", 1)
     detail = f"{before - replicas} of its {before} replicas"
     effects = [replace(_interruption(live), detail=detail)] if live["kind"] in (VMI_SETS.kind, VM_POOLS.kind) else []
-    if not scale_in_destroys_disks(live):
+    if not _scale_in_destroys_disks(live):
         return effects
     if live["kind"] == STATEFUL_SETS.kind:
         remedy, disks = "whenScaled: Retain keeps them", []

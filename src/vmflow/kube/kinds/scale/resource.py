@@ -14,7 +14,7 @@ from vmflow.kube.api.cluster import Cluster, path_of
 from vmflow.kube.api.discovery import KNOWN, is_known, scalable
 from vmflow.kube.api.merge import overlaid
 from vmflow.kube.api.objects import JOBS, PODS, Api, Object, annotations_of, dig, name_of
-from vmflow.kube.effects.consequences import scale_in_destroys_disks
+from vmflow.kube.effects.consequences import scaling_can_have_effects
 from vmflow.kube.effects.writes import Update
 from vmflow.kube.kinds.guest.rules import GUEST_RULES
 from vmflow.kube.kinds.scale.needs import add_scale_needs
@@ -155,19 +155,19 @@ class Scale(KubeResource[K8sScaleSpec]):
         return overlaid(obj, {"spec": {count_field(self._api.kind): self.spec.replicas}})
 
     async def _scale(self, obj: Object) -> Object:
-        """With a precondition, or with disks at stake, the write names the version that it was checked on."""
+        """With a precondition, or with guests or disks at stake, the write names the version that it was checked on."""
         has_precondition = self.spec.current_replicas is not None or self.spec.resource_version is not None
-        guarded = has_precondition or scale_in_destroys_disks(obj)
+        guarded = has_precondition or scaling_can_have_effects(obj)
         if self._api.kind != JOBS.kind:
             try:
-                await self.scale(self._api, obj, self.spec.replicas, guarded=guarded)
+                await self.scale(self._api, obj, self.spec.replicas, guarded=guarded, exact=has_precondition)
             except PlatformError as error:
                 # KubeVirt's stock roles cover its kinds, but not their /scale.
                 if error.status != 403 or not is_known(self._api):
                     raise
             else:
                 return await self.session.fresh(self._api, self.spec.namespace, name_of(obj)) or obj
-        return await self.update(self._api, obj, self._scaled(obj), guarded=guarded, exact=True)
+        return await self.update(self._api, obj, self._scaled(obj), guarded=guarded, exact=has_precondition)
 
     async def _wait_for(self, obj: Object) -> None:
         name, wanted = name_of(obj), self.spec.replicas
