@@ -49,6 +49,18 @@ async def test_a_pool_that_preserves_its_disks_is_scaled_in_without_consent(worl
     assert (step.error, step.loses_data, world.claims()) == (None, False, before)
 
 
+async def test_it_preserves_only_the_disks_of_templates(world, kube):
+    add_pool(kube, "farm", 1, template("root"))
+    kube.patch(POOLS, "farm", {"spec": preserving("Offline")})
+    wait_until_up(kube, 1)
+    owner = {"apiVersion": "kubevirt.io/v1", "kind": "VirtualMachine", "name": "farm-0"}
+    hanging = claim("cache")
+    hanging["metadata"]["ownerReferences"] = [owner | {"uid": kube.get(VMS, "farm-0")["metadata"]["uid"]}]
+    kube.create(CLAIMS, hanging)
+    refused = await world.one(scale("VirtualMachinePool", 0))
+    assert (f"and not disk {kube.namespace}/cache); consent" in refused.error, world.writes()) == (True, [])
+
+
 async def after_a_late_patch(world, step, plural, name, spec):
     """Apply the step, while somebody patches its object between the step's own plan and its write."""
     patches = [{"spec": spec}]

@@ -55,13 +55,6 @@ def scaling_can_have_effects(workload: Object) -> bool:
     return workload["kind"] in (VMI_SETS.kind, VM_POOLS.kind) or bool(dig(workload, "spec.volumeClaimTemplates"))
 
 
-def _scale_in_destroys_disks(workload: Object) -> bool:
-    if workload["kind"] == STATEFUL_SETS.kind:
-        policy = dig(workload, "spec.persistentVolumeClaimRetentionPolicy.whenScaled")
-        return policy == "Delete" and bool(dig(workload, "spec.volumeClaimTemplates"))
-    return workload["kind"] == VM_POOLS.kind and not _preserves_disks(workload)
-
-
 async def _of_deletion(
     write: Delete, around: Surroundings, pipeline: str | None, expected: Container[Target]
 ) -> list[Effect]:
@@ -125,18 +118,19 @@ async def _of_scale_in(live: Object, replicas: int, around: Surroundings, pipeli
     before = dig(live, "spec.replicas", 1)
     detail = f"{before - replicas} of its {before} replicas"
     effects = [replace(_interruption(live), detail=detail)] if live["kind"] in (VMI_SETS.kind, VM_POOLS.kind) else []
-    if not _scale_in_destroys_disks(live):
+    disks: list[Effect] = []
+    if _deletes_its_claims(live):
+        remedy = "whenScaled: Retain keeps them"
+    elif live["kind"] != VM_POOLS.kind or _takes_no_disks(live):
         return effects
-    if live["kind"] == STATEFUL_SETS.kind:
-        remedy, disks = "whenScaled: Retain keeps them", []
     else:
-        # The controller chooses among the members at random.
-        members = (await around.store(VMS)).owned_by(uid_of(live))
-        going = [live, *await around.going_with(members)]
-        disks = [each for each in await _of_removing(going, around, pipeline) if each.type == "destroys_data"]
-        if not (disks or dig(live, "spec.virtualMachineTemplate.spec.dataVolumeTemplates")):
+        is_preserving = dig(live, "spec.scaleInStrategy.proactive.statePreservation") in ("Offline", "Online")
+        disks = await _of_members_disks(live, around, pipeline, spare_templates=is_preserving)
+        if not disks and (is_preserving or not dig(live, "spec.virtualMachineTemplate.spec.dataVolumeTemplates")):
             return effects
         remedy = "scaleInStrategy.proactive.statePreservation: Offline keeps them"
+        if is_preserving:
+            remedy = f"statePreservation keeps only those of templates, and not {disks[0].subject}"
     loss = Effect(
         "destroys_data",
         f"{live['kind']} {target_of(live)}",
@@ -146,6 +140,17 @@ async def _of_scale_in(live: Object, replicas: int, around: Surroundings, pipeli
         users=tuple(user for disk in disks for user in disk.users),
     )
     return [*effects, loss]
+
+
+async def _of_members_disks(
+    pool: Object, around: Surroundings, pipeline: str | None, *, spare_templates: bool
+) -> list[Effect]:
+    """Of all the members, because the controller chooses among them at random."""
+    members, volumes = (await around.store(VMS)).owned_by(uid_of(pool)), await around.store(DATA_VOLUMES)
+    templates = [each for vm in members for each in dig(vm, "spec.dataVolumeTemplates", []) if spare_templates]
+    sparing = {uid_of(volumes.get(name_of(each))) for each in templates}
+    going = [pool, *await around.going_with(members, sparing)]
+    return [each for each in await _of_removing(going, around, pipeline) if each.type == "destroys_data"]
 
 
 async def _of_selector(replica_set: Object, around: Surroundings) -> list[Effect]:
@@ -186,7 +191,12 @@ def _is_halted(vm: Object) -> bool:
     return bool(dig(vm, "spec.runStrategy") == "Halted" or dig(vm, "spec.running") is False)
 
 
-def _preserves_disks(pool: Object) -> bool:
+def _deletes_its_claims(workload: Object) -> bool:
+    policy = dig(workload, "spec.persistentVolumeClaimRetentionPolicy.whenScaled")
+    has_claims = workload["kind"] == STATEFUL_SETS.kind and dig(workload, "spec.volumeClaimTemplates")
+    return bool(has_claims and policy == "Delete")
+
+
+def _takes_no_disks(pool: Object) -> bool:
     strategy = dig(pool, "spec.scaleInStrategy", {})
-    preservation = dig(strategy, "proactive.statePreservation") or dig(strategy, "opportunistic.statePreservation")
-    return "unmanaged" in strategy or preservation in ("Offline", "Online")
+    return "unmanaged" in strategy or dig(strategy, "opportunistic.statePreservation") in ("Offline", "Online")
