@@ -8,7 +8,7 @@ unexport PYTHONDONTWRITEBYTECODE
 FILES := $(shell find src/vmflow flows tasks deployments -type f -not -name '*.pyc' | sort | cksum | cut -d' ' -f1)
 LINKED := build/linked-$(FILES)
 
-.PHONY: install demo test test-fast test-versions test-ui test-scale bench chaos docs lint format pins clean
+.PHONY: install demo test test-fast test-versions test-ui test-scale bench chaos chaos-faults chaos-loss docs lint format pins clean
 
 install: $(LINKED)
 
@@ -55,8 +55,15 @@ test-scale: install
 bench: install
 	@$(BIN)/python -m benchmarks $(ARGS)
 
+chaos: chaos-loss chaos-faults
+
+LOSS_KUBERNETES ?= 1-150
+LOSS_DECORT ?= 1-350
+chaos-loss: install
+	PYTHONPATH=tests $(BIN)/python -m loss --kubernetes "$(LOSS_KUBERNETES)" --decort "$(LOSS_DECORT)"
+
 CHAOS_SEEDS ?= 1-200
-chaos: install
+chaos-faults: install
 	PYTHONPATH=tests $(BIN)/python -m chaos "$(CHAOS_SEEDS)" $(if $(CHAOS_AT_ONCE),--at-once $(CHAOS_AT_ONCE))
 
 docs: install

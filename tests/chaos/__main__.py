@@ -1,4 +1,4 @@
-"""`make chaos`: many schedules at once, on a sandbox of their own."""
+"""`make chaos-faults`: many schedules at once, on a sandbox of their own."""
 
 import argparse
 import os
@@ -78,7 +78,7 @@ def main():
     failed = sorted(outcome.schedule.seed for outcome in ended if outcome.violations)
     print(f"{len(ended) - len(failed)} of {len(ended)} kept every invariant, in {time.monotonic() - began:.0f} s.")
     if failed:
-        print(f"Output is in {directory}. To replay: make chaos CHAOS_SEEDS={','.join(map(str, failed))}")
+        print(f"Output is in {directory}. To replay: make chaos-faults CHAOS_SEEDS={','.join(map(str, failed))}")
         return 1
     shutil.rmtree(directory)
     return 0

@@ -1,0 +1,1 @@
+"""The oracle for loss. docs/development/faults.md describes it."""

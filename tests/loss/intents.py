@@ -1,0 +1,56 @@
+"""What each step of a round asks for and consents to, read from the file without the product's help."""
+
+from dataclasses import dataclass
+
+from loss.sequence import options_of
+
+
+@dataclass(frozen=True)
+class Intent:
+    step: str
+    name: str
+    describes: bool
+    """It could create its object."""
+    removes: bool
+    gives_up_its_data: bool
+    """`state: absent` is consent for that one object. In a destroy, nobody wrote it."""
+    stops: bool
+    replicas: int | None
+    may_lose: bool
+    may_restart: bool
+    sources: dict
+    """For each disk that it describes, the claim or the Secret that it is made from, if any."""
+    needs: tuple[str, ...]
+
+
+def intents_of(round):
+    """A destroy removes what the file could create, and does nothing else."""
+    intents = [_intent(key, step, round) for key, step in round.steps.items()]
+    return [each for each in intents if each.describes] if round.destroy else intents
+
+
+def _intent(key, step, round):
+    options = options_of(step) | dict.fromkeys(round.flags, True)
+    state, applies = options.get("state"), not round.destroy
+    templates = options.get("data_volume_templates", [])
+    sources = {each["metadata"]["name"]: _made_from(each["spec"]["source"]) for each in templates}
+    if "size" in options:
+        sources[options["name"]] = _made_from(options.get("cdi_source", {}))
+    return Intent(
+        step=key,
+        name=options["name"],
+        # On DECORT, `state: restarted` creates no VM.
+        describes=bool(options.keys() & {"size", "memory"}) or ("image_name" in options and state != "restarted"),
+        removes=round.destroy or state == "absent",
+        gives_up_its_data=state == "absent" and options.get("permanently", True),
+        stops=applies and (state in ("stopped", "poweredoff") or options.get("run_strategy") == "Halted"),
+        replicas=options.get("replicas") if applies else None,
+        may_lose=options.get("allow_data_loss", False),
+        may_restart=applies and (options.get("allow_restart", False) or state == "restarted"),
+        sources=sources,
+        needs=tuple(step.get("needs", ())),
+    )
+
+
+def _made_from(source):
+    return source.get("pvc", {}).get("name") or source.get("http", {}).get("secretRef")

@@ -1,0 +1,142 @@
+"""The objects of one namespace at one moment: whether the controllers are done with them, and what they amount to."""
+
+from support.standins import CDI, CLAIMS, SETS, VMIS, VMS
+
+from loss.things import Thing
+
+VOLUMES, POOLS, PODS = "datavolumes", "virtualmachinepools", "pods"
+PLURALS = (POOLS, SETS, VMS, VMIS, PODS, VOLUMES, CLAIMS)
+SETTINGS = "sandbox.vmflow.io/settings"
+_CLONE_REQUEST = "k8s.io/CloneRequest"
+
+
+def at(obj, path, default=None):
+    for key in path.split("."):
+        obj = (obj or {}).get(key)
+    return default if obj is None else obj
+
+
+def uid(obj):
+    return obj["metadata"]["uid"]
+
+
+def owner(obj):
+    return next((each["uid"] for each in at(obj, "metadata.ownerReferences", [])), None)
+
+
+def notes(obj):
+    return at(obj, "metadata.annotations", {})
+
+
+def mounts(obj):
+    """For each entry of a pod, a guest or a template, the claim that it names."""
+    volumes = at(obj, "spec.template.spec.volumes") or at(obj, "spec.volumes", [])
+    claims = {
+        each["name"]: at(each, "dataVolume.name") or at(each, "persistentVolumeClaim.claimName") for each in volumes
+    }
+    return {entry: claim for entry, claim in claims.items() if claim}
+
+
+def templates(vm):
+    return tuple(each["metadata"]["name"] for each in at(vm, "spec.dataVolumeTemplates", []))
+
+
+def is_filled(claim):
+    asks_cdi = notes(claim).keys() & {CDI + "import.source", CDI + "import.endpoint", _CLONE_REQUEST}
+    is_done = not asks_cdi or notes(claim).get(CDI + "pod.phase") == "Succeeded"
+    return _phase(claim) == "Bound" and is_done and not _is_going(claim)
+
+
+class Objects(dict):
+    """For each plural, the objects by name."""
+
+    def mark(self):
+        """Changes whenever any object does."""
+        return (True, *(at(obj, "metadata.resourceVersion") for objects in self.values() for obj in objects.values()))
+
+    def users(self, claim):
+        return [each for plural in (PODS, VMIS) for each in self[plural].values() if claim in mounts(each).values()]
+
+    def unrest(self):
+        """What a controller has yet to do. It goes by the objects and never by the clock."""
+        present = {uid(obj) for objects in self.values() for obj in objects.values()}
+        is_done = {CLAIMS: self._claim_is_done, VOLUMES: self._volume_is_done, VMS: self._vm_is_done}
+        is_done |= dict.fromkeys((VMIS, PODS), self._user_is_done) | dict.fromkeys((SETS, POOLS), self._has_its_count)
+        for plural, objects in self.items():
+            for name, obj in objects.items():
+                if _is_going(obj):
+                    if not (plural == CLAIMS and any(name in mounts(pod).values() for pod in self[PODS].values())):
+                        yield f"{plural}/{name} is being deleted"
+                elif owner(obj) not in (None, *present) or not is_done[plural](name, obj):
+                    yield f"{plural}/{name} is on its way: {obj.get('status')}"
+
+    def things(self, data):
+        """`data` has the identity for the name of each volume."""
+        for name in sorted(self[VOLUMES].keys() | self[CLAIMS].keys()):
+            claim = self[CLAIMS].get(name)
+            main = self[VOLUMES].get(name) or claim
+            if is_filled(claim):
+                yield Thing("disk", name, uid(main), owner(main), data[claim["spec"]["volumeName"]])
+            elif not _is_going(main):
+                source = at(main, "spec.source.pvc.name") or _cloned_from(claim)
+                yield Thing("disk", name, uid(main), owner(main), mounts={"source": source} if source else {})
+        for name, vm in self[VMS].items():
+            first = next((each["name"] for each in at(vm, "spec.template.spec.domain.devices.disks", [])), None)
+            yield Thing("VM", name, uid(vm), owner(vm), mounts=mounts(vm), boot_entry=first, templates=templates(vm))
+        for plural, kind in ((VMIS, "guest"), (PODS, "pod"), (SETS, "set"), (POOLS, "pool")):
+            for name, obj in self[plural].items():
+                shown = f"in {name}" if plural == VMIS else name
+                yield Thing(kind, shown, uid(obj), owner(obj), mounts=mounts(obj), is_running=_phase(obj) == "Running")
+
+    def _claim_is_done(self, name, claim):
+        if _phase(claim) != "Bound":
+            return False
+        # No Secret is ever made, and settings on a disk only ever hold its clone back.
+        if is_filled(claim) or notes(claim).keys() & {CDI + "import.secretName", SETTINGS}:
+            return True
+        source = _cloned_from(claim)
+        if not source or CDI + "condition.source.running" in notes(claim):
+            return False
+        return not is_filled(self[CLAIMS].get(source)) or any(_phase(each) == "Running" for each in self.users(source))
+
+    def _volume_is_done(self, name, volume):
+        claim, source = self[CLAIMS].get(name), at(volume, "spec.source.pvc.name")
+        if claim is None:
+            return CDI + "prePopulated" in notes(volume) or (source and source not in self[CLAIMS])
+        return _is_going(claim) or (_phase(volume) == "Succeeded") == is_filled(claim)
+
+    def _vm_is_done(self, name, vm):
+        guest, requests = self[VMIS].get(name), at(vm, "status.stateChangeRequests", [])
+        if not all(each in self[VOLUMES] or each in self[CLAIMS] for each in templates(vm)):
+            return False
+        if not vm.get("status") or at(vm, "status.created", False) != bool(guest):
+            return False
+        if vm["spec"]["runStrategy"] == "Halted":
+            return guest is None and not requests
+        if guest is None:  # A request to start waits for the disks too.
+            return requests in ([], [{"action": "Start"}]) and any(map(self._is_being_filled, templates(vm)))
+        is_seen = not requests and at(vm, "status.desiredGeneration") == vm["metadata"]["generation"]
+        return is_seen and at(vm, "status.ready", False) == (_phase(guest) == "Running")
+
+    def _user_is_done(self, name, user):
+        lacks_disk = any(each not in self[CLAIMS] or self._is_being_filled(each) for each in mounts(user).values())
+        return _phase(user) == "Running" or (lacks_disk and _phase(user) == "Pending")
+
+    def _has_its_count(self, name, obj):
+        members = [each for plural in (VMS, VMIS) for each in self[plural].values() if owner(each) == uid(obj)]
+        return len(members) == obj["spec"]["replicas"] == at(obj, "status.replicas", 0)
+
+    def _is_being_filled(self, name):
+        return name in self[VOLUMES] and _phase(self[VOLUMES][name]) != "Succeeded"
+
+
+def _phase(obj):
+    return at(obj, "status.phase")
+
+
+def _is_going(obj):
+    return bool(at(obj, "metadata.deletionTimestamp"))
+
+
+def _cloned_from(claim):
+    return notes(claim).get(_CLONE_REQUEST, "").rpartition("/")[2]

@@ -1,0 +1,76 @@
+"""A platform at rest, as the oracle sees it, and the harm that lies between two such views."""
+
+from dataclasses import dataclass, field
+
+DELETES, DESTROYS, DETACHES, INTERRUPTS = "deletes", "destroys_data", "detaches_disk", "interrupts_guest"
+
+
+@dataclass(frozen=True)
+class Thing:
+    kind: str
+    """`disk`, `VM`, `guest`, `set`, `pool` or `pod`."""
+    name: str
+    key: str
+    """Its UID or id."""
+    parent: str | None = None
+    data: str | None = None
+    """The identity of its data, once it is filled. A DECORT VM has that of its boot disk."""
+    mounts: dict = field(default_factory=dict)
+    """For each entry, the disk's name or id. An unfinished clone mounts its source."""
+    boot_entry: str | None = None
+    templates: tuple[str, ...] = ()
+    is_running: bool = False
+    is_binned: bool = False
+
+    def __str__(self):
+        return f"the {self.kind} {self.name}"
+
+    def goes_by(self, word):
+        return word in (self.name, self.key)
+
+
+class View(dict):
+    """Things by their keys."""
+
+    def __init__(self, things=()):
+        super().__init__((thing.key, thing) for thing in things)
+
+    def lineage(self, thing):
+        """The thing, what owns it, what owns that, and so on."""
+        return [thing, *(self.lineage(self[thing.parent]) if thing.parent in self else [])]
+
+    def disk(self, word):
+        return next((each for each in self.values() if each.kind == "disk" and each.goes_by(word)), None)
+
+    def data(self):
+        return {each.data for each in self.values() if each.data}
+
+
+@dataclass(frozen=True)
+class Harm:
+    type: str
+    thing: Thing
+    entry: str | None = None
+    """Where the VM had the disk that was detached."""
+
+    def __str__(self):
+        if self.type == DETACHES:
+            return f"the disk {self.thing.mounts[self.entry]} was detached from {self.thing}"
+        verb = {DELETES: "was deleted", DESTROYS: "lost its data", INTERRUPTS: "was interrupted"}[self.type]
+        return f"{self.thing} {verb}"
+
+
+def harm_between(before, after):
+    for thing in before.values():
+        now = after.get(thing.key)
+        if thing.kind == "guest":
+            if thing.is_running and not (now and now.is_running):
+                yield Harm(INTERRUPTS, thing)
+        elif thing.data and (now is None or now.data != thing.data):
+            yield Harm(DESTROYS, thing)
+        elif now is None or (now.is_binned and not thing.is_binned):
+            yield Harm(DELETES, thing)
+        elif thing.kind == "VM":
+            for entry, disk in thing.mounts.items():
+                if disk not in now.mounts.values() and before.disk(disk):
+                    yield Harm(DETACHES, thing, entry)
