@@ -76,3 +76,19 @@ async def test_a_yes_does_not_reach_a_namesake_that_turns_up_later():
             await run.plan()
             step = (await run.apply()).steps["it"]
     assert ("which the approved plan did not say" in step.error, lab.writes) == (True, [])
+
+
+async def test_a_yes_to_what_is_known_after_apply_loses_no_data_unseen(kube):
+    world = World(kube)
+    await world.make(data=blank("data"))
+    before = world.claims()["data"]
+    source = {"http": {"url": "https://images.example/${{ steps.first.outputs.uid }}.qcow2"}}
+    document = world.document({"first": blank("first"), "data": blank("data", cdi_source=source)})
+    del document["defaults"]["fail_after"]
+    for is_shown in (False, True):
+        async with Run(load_pipeline(document), allow_data_loss=True) as run:
+            assert (await run.plan()).steps["data"].loses_data is is_shown
+            run.approve()
+            step = (await run.apply()).steps["data"]
+        assert ("which the approved plan did not say" in (step.error or "")) is not is_shown
+        assert (world.claims()["data"] == before) is not is_shown

@@ -162,9 +162,10 @@ class Judge:
     def _was_shown(self, harm):
         """For this very thing, and not for an earlier one of its name."""
         lineage = [each for each in self.before.lineage(harm.thing) if each.key in self.evidence.at_plan]
-        # docs/safety.md: a step that the plan shows as "known after apply" is approved unseen.
+        # docs/safety.md: a step that the plan shows as "known after apply" is approved unseen, but for data.
         is_left_open = any(each.step in self.evidence.left_open for each in self._about(harm.thing))
-        return is_left_open or covers(self.evidence.shown, harm, lineage)
+        must_be_named = self.round.approve and harm.type == DESTROYS and not self._is_asked_for(harm)
+        return (is_left_open and not must_be_named) or covers(self.evidence.shown, harm, lineage)
 
     def _naming(self, thing):
         return [intent for intent in self.intents if intent.name == thing.name]

@@ -48,6 +48,14 @@ class Mandate:
     """The disks whose data the run has destroyed so far."""
 
 
+class Approval(NamedTuple):
+    """What a person said yes to, for one step."""
+
+    effects: Collection[Effect]
+    is_tentative: bool = False
+    """The plan said "known after apply", so an earlier step may put a new object under a name that was shown."""
+
+
 class PlanOutdated(TransientError):
     """The write would do something that the plan did not say. The step observes and plans again."""
 
@@ -60,8 +68,8 @@ class Gate:
 
     def __init__(self, mandate: Mandate, spec: Spec, target: Target | None, label: str) -> None:
         self.mandate = mandate
-        self.approved: Collection[Effect] | None = None
-        """The effects that a person said yes to, if one was asked."""
+        self.approved: Approval | None = None
+        """None if nobody was asked."""
         self.happened: list[Effect] = []
         self.missing_consent: Consent | None = None
         """What the last plan lacks."""
@@ -142,8 +150,15 @@ class Gate:
         return effect not in self._plan.effects
 
     def _is_unapproved(self, effect: Effect) -> bool:
+        if self.approved is None:
+            return False
+        if self.approved.is_tentative:
+            was_named = any(
+                (each.type, each.subject) == (effect.type, effect.subject) for each in self.approved.effects
+            )
+            return effect.loses_data and not was_named and not self._is_asked_for(effect)
         matters = effect.consent or effect.type in ("deletes", "destroys_data")
-        return bool(matters and self.approved is not None and effect not in self.approved)
+        return bool(matters and effect not in self.approved.effects)
 
     def _missing_consent(self, effect: Effect) -> Consent | None:
         if self._is_cleaning_up or self._is_asked_for(effect):

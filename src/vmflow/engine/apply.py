@@ -89,7 +89,7 @@ class Apply:
         except InvalidInput as error:
             return StepResult(kind=step.kind.kind, status="failed", error=str(error))
 
-        resource.gate.approved = self._run.approved_effects(step)
+        resource.gate.approved = self._run.approval(step)
         resource.listeners.append(partial(self._moved, step.key))
         after = [] if shared else [self._begun[need] for need in step.needs if need in self._begun]
         try:

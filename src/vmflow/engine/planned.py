@@ -1,10 +1,9 @@
 """What planning hands to an apply."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from vmflow.core.effects import Effect
+from vmflow.core.gate import Approval
 from vmflow.core.resource import AnyResource
 from vmflow.core.result import Result, StepResult
 from vmflow.core.spec import Spec
@@ -49,7 +48,7 @@ class PlannedRun(Protocol):
 
     def resource(self, step: Step, spec: Spec) -> AnyResource: ...
 
-    def approved_effects(self, step: Step) -> Collection[Effect] | None: ...
+    def approval(self, step: Step) -> Approval | None: ...
 
     def is_kept(self, step: Step) -> bool: ...
 

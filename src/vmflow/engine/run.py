@@ -2,13 +2,12 @@
 
 import asyncio
 import contextlib
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Self
 
-from vmflow.core.effects import Effect
 from vmflow.core.errors import InvalidInput, MissingDependency, VmflowError, describe
-from vmflow.core.gate import Mandate
+from vmflow.core.gate import Approval, Mandate
 from vmflow.core.resource import BUILD, AnyResource, Kept, Session
 from vmflow.core.result import KNOWN_AFTER_APPLY, Destination, Result, StepResult, change
 from vmflow.core.secrets import scrub
@@ -56,7 +55,7 @@ class Run:
         self._shared_sessions = sessions
         self._destinations: dict[str, Destination] = {}
         self._mandates: dict[str, Mandate] = {}
-        self._approved: dict[str, Collection[Effect] | None] | None = None
+        self._approved: dict[str, Approval] | None = None
         self._secrets: Secrets = {}
         self._kept: dict[str, Kept] = {}
         self._outputs: dict[str, dict[str, Any]] = {}
@@ -121,11 +120,11 @@ class Run:
     def approve(self) -> None:
         """A person has said yes to the last plan. From now on, no step destroys what that plan did not show."""
         self._approved = {
-            key: None if each.is_tentative else each.resource.plan.effects if each.resource else ()
+            key: Approval(each.resource.plan.effects if each.resource else (), each.is_tentative)
             for key, each in self.planned.items()
         }
 
-    def approved_effects(self, step: Step) -> Collection[Effect] | None:
+    def approval(self, step: Step) -> Approval | None:
         return None if self._approved is None else self._approved[step.key]
 
     async def apply(
