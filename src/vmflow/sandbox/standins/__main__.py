@@ -6,20 +6,21 @@ import gc
 import logging
 from pathlib import Path
 
-from vmflow.sandbox.standins import power, uploads
 from vmflow.sandbox.standins.admission import Admission
 from vmflow.sandbox.standins.cluster import Cluster
-from vmflow.sandbox.standins.contents import Contents
-from vmflow.sandbox.standins.datavolumes import DataVolumes
+from vmflow.sandbox.standins.guests import power
+from vmflow.sandbox.standins.guests.instances import Instances
+from vmflow.sandbox.standins.guests.machines import Machines
+from vmflow.sandbox.standins.guests.pools import Pools
+from vmflow.sandbox.standins.guests.replicasets import ReplicaSets
 from vmflow.sandbox.standins.install import install
-from vmflow.sandbox.standins.instances import Instances
 from vmflow.sandbox.standins.kubelet import Kubelet
-from vmflow.sandbox.standins.machines import Machines
-from vmflow.sandbox.standins.pools import Pools
-from vmflow.sandbox.standins.provisioner import Provisioner, Reclaimer
-from vmflow.sandbox.standins.replicasets import ReplicaSets
 from vmflow.sandbox.standins.server import Server, discovery
-from vmflow.sandbox.standins.workers import Workers
+from vmflow.sandbox.standins.storage import uploads
+from vmflow.sandbox.standins.storage.contents import Contents
+from vmflow.sandbox.standins.storage.datavolumes import DataVolumes
+from vmflow.sandbox.standins.storage.provisioner import Provisioner, Reclaimer
+from vmflow.sandbox.standins.storage.workers import Workers
 
 
 async def _build_server(cluster: Cluster, directory: Path) -> Server:

@@ -8,10 +8,12 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
-from vmflow.sandbox.standins import cdi, cdi_rules, kubevirt_rules, settings
+from vmflow.sandbox.standins import settings
 from vmflow.sandbox.standins.cluster import Cluster
-from vmflow.sandbox.standins.kubevirt_rules import Causes, within
+from vmflow.sandbox.standins.guests import kubevirt_rules
+from vmflow.sandbox.standins.guests.kubevirt_rules import Causes, within
 from vmflow.sandbox.standins.objects import Json, annotations_of, controller_of, dig, is_terminating, key_of
+from vmflow.sandbox.standins.storage import cdi, cdi_rules
 
 MAX_CAUSES = 10
 

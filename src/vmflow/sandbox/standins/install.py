@@ -3,12 +3,14 @@
 import asyncio
 import base64
 
-from vmflow.sandbox.standins import power, settings, uploads
+from vmflow.sandbox.standins import settings
 from vmflow.sandbox.standins.api import Api, ApiError
 from vmflow.sandbox.standins.cluster import NODE, Cluster
+from vmflow.sandbox.standins.guests import power
 from vmflow.sandbox.standins.objects import Json, condition
-from vmflow.sandbox.standins.provisioner import PROVISIONER
 from vmflow.sandbox.standins.server import Server
+from vmflow.sandbox.standins.storage import uploads
+from vmflow.sandbox.standins.storage.provisioner import PROVISIONER
 from vmflow.sandbox.standins.store import Store
 
 _SERVICE = {"namespace": "kube-system", "name": "stand-ins"}

@@ -1,9 +1,9 @@
 """Which data a volume holds. No disk is stored, so an identity stands for the data, and follows it into copies."""
 
-from vmflow.sandbox.standins import cdi
 from vmflow.sandbox.standins.cluster import Cluster
 from vmflow.sandbox.standins.controller import Controller
 from vmflow.sandbox.standins.objects import Json, annotations_of, dig, is_terminating, phase_of, uid_of
+from vmflow.sandbox.standins.storage import cdi
 
 DATA = "sandbox.vmflow.io/data"
 """On the PersistentVolume, which no client of KubeVirt or CDI has a reason to read."""

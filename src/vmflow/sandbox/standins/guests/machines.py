@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from vmflow.sandbox.standins.api import ApiError
 from vmflow.sandbox.standins.controller import Controller
+from vmflow.sandbox.standins.guests.replicasets import first_pass
 from vmflow.sandbox.standins.objects import (
     Json,
     annotations_of,
@@ -26,7 +27,6 @@ from vmflow.sandbox.standins.objects import (
     without_empty,
 )
 from vmflow.sandbox.standins.quantities import normalised
-from vmflow.sandbox.standins.replicasets import first_pass
 
 FINALIZER = "kubevirt.io/virtualMachineControllerFinalize"
 MAX_CRASH_BACKOFF_SECONDS = 300

@@ -5,8 +5,8 @@ from itertools import count, islice
 
 from vmflow.sandbox.standins.api import ApiError
 from vmflow.sandbox.standins.controller import Controller
+from vmflow.sandbox.standins.guests.replicasets import replica_status
 from vmflow.sandbox.standins.objects import Json, child_metadata, condition, dig, is_terminating, key_of, uid_of
-from vmflow.sandbox.standins.replicasets import replica_status
 
 
 def _member_manifest(pool: Json, index: int) -> Json:

@@ -8,7 +8,7 @@ from starlette.routing import Route
 
 from vmflow.sandbox.standins.api import MERGE_PATCH, ApiError
 from vmflow.sandbox.standins.cluster import Cluster
-from vmflow.sandbox.standins.machines import run_strategy
+from vmflow.sandbox.standins.guests.machines import run_strategy
 from vmflow.sandbox.standins.objects import Json, dig, has_ended, phase_of, uid_of
 
 GROUP_VERSION = "subresources.kubevirt.io/v1"

@@ -1,6 +1,5 @@
 """An external volume provisioner and resizer. The controller manager's real binder does the binding."""
 
-from vmflow.sandbox.standins import cdi
 from vmflow.sandbox.standins.controller import Controller
 from vmflow.sandbox.standins.objects import (
     Json,
@@ -13,6 +12,7 @@ from vmflow.sandbox.standins.objects import (
     uid_of,
 )
 from vmflow.sandbox.standins.quantities import requested_bytes, value_of
+from vmflow.sandbox.standins.storage import cdi
 
 PROVISIONER = "sandbox.vmflow.io/volumes"
 PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"

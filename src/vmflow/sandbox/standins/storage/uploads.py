@@ -10,13 +10,13 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
-from vmflow.sandbox.standins import cdi
 from vmflow.sandbox.standins.api import ApiError
 from vmflow.sandbox.standins.cluster import Cluster
-from vmflow.sandbox.standins.images import ImportFailure, read_image
+from vmflow.sandbox.standins.guests.power import failure
 from vmflow.sandbox.standins.objects import Json, Key, annotations_of, dig
-from vmflow.sandbox.standins.power import failure
 from vmflow.sandbox.standins.quantities import usable_bytes
+from vmflow.sandbox.standins.storage import cdi
+from vmflow.sandbox.standins.storage.images import ImportFailure, read_image
 
 GROUP_VERSION = "upload.cdi.kubevirt.io/v1beta1"
 POLL_SECONDS = 0.05

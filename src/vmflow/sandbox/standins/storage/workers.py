@@ -1,9 +1,6 @@
 """CDI's import, clone and upload controllers. Their worker pods exist only as the annotations left on a claim."""
 
-from vmflow.sandbox.standins import cdi
-from vmflow.sandbox.standins.contents import data_of
 from vmflow.sandbox.standins.controller import Controller
-from vmflow.sandbox.standins.images import ChecksumMismatch, ImportFailure, import_image
 from vmflow.sandbox.standins.objects import (
     Json,
     annotations_of,
@@ -15,6 +12,9 @@ from vmflow.sandbox.standins.objects import (
 )
 from vmflow.sandbox.standins.quantities import requested_bytes, usable_bytes
 from vmflow.sandbox.standins.settings import Settings
+from vmflow.sandbox.standins.storage import cdi
+from vmflow.sandbox.standins.storage.contents import data_of
+from vmflow.sandbox.standins.storage.images import ChecksumMismatch, ImportFailure, import_image
 
 POD_START_SECONDS = 0.05
 FAILING_ATTEMPT_SECONDS = 0.1

@@ -1,6 +1,5 @@
 """CDI's DataVolume controller: makes an annotated claim, and reports what the claim's annotations say."""
 
-from vmflow.sandbox.standins import cdi
 from vmflow.sandbox.standins.api import ApiError
 from vmflow.sandbox.standins.controller import Controller
 from vmflow.sandbox.standins.objects import (
@@ -19,6 +18,7 @@ from vmflow.sandbox.standins.objects import (
     without_empty,
 )
 from vmflow.sandbox.standins.quantities import normalised, requested_bytes, with_overhead
+from vmflow.sandbox.standins.storage import cdi
 
 _IMPORT_OPTIONS = {
     "url": cdi.ENDPOINT,

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from fnmatch import fnmatch
 
-from vmflow.sandbox.standins.instances import FINALIZER
+from vmflow.sandbox.standins.guests.instances import FINALIZER
 from vmflow.sandbox.standins.objects import Json, dig, labels_of, selects
 from vmflow.sandbox.standins.quantities import value_of
 

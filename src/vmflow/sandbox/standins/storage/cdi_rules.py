@@ -3,10 +3,10 @@
 import hashlib
 import re
 
-from vmflow.sandbox.standins.images import CHECKSUM_ALGORITHMS
-from vmflow.sandbox.standins.kubevirt_rules import Causes, within
+from vmflow.sandbox.standins.guests.kubevirt_rules import Causes, within
 from vmflow.sandbox.standins.objects import Json, dig
 from vmflow.sandbox.standins.quantities import MEBIBYTE, normalised, requested_bytes
+from vmflow.sandbox.standins.storage.images import CHECKSUM_ALGORITHMS
 
 _ACCESS_MODES = ("ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod")
 

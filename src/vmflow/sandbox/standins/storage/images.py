@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import httpx
 
-from vmflow.sandbox.standins import cdi
 from vmflow.sandbox.standins.objects import Json, dig
+from vmflow.sandbox.standins.storage import cdi
 
 CHECKSUM_ALGORITHMS = ("md5", "sha1", "sha256", "sha512")
 _QCOW2_MAGIC = b"QFI\xfb"

@@ -1,0 +1,1 @@
+"""The stand-ins for CDI and for a volume provisioner."""
