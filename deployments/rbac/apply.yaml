@@ -37,6 +37,10 @@ rules:
   - apiGroups: [snapshot.storage.k8s.io]
     resources: [volumesnapshots]
     verbs: [get]
+  # To foresee whether another instance type takes a restart.
+  - apiGroups: [instancetype.kubevirt.io]
+    resources: [virtualmachineinstancetypes]
+    verbs: [get]
   # In a Role this is its own namespace alone. It lets a plan tell a misspelt namespace from an empty one.
   - apiGroups: [""]
     resources: [namespaces]

@@ -17,3 +17,7 @@ rules:
     resources: [cdiconfigs]
     resourceNames: [config]
     verbs: [get]
+  # To foresee whether another instance type takes a restart. KubeVirt opens these to every login by default.
+  - apiGroups: [instancetype.kubevirt.io]
+    resources: [virtualmachineclusterinstancetypes]
+    verbs: [get]

@@ -17,7 +17,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-_LOADED_LATE = ("kubernetes.client", "kubernetes.config", "prefect.flow_engine", "prefect.task_engine", "httpcore")
+_LOADED_LATE = ("prefect.flow_engine", "prefect.task_engine", "httpcore")
 
 
 @dataclass(frozen=True)

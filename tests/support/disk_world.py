@@ -62,7 +62,7 @@ class World:
         return {each["name"]: each["uid"] for each in staying}
 
     def writes(self):
-        return [(each.verb, each.resource) for each in self.kube.writes() if not each.dry_run]
+        return [(each.verb, each.resource) for each in self.kube.writes()]
 
     def mounted_by(self, name):
         volumes = self.kube.get(VMS, name)["spec"]["template"]["spec"]["volumes"]

@@ -18,6 +18,8 @@ GROUP_VERSIONS = (
     "cdi.kubevirt.io/v1beta1",
     "pool.kubevirt.io/v1beta1",
     "pool.kubevirt.io/v1alpha1",
+    "instancetype.kubevirt.io/v1beta1",
+    "admissionregistration.k8s.io/v1",
     "snapshot.storage.k8s.io/v1",
     "apiextensions.k8s.io/v1",
 )
@@ -113,8 +115,8 @@ class Kube:
         return self._audit.requests()
 
     def writes(self):
-        """The requests that write, including those that were refused or were dry runs."""
-        return [request for request in self.requests() if request.verb in WRITE_VERBS]
+        """The requests that write, including those that were refused. A dry run is none."""
+        return [request for request in self.requests() if request.verb in WRITE_VERBS and not request.dry_run]
 
     def forget_requests(self):
         """Make `requests()` and `writes()` count from now."""

@@ -5,6 +5,7 @@ import contextlib
 import os
 import signal
 import sys
+import tempfile
 import threading
 from collections.abc import Iterator
 from pathlib import Path
@@ -81,6 +82,7 @@ def run_flow(
     from vmflow.runtime.parameters import RunOptions
     from vmflow.runtime.terminal import run_for_terminal
 
+    _check_prefect_home()
     display = progress_display()
     options = RunOptions(allow_data_loss=shared.allow_data_loss, adopt=shared.adopt, **parameters)
     shown = (confirmed.run, confirmed.plan) if confirmed else None
@@ -102,6 +104,22 @@ def run_flow(
     if result is not None:
         show(result, planned=False, as_json=shared.json, show_secrets=shared.show_secrets)
     return status
+
+
+def _check_prefect_home() -> None:
+    """A temporary server keeps its database there. If it cannot, Prefect only waits for it until the time is up."""
+    from prefect.settings import get_current_settings
+
+    settings = get_current_settings()
+    if settings.api.url is None:
+        try:
+            settings.home.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=settings.home).close()
+        except OSError as error:
+            remedy = "set PREFECT_HOME to a directory that can be written, or PREFECT_API_URL to a server"
+            raise PlatformError(
+                f"a temporary Prefect server cannot write to {settings.home}: {error.strerror}; {remedy}"
+            ) from None
 
 
 @contextlib.contextmanager

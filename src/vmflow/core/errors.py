@@ -5,6 +5,7 @@ VmflowError
         MissingDependency   it names something that does not exist
     ConsentNeeded           it would restart a guest or lose data, or the gate holds it back for another reason
     PlatformError           the platform said no, or cannot be reached
+        Malformed           ... to a request that it could never take
         TransientError      ... and another try may pass
             NotDelivered    ... and the request was not acted on
     NotReady                it was written, and did not become what was asked for
@@ -68,6 +69,10 @@ class PlatformError(VmflowError):
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
         self.status = status
+
+
+class Malformed(PlatformError):
+    pass
 
 
 class TransientError(PlatformError):

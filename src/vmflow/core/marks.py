@@ -29,3 +29,6 @@ PIPELINE = "vmflow.io/pipeline"
 
 OWNER_IN_DESCRIPTION = "vmflow-owner"
 """In a DECORT object's description, as `[vmflow-owner v1 PIPELINE DIGEST]`. The digest names the very object."""
+
+REWRITTEN = "vmflow.io/rewritten"
+"""Annotation on an object of which the server did not store all as it was asked: a digest for each such field."""

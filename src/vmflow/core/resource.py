@@ -84,6 +84,8 @@ class Resource(ABC, Generic[SpecT, SessionT]):
         """What the steps that depend on this one want of it."""
         self.expected: Container[Target] = frozenset()
         """While planning: the objects that earlier steps are about to create or change."""
+        self.is_partial = False
+        """While planning: the spec lacks options that are known only after apply."""
         self.listeners: list[Callable[[Verdict], None]] = []
         self.plan = Plan()
         self.notes: list[str] = []
@@ -141,6 +143,10 @@ class Resource(ABC, Generic[SpecT, SessionT]):
     @abstractmethod
     def decide(self) -> Plan:
         """Hand the spec and the observation to the kind's pure planner, which may raise `InvalidInput`."""
+
+    async def consult_platform(self) -> None:
+        """Ask what the platform would make of the plan's writes, if it can tell, and amend the plan. Never writes."""
+        return
 
     @abstractmethod
     async def planned_effects(self) -> list[Effect]:
@@ -233,6 +239,7 @@ class Resource(ABC, Generic[SpecT, SessionT]):
     async def plan_again(self) -> None:
         """Plan from what has been observed, and have the gate review it."""
         self.plan = self.decide()
+        await self.consult_platform()
         effects = await self.planned_effects() if self.plan.stages else []
         self.plan = self.gate.review(self.plan, effects, self.ownership() or Ownership(), self.expected)
 

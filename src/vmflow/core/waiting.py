@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from vmflow.core.errors import NotReady, TransientError, WaitTimeout
@@ -19,6 +19,8 @@ class Verdict:
     reason: str = ""
     progress: float | None = None
     """Percent done, where the platform tells."""
+    has_lasted: float = field(default=0, compare=False)
+    """Seconds for which a fault had held before it was found."""
 
     @property
     def ready(self) -> bool:
@@ -45,7 +47,7 @@ class Waiter:
 
     def __init__(self, subject: str, timeout: float, fail_after: float, report: Callable[[Verdict], None]) -> None:
         self._subject = subject
-        self._timeout = timeout
+        self.timeout = timeout
         self._fail_after = fail_after
         self._report = report
         self._deadline = time.monotonic() + timeout
@@ -76,7 +78,7 @@ class Waiter:
 
             next_look = self._deadline if changed and answered else min(self._deadline, now + poll_seconds)
             if verdict.state == "fault":
-                fault_began, last_fault = fault_began or now, verdict.reason
+                fault_began, last_fault = fault_began or now - verdict.has_lasted, verdict.reason
                 if now - fault_began >= self._fail_after:
                     reason = f"{verdict.reason} (for {now - fault_began:.0f} s)"
                     raise NotReady(f"{self._subject}: {reason}", reason)
@@ -85,7 +87,7 @@ class Waiter:
                 fault_began = None
             if now >= self._deadline:
                 reason = verdict.reason + (f"; before that: {last_fault}" if last_fault not in verdict.reason else "")
-                raise WaitTimeout(f"{self._subject}: timed out after {self._timeout:g} s: {reason}", reason)
+                raise WaitTimeout(f"{self._subject}: timed out after {self.timeout:g} s: {reason}", reason)
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(next_look - now):
                     await wake.wait()

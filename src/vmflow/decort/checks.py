@@ -10,6 +10,11 @@ from vmflow.core.spec import unknown_name
 from vmflow.decort.api.records import USABLE, Entity, Group, Location, StoragePolicy
 from vmflow.decort.spec import InAccount, InGroup
 
+ATTACH_POLICY = (
+    "a VM's storage policy must be attached to its resource group, which vmflow cannot do; "
+    "attach it in the portal, or give a storage_policy_id that the group has"
+)
+
 
 def invalid(option: str, message: str) -> InvalidInput:
     return InvalidInput(Problem(message, (option,)))

@@ -92,7 +92,8 @@ class DecortResource(Resource[S, Cloud], Generic[S, E]):
             self.plan.notes.append("not adopted: its mark would stand in its description, which no call can change")
 
     def is_refusal(self, error: PlatformError) -> bool:
-        return False  # What a controller's error leaves behind is not documented.
+        """What a 5xx or a plain `false` leaves behind is not documented."""
+        return not isinstance(error, TransientError) and 400 <= (error.status or 0) < 500
 
     def identities(self) -> list[Hashable]:
         """One step may give the name, and another the id."""

@@ -29,6 +29,9 @@ class Apply:
         self._outputs: dict[str, dict[str, Any]] = {}
         self._begun: dict[str, AnyResource] = {}
         self._shared: dict[str, SharedRun] = {}
+        self._places = run.places
+        self._behind: set[str] = set()
+        """The connections whose cluster or cloud has been written to through another."""
         self._slots = {
             step.group: asyncio.Semaphore(step.max_parallel) for step in self._steps.values() if step.max_parallel
         }
@@ -63,6 +66,8 @@ class Apply:
         planned = self._run.planned[step.key]
         if planned.cannot_run and planned.resource:
             self._end(step, planned.resource.result(f"{planned.resource.label}: {planned.resource.plan.blocked}"))
+        elif planned.cannot_run:
+            self._end(step, planned.result)
         elif planned.held_for:
             self._end(
                 step,
@@ -89,6 +94,7 @@ class Apply:
         except InvalidInput as error:
             return StepResult(kind=step.kind.kind, status="failed", error=str(error))
 
+        await self._catch_up(step.connection)
         resource.gate.approved = self._run.approval(step)
         resource.listeners.append(partial(self._moved, step.key))
         after = [] if shared else [self._begun[need] for need in step.needs if need in self._begun]
@@ -96,9 +102,18 @@ class Apply:
             await runner.carry_out(Turn(resource, self._guard, step.retries, after, is_planned=as_planned is not None))
         except Exception as error:
             return resource.result(describe(error))
+        finally:
+            if resource.wrote:
+                place = self._places[step.connection]
+                self._behind |= {name for name, each in self._places.items() if each == place} - {step.connection}
         result = resource.result()
         result.needs_restart &= not resource.spec.may_restart  # With consent, it has been done.
         return result
+
+    async def _catch_up(self, connection: str) -> None:
+        if connection in self._behind:
+            self._behind.remove(connection)
+            await self._run.sessions[connection].forget()
 
     def _planned_creation(self, step: Step) -> AnyResource | None:
         """A creation that waited for nothing would only be planned again from the very same lists."""

@@ -81,11 +81,11 @@ def _unattended(step: Step, known: Outputs, **options: Any) -> Step:
 def _last_steps(run: Run) -> dict[str, str]:
     """For each step, the last one that acts on the same object."""
     by_name: dict[Hashable, str] = {}
-    last = {}
+    last, places = {}, run.places
     for key, step in reversed(list(run.pipeline.steps.items())):
         resource = run.planned[key].resource
         identities = resource.identities() if resource else list(filter(None, [step.target]))
-        names = [(step.connection, identity) for identity in identities]
+        names = [(places[step.connection], identity) for identity in identities]
         last[key] = next((by_name[name] for name in names if name in by_name), key)
         by_name.update(dict.fromkeys(names, last[key]))
     return last

@@ -6,25 +6,28 @@ from vmflow.document.model import Step
 from vmflow.engine.planned import Planned
 
 
-def hold_back(steps: Mapping[str, Step], planned: Mapping[str, Planned]) -> None:
+def hold_back(steps: Mapping[str, Step], planned: Mapping[str, Planned], places: Mapping[str, str]) -> None:
     """Mark the steps that cannot run, and the earlier ones that would only clear the way for them."""
     for key in steps:
-        resource = planned[key].resource
-        if not (
-            resource and resource.plan.blocked and (resource.gate.missing_consent or resource.gate.lacks_prerequisite)
-        ):
-            continue
-        earlier = _all_needs(steps, key)
-        same_object = [planned[each] for each in earlier if _share_an_object(steps, planned, each, key)]
-        # Once an earlier step has removed the object there is nothing to lose, and a stopped guest needs no restart.
-        excuses = ("delete", "update") if resource.gate.missing_consent == "allow_restart" else ("delete",)
-        if any(each.result.action in excuses for each in same_object):
-            continue
-        planned[key].cannot_run = True
-        for each in (planned[each] for each in earlier):
+        planned[key].cannot_run |= _is_blocked_for_good(steps, planned, places, key)
+        for each in (planned[each] for each in _all_needs(steps, key)) if planned[key].cannot_run else ():
             if _stops_or_deletes(each) and not (each.cannot_run or each.held_for):
                 each.held_for = key
                 each.result.notes.append(f"it will not be begun, because {key} cannot run")
+
+
+def _is_blocked_for_good(
+    steps: Mapping[str, Step], planned: Mapping[str, Planned], places: Mapping[str, str], key: str
+) -> bool:
+    resource = planned[key].resource
+    if not (resource and resource.plan.blocked and (resource.gate.missing_consent or resource.gate.lacks_prerequisite)):
+        return False
+    place, identities = places[steps[key].connection], set(resource.identities())
+    earlier = (planned[each] for each in _all_needs(steps, key) if places[steps[each].connection] == place)
+    same_object = [each for each in earlier if each.resource and identities.intersection(each.resource.identities())]
+    # Once an earlier step has removed the object there is nothing to lose, and a stopped guest needs no restart.
+    excuses = ("delete", "update") if resource.gate.missing_consent == "allow_restart" else ("delete",)
+    return not any(each.result.action in excuses for each in same_object)
 
 
 def _all_needs(steps: Mapping[str, Step], key: str) -> set[str]:
@@ -34,13 +37,6 @@ def _all_needs(steps: Mapping[str, Step], key: str) -> set[str]:
         found |= new
         queue += new
     return found
-
-
-def _share_an_object(steps: Mapping[str, Step], planned: Mapping[str, Planned], first: str, second: str) -> bool:
-    one, other = (
-        set(resource.identities()) if (resource := planned[key].resource) else set() for key in (first, second)
-    )
-    return steps[first].connection == steps[second].connection and bool(one & other)
 
 
 def _stops_or_deletes(planned: Planned) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from vmflow.core.gate import Approval
-from vmflow.core.resource import AnyResource
+from vmflow.core.resource import AnyResource, Session
 from vmflow.core.result import Result, StepResult
 from vmflow.core.spec import Spec
 from vmflow.document.model import Binding, Pipeline, Step
@@ -24,7 +24,7 @@ class Planned:
     is_tentative: bool = False
     """What it will do is known only after the earlier steps have been applied."""
     cannot_run: bool = False
-    """It lacks consent or a prerequisite, and no earlier step will change that."""
+    """It lacks consent or a prerequisite, or is malformed, and no earlier step will change that."""
     held_for: str | None = None
     """The step that cannot run, and on whose behalf this one would stop or delete something."""
 
@@ -40,6 +40,10 @@ class PlannedRun(Protocol):
     pipeline: Pipeline
     planned: dict[str, Planned]
     descriptions: dict[str, str]
+    sessions: dict[str, Session]
+
+    @property
+    def places(self) -> dict[str, str]: ...
 
     @property
     def refused(self) -> bool: ...

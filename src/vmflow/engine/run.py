@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Self
 
-from vmflow.core.errors import InvalidInput, MissingDependency, VmflowError, describe
+from vmflow.core.errors import InvalidInput, Malformed, MissingDependency, VmflowError, describe
 from vmflow.core.gate import Approval, Mandate
 from vmflow.core.resource import BUILD, AnyResource, Kept, Session
 from vmflow.core.result import KNOWN_AFTER_APPLY, Destination, Result, StepResult, change
@@ -59,7 +59,7 @@ class Run:
         self._secrets: Secrets = {}
         self._kept: dict[str, Kept] = {}
         self._outputs: dict[str, dict[str, Any]] = {}
-        self._upstreams = Upstreams()
+        self._upstreams = Upstreams({})
         self._stack = contextlib.AsyncExitStack()
 
     async def __aenter__(self) -> Self:
@@ -98,11 +98,11 @@ class Run:
         """Read everything afresh and say what an apply would do. Never writes."""
         if self.planned:
             await asyncio.gather(*(session.forget() for session in self.sessions.values()))
-        self.planned, self._outputs, self._upstreams = {}, {}, Upstreams()
         await self.destinations()
+        self.planned, self._outputs, self._upstreams = {}, {}, Upstreams(self.places)
         async with asyncio.TaskGroup() as tasks:
             walk(self.pipeline.steps.values(), self._plan_step, tasks)
-        hold_back(self.pipeline.steps, self.planned)
+        hold_back(self.pipeline.steps, self.planned, self.places)
         return self.summarise({key: planned.result for key, planned in self.planned.items()})
 
     async def destinations(self) -> dict[str, Destination]:
@@ -116,6 +116,11 @@ class Run:
 
         self._destinations = dict(zip(self.sessions, await asyncio.gather(*map(resolve, self.sessions)), strict=True))
         return self._destinations
+
+    @property
+    def places(self) -> dict[str, str]:
+        """For each connection, where its objects are. Two logins to one cluster or cloud have the same place."""
+        return {name: f"{each.platform} {each.address or name}" for name, each in self._destinations.items()}
 
     def approve(self) -> None:
         """A person has said yes to the last plan. From now on, no step destroys what that plan did not show."""
@@ -186,6 +191,7 @@ class Run:
             lacks_location = isinstance(error, InvalidInput) and not any(each.location for each in error.problems)
             message = f"{step.location}: {error}" if lacks_location and step.location else describe(error)
             planned = Planned(StepResult(kind=step.kind.kind, status="failed", error=message), refused=refused)
+            planned.cannot_run = isinstance(error, Malformed)
         planned.may_move = bool(upstream)
         planned.result.target = planned.result.target or self.descriptions.get(step.key)
         self._upstreams.record(step, busy=not planned.is_idle, changes=planned.result.status != "unchanged")
@@ -205,7 +211,7 @@ class Run:
             return Planned(later, is_tentative=True)
 
         resource = self.resource(step, binding.spec)
-        resource.expected = upstream
+        resource.expected, resource.is_partial = upstream, bool(binding.unknown)
         try:
             await perform_with_retries(BUILD, resource, step.retries)
         except InvalidInput as error:

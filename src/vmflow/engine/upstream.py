@@ -1,6 +1,7 @@
 """Which earlier steps, near or far, still have work to do. While a step has any, its plan may yet move."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from vmflow.core.target import Target
@@ -24,19 +25,20 @@ class Upstream:
 class Upstreams:
     """Sets of steps are the bits of an integer, since a chain of 10,000 steps would make 50 million set entries."""
 
-    def __init__(self) -> None:
+    def __init__(self, places: Mapping[str, str]) -> None:
+        self._places = places
         self._busy_up_to: dict[str, int] = {}
         self._changers: dict[str, dict[Target, int]] = defaultdict(dict)
 
     def of(self, step: Step) -> Upstream:
         """Each step that it needs must have been recorded."""
-        return Upstream(self._busy_before(step), self._changers[step.connection])
+        return Upstream(self._busy_before(step), self._changers[self._places[step.connection]])
 
     def record(self, step: Step, *, busy: bool, changes: bool) -> None:
         bit = 1 << len(self._busy_up_to) if busy else 0
         self._busy_up_to[step.key] = self._busy_before(step) | bit
         if changes and step.target:
-            changers = self._changers[step.connection]
+            changers = self._changers[self._places[step.connection]]
             changers[step.target] = changers.get(step.target, 0) | bit
 
     def _busy_before(self, step: Step) -> int:

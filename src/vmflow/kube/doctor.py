@@ -33,6 +33,7 @@ __all__ = ["examine", "is_configured"]
 
 _WHO_AM_I = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
 _CAN_I = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
+_CAN_IT = Api("authorization.k8s.io/v1", "LocalSubjectAccessReview", "localsubjectaccessreviews")
 _LOG_IN = "check the connection's address and credentials; `kubectl auth whoami` should work with the same ones"
 _LOOK = "see what the API server says: `kubectl get --raw /readyz` and `kubectl get apiservices`"
 _PURPOSES: dict[Purpose, str] = {
@@ -107,6 +108,7 @@ class _Checks:
         for purpose in get_args(Purpose):
             places = sorted(namespace for wanted_for, namespace in needs.permissions if wanted_for == purpose)
             checks += [self._access(purpose, namespace) for namespace in places]
+        checks += [self._account(*key) for key in sorted(needs.of_accounts)]
         return await together(checks)
 
     def _add_on(self, name: str, stored: Api, served: Api, *, needed: bool) -> Awaitable[list[Finding]]:
@@ -167,10 +169,35 @@ class _Checks:
 
         return check.run(probe(), self._seconds, _LOOK)
 
-    async def _granted(self, choice: Choice) -> Permission | None:
+    def _account(self, namespace: str, name: str, origin: str) -> Awaitable[list[Finding]]:
+        """KubeVirt clones a template's disk in the name of the VM's service account, whoever made the VM."""
+        check = Check(f"service account {namespace}/{name} can clone from {origin}")
+        groups = ["system:serviceaccounts", f"system:serviceaccounts:{namespace}", "system:authenticated"]
+        account = {"user": f"system:serviceaccount:{namespace}:{name}", "groups": groups}
+        binding = f"{namespace}-{name} --namespace {origin} --role vmflow-clone-source"
+        remedy = f"`kubectl create rolebinding {binding} --serviceaccount {namespace}:{name}`"
+
+        async def probe() -> Finding:
+            try:
+                answers = [
+                    await self._granted(each, account) for each in self._needs.of_accounts[namespace, name, origin]
+                ]
+            except PlatformError as error:
+                if error.status != 403:
+                    raise
+                unknown = "it needs that for a VM's template, and this login may not ask whether it has it"
+                return check.failed(unknown, f"unless it has: {remedy}", matters=False)
+            if all(answers):
+                return check.ok(f"may {_listed(filter(None, answers))}")
+            return check.failed("it may not, and KubeVirt clones a template's disk in its name", remedy)
+
+        return check.run(probe(), self._seconds, _LOOK)
+
+    async def _granted(self, choice: Choice, account: Object | None = None) -> Permission | None:
         for permission in choice:
-            review = {"spec": {"resourceAttributes": permission._asdict()}}
-            if dig(await self._cluster.client.request("POST", _CAN_I, body=review), "status.allowed"):
+            review = {"spec": {"resourceAttributes": permission._asdict(), **(account or {})}}
+            path = _CAN_IT.path(permission.namespace) if account else _CAN_I
+            if dig(await self._cluster.client.request("POST", path, body=review), "status.allowed"):
                 return permission
         return None
 

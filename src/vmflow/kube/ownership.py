@@ -6,7 +6,7 @@ import re
 from collections.abc import Container
 
 from vmflow.core.gate import Ownership
-from vmflow.core.marks import OWNER, PIPELINE
+from vmflow.core.marks import OWNER, PIPELINE, REWRITTEN
 from vmflow.core.target import Target
 from vmflow.kube.api.objects import CLAIMS, DATA_VOLUMES, Object, annotations_of, dig, name_of, namespace_of
 
@@ -60,7 +60,7 @@ def mark_on(obj: Object) -> Object | None:
 
 def without_mark(obj: Object) -> Object:
     metadata = dict(obj["metadata"])
-    for section, key in (("labels", PIPELINE), ("annotations", OWNER)):
+    for section, key in (("labels", PIPELINE), ("annotations", OWNER), ("annotations", REWRITTEN)):
         if key in (metadata.get(section) or {}):
             rest = {name: value for name, value in metadata.pop(section).items() if name != key}
             metadata |= {section: rest} if rest else {}

@@ -1,19 +1,18 @@
 """What the Kubernetes kinds have in common."""
 
-import asyncio
 import contextlib
 from abc import abstractmethod
-from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable
 from dataclasses import replace
 from typing import Any, TypeVar
 
 from vmflow.core.effects import Effect
 from vmflow.core.errors import ConsentNeeded, InvalidInput, PlatformError, Problem, TransientError
 from vmflow.core.gate import Ownership
-from vmflow.core.resource import BUILD, Resource
+from vmflow.core.resource import BUILD
 from vmflow.core.retry import request_delay, retry
-from vmflow.core.waiting import READY, Verdict, waiting
-from vmflow.kube.api.cluster import Cluster, path_of
+from vmflow.kube.api.cluster import path_of
+from vmflow.kube.api.gaps import gaps_between
 from vmflow.kube.api.merge import merge_patch, overlaid
 from vmflow.kube.api.objects import (
     NAMESPACES,
@@ -28,24 +27,24 @@ from vmflow.kube.api.objects import (
 )
 from vmflow.kube.api.redaction import redacted
 from vmflow.kube.api.rules import FieldRules
-from vmflow.kube.api.store import Store
+from vmflow.kube.asking import AskingResource
 from vmflow.kube.effects.consequences import effects_of
 from vmflow.kube.effects.copies import lost_original
 from vmflow.kube.effects.surroundings import OWNABLE, Surroundings
 from vmflow.kube.effects.writes import Create, Delete, PowerCall, Update, Write
 from vmflow.kube.needs import Needs
 from vmflow.kube.ownership import mark_on, owner_mark, ownership_of, target_of, without_mark
-from vmflow.kube.spec import KubeSpec, ObjectSpec
+from vmflow.kube.spec import ObjectSpec
+from vmflow.kube.waiting import SpecT
 
 IDENTITY_OUTPUTS = frozenset({"name", "namespace", "uid", "object"})
 
 _MOST_CONFLICTS = 8
 
 T = TypeVar("T")
-SpecT = TypeVar("SpecT", bound=KubeSpec)
 
 
-class KubeResource(Resource[SpecT, Cluster]):
+class KubeResource(AskingResource[SpecT]):
     platform = "kubernetes"
 
     created: tuple[Api, Object] | None = None
@@ -80,10 +79,6 @@ class KubeResource(Resource[SpecT, Cluster]):
     def describe(cls, spec: SpecT) -> str:
         assert isinstance(spec, ObjectSpec)
         return f"{spec.api.kind} {spec.namespace}/{spec.name}"
-
-    @abstractmethod
-    def observed(self) -> tuple[Api, Object] | None:
-        """The step's own object, as last seen."""
 
     @abstractmethod
     def planned_writes(self) -> Iterable[Write]:
@@ -155,22 +150,31 @@ class KubeResource(Resource[SpecT, Cluster]):
         is_own, owner = target_of(manifest) == self.target(self.spec), self.gate.mandate.owner
         if is_own:
             mark = (replacing and mark_on(replacing)) or (owner_mark(manifest, owner) if owner else {})
-            manifest = overlaid(without_mark(manifest), mark)
+            manifest = overlaid(overlaid(without_mark(manifest), mark), self.rewrites.mark(replacing))
         async with self._sending(Create(manifest)):
             obj = await self.session.create(api, manifest)
-        if is_own and self.reported_plan.action == "create":
-            self.created = (api, obj)
+        if is_own:
+            self.rewrites.learn(gaps_between(obj, manifest, self.rewrites.rules))
+            if self.reported_plan.action == "create":
+                self.created = (api, obj)
         return obj
 
     async def update(
         self, api: Api, live: Object, target: Object, *, force: bool = False, guarded: bool = True, exact: bool = False
     ) -> Object:
         """A guarded write fails if the object has changed: in its spec or metadata or, if `exact`, at all."""
+        is_own = target_of(live) == self.target(self.spec)
+        target = overlaid(target, self.rewrites.mark(live)) if is_own else target
+        patch = merge_patch(live, target)
         async with self._sending(Update(live, target)):
             if force:
-                return await self.session.replace(api, target)
-            newest = live if exact else self._with_newest_status(api, live)
-            return await self.session.patch(api, newest, merge_patch(live, target), guarded=guarded)
+                obj = await self.session.replace(api, target)
+            else:
+                newest = live if exact else self._with_newest_status(api, live)
+                obj = await self.session.patch(api, newest, patch, guarded=guarded)
+        if is_own:
+            self.rewrites.learn(gaps_between(obj, patch, self.rewrites.rules))
+        return obj
 
     async def scale(self, api: Api, live: Object, replicas: int, *, guarded: bool, exact: bool) -> None:
         """Set the count through `/scale`. It is guarded as an update is."""
@@ -237,50 +241,6 @@ class KubeResource(Resource[SpecT, Cluster]):
         return [
             each for write in writes for each in await effects_of(write, self.session, owner, expected, fresh=fresh)
         ]
-
-    async def wait(self, check: Callable[[], Awaitable[Verdict]], on: Sequence[tuple[Store, str | None]]) -> Verdict:
-        """Check whenever one of the stores has news of the name or the owner's UID beside it. `on` may grow."""
-        changed, followed = asyncio.Event(), 0
-
-        def follow() -> None:
-            nonlocal followed
-            for store, key in on[followed:]:
-                stack.enter_context(store.notifying(changed, key or ""))
-            followed = len(on)
-
-        async def check_and_follow() -> Verdict:
-            verdict = await check()
-            follow()
-            return verdict
-
-        with contextlib.ExitStack() as stack:
-            follow()
-            return await self.waiter.until(check_and_follow, changed=changed)
-
-    async def wait_until_gone(self, api: Api, obj: Object, members: Api | None = None) -> None:
-        """Until the object is gone or a namesake, and none of the `members` that it owned is left."""
-        namespace, name, uid = obj["metadata"]["namespace"], name_of(obj), uid_of(obj)
-
-        async def check() -> Verdict:
-            live = await self.session.cached(api, namespace, name)
-            if members:
-                await self.session.store(members, namespace).sync()
-                left = self.session.store(members, namespace).owned_by(uid)
-                if not left and uid_of(live) != uid:
-                    # The two watches are not ordered against each other.
-                    await self.session.select(members, namespace, dig(obj, "status.labelSelector", ""))
-                    left = self.session.store(members, namespace).owned_by(uid)
-                if left:
-                    return waiting(f"{len(left)} of its {members.kind}s still shutting down")
-            if uid_of(live) != uid:
-                return READY
-            finalizers = dig(live, "metadata.finalizers", [])
-            if "kubernetes.io/pvc-protection" in finalizers:
-                return waiting("being deleted, once no pod or VM uses it")
-            return waiting("being deleted" + (f", held by {', '.join(finalizers)}" if finalizers else ""))
-
-        stores = [(self.session.store(api, namespace), name)]
-        await self.wait(check, [*stores, *([(self.session.store(members, namespace), uid)] if members else [])])
 
 
 async def retry_conflicts(attempt: Callable[[], Awaitable[T]]) -> T:

@@ -93,10 +93,17 @@ class Request:
     def is_watch(self) -> bool:
         return parse_qs(self.query).get("watch", [""])[0].lower() in ("true", "1")
 
+    @property
+    def is_dry_run(self) -> bool:
+        return "dryRun" in parse_qs(self.query)
+
 
 @dataclass
 class Rule:
-    """Applies a fault to `times` matching requests (None: to all), from the `nth`. `hits` counts those so far."""
+    """Applies a fault to `times` matching requests (None: to all), from the `nth`. `hits` counts those so far.
+
+    A dry run stores nothing, so its `method` is "DRY-RUN" here, and a rule for a write passes it by.
+    """
 
     fault: Fault
     method: str | None = None
@@ -109,7 +116,7 @@ class Rule:
 
     def could_match(self, request: Request) -> bool:
         return (
-            (self.method is None or self.method.upper() == request.method)
+            (self.method is None or self.method.upper() == ("DRY-RUN" if request.is_dry_run else request.method))
             and (self.path is None or re.search(self.path, request.path) is not None)
             and (request.is_watch or not isinstance(self.fault, WatchFault))
             and self.hits != self.times

@@ -5,6 +5,7 @@ import contextlib
 import functools
 import json
 import logging
+import re
 import ssl
 import time
 from collections.abc import AsyncGenerator, Mapping
@@ -14,7 +15,7 @@ from urllib.parse import urlencode
 import httpx
 from socksio import SOCKSError
 
-from vmflow.core.errors import NotDelivered, PlatformError, TransientError
+from vmflow.core.errors import Malformed, NotDelivered, PlatformError, TransientError
 from vmflow.core.pool import Pool
 from vmflow.core.retry import request_delay, retry
 from vmflow.core.secrets import scrub
@@ -32,6 +33,7 @@ _RETRY_SECONDS = 15
 _RETRY_SECONDS_AT_FIRST = 2
 _CONNECT_SECONDS = 10
 _LONGEST_MESSAGE = 1500
+_WEBHOOK_REFUSAL = re.compile(r"admission webhook .* denied the request|ValidatingAdmissionPolicy .* denied request")
 
 
 class Conflict(TransientError):
@@ -208,6 +210,11 @@ def _refusal(login: Login, response: httpx.Response) -> PlatformError:
     _, strict, unknown_fields = message.rpartition("strict decoding error: ")
     # Secrets go before the text is cut, after which they would no longer be recognised.
     message = scrub(f"{unknown_fields}; correct or remove it" if strict else message)[:_LONGEST_MESSAGE]
+    if strict:
+        return Malformed(f"the cluster refused the request: {message}", status)
+    # A subresource such as `stop` passes a webhook's refusal on as an error of its own.
+    if status == 500 and _WEBHOOK_REFUSAL.search(message):
+        status = 422
     if status == 401:
         return PlatformError(f"{login.host} does not accept the credentials; they may have expired", status)
     if status == 403:

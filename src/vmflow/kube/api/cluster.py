@@ -8,14 +8,13 @@ from vmflow.core.errors import PlatformError
 from vmflow.core.resource import Session
 from vmflow.core.result import Destination
 from vmflow.kube.api.connection import KubeConnection
+from vmflow.kube.api.dry_runs import DRY_RUN, WRITE, DryRuns
 from vmflow.kube.api.objects import Api, Object, name_of
 from vmflow.kube.api.store import Store, list_pages, slimmed
 
 if TYPE_CHECKING:
     from vmflow.kube.api.client import Client, Params
 
-# By default the server drops an unknown field with no more than a warning.
-_WRITE = {"fieldValidation": "Strict", "fieldManager": "vmflow"}
 _METADATA_ONLY = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1, application/json"
 
 
@@ -36,6 +35,10 @@ class Cluster(Session):
         from vmflow.kube.api.client import Client
 
         return Client(self.options)
+
+    @cached_property
+    def dry_runs(self) -> DryRuns:
+        return DryRuns(self.client)
 
     async def destination(self) -> Destination:
         login = await self.client.login()
@@ -112,25 +115,25 @@ class Cluster(Session):
 
     async def create(self, api: Api, manifest: Object) -> Object:
         path = api.path(manifest["metadata"].get("namespace"))
-        return self._stored(api, await self.client.request("POST", path, params=_WRITE, body=manifest))
+        return self._stored(api, await self.client.request("POST", path, params=WRITE, body=manifest))
 
     async def rehearse(self, api: Api, manifest: Object) -> None:
         """Raise if the server would refuse to create this. Nothing is stored."""
         path = api.path(manifest["metadata"].get("namespace"))
-        await self.client.request("POST", path, params={**_WRITE, "dryRun": "All"}, body=manifest)
+        await self.client.request("POST", path, params=DRY_RUN, body=manifest)
 
     async def rehearse_patch(self, api: Api, live: Object, patch: Object) -> None:
         """Raise if the server would refuse this patch. Nothing is stored."""
-        await self.client.request("PATCH", path_of(api, live), params={**_WRITE, "dryRun": "All"}, body=patch)
+        await self.client.request("PATCH", path_of(api, live), params=DRY_RUN, body=patch)
 
     async def patch(self, api: Api, live: Object, patch: Object, *, guarded: bool = True) -> Object:
         """A merge patch. A guarded one raises `Conflict` unless the object is still as in `live`."""
         guard = {"resourceVersion": live["metadata"]["resourceVersion"]} if guarded else {}
         body = {**patch, "metadata": {**patch.get("metadata", {}), **guard}}
-        return self._stored(api, await self.client.request("PATCH", path_of(api, live), params=_WRITE, body=body))
+        return self._stored(api, await self.client.request("PATCH", path_of(api, live), params=WRITE, body=body))
 
     async def replace(self, api: Api, obj: Object) -> Object:
-        return self._stored(api, await self.client.request("PUT", path_of(api, obj), params=_WRITE, body=obj))
+        return self._stored(api, await self.client.request("PUT", path_of(api, obj), params=WRITE, body=obj))
 
     async def delete(self, api: Api, live: Object, *, only_if_unchanged: bool = False, **options: object) -> None:
         """Delete this very object, never a namesake. `options` go into the `DeleteOptions`."""

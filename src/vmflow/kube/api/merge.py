@@ -7,48 +7,47 @@ from vmflow.core.result import Change, change
 from vmflow.kube.api.objects import Object
 from vmflow.kube.api.quantity import amount
 from vmflow.kube.api.redaction import redacted
-from vmflow.kube.api.rules import FieldRules
+from vmflow.kube.api.rules import FieldRules, ends_of
 
 
-def merged(live: Any, wanted: Any, rules: FieldRules, within: str = "") -> Any:
+def merged(live: Any, wanted: Any, rules: FieldRules, path: tuple[str, ...] = ()) -> Any:
     """`live` with `wanted` laid over it. Whatever is equal by value stays as `live` spells it."""
     if isinstance(wanted, dict):
-        return _merged_map(live, wanted, rules, within)
+        return _merged_map(live, wanted, rules, path)
     if isinstance(wanted, list):
         items = live if isinstance(live, list) else []
         if by_name(wanted) is not None and (existing := by_name(items)) is not None:
-            if within in rules.unordered_lists and existing.keys() == {item["name"] for item in wanted}:
+            if ends_of(path) & rules.unordered_lists and existing.keys() == {item["name"] for item in wanted}:
                 wanted = sorted(wanted, key=lambda item: list(existing).index(item["name"]))
-            return [merged(existing.get(item["name"]), item, rules, within) for item in wanted]
+            return [merged(existing.get(item["name"]), item, rules, path) for item in wanted]
         if len(items) == len(wanted) and all(
-            merged(a, b, rules, within) == a for a, b in zip(items, wanted, strict=True)
+            merged(a, b, rules, path) == a for a, b in zip(items, wanted, strict=True)
         ):
             return items
-        return [merged(None, item, rules, within) for item in wanted]
+        return [merged(None, item, rules, path) for item in wanted]
     return wanted
 
 
-def _merged_map(live: Any, wanted: Object, rules: FieldRules, within: str) -> Object:
-    result = dict(live) if isinstance(live, dict) else {}
-    chosen = {key for key, value in wanted.items() if value is not None}
-    groups = (
-        [(result.keys() | chosen) - {"name"}]
-        if within in rules.one_source_lists
-        else rules.alternatives.get(within, [])
-    )
-    for group in groups:
-        if group & chosen:
-            result = {key: value for key, value in result.items() if key in chosen or key not in group}
+def _merged_map(live: Any, wanted: Object, rules: FieldRules, path: tuple[str, ...]) -> Object:
+    result, names = dict(live) if isinstance(live, dict) else {}, ends_of(path)
+    if result:
+        chosen = {key for key, value in wanted.items() if value is not None}
+        groups = [group for name in names & rules.alternatives.keys() for group in rules.alternatives[name]]
+        for group in [(result.keys() | chosen) - {"name"}] if names & rules.one_source_lists else groups:
+            if group & chosen:
+                result = {key: value for key, value in result.items() if key in chosen or key not in group}
     for key, value in wanted.items():
+        inner = (*path, key)
         if value is None:
             result.pop(key, None)
-        elif (within in rules.quantity_maps or key in rules.quantities) and _same_amount(result.get(key), value):
-            continue
+        elif key in result:
+            if not (ends_of(inner) & rules.quantities and _same_amount(result[key], value)):
+                result[key] = merged(result[key], value, rules, inner)
         else:
-            laid = merged(result.get(key), value, rules, key)
-            is_empty = laid == [] or (laid == "" and within in rules.blank_is_absent)
-            is_implied = live is not None and key in rules.implied and laid == rules.implied[key]
-            if key in result or not (is_empty or is_implied):
+            laid = merged(None, value, rules, inner)
+            is_empty = laid == [] or (laid == "" and names & rules.blank_is_absent)
+            implied = () if live is None else ends_of(inner) & rules.implied.keys()
+            if not (is_empty or any(laid == rules.implied[name] for name in implied)):
                 result[key] = laid
     return result
 

@@ -46,6 +46,13 @@ DATA_VOLUMES = Api("cdi.kubevirt.io/v1beta1", "DataVolume", "datavolumes")
 DATA_SOURCES = Api("cdi.kubevirt.io/v1beta1", "DataSource", "datasources")
 VOLUME_SNAPSHOTS = Api("snapshot.storage.k8s.io/v1", "VolumeSnapshot", "volumesnapshots")
 UPLOAD_TOKENS = Api("upload.cdi.kubevirt.io/v1beta1", "UploadTokenRequest", "uploadtokenrequests")
+CLUSTER_INSTANCE_TYPES = Api(
+    "instancetype.kubevirt.io/v1beta1",
+    "VirtualMachineClusterInstancetype",
+    "virtualmachineclusterinstancetypes",
+    namespaced=False,
+)
+INSTANCE_TYPES = Api("instancetype.kubevirt.io/v1beta1", "VirtualMachineInstancetype", "virtualmachineinstancetypes")
 VMIS = Api("kubevirt.io/v1", "VirtualMachineInstance", "virtualmachineinstances")
 VMI_SETS = Api("kubevirt.io/v1", "VirtualMachineInstanceReplicaSet", "virtualmachineinstancereplicasets")
 VMS = Api("kubevirt.io/v1", "VirtualMachine", "virtualmachines")
@@ -98,6 +105,15 @@ def owner_uid(obj: Object | None) -> str | None:
 
 def is_terminating(obj: Object | None) -> bool:
     return bool(dig(obj, "metadata.deletionTimestamp"))
+
+
+def has_ended(member: Object) -> bool:
+    """Of a pod or a guest."""
+    return dig(member, "status.phase") in ("Succeeded", "Failed")
+
+
+def is_up(member: Object) -> bool:
+    return holds(member, "Ready") and not is_terminating(member) and not has_ended(member)
 
 
 def condition(obj: Object | None, type_: str) -> Object:

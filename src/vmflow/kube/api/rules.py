@@ -1,11 +1,14 @@
 """What merging, comparing and showing an object must know of its fields. Each kind brings its own rules."""
 
+import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 from vmflow.kube.api.objects import Object
 
 Path = tuple[str | int, ...]
+
+_OWN_KEYS = frozenset({"labels", "annotations", "matchLabels", "nodeSelector"})
 
 
 @dataclass(frozen=True)
@@ -20,12 +23,10 @@ class Export:
 
 @dataclass(frozen=True, kw_only=True)
 class FieldRules:
-    """A field goes by its own key, wherever in the object it stands."""
+    """A field goes by the end of its path, such as `memory.guest`. The items of a list go by the list's path."""
 
     quantities: Set[str] = frozenset()
-    """Compared by value, so that `1024Mi` is `1Gi`."""
-    quantity_maps: Set[str] = frozenset()
-    """Maps whose values are all quantities."""
+    """Compared by value, so that `1024Mi` is `1Gi`. `requests.*` stands for every key of that map."""
     unordered_lists: Set[str] = frozenset()
     alternatives: Mapping[str, Sequence[Set[str]]] = field(default_factory=dict)
     """Choosing one member of a group drops the others. Keyed by the field, or the list, that holds them."""
@@ -36,7 +37,7 @@ class FieldRules:
     blank_is_absent: Set[str] = frozenset()
     """Lists in whose items the server drops empty text."""
     secrets: Set[str] = frozenset()
-    """Never shown, nor is anything below them."""
+    """Keys that are never shown, nor is anything below them, wherever they stand."""
     records: Set[str] = frozenset()
     """Labels and annotations that no person writes, as a key with wildcards or as `key=value`. Never sent."""
     defaults: Set[str] = frozenset()
@@ -50,6 +51,15 @@ class FieldRules:
         return FieldRules(**{name: rule | vars(other)[name] for name, rule in vars(self).items()})
 
 
+@functools.lru_cache(maxsize=4096)
+def ends_of(path: tuple[str, ...]) -> frozenset[str]:
+    """The names that a rule could know a field by. The keys of labels and the like are users' words, and no fields."""
+    if _OWN_KEYS.intersection(path[:-1]):
+        return frozenset()
+    spellings = (path, (*path[:-1], "*"))
+    return frozenset(".".join(each[start:]) for each in spellings for start in range(len(path)))
+
+
 # Where kubectl, kapp and Rancher keep the whole manifest that they last applied.
 _LAST_APPLIED = {
     "kubectl.kubernetes.io/last-applied-configuration",
@@ -58,6 +68,8 @@ _LAST_APPLIED = {
 }
 
 METADATA_RULES = FieldRules(
-    implied={"labels": {}, "annotations": {}}, secrets=_LAST_APPLIED, records={*_LAST_APPLIED, "vmflow.io/*"}
+    implied={"metadata.labels": {}, "metadata.annotations": {}},
+    secrets=_LAST_APPLIED,
+    records={*_LAST_APPLIED, "vmflow.io/*"},
 )
 """These hold for an object of any kind."""

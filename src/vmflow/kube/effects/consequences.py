@@ -88,7 +88,7 @@ async def _of_removing(
     effects: dict[Target, Effect] = {}
     for obj in going:
         target = target_of(obj)
-        if target in effects:
+        if target in effects or _is_temporary(obj, uids):
             continue
         manager = ownership_of(obj, pipeline, uids).manager
         if obj["kind"] in _DISK_KINDS:
@@ -161,6 +161,12 @@ async def _of_selector(replica_set: Object, around: Surroundings) -> list[Effect
         for vmi in (await around.store(VMIS)).under(_unowned, "unowned")
         if selects(selector, dig(vmi, "metadata.labels", {})) and not is_terminating(vmi)
     ]
+
+
+def _is_temporary(obj: Object, going: Container[str | None]) -> bool:
+    """A claim that a populator is filling on behalf of one that goes. That one stands for both."""
+    owner = owner_uid(obj)
+    return obj["kind"] == CLAIMS.kind and owner in going and owner is not None and owner in name_of(obj)
 
 
 def _unowned(obj: Object) -> list[str]:

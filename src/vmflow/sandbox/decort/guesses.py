@@ -45,6 +45,7 @@ class Guesses:
     default_detach_disks: bool = False
     default_net_type: Literal["NONE", "group"] = "NONE"  # up to 3.8.6; "group" is the group's default network
     default_ext_net_id: int = -1
+    new_groups_have_policies: bool = True  # otherwise 4.6 refuses every VM in a group that `rg/create` made
 
     # Computes
     status_after_restore: Literal["DISABLED", "ENABLED"] = "DISABLED"

@@ -39,6 +39,7 @@ class Group(Owner):
     account_id: int
     def_net_type: str = "NONE"
     def_net_id: int = -1
+    has_policies: bool = True  # whether the account's storage policies are attached to it
 
 
 @dataclass(kw_only=True)

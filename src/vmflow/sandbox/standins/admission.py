@@ -9,11 +9,14 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 
 from vmflow.sandbox.standins import settings
+from vmflow.sandbox.standins.api import ApiError
 from vmflow.sandbox.standins.cluster import Cluster
 from vmflow.sandbox.standins.guests import kubevirt_rules
+from vmflow.sandbox.standins.guests.instancetypes import with_inferred_matchers
 from vmflow.sandbox.standins.guests.kubevirt_rules import Causes, within
 from vmflow.sandbox.standins.objects import Json, annotations_of, controller_of, dig, is_terminating, key_of
 from vmflow.sandbox.standins.storage import cdi, cdi_rules
+from vmflow.sandbox.standins.storage.cloning import clone_refusal
 
 MAX_CAUSES = 10
 
@@ -44,9 +47,13 @@ class Admission:
         review = (await request.json())["request"]
         obj = defaulted = review["object"]
         # Mutation comes before the schema is checked, and the schema has the better message for a malformed object.
-        with suppress(KeyError, TypeError, AttributeError):
+        with suppress(KeyError, TypeError, AttributeError, ValueError):
             if obj["kind"] == "VirtualMachine":
-                defaulted = kubevirt_rules.defaulted_machine(obj, review["operation"] == "CREATE")
+                try:
+                    inferred = await with_inferred_matchers(self._cluster, obj)
+                except ApiError as error:
+                    return _reply(review, allowed=False, status={"code": 400, "message": str(error)})
+                defaulted = kubevirt_rules.defaulted_machine(inferred, review["operation"] == "CREATE")
             else:
                 defaulted = kubevirt_rules.defaulted_instance(obj)
         patch = [
@@ -58,9 +65,11 @@ class Admission:
         review = (await request.json())["request"]
         found = [*_check_settings(review["object"]), *self._check_spec(review)]
         if not found and review["object"]["kind"] == "DataVolume" and review["operation"] == "CREATE":
-            found = await self._check_name_is_free(review["object"]) or await self._check_may_clone(review)
+            found = await self._check_name_is_free(review["object"])
         if not found and review["object"]["kind"] == "DataVolume" and not is_terminating(review["object"]):
-            found = await self._check_source_is_there(review["object"], review["operation"])
+            # On every update too, even of labels or owners.
+            refusal = await clone_refusal(self._cluster, review["object"], review["userInfo"])
+            found = [("spec.source", f"is not open to cloning: {refusal}")] if refusal else []
         if not found:
             return _reply(review)
         causes = [
@@ -83,11 +92,10 @@ class Admission:
             case "VirtualMachinePool":
                 yield from kubevirt_rules.check_pool(obj, old)
             case "VirtualMachine":
-                yield from kubevirt_rules.check_machine(obj)
+                yield from kubevirt_rules.check_machine(obj, old)
                 for index, template in enumerate(obj["spec"].get("dataVolumeTemplates", [])):
-                    if not dig(template, "metadata", "name"):
-                        yield f"spec.dataVolumeTemplates[{index}].metadata.name", "must not be empty"
-                    yield from within(f"spec.dataVolumeTemplates[{index}].spec", cdi_rules.check_spec(template["spec"]))
+                    field = f"spec.dataVolumeTemplates[{index}].spec"
+                    yield from within(field, cdi_rules.check_shape(template["spec"]))
             case "DataVolume" if old:
                 yield from cdi_rules.check_update(obj["spec"], old["spec"])
             case "DataVolume":
@@ -100,26 +108,3 @@ class Admission:
         if claim is None or dig(controller_of(claim), "kind") == "DataVolume" or cdi.may_adopt(volume, claim):
             return []
         return [("metadata.name", f"is taken: Destination PVC {'/'.join(key_of(claim))} already exists")]
-
-    async def _check_source_is_there(self, volume: Json, operation: str) -> list[tuple[str, str]]:
-        """CDI asks this on every update too, even of labels or owners."""
-        namespace = dig(volume, "spec", "source", "pvc", "namespace")
-        if operation == "UPDATE" and namespace and not await self._api.find(f"/api/v1/namespaces/{namespace}"):
-            return [("spec.source.pvc.namespace", f"is gone: namespace {namespace} does not exist")]
-        return []
-
-    async def _check_may_clone(self, review: Json) -> list[tuple[str, str]]:
-        namespace, user = dig(review, "object", "spec", "source", "pvc", "namespace"), review["userInfo"]
-        if namespace in (None, review["namespace"]):
-            return []
-        for resource in (
-            {"group": "cdi.kubevirt.io", "resource": "datavolumes", "subresource": "source"},
-            {"resource": "pods"},
-        ):
-            attributes = {"namespace": namespace, "verb": "create", **resource}
-            spec = {"user": user["username"], "groups": user.get("groups"), "resourceAttributes": attributes}
-            answer = await self._api.call("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", {"spec": spec})
-            if answer["status"]["allowed"]:
-                return []
-        message = f"User {user['username']} has insufficient permissions in clone source namespace {namespace}"
-        return [("spec.source.pvc.namespace", f"is not open to cloning: {message}")]

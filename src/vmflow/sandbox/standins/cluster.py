@@ -49,6 +49,7 @@ class Cluster:
         self.replica_sets = Store(api, "kubevirt.io/v1", "VirtualMachineInstanceReplicaSet")
         self.machines = Store(api, "kubevirt.io/v1", "VirtualMachine")
         self.pools = Store(api, "pool.kubevirt.io/v1beta1", "VirtualMachinePool")
+        self.instance_types = Store(api, "instancetype.kubevirt.io/v1beta1", "VirtualMachineClusterInstancetype")
         self.stores = [store for store in vars(self).values() if isinstance(store, Store)]
         self.copying: dict[str, str] = {}
         """For the UID of each claim that is being cloned into, the identity of the data that it gets."""

@@ -10,7 +10,7 @@ from typing import Any
 
 import httpx
 
-from vmflow.sandbox.standins.api import ApiError
+from vmflow.sandbox.standins.api import MERGE_PATCH, ApiError
 from vmflow.sandbox.standins.cluster import Cluster
 from vmflow.sandbox.standins.objects import Json, Key, is_terminating, key_of, reference_to, timestamp, uid_of
 from vmflow.sandbox.standins.store import Store, current_reader
@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 BATCH_SECONDS = 0.02
 RETRY_SECONDS = 0.5
+MOST_REPEATS = 6
 
 
 class Controller(ABC):
@@ -70,23 +71,32 @@ class Controller(ABC):
         return live is not None and uid_of(live) == uid_of(obj) and not is_terminating(live)
 
     async def record(self, obj: Json, reason: str, message: str, kind: str = "Warning") -> None:
-        """Record an event, unless it repeats the last one with that reason."""
-        if self.notes(obj).get(f"event {reason}") == message:
-            return
-        self.notes(obj)[f"event {reason}"] = message
+        """Record an event. A warning that still holds is counted again, ever less often, as under a real back-off."""
+        notes, key = self.notes(obj), f"event {reason}"
         namespace, name = key_of(obj)
-        event = {
-            "metadata": {"generateName": f"{name}.event"},
-            "involvedObject": {**reference_to(obj), "namespace": namespace},
-            "type": kind,
-            "reason": reason,
-            "message": message,
-            "count": 1,
-            "firstTimestamp": timestamp(),
-            "lastTimestamp": timestamp(),
-        }
+        path, last = f"/api/v1/namespaces/{namespace}/events", notes.get(key)
         with suppress(ApiError):
-            await self.cluster.api.call("POST", f"/api/v1/namespaces/{namespace}/events", event)
+            if last is None or last["message"] != message:
+                event = {
+                    "metadata": {"generateName": f"{name}.event"},
+                    "involvedObject": {**reference_to(obj), "namespace": namespace},
+                    "type": kind,
+                    "reason": reason,
+                    "message": message,
+                    "count": 1,
+                    "firstTimestamp": timestamp(),
+                    "lastTimestamp": timestamp(),
+                }
+                last = notes[key] = await self.cluster.api.call("POST", path, event)
+            count = last["count"]
+            if (
+                kind == "Warning"
+                and count < MOST_REPEATS
+                and self.waited(obj, f"{uid_of(last)} {count}", 0.03 * 2**count)
+            ):
+                again = {"count": count + 1, "lastTimestamp": timestamp()}
+                notes[key] = await self.cluster.api.call("PATCH", f"{path}/{key_of(last)[1]}", again, MERGE_PATCH)
+                self.come_back(key_of(obj), 0)
 
     async def run(self) -> None:
         while True:

@@ -7,6 +7,7 @@ from vmflow.sandbox.standins import settings
 from vmflow.sandbox.standins.api import Api, ApiError
 from vmflow.sandbox.standins.cluster import NODE, Cluster
 from vmflow.sandbox.standins.guests import power
+from vmflow.sandbox.standins.guests.instancetypes import SIZES
 from vmflow.sandbox.standins.objects import Json, condition
 from vmflow.sandbox.standins.server import Server
 from vmflow.sandbox.standins.storage import uploads
@@ -27,7 +28,12 @@ async def install(cluster: Cluster, server: Server) -> None:
         annotations = {"storageclass.kubernetes.io/is-default-class": "true"} if name == "standard" else {}
         fields = {"provisioner": PROVISIONER, "volumeBindingMode": binding, "allowVolumeExpansion": expands}
         await cluster.classes.apply({"metadata": {"name": name, "annotations": annotations}, **fields})
+    for name, (cpus, memory) in SIZES.items():
+        spec = {"cpu": {"guest": cpus}, "memory": {"guest": memory}}
+        await cluster.instance_types.apply({"metadata": {"name": name}, "spec": spec})
     await _install_webhooks(api, server)
+    await _open_to_everyone(api, "cdi.kubevirt.io", "cdiconfigs")
+    await _open_to_everyone(api, "instancetype.kubevirt.io", "virtualmachineclusterinstancetypes")
     await _install_aggregated_apis(api, server)
     await _install_cdi_config(api, server)
     while not await _works(cluster):
@@ -87,7 +93,6 @@ async def _install_aggregated_apis(api: Api, server: Server) -> None:
 
 
 async def _install_cdi_config(api: Api, server: Server) -> None:
-    metadata, rbac = {"name": "cdi-config-reader"}, "rbac.authorization.k8s.io"
     status = {
         "uploadProxyURL": server.url,
         "uploadProxyCA": server.certificate,
@@ -95,7 +100,11 @@ async def _install_cdi_config(api: Api, server: Server) -> None:
     }
     config = {"metadata": {"name": "config"}, "spec": {"featureGates": ["HonorWaitForFirstConsumer"]}, "status": status}
     await Store(api, "cdi.kubevirt.io/v1beta1", "CDIConfig").apply(config)
-    rules = [{"apiGroups": ["cdi.kubevirt.io"], "resources": ["cdiconfigs"], "verbs": ["get", "list", "watch"]}]
+
+
+async def _open_to_everyone(api: Api, group: str, resource: str) -> None:
+    metadata, rbac = {"name": f"{resource}-reader"}, "rbac.authorization.k8s.io"
+    rules = [{"apiGroups": [group], "resources": [resource], "verbs": ["get", "list", "watch"]}]
     await Store(api, f"{rbac}/v1", "ClusterRole").apply({"metadata": metadata, "rules": rules})
     binding = {
         "roleRef": {"apiGroup": rbac, "kind": "ClusterRole", **metadata},

@@ -1,6 +1,6 @@
 """The scheduler and the kubelet of the sandbox's one node. No container runs: only pod status is written."""
 
-from vmflow.sandbox.standins.cluster import NODE
+from vmflow.sandbox.standins.cluster import NODE, Cluster
 from vmflow.sandbox.standins.controller import Controller
 from vmflow.sandbox.standins.objects import (
     Json,
@@ -29,6 +29,21 @@ def pull_failure(controller: Controller, obj: Json, images: list[str]) -> tuple[
     return "ErrImagePull", f'failed to pull image "{image}": manifest unknown'
 
 
+def mount_failure(cluster: Cluster, obj: Json, volumes: list[Json]) -> tuple[str, str] | None:
+    """The reason and message of the event, if one of a pod's volumes cannot be mounted. No status tells."""
+    for volume in volumes:
+        for source, field, store in (
+            ("secret", "secretName", cluster.secrets),
+            ("configMap", "name", cluster.config_maps),
+        ):
+            name = dig(volume, source, field)
+            if name and not volume[source].get("optional") and not store.get(key_of(obj)[0], name):
+                return "FailedMount", f'MountVolume.SetUp failed: {source.lower()} "{name}" not found'
+        if "persistentVolumeClaim" in volume and (error := cluster.settings(obj).attach_error):
+            return "FailedAttachVolume", f"AttachVolume.Attach failed: {error}"
+    return None
+
+
 class Kubelet(Controller):
     async def reconcile(self, pod: Json) -> None:
         settings = self.cluster.settings(pod)
@@ -45,10 +60,23 @@ class Kubelet(Controller):
             await self._report_running(pod, ready=not settings.never_ready)
         elif failure := pull_failure(self, pod, [container["image"] for container in pod["spec"]["containers"]]):
             await self._report(pod, "Pending", {"waiting": {"reason": failure[0], "message": failure[1]}})
+        elif failure := mount_failure(self.cluster, pod, pod["spec"].get("volumes", [])):
+            await self._report(pod, "Pending", {"waiting": {"reason": "ContainerCreating"}})
+            await self._warn(pod, *failure)
         elif settings.hold_start:
             await self._report(pod, "Pending", {"waiting": {"reason": "ContainerCreating"}})
         elif self.waited(pod, "start", settings.pod_start_seconds):
             await self._report_running(pod, ready=not settings.never_ready)
+            await self._announce(pod, "Started", "Started container")
+
+    async def _warn(self, pod: Json, reason: str, message: str) -> None:
+        self.notes(pod)["has warnings"] = True
+        await self.record(pod, reason, message)
+
+    async def _announce(self, pod: Json, reason: str, message: str) -> None:
+        """Only after a warning, which is where such news matters."""
+        if "has warnings" in self.notes(pod):
+            await self.record(pod, reason, message, "Normal")
 
     async def _schedule(self, pod: Json, failure: str) -> None:
         namespace, name = key_of(pod)
@@ -61,9 +89,11 @@ class Kubelet(Controller):
         if failure:
             conditions = stamped(pod, [condition("PodScheduled", False, "Unschedulable", failure)])
             await self._write(pod, {"conditions": conditions})
+            await self._warn(pod, "FailedScheduling", failure)
         else:
             binding = {"metadata": {"name": name, "uid": uid_of(pod)}, "target": {"kind": "Node", "name": NODE}}
             await self.cluster.api.call("POST", self.store.path(namespace, name, "binding"), binding)
+            await self._announce(pod, "Scheduled", f"Successfully assigned {namespace}/{name} to {NODE}")
 
     async def _remove(self, pod: Json) -> None:
         if pod["metadata"].get("finalizers") and not has_ended(pod):

@@ -132,3 +132,7 @@ def claim_names(spec: Json) -> list[str]:
         for volume in spec.get("volumes") or []
     )
     return [name for name in names if name]
+
+
+def is_hotpluggable(volume: Json) -> bool:
+    return any(dig(volume, source, "hotpluggable") for source in ("dataVolume", "persistentVolumeClaim"))

@@ -25,9 +25,19 @@ class Settings:
     never_ready: bool = False
     guest_crashes: bool = False
     crash_backoff_seconds: float = 10
+    ignores_shutdown: bool = False
+    guest_interface: str = ""
+
+    migrates_for_changes: bool = True
+    migration_seconds: float = 0.2
+    hold_migration: bool = False
+    hotplug_seconds: float = 0.1
+    hold_hotplug: bool = False
 
     expansion_seconds: float = 0.1
     hold_binding: bool = False
+    provisioning_error: str = ""
+    attach_error: str = ""
     hold_expansion: bool = False
 
     import_seconds: float = 0.2
@@ -54,6 +64,11 @@ class Settings:
 
 
 _TYPES: dict[str, Any] = {field.name: field.type for field in fields(Settings)}
+
+
+def inherited(owner: dict[str, Any]) -> dict[str, str]:
+    """The annotations that give an object its owner's own settings."""
+    return {name: text for name, text in owner["metadata"].get("annotations", {}).items() if name == ANNOTATION}
 
 
 @lru_cache(maxsize=1024)

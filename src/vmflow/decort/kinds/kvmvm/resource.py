@@ -10,6 +10,7 @@ from vmflow.core.marks import OFFICE_HOURS_MARK
 from vmflow.core.resource import Kept
 from vmflow.core.target import Use
 from vmflow.core.waiting import READY, Verdict, fault
+from vmflow.decort import checks
 from vmflow.decort.api.records import BINNED, Compute
 from vmflow.decort.effects import Call
 from vmflow.decort.kinds.disk.resource import ACCEPTED, GROWN_AFTER_RESTART
@@ -174,7 +175,12 @@ class Kvmvm(ObservedKvmvm):
             data = userdata.with_ssh_key(data, spec.ssh_key_user, spec.ssh_key.strip())
         form["desc"] = self._marked(form["desc"], form["rgId"])
         form["userdata"], private = userdata.encode(data) if data else (None, [])
-        vm_id = await self._create(action.call, form, [text for text in private if text != spec.name])
+        try:
+            vm_id = await self._create(action.call, form, [text for text in private if text != spec.name])
+        except PlatformError as error:
+            if self.is_refusal(error) and form.get("storage_policy_id") and "polic" in str(error).lower():
+                raise PlatformError(f"{error}; {checks.ATTACH_POLICY}", error.status) from None
+            raise
         await self._until(vm_id, lambda vm: self._steady(vm) if vm else fault("the platform does not show it"))
 
     async def _revive(self, action: Action) -> None:

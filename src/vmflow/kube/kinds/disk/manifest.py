@@ -16,10 +16,13 @@ _CLONE_REQUEST = "k8s.io/CloneRequest"
 _URL_ANNOTATIONS = {"url": "import.endpoint", "secretRef": "import.secretName", "certConfigMap": "import.certConfigMap"}
 # The parameters that S3, CloudFront, Google, Azure and Swift sign a URL with.
 _SIGNATURE = re.compile(
-    r"x-(amz|goog)-.*|signature|expires|awsaccesskeyid|googleaccessid|key-pair-id|policy|token|temp_url_.*"
-    r"|sig|s[etpvrs]|sip|spr|srt|sk[a-z]+",
-    re.IGNORECASE,
+    r"x-(amz|goog)-.*|sig(nature)?|expires|awsaccesskeyid|googleaccessid|key-pair-id|token|temp_url_.*"
 )
+# These names could mean anything, so they count only beside their own kind of signature.
+_SIGNED_WITH = {
+    "signature": re.compile("policy"),
+    "sig": re.compile(r"s[eiprstv]|sip|spr|srt|sdd|ses|scid|s(a|u|du)oid|sk([estv]|oid|tid|dutid)"),
+}
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,15 @@ class Source:
         """The ConfigMap that the importer mounts."""
         name = self.details.get("certConfigMap")
         return name if isinstance(name, str) else None
+
+    def unverified(self, imported: "Source | None" = None) -> str | None:
+        """Why nothing vouches for the image, when it is about to be imported, or was `imported` from that source."""
+        checksum = self.details.get("checksum")
+        if imported is None and self.kind == "http" and not checksum:
+            return "not verified: without a checksum, CDI takes whatever the URL gives"
+        if imported and checksum and not imported.details.get("checksum"):
+            return "not verified: the image was imported without the checksum, and CDI checks only while it imports"
+        return None
 
     @property
     def is_clone(self) -> bool:
@@ -140,7 +152,9 @@ def _source(obj: Object, kind: str, given: object, content_type: str | None) -> 
 
 def _unsigned(url: str) -> str:
     address, _, query = url.partition("?")
-    kept = sorted(pair for pair in parse_qsl(query, keep_blank_values=True) if not _SIGNATURE.fullmatch(pair[0]))
+    pairs = parse_qsl(query, keep_blank_values=True)
+    signing = [_SIGNATURE, *(_SIGNED_WITH[key.lower()] for key, _ in pairs if key.lower() in _SIGNED_WITH)]
+    kept = sorted(pair for pair in pairs if not any(each.fullmatch(pair[0].lower()) for each in signing))
     return f"{re.sub(r'//[^/]*@', '//', address, count=1)} {kept}"
 
 

@@ -3,7 +3,7 @@
 from vmflow.kube.api.objects import CONFIG_MAPS, DATA_VOLUMES, EVENTS, PODS, STORAGE_CLASSES, UPLOAD_TOKENS, Object, dig
 from vmflow.kube.effects.prerequisites import mounted_by_importer, origins_of
 from vmflow.kube.effects.surroundings import MOUNTERS, OWNABLE
-from vmflow.kube.kinds.disk.manifest import claim_path, source_of, source_uses
+from vmflow.kube.kinds.disk.manifest import claim_path, source_of
 from vmflow.kube.needs import FOLLOW, Needs, Permission
 
 
@@ -13,10 +13,12 @@ def add_use_needs(namespace: str, needs: Needs) -> None:
     needs.look_at([DATA_VOLUMES], "")
 
 
-def add_disk_needs(manifest: Object, namespace: str, needs: Needs) -> None:
+def add_disk_needs(manifest: Object, namespace: str, needs: Needs, cloner: str | None = None) -> None:
+    """`cloner` is the service account in whose name a clone is made, if not in that of the login."""
     claim, source = dig(manifest, claim_path(manifest), {}), source_of(manifest)
     needs.cdi |= source is not None
-    needs.allow("explain", EVENTS, namespace, *FOLLOW)
+    for api in (EVENTS, PODS):
+        needs.allow("explain", api, namespace, *FOLLOW)
     needs.allow("explain", STORAGE_CLASSES, "", *FOLLOW)
     if source and source.certificates:
         needs.allow("explain", CONFIG_MAPS, namespace, "get")
@@ -27,8 +29,9 @@ def add_disk_needs(manifest: Object, namespace: str, needs: Needs) -> None:
         needs.storage_classes.add(claim.get("storageClassName"))
     if source and source.kind == "upload":
         needs.allow("apply", UPLOAD_TOKENS, namespace, "create")
-    for origin in {use.target.scope for use in source_uses(source)} - {namespace}:
+    for origin in {each.namespace for each in origins_of(manifest)} - {namespace}:
         needs.namespaces.add(origin)
         # CDI lets whoever could mount a claim in a pod clone it too.
         clone = Permission("create", DATA_VOLUMES.group, DATA_VOLUMES.plural, "source", origin)
-        needs.permissions["apply", origin].add((clone, Permission("create", "", PODS.plural, "", origin)))
+        ways = (clone, Permission("create", "", PODS.plural, "", origin))
+        (needs.of_accounts[namespace, cloner, origin] if cloner else needs.permissions["apply", origin]).add(ways)

@@ -145,6 +145,7 @@ def _plan_creation(spec: DiskSpec, wanted: Object, seen: SeenDisk, bind_now: boo
         stages=["apply", *_waits(spec, source)],
         must_be_gone=_existing(seen),
         create=manifest,
+        outcome_notes=list(filter(None, [source.unverified() if source else None])),
         verdict=fault(obstacle) if obstacle else None,
     )
 
@@ -187,6 +188,8 @@ def _only_on_the_old_disk(inherited: Object, wanted: Object) -> list[str]:
 
 def _plan_update(spec: DiskSpec, wanted: Object, seen: SeenDisk, bind_now: bool, growth: Change | None) -> DiskPlan:
     plan = DiskPlan()
+    if (source := source_of(wanted)) and seen.source and (unverified := source.unverified(seen.source)):
+        plan.notes.append(unverified)
     own = (seen.claim or seen.volume) if spec.api is CLAIMS else seen.main
     for live in _existing(seen):
         asked = without_source(wanted) if live is own else {}
@@ -286,6 +289,13 @@ def _given_size(seen: SeenDisk) -> str | None:
 
 def _nominal_size(seen: SeenDisk) -> str | None:
     return _given_size(seen) or dig(seen.claim_spec, _SIZE)
+
+
+def shortfall(wanted: Object, seen: SeenDisk) -> str | None:
+    """Until a volume has grown, its claim's request can be lowered again."""
+    size, request = dig(wanted, f"{claim_path(wanted)}.{_SIZE}"), dig(seen.claim, f"spec.{_SIZE}")
+    is_short = request and (amount(request) or 0) < (amount(size) or 0)
+    return f"what was asked for is no longer stored: somebody has lowered its size to {request}" if is_short else None
 
 
 def _size_change(spec: DiskSpec, size: object, seen: SeenDisk) -> Change | None:

@@ -5,22 +5,16 @@ from collections.abc import Sequence
 from vmflow.core.errors import PlatformError
 from vmflow.core.result import Change
 from vmflow.kube.api.cluster import Cluster
-from vmflow.kube.api.merge import overlaid
-from vmflow.kube.api.objects import name_of
+from vmflow.kube.api.dry_runs import is_over_quota, under_another_name
 from vmflow.kube.effects.writes import Delete
 from vmflow.kube.kinds.disk.manifest import api_of
-
-
-def is_over_quota(error: PlatformError) -> bool:
-    return error.status == 403 and "exceeded quota" in str(error)
 
 
 async def rehearse_replacement(cluster: Cluster, deletion: Delete, changes: Sequence[Change]) -> None:
     """Have the server check the replacement, under another name. Nothing is stored."""
     if deletion.replacement is None:
         return
-    name = f"{name_of(deletion.replacement)[:40].rstrip('.-')}-rehearsal"
-    rehearsal = overlaid(deletion.replacement, {"metadata": {"name": name}})
+    rehearsal = under_another_name(deletion.replacement)
     try:
         await cluster.rehearse(api_of(rehearsal), rehearsal)
     except PlatformError as error:

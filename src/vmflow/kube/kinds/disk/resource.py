@@ -1,6 +1,6 @@
 """`kubevirt_pvc` and `kubevirt_dv`. A disk is a claim, with or without a DataVolume, whichever kind names it."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar
@@ -9,7 +9,8 @@ from vmflow.core.errors import NotReady, PlatformError
 from vmflow.core.resource import Kept
 from vmflow.core.retry import request_delay, retry
 from vmflow.core.target import Target, Use
-from vmflow.core.waiting import READY, Verdict, failed
+from vmflow.core.waiting import READY, Verdict, failed, fault
+from vmflow.kube.api.dry_runs import is_over_quota, under_another_name
 from vmflow.kube.api.objects import (
     CLAIMS,
     DATA_VOLUMES,
@@ -24,8 +25,7 @@ from vmflow.kube.api.objects import (
 )
 from vmflow.kube.api.quantity import amount
 from vmflow.kube.api.store import EVERYTHING, Store
-from vmflow.kube.effects.writes import Delete
-from vmflow.kube.kinds.disk.certificates import with_certificates
+from vmflow.kube.effects.writes import Create, Delete, Update
 from vmflow.kube.kinds.disk.manifest import (
     Source,
     api_of,
@@ -36,9 +36,10 @@ from vmflow.kube.kinds.disk.manifest import (
     source_uses,
 )
 from vmflow.kube.kinds.disk.needs import add_disk_needs, add_use_needs
-from vmflow.kube.kinds.disk.plan import DiskPlan, lacking_for_creation, plan_disk
-from vmflow.kube.kinds.disk.rehearsal import is_over_quota, rehearse_replacement
+from vmflow.kube.kinds.disk.plan import DiskPlan, lacking_for_creation, plan_disk, shortfall
+from vmflow.kube.kinds.disk.rehearsal import rehearse_replacement
 from vmflow.kube.kinds.disk.rules import DISK_RULES
+from vmflow.kube.kinds.disk.sources import with_certificates, with_origin
 from vmflow.kube.kinds.disk.spec import DiskSpec, KubevirtDvSpec, KubevirtPvcSpec
 from vmflow.kube.kinds.disk.status import DEFERRED, FILL_TIMEOUT, Attempts, SeenDisk, bound_verdict, disk_verdict
 from vmflow.kube.kinds.disk.upload_plan import SeenUpload, observe_upload, plan_upload
@@ -52,6 +53,8 @@ class Disk(KubeResource[DiskSpec]):
     stages = ("apply", "wait_for_bound", "upload", "wait_for_import", "wait_for_deletion")
     read_only_stages = frozenset({"wait_for_bound", "wait_for_import", "wait_for_deletion"})
     output_names = IDENTITY_OUTPUTS | {"phase", "capacity"}
+
+    rewrites_can_lapse = False  # Asking again would mean replacing the disk.
 
     plan: DiskPlan
     seen = SeenDisk()
@@ -110,11 +113,27 @@ class Disk(KubeResource[DiskSpec]):
         fills_for_dependant = bool(self.used_as) and self.spec.api is CLAIMS
         uploads = bool(self.source and self.source.kind == "upload")
         bind_now = self.spec.bind_immediately or "clone" in self.used_as or fills_for_dependant or uploads
-        plan = plan_disk(self.spec, self.manifest, self.seen, bind_now=bind_now)
+        plan = plan_disk(self.spec, self._as_stored, self.seen, bind_now=bind_now)
         return plan_upload(plan, self.seen, self._upload) if self._upload else plan
 
     def observed(self) -> tuple[Api, Object] | None:
         return (api_of(main), main) if (main := self.seen.main) and not is_terminating(main) else None
+
+    @property
+    def _as_stored(self) -> Object:
+        live = self.seen.claim if self.spec.api is CLAIMS else self.seen.volume
+        return self.rewrites.as_stored(self.manifest, live)
+
+    def asked(self, live: Object) -> Object | None:
+        """Its spec cannot change. CDI writes to a claim's annotations and to its label `app`."""
+        labels = {key: value for key, value in dig(self.manifest, "metadata.labels", {}).items() if key != "app"}
+        return {"metadata": {"labels": labels}} if labels and api_of(live) is self.spec.api else None
+
+    def rehearsed_writes(self) -> Iterator[tuple[Api, Create | Update]]:
+        plan = self.plan
+        if plan.create and plan.verdict is None:
+            yield api_of(plan.create), Create(under_another_name(plan.create) if plan.must_be_gone else plan.create)
+        yield from ((api_of(live), Update(live, target)) for live, target in plan.update)
 
     def planned_writes(self) -> list[Delete]:
         return self.plan.delete
@@ -139,6 +158,7 @@ class Disk(KubeResource[DiskSpec]):
             await self.delete(api_of(deletion.live), deletion)
         if plan.create:
             await self._wait_until_old_gone()
+            await self._wait_for_data_source()
             await self._create(plan.create)
             self._attempts = Attempts(restarts_before=0)
         for live, target in plan.update:
@@ -183,6 +203,16 @@ class Disk(KubeResource[DiskSpec]):
             attempts=_QUOTA_ATTEMPTS if self.plan.must_be_gone else 1,
         )
 
+    async def _wait_for_data_source(self) -> None:
+        """CDI refuses a DataVolume whose DataSource is missing, where it would wait for a missing claim."""
+
+        async def check() -> Verdict:
+            obstacle = (await with_origin(self.session, SeenDisk(), self.source)).obstacle({}, self.source)
+            return fault(obstacle) if obstacle else READY
+
+        if self.seen.source_is_missing and self.source and self.source.kind == "data_source":
+            await self.waiter.until(check)
+
     async def _wait_until_old_gone(self) -> None:
         for obj in self.plan.must_be_gone:
             await self.wait_until_gone(api_of(obj), obj)
@@ -198,17 +228,18 @@ class Disk(KubeResource[DiskSpec]):
             self.seen = await self._look()
             if self.seen.main and uid not in (uid_of(self.seen.volume), uid_of(self.seen.claim)):
                 return failed("somebody replaced it")
-            if (name := self.seen.temporary_claim) and (self._events, name) not in news:
-                news.extend([(self._events, name), (self._store(CLAIMS), name)])
+            if self.wrote and self.plan.update and (short := shortfall(self._as_stored, self.seen)):
+                return failed(short)
             self._attempts = self._attempts.after(self.seen)
-            return judge(self.seen, self._attempts)
+            verdict = judge(self.seen, self._attempts)
+            return (verdict.ready and await self.undone()) or verdict
 
         news = [(self._store(api), self.spec.name) for api in (CLAIMS, DATA_VOLUMES)]
         news.append((self.session.store(STORAGE_CLASSES), EVERYTHING))
-        news.append((self._events, self.spec.name))
+        news.append((self._store(EVENTS), self.spec.name))
         for use in source_uses(self.source):
             news.append((self.session.store(CLAIMS, use.target.scope), use.target.name))
-        self.verdict = await self.wait(check, news)
+        self.verdict = await self.wait(check, news, lambda: [self.seen.suspect()])
         return self.seen
 
     async def _look(self) -> SeenDisk:
@@ -227,18 +258,12 @@ class Disk(KubeResource[DiskSpec]):
             return seen
 
         classes = self.session.store(STORAGE_CLASSES)
-        events = []
-        if seen.claim and await self._events.sync_if_allowed():
-            events = self._events.owned_by(uid_of(seen.claim))
-            temporary = claims.get(seen.temporary_claim or "")
-            if temporary and dig(temporary, "status.phase") != "Bound":
-                events += self._events.owned_by(uid_of(temporary))
-        seen = replace(
-            seen,
-            classes=classes.objects if await classes.sync_if_allowed() else None,
-            events=events,
-            source_is_missing=(may_be_replaced or not seen.is_filled) and await self._source_is_missing(),
-        )
+        if await classes.sync_if_allowed():
+            seen = replace(seen, classes=classes.objects)
+        elif seen.claim and await self._store(EVENTS).sync_if_allowed():
+            seen = replace(seen, events=self._store(EVENTS).owned_by(uid_of(seen.claim)))
+        if may_be_replaced or not seen.is_filled:
+            seen = await with_origin(self.session, seen, self.source, self.expected)
         return await with_certificates(self.session, self.spec.namespace, seen, self.source)
 
     async def _sync_volumes_for_claim(self) -> None:
@@ -251,19 +276,8 @@ class Disk(KubeResource[DiskSpec]):
         ):
             await volumes.sync()
 
-    async def _source_is_missing(self) -> bool:
-        for use in source_uses(self.source):
-            claims = self.session.store(CLAIMS, use.target.scope)
-            if use.target not in self.expected and await claims.sync_if_allowed():
-                return claims.get(use.target.name) is None
-        return False
-
     def _store(self, api: Api) -> Store:
         return self.session.store(api, self.spec.namespace)
-
-    @property
-    def _events(self) -> Store:
-        return self.session.store(EVENTS, self.spec.namespace, f"involvedObject.kind={CLAIMS.kind}")
 
 
 class Pvc(Disk):

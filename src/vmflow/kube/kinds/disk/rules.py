@@ -42,8 +42,8 @@ def was_filled(definition: Object) -> bool:
 
 
 DISK_RULES = METADATA_RULES | FieldRules(
-    quantity_maps={"requests", "limits"},
-    implied={"matchLabels": {}, "requests": {}, "limits": {}},
+    quantities={"resources.requests.*", "resources.limits.*"},
+    implied={"matchLabels": {}, "resources.requests": {}, "resources.limits": {}},
     secrets={"extraHeaders", f"{_CDI}storage.import.extraHeaders", *_CLONE_TOKENS},
     records={
         *_CLONE_TOKENS,

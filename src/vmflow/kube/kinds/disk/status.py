@@ -14,10 +14,10 @@ from vmflow.kube.api.objects import (
     explain,
     holds,
     is_terminating,
-    latest,
-    uid_of,
 )
 from vmflow.kube.api.quantity import amount
+from vmflow.kube.causes.choosing import ONCE, REPEATEDLY, Suspect
+from vmflow.kube.causes.statuses import bad_conditions, is_trouble
 from vmflow.kube.effects.prerequisites import is_default_class
 from vmflow.kube.kinds.disk.manifest import BIND_NOW, CDI, Source, claim_path, source_of
 
@@ -28,23 +28,8 @@ AWAITS_MOUNT = Verdict("ready", "the volume has grown; its filesystem follows wh
 FILL_TIMEOUT = 1800
 MOST_RESTARTS = 3
 
-_WORKER_FAULTS = {
-    "Error",
-    "OOMKilled",
-    "CrashLoopBackOff",
-    "ImagePullFailed",
-    "ErrImagePull",
-    "ImagePullBackOff",
-    "CreateContainerConfigError",
-    "CreateContainerError",
-    "ErrStartingPod",
-    "ErrExceededQuota",
-    "Unschedulable",
-}
-_CLAIM_FAULTS = {"ErrClaimNotValid", "ErrExceededQuota", "CloneWithoutSource"}
-_EVENT_FAULTS = {"ProvisioningFailed", "FailedBinding", "VolumeResizeFailed", "ErrIncompatiblePVC", "VolumeMismatch"}
-# These come again with every retry, and say nothing of how it went.
-_ATTEMPT_NOTICES = {"ExternalProvisioning", "Provisioning", "ExternalExpanding", "Resizing"}
+_CLONE_PHASE = "cdi.kubevirt.io/clonePhase"
+_OF_FILLING = ("Clone", "Import", "Upload", "Populator", "Prime", "Incompatible", "Quota")
 
 
 @dataclass(frozen=True)
@@ -55,8 +40,9 @@ class SeenDisk:
     classes: Mapping[str, Object] | None = None
     """The storage classes; None where they were not needed, or may not be read."""
     events: Sequence[Object] = ()
-    """The events of the claim, and of a populator's temporary claim."""
+    """The events of the claim, where the storage classes may not be read."""
     source_is_missing: bool = False
+    source_is_being_filled: bool = False
     missing_certificates: frozenset[str] = frozenset()
     """The ConfigMaps that its source, or the one that is wanted, names in vain."""
 
@@ -83,19 +69,22 @@ class SeenDisk:
         if self.volume:
             return bool(dig(self.volume, "status.phase") == "Succeeded")
         notes = annotations_of(self.claim)
+        if notes.get(_CLONE_PHASE) == "Succeeded":
+            return True
         copied = not (self.source and self.source.is_clone) or notes.get("k8s.io/CloneOf") == "true"
         return f"{CDI}populatedFor" in notes or (notes.get(f"{CDI}pod.phase") == "Succeeded" and copied)
+
+    @property
+    def is_being_filled(self) -> bool:
+        """A populator leaves no source on its claim."""
+        is_populated = annotations_of(self.claim).get(f"{CDI}usePopulator") == "true"
+        return (self.source is not None or is_populated) and not self.is_filled
 
     @property
     def has_begun(self) -> bool:
         """The pod that fills it has started, or is done."""
         is_running = annotations_of(self.claim).get(f"{CDI}pod.phase") == "Running"
         return self.is_filled or is_running or dig(self.volume, "status.phase", "").endswith("InProgress")
-
-    @property
-    def temporary_claim(self) -> str | None:
-        """The name of the claim that a populator would fill, and whose volume it then hands over."""
-        return f"prime-{uid_of(self.claim)}" if self.claim and self.volume and not self.is_bound else None
 
     @property
     def is_ours_and_empty(self) -> bool:
@@ -112,15 +101,15 @@ class SeenDisk:
     def worker_trouble(self) -> Object:
         """The reason and message of the pod that fills the disk, if it is in trouble right now."""
         notes = annotations_of(self.claim)
-        states = [condition(self.volume, "Running")] + [
+        running = condition(self.volume, "Running")
+        states = [running] * (running.get("status") == "False") + [
             {part: notes.get(f"{CDI}condition.{pod}.{part}") for part in ("reason", "message")}
             for pod in ("running", "source.running")
             if notes.get(f"{CDI}condition.{pod}") == "false"
         ]
         if notes.get(f"{CDI}pod.schedulable") == "false":
             states.append({"reason": "Unschedulable", "message": "the importer fits on no node"})
-        troubled = (state for state in states if state.get("reason") in {*_WORKER_FAULTS, "ChecksumError"})
-        return next(troubled, {})
+        return next(filter(is_trouble, states), {})
 
     @property
     def is_deferred(self) -> bool:
@@ -135,6 +124,15 @@ class SeenDisk:
             return bool(storage_class.get("volumeBindingMode") == "WaitForFirstConsumer")
         return any(event.get("reason") == "WaitForFirstConsumer" for event in self.events)
 
+    def suspect(self, label: str = "") -> Suspect:
+        notes = annotations_of(self.claim)
+        sending = notes.get(f"{CDI}condition.source.running")
+        outlived = _OF_FILLING if self.is_filled else ("InUse",) * (sending == "true" or self.source_is_being_filled)
+        is_at_work = not self.is_filled and (self.has_begun or dig(self.volume, "status.phase") == "UploadReady")
+        progress = sending, notes.get(_CLONE_PHASE), notes.get(f"{CDI}populator.progress")
+        objects = [each for each in (self.volume, self.claim) if each]
+        return Suspect(objects, REPEATEDLY if is_at_work else ONCE, outlived, progress, label)
+
     def storage_class(self, claim_spec: Object) -> Object | None:
         classes = self.classes or {}
         if (name := claim_spec.get("storageClassName")) is not None:
@@ -145,7 +143,8 @@ class SeenDisk:
     def obstacle(self, claim_spec: Object, source: Source | None) -> str | None:
         """What the disk needs, and the cluster does not have."""
         if self.source_is_missing and source:
-            return f"the clone's source, claim {source.place}, does not exist"
+            noun = "claim" if source.kind == "pvc" else "DataSource"
+            return f"the clone's source, {noun} {source.place}, does not exist"
         if source and source.certificates in self.missing_certificates:
             return f"the certConfigMap {source.certificates} does not exist"
         name = claim_spec.get("storageClassName")
@@ -200,17 +199,18 @@ def _size_verdict(disk: SeenDisk) -> Verdict:
         return READY
     if holds(disk.claim, "FileSystemResizePending"):
         return AWAITS_MOUNT
-    for error in ("ControllerResizeError", "NodeResizeError"):
-        if holds(disk.claim, error):
-            return fault(f"cannot grow: {explain(condition(disk.claim, error))}")
-    return _event_fault(disk) or waiting(f"growing from {capacity}")
+    if error := next(bad_conditions(disk.claim), None):
+        return fault(f"cannot grow: {error}")
+    return waiting(f"growing from {capacity}")
 
 
 def _trouble(disk: SeenDisk, attempts: Attempts) -> Verdict | None:
     worker = disk.worker_trouble
     message = worker.get("message") or attempts.last_error
-    if worker.get("reason") == "ChecksumError" or annotations_of(disk.claim).get(f"{CDI}import.fatalError") == "true":
+    if worker.get("reason") == "ChecksumError":
         return failed(f"{message or 'the checksum does not match'}; correct the checksum or the URL")
+    if annotations_of(disk.claim).get(f"{CDI}import.fatalError") == "true":
+        return failed(explain(worker) or message or "CDI has given up on the import")
     if "too small to contain image" in message:
         size = dig(disk.main, f"{claim_path(disk.main or {})}.resources.requests.storage")
         return failed(f"{message}; raise size above {size}")
@@ -225,12 +225,13 @@ def _trouble(disk: SeenDisk, attempts: Attempts) -> Verdict | None:
     bound = condition(disk.volume, "Bound")
     if bound.get("reason") == "ClaimLost":
         return failed("its volume is lost")
-    if bound.get("reason") in _CLAIM_FAULTS and bound.get("status") != "True":
-        return fault(explain(bound))
+    for entry in (bound, condition(disk.volume, "Ready")):
+        if entry.get("status") != "True" and is_trouble(entry):
+            return fault(explain(entry))
     if dig(disk.volume, "status.phase") == "Failed":
         causes = [explain(entry) for entry in dig(disk.volume, "status.conditions", []) if entry.get("message")]
         return fault("; ".join(["CDI marked it Failed", *causes]))
-    return _event_fault(disk)
+    return next(map(fault, bad_conditions(disk.volume)), None)
 
 
 def _is_clone_without_token(disk: SeenDisk) -> bool:
@@ -238,12 +239,6 @@ def _is_clone_without_token(disk: SeenDisk) -> bool:
         return False
     is_local = disk.source.place.startswith(f"{dig(disk.claim, 'metadata.namespace')}/")
     return not is_local and f"{CDI}clone.token" not in annotations_of(disk.claim)
-
-
-def _event_fault(disk: SeenDisk) -> Verdict | None:
-    event = latest(event for event in disk.events if event.get("reason") not in _ATTEMPT_NOTICES)
-    outlived = disk.is_bound and event.get("reason") in ("ProvisioningFailed", "FailedBinding")
-    return fault(explain(event)) if event.get("reason") in _EVENT_FAULTS and not outlived else None
 
 
 def _progress(disk: SeenDisk) -> Verdict:
@@ -255,11 +250,11 @@ def _progress(disk: SeenDisk) -> Verdict:
         listening = phase == "UploadReady" if disk.volume else notes.get(f"{CDI}pod.ready") == "true"
         if listening:
             return AWAITS_UPLOAD
+    if disk.source and disk.source_is_being_filled:
+        return waiting(f"its source, claim {disk.source.place}, is still being filled")
     if disk.volume:
         percent = dig(disk.volume, "status.progress", "").removesuffix("%")
         return waiting(phase or "waiting for CDI", float(percent) if percent.replace(".", "", 1).isdecimal() else None)
-    if (event := latest(disk.events)).get("reason") == "CloneSourceInUse":
-        return waiting(explain(event))
     if worker_phase := notes.get(f"{CDI}pod.phase"):
         return waiting(f"being filled; CDI's pod is {worker_phase}")
     return waiting("bound, and waiting for CDI to fill it" if disk.is_bound else "waiting for a volume")

@@ -84,7 +84,7 @@ def build_template(spec: TemplateSpec, current: Object) -> Object:
 
 def _split(items: list[Object], part: str) -> tuple[list[Object], list[Object]]:
     devices = [{key: value for key, value in item.items() if key != part} for item in items]
-    return devices, [{**item[part], "name": item["name"]} for item in items]
+    return devices, [{**item[part], "name": item["name"]} for item in items if item.get(part)]
 
 
 def _storage(spec: TemplateSpec, current: Object) -> tuple[list[Object], list[Object]]:
@@ -146,11 +146,26 @@ def _node_affinity(rules: NodeAffinity | None) -> Object | None:
 def with_unlisted(manifest: Object, live: Object, detached: Collection[str]) -> Object:
     """The manifest with the items that its lists leave out, each where it stands now. `detached` ones stay out."""
     manifest = copy.deepcopy(manifest)
+    drives = {disk.get("name") for disk in dig(manifest, f"{_SPEC}.{_COMPOUNDS['disks']}", []) if "cdrom" in disk}
     lists = [f"{_SPEC}.{_COMPOUNDS[option]}" for option in ("disks", "volumes", "interfaces", "networks")]
     for path in (*lists, "spec.dataVolumeTemplates"):
         if (given := dig(manifest, path)) is not None:
             kept = {_item_name(item): item for item in dig(live, path, []) if _item_name(item) not in detached}
+            if path.endswith(".volumes"):  # A drive that is listed without a volume is to be empty.
+                kept = {
+                    name: item for name, item in kept.items() if name not in drives or name in (by_name(given) or {})
+                }
             put(manifest, path, list((kept | {_item_name(item): item for item in given}).values()))
+    return manifest
+
+
+def without_unplugged_interfaces(manifest: Object, live: Object | None) -> Object:
+    """KubeVirt takes an interface with `state: absent` out of the template, once it has left the guest."""
+    path = f"{_SPEC}.{_COMPOUNDS['interfaces']}"
+    absent = {each.get("name") for each in dig(manifest, path, []) if each.get("state") == "absent"}
+    if gone := absent - {each.get("name") for each in dig(live, path, [])}:
+        for place in (path, f"{_SPEC}.networks"):
+            put(manifest, place, [each for each in dig(manifest, place, []) if each.get("name") not in gone])
     return manifest
 
 

@@ -9,12 +9,25 @@ from vmflow.core.marks import OFFICE_HOURS_MARK
 from vmflow.core.target import Use
 from vmflow.core.waiting import READY, Verdict
 from vmflow.kube.api.merge import overlaid
-from vmflow.kube.api.objects import DATA_VOLUMES, SECRETS, VMIS, Api, Object, annotations_of, dig, name_of, uid_of
+from vmflow.kube.api.objects import (
+    DATA_VOLUMES,
+    EVENTS,
+    PODS,
+    SECRETS,
+    VMIS,
+    Api,
+    Object,
+    annotations_of,
+    dig,
+    name_of,
+    uid_of,
+)
 from vmflow.kube.api.store import Store
-from vmflow.kube.effects.writes import Create, Update, Write
-from vmflow.kube.kinds.disk.certificates import with_certificates
+from vmflow.kube.causes.choosing import Suspect
+from vmflow.kube.effects.writes import Create, Update
 from vmflow.kube.kinds.disk.manifest import disk_target
 from vmflow.kube.kinds.disk.mounts import mounted_disks
+from vmflow.kube.kinds.disk.sources import with_certificates
 from vmflow.kube.kinds.disk.status import FILL_TIMEOUT, Attempts, SeenDisk, disk_verdict
 from vmflow.kube.kinds.guest.manifest import build_template, owned_by, with_long_cloud_init_apart, with_unlisted
 from vmflow.kube.kinds.guest.prerequisites import mounted_by
@@ -56,6 +69,8 @@ class GuestOwner(KubeResource[SpecT]):
         needs.allow("plan", VMIS, spec.namespace, *FOLLOW)
         if spec.removes:
             return
+        for api in (EVENTS, PODS):
+            needs.allow("explain", api, spec.namespace, *FOLLOW)
         manifest, secret = cls.build(spec, None)
         if secret:
             needs.allow("apply", SECRETS, spec.namespace, "create")
@@ -77,7 +92,10 @@ class GuestOwner(KubeResource[SpecT]):
     def observed(self) -> tuple[Api, Object] | None:
         return (self.spec.api, self.live) if self.live else None
 
-    def storing(self, target: Object) -> Write:
+    def asked(self, live: Object) -> Object | None:
+        return None if self.spec.removes else self.build(self.spec, live)[0]
+
+    def storing(self, target: Object) -> Create | Update:
         return Update(self.live, target) if self.live else Create(target)
 
     async def observe_secret_and_disks(self) -> None:
@@ -104,6 +122,11 @@ class GuestOwner(KubeResource[SpecT]):
 
     def disk_news(self) -> list[tuple[Store, str | None]]:
         return [(self.session.store(DATA_VOLUMES, self.spec.namespace), name) for name in mounted_disks(self.live)]
+
+    def disk_suspects(self) -> list[Suspect]:
+        volumes = self.session.store(DATA_VOLUMES, self.spec.namespace)
+        disks = {name: SeenDisk(volume=volumes.get(name)) for name in mounted_disks(self.live)}
+        return [disk.suspect(f"disk {name}: ") for name, disk in disks.items() if disk.volume and not disk.is_filled]
 
     async def disks_verdict(self) -> Verdict:
         """A guest on WaitForFirstConsumer storage starts its disks' imports, so their failure is its failure."""

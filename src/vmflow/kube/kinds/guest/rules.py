@@ -10,7 +10,18 @@ _CLOUD_INIT_FORMS = [
     {"userData", "userDataBase64", "secretRef"},
     {"networkData", "networkDataBase64", "networkDataSecretRef"},
 ]
-_OFF = ("paused", "readonly", "readOnly", "hotpluggable", "default", "dedicatedCpuPlacement", "isolateEmulatorThread")
+_MATCHER_FORMS = [{"name", "inferFromVolume"}, {"kind", "inferFromVolume"}]
+_OFF = (
+    "spec.paused",
+    "disk.readonly",
+    "lun.readonly",
+    "persistentVolumeClaim.readOnly",
+    "persistentVolumeClaim.hotpluggable",
+    "dataVolume.hotpluggable",
+    "multus.default",
+    "cpu.dedicatedCpuPlacement",
+    "cpu.isolateEmulatorThread",
+)
 
 
 def _assigned_to_vm(export: Export) -> Iterator[Path]:
@@ -25,25 +36,30 @@ def _assigned_to_vm(export: Export) -> Iterator[Path]:
 
 
 GUEST_RULES = DISK_RULES | FieldRules(
-    quantities={"guest", "maxGuest", "capacity"},
-    unordered_lists={"volumes", "networks"},
+    quantities={"memory.guest", "memory.maxGuest", "emptyDisk.capacity", "hostDisk.capacity"},
+    unordered_lists={"spec.volumes", "spec.networks"},
     alternatives={
-        "bootloader": [{"bios", "efi"}],
-        "disks": [{"disk", "lun", "cdrom"}],
-        "interfaces": [{"bridge", "masquerade", "sriov", "passtBinding", "binding", "slirp", "macvtap", "passt"}],
-        "networks": [{"pod", "multus", "resourceClaim"}],
-        "cloudInitNoCloud": _CLOUD_INIT_FORMS,
-        "cloudInitConfigDrive": _CLOUD_INIT_FORMS,
+        "firmware.bootloader": [{"bios", "efi"}],
+        "devices.disks": [{"disk", "lun", "cdrom"}],
+        "devices.interfaces": [
+            {"bridge", "masquerade", "sriov", "passtBinding", "binding", "slirp", "macvtap", "passt"}
+        ],
+        "spec.networks": [{"pod", "multus", "resourceClaim"}],
+        "spec.instancetype": _MATCHER_FORMS,
+        "spec.preference": _MATCHER_FORMS,
+        "volumes.cloudInitNoCloud": _CLOUD_INIT_FORMS,
+        "volumes.cloudInitConfigDrive": _CLOUD_INIT_FORMS,
     },
-    one_source_lists={"volumes"},
-    # KubeVirt drops most of these when it rewrites an object.
+    one_source_lists={"spec.volumes"},
+    # A login that only reads cannot ask the server, which tells of any other field that it drops.
     implied={
         **dict.fromkeys(_OFF, False),
-        "autoattachGraphicsDevice": True,
-        "initialDelaySeconds": 0,
-        "nodeSelector": {},
+        "devices.autoattachGraphicsDevice": True,
+        "readinessProbe.initialDelaySeconds": 0,
+        "livenessProbe.initialDelaySeconds": 0,
+        "spec.nodeSelector": {},
     },
-    blank_is_absent={"tolerations"},
+    blank_is_absent={"spec.tolerations"},
     secrets={
         "userData",
         "userDataBase64",

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field
 
 from vmflow.core.spec import Options
 from vmflow.core.values import Boolean, Integer, Shape, Text, any_case
-from vmflow.kube.api.objects import Object
+from vmflow.kube.api.objects import Object, dig
 from vmflow.kube.api.quantity import Cpus, Size, amount
 from vmflow.kube.fields import DnsLabel, Expression, Labels, Name, OneOrMany, Raw, is_base64
 from vmflow.kube.kinds.guest.rules import GUEST_RULES
@@ -20,6 +20,7 @@ BINDINGS = {"bridge", "masquerade", "sriov", "passtBinding", "binding"}
 Bootloader = Literal["bios", "efi"]
 FeaturePolicy = Literal["force", "require", "optional", "disable", "forbid"]
 TabletBus = Literal["usb", "virtio"]
+WaitLevel = Literal["running", "agent", "address"]
 
 
 class CpuFeature(Options):
@@ -100,13 +101,16 @@ class PodAffinity(Options):
 def _with_backing(item: Object, part: str, example: str) -> None:
     if not isinstance(item.get("name"), str) or not item["name"]:
         raise ValueError("needs a name")
-    if not isinstance(item.get(part), dict) or not item[part]:
+    if part != "cdrom" and (not isinstance(item.get(part), dict) or not item[part]):
         raise ValueError(f"needs a {part}, such as {part}: {example}")
 
 
 def _disk(item: Object) -> Object:
-    _with_backing(item, "volume", "{containerDisk: {image: ...}}")
-    if len(sources := item["volume"].keys() - {"name"}) > 1:
+    if "cdrom" in item:
+        item = {**item, "cdrom": item["cdrom"] or {}}
+    is_empty_drive = "cdrom" in item and item.get("volume") is None
+    _with_backing(item, "cdrom" if is_empty_drive else "volume", "{containerDisk: {image: ...}}")
+    if len(sources := dig(item, "volume", {}).keys() - {"name"}) > 1:
         raise ValueError(f"its volume has {' and '.join(sorted(sources))}; keep one source")
     if "floppy" in item:
         raise ValueError("KubeVirt no longer has floppy drives; use cdrom or disk")
@@ -130,8 +134,9 @@ _DISK_SHAPE = Shape(
     "Disk",
     {
         "name": "Required. The name of the disk and of its volume.",
-        "volume": "Required. Where its data is, as exactly one of KubeVirt's volume sources: `dataVolume: {name}`, "
-        "`persistentVolumeClaim: {claimName}`, `containerDisk: {image}`, `emptyDisk: {capacity}`, or "
+        "volume": "Required but for an empty `cdrom`. Where its data is, as exactly one of KubeVirt's volume sources: "
+        "`dataVolume: {name}`, `persistentVolumeClaim: {claimName}`, `containerDisk: {image}`, "
+        "`emptyDisk: {capacity}`, or "
         "`ephemeral: {persistentVolumeClaim: {claimName}}` for a private copy that is dropped when the guest stops.",
         "disk, cdrom, lun": "How the guest sees it; at most one of them. Each takes a `bus`: virtio, sata or scsi.",
         "bootOrder": "1 boots first. Any other field of KubeVirt's `Disk` is passed on too.",
@@ -201,6 +206,17 @@ class TemplateSpec(ObjectSpec):
     affinity: PodAffinity | None = Field(default=None, description="Run near the pods and VMs that match.")
     anti_affinity: PodAffinity | None = Field(default=None, description="Run away from the pods and VMs that match.")
     node_affinity: NodeAffinity | None = Field(default=None, description="Run on the nodes that match.")
+    wait_for: Annotated[WaitLevel, any_case(WaitLevel)] | None = Field(
+        default=None,
+        description="What a guest that is to run must reach. Unset: running, or address if interface is given.",
+    )
+    interface: Text | None = Field(
+        default=None, description="Count only the addresses of this interface, by either name."
+    )
+
+    @property
+    def level(self) -> WaitLevel:
+        return self.wait_for or ("address" if self.interface else "running")
 
     def conflicts(self) -> Iterator[tuple[str, str]]:
         yield from super().conflicts()

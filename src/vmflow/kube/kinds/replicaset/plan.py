@@ -13,7 +13,7 @@ from vmflow.kube.fields import Selector, selects
 from vmflow.kube.kinds.guest.manifest import TEMPLATE_OPTIONS, digest, has_memory
 from vmflow.kube.kinds.guest.rules import GUEST_RULES
 from vmflow.kube.kinds.replicaset.spec import KubevirtRsSpec
-from vmflow.kube.kinds.replicaset.status import outdated
+from vmflow.kube.kinds.replicaset.status import guests_verdict, outdated
 from vmflow.kube.kinds.workload.status import Fleet, fleet_verdict, wanted_count
 
 _OPTIONS = {"spec.replicas": "replicas", "spec.selector": "selector", **TEMPLATE_OPTIONS}
@@ -56,7 +56,7 @@ def plan_replica_set(spec: KubevirtRsSpec, wanted: Object, fleet: Fleet, *, secr
             plan.stages.append("roll")
         else:
             plan.notes.append(f"{old} of {count} still on the old template; allow_restart replaces them")
-    if spec.wait and (plan.stages or not fleet_verdict(fleet, count).ready):
+    if spec.wait and (plan.stages or not (fleet_verdict(fleet, count).ready and guests_verdict(fleet, spec).ready)):
         plan.stages.append("wait_for_replicas")
     return plan
 

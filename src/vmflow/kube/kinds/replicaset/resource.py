@@ -1,24 +1,32 @@
 """`kubevirt_rs`: a replica set of VMIs."""
 
+import contextlib
 from collections.abc import Callable, Collection, Iterator
 from typing import Any, ClassVar
 
-from vmflow.core.errors import NotReady
+from vmflow.core.errors import NotReady, PlatformError
 from vmflow.core.resource import Kept
+from vmflow.core.result import StepResult
 from vmflow.core.target import Target
 from vmflow.core.waiting import Verdict
+from vmflow.kube.api.dry_runs import under_another_name
+from vmflow.kube.api.gaps import Gap, holds_zero
+from vmflow.kube.api.merge import merge_patch
 from vmflow.kube.api.objects import (
     CLAIMS,
     DATA_VOLUMES,
     VMI_SETS,
     VMIS,
+    VMS,
+    Api,
     Object,
+    dig,
     is_terminating,
     name_of,
     put,
     uid_of,
 )
-from vmflow.kube.effects.writes import Delete, Write
+from vmflow.kube.effects.writes import Create, Delete, Update, Write
 from vmflow.kube.kinds.disk.mounts import claims_verdict, mounted_disks, unfilled_claims
 from vmflow.kube.kinds.disk.status import Attempts, SeenDisk
 from vmflow.kube.kinds.guest.resource import GuestOwner
@@ -26,7 +34,7 @@ from vmflow.kube.kinds.guest.rules import GUEST_RULES
 from vmflow.kube.kinds.guest.status import addresses_of
 from vmflow.kube.kinds.replicaset.plan import ReplicaSetPlan, lacking_for_guests, plan_replica_set
 from vmflow.kube.kinds.replicaset.spec import KubevirtRsSpec
-from vmflow.kube.kinds.replicaset.status import batch_verdict, next_batch
+from vmflow.kube.kinds.replicaset.status import batch_verdict, guests_verdict, next_batch, without_address
 from vmflow.kube.kinds.workload.status import Fleet, fleet_verdict, wanted_count
 from vmflow.kube.kinds.workload.view import FleetView
 from vmflow.kube.needs import Needs
@@ -57,6 +65,7 @@ class ReplicaSet(GuestOwner[KubevirtRsSpec]):
 
     plan: ReplicaSetPlan
     fleet = Fleet(None)
+    _zeros_are_known = False
     _leaving: Object | None = None
     """A set of this name that is being deleted."""
 
@@ -93,10 +102,33 @@ class ReplicaSet(GuestOwner[KubevirtRsSpec]):
 
     def decide(self) -> ReplicaSetPlan:
         if not self.spec.removes:
-            wanted, _ = self.build(self.spec, self.live)
+            wanted = self.rewrites.as_stored(self.build(self.spec, self.live)[0], self.live)
             return plan_replica_set(self.spec, wanted, self.fleet, secret_is_missing=self.secret_is_missing)
         waits = ["wait_for_deletion"] if self.spec.wait and (self.live or self._leaving) else []
         return ReplicaSetPlan(action="delete", stages=["apply", *waits]) if self.live else ReplicaSetPlan(stages=waits)
+
+    def rehearsed_writes(self) -> Iterator[tuple[Api, Create | Update]]:
+        if "apply" in self.plan.stages and self.plan.target:
+            yield VMI_SETS, self.storing(self.plan.target)
+
+    async def dry_run(self, api: Api, write: Create | Update) -> list[Gap] | None:
+        """A set has no webhook that drops zero values: its controller does that later. A VM's webhook shows which."""
+        gaps = await super().dry_run(api, write)
+        target, sent = (
+            (write.manifest,) * 2
+            if isinstance(write, Create)
+            else (write.target, merge_patch(write.live, write.target))
+        )
+        if gaps is None or not holds_zero(dig(sent, "spec.template")):
+            return gaps
+        metadata = {"name": self.spec.name, "namespace": self.spec.namespace}
+        spec = {"runStrategy": "Halted", "template": target["spec"]["template"]}
+        vm = under_another_name({"apiVersion": VMS.version, "kind": VMS.kind, "metadata": metadata, "spec": spec})
+        with contextlib.suppress(PlatformError):
+            if (dropped := await super().dry_run(VMS, Create(vm))) is not None:
+                self._zeros_are_known = True
+                return [*gaps, *(gap for gap in dropped if gap.is_zero)]
+        return gaps
 
     def planned_writes(self) -> Iterator[Write]:
         if "apply" in self.plan.stages and self.plan.target:
@@ -110,7 +142,7 @@ class ReplicaSet(GuestOwner[KubevirtRsSpec]):
         outputs = identity_outputs(self.spec.name, self.spec.namespace, self.live, GUEST_RULES)
         if self.live:
             running = sorted((vmi for vmi in self.fleet.members if not is_terminating(vmi)), key=name_of)
-            instances = {name_of(vmi): addresses_of(vmi) for vmi in running}
+            instances = {name_of(vmi): addresses_of(vmi, self.spec.interface) for vmi in running}
             outputs |= {
                 "replicas": wanted_count(self.live),
                 "ready_replicas": len(self.fleet.ready),
@@ -118,6 +150,12 @@ class ReplicaSet(GuestOwner[KubevirtRsSpec]):
                 "instances": instances,
             }
         return outputs
+
+    def result(self, error: str | None = None) -> StepResult:
+        result = super().result(error)
+        if not (error or self.spec.removes) and (count := len(without_address(self.fleet, self.spec.interface))):
+            result.notes.append(f"no address yet for {count} of its guests; wait_for: address waits for that")
+        return result
 
     async def reread(self) -> None:
         await self.session.fresh(VMI_SETS, self.spec.namespace, self.spec.name)
@@ -178,15 +216,31 @@ class ReplicaSet(GuestOwner[KubevirtRsSpec]):
     async def _wait_for(self, judge: Callable[[Fleet, int], Verdict]) -> None:
         if self.live is None:
             raise NotReady(f"{self.label} does not exist; apply it first")
-        wanted, view = wanted_count(self.live), FleetView(self.session, VMI_SETS, self.live)
+        planned, view = wanted_count(self.live), FleetView(self.session, VMI_SETS, self.live)
+        gives_count = dig(self.asked(self.live), "spec.replicas") is not None
+
+        def judge_members(fleet: Fleet) -> Verdict:
+            # Without a count of its own, the step leaves that to others, such as an autoscaler.
+            verdict = judge(fleet, planned if gives_count or not fleet.owner else wanted_count(fleet.owner))
+            return guests_verdict(fleet, self.spec, only_current=judge is batch_verdict) if verdict.ready else verdict
 
         async def check() -> Verdict:
-            verdict = await view.verdict(lambda fleet: judge(fleet, wanted))
+            verdict = await view.verdict(judge_members)
             self.fleet = view.fleet
             if uid_of(view.fleet.owner):
                 self.live = view.fleet.owner
-            if verdict.state == "waiting" and wanted and not (disks := await self.disks_verdict()).ready:
+            if verdict.state != "failed" and (undone := await self.undone()):
+                return undone
+            if verdict.state == "waiting" and planned and not (disks := await self.disks_verdict()).ready:
                 return disks
             return verdict
 
-        await self.wait(check, [*view.news, *self.disk_news()])
+        await self.wait(check, [*view.news, *self.disk_news()], lambda: [*view.suspects(), *self.disk_suspects()])
+
+    async def undone(self) -> Verdict | None:
+        """Where no dry run could tell which zero values the controller drops at first sight, they are noted now."""
+        if self.created and self.live and not self._zeros_are_known:
+            gaps = self.rewrites.unexplained(self.asked(self.live) or {}, self.live)
+            if self.rewrites.learn(gap for gap in gaps if gap.is_zero):
+                self.live = await self.update(VMI_SETS, self.live, self.live, guarded=False)
+        return await super().undone()

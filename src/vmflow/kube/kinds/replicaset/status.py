@@ -1,9 +1,13 @@
 """How far the replacement of a set's VMIs has come, and which go next. No I/O."""
 
+from dataclasses import replace
+
 from vmflow.core.marks import TEMPLATE_HASH
 from vmflow.core.waiting import READY, Verdict, failed, waiting
-from vmflow.kube.api.objects import Object, dig, is_terminating
-from vmflow.kube.kinds.workload.status import Fleet, fleet_verdict, is_up, wanted_count
+from vmflow.kube.api.objects import Object, dig, is_terminating, is_up, name_of
+from vmflow.kube.kinds.guest.status import addresses_of, level_verdict
+from vmflow.kube.kinds.replicaset.spec import KubevirtRsSpec
+from vmflow.kube.kinds.workload.status import Fleet, fleet_verdict, wanted_count
 
 
 def outdated(fleet: Fleet) -> list[Object]:
@@ -31,3 +35,17 @@ def next_batch(fleet: Fleet, max_unavailable: int) -> list[Object]:
     """Those that are down anyway go first, and no healthy one goes beside them."""
     old = outdated(fleet)
     return ([vmi for vmi in old if not is_up(vmi)] or old)[:max_unavailable]
+
+
+def guests_verdict(fleet: Fleet, spec: KubevirtRsSpec, *, only_current: bool = False) -> Verdict:
+    """Whether the guests that are up have reached `wait_for`."""
+    old = outdated(fleet) if only_current else []
+    for vmi in sorted(fleet.ready, key=name_of):
+        if vmi not in old and not (verdict := level_verdict(vmi, spec.level, spec.interface)).ready:
+            return replace(verdict, reason=f"{name_of(vmi)}: {verdict.reason}")
+    return READY
+
+
+def without_address(fleet: Fleet, interface: str | None) -> list[Object]:
+    connected = (vmi for vmi in fleet.ready if dig(vmi, "spec.domain.devices.interfaces"))
+    return [vmi for vmi in connected if not addresses_of(vmi, interface)]

@@ -184,7 +184,11 @@ class Scale(KubeResource[K8sScaleSpec]):
                 return READY
             return verdict if self.spec.name else replace(verdict, reason=f"{name}: {verdict.reason}")
 
-        await (self.wait(check, view.news) if view else self.waiter.until(check, poll_seconds=self.spec.wait_sleep))
+        await (
+            self.wait(check, view.news, view.suspects)
+            if view
+            else self.waiter.until(check, poll_seconds=self.spec.wait_sleep)
+        )
 
 
 async def _all_or_first_error(waits: list[asyncio.Task[None]]) -> None:

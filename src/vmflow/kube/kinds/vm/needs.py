@@ -1,6 +1,6 @@
 """What a VM asks of a cluster, beyond what any guest does. No I/O."""
 
-from vmflow.kube.api.objects import CLAIMS, DATA_VOLUMES, VM_CALLS, VMIS, Object
+from vmflow.kube.api.objects import CLAIMS, DATA_VOLUMES, VM_CALLS, VMIS, Object, dig
 from vmflow.kube.kinds.disk.needs import add_disk_needs, add_use_needs
 from vmflow.kube.kinds.vm.disks import disk_templates
 from vmflow.kube.kinds.vm.spec import KubevirtVmSpec
@@ -18,7 +18,10 @@ def add_vm_needs(spec: KubevirtVmSpec, manifest: Object, needs: Needs) -> None:
         return
     for call in filter(None, (_CALLS.get(spec.state), "restart" if spec.allow_restart else None)):
         needs.allow("apply", VM_CALLS, namespace, "update", subresource=call)
+    guest = dig(manifest, "spec.template.spec", {})
+    mounted = (dig(volume, "serviceAccount.serviceAccountName") for volume in guest.get("volumes") or [])
+    account = guest.get("serviceAccountName") or next(filter(None, mounted), "default")
     for template in disk_templates(manifest, namespace).values():
-        add_disk_needs(template, namespace, needs)
+        add_disk_needs(template, namespace, needs, account)
         for api in (DATA_VOLUMES, CLAIMS):
             needs.use(api, namespace)

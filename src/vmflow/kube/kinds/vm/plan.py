@@ -2,7 +2,7 @@
 
 import copy
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from vmflow.core.errors import InvalidInput, MissingDependency, NotReady, Problem
@@ -12,16 +12,19 @@ from vmflow.core.result import change
 from vmflow.core.secrets import HIDDEN
 from vmflow.core.target import Target
 from vmflow.kube.api.merge import differences, merged, overlaid
-from vmflow.kube.api.objects import VMS, Object, dig, is_terminating, uid_of
+from vmflow.kube.api.objects import VMS, Object, dig, has_ended, is_terminating, put, uid_of
 from vmflow.kube.api.quantity import in_mebibytes
 from vmflow.kube.effects.writes import Delete
+from vmflow.kube.kinds.disk.manifest import source_of
 from vmflow.kube.kinds.disk.mounts import unfilled_claims
+from vmflow.kube.kinds.disk.status import SeenDisk
 from vmflow.kube.kinds.guest.manifest import TEMPLATE_OPTIONS, has_memory
 from vmflow.kube.kinds.guest.rules import GUEST_RULES
 from vmflow.kube.kinds.vm.disks import disk_templates, own_disks, plan_template_disks, template_disks_verdict
+from vmflow.kube.kinds.vm.live_changes import edits_of_guest, takes_restart
 from vmflow.kube.kinds.vm.power import Call, Power, is_plain_switch, plan_power
-from vmflow.kube.kinds.vm.spec import DeleteOptions, KubevirtVmSpec
-from vmflow.kube.kinds.vm.status import Goal, SeenVm, vm_verdict
+from vmflow.kube.kinds.vm.spec import SIZE_FIELDS, DeleteOptions, KubevirtVmSpec
+from vmflow.kube.kinds.vm.status import Goal, SeenVm, in_effect_verdict, vm_verdict
 from vmflow.kube.ownership import ownership_of
 
 _OPTIONS = {
@@ -35,11 +38,7 @@ _OPTIONS = {
     "spec.preference": "preference",
     "spec.dataVolumeTemplates": "data_volume_templates",
 }
-# What KubeVirt can give a running guest. Whether it does depends on the cluster, which has the last word.
-_LIVE_FIELDS = {
-    f"guest.{path}": f"guest.{path}"
-    for path in ("domain.cpu.sockets", "domain.memory.guest", "nodeSelector", "affinity", "tolerations")
-}
+_DEFAULT_GRACE_SECONDS = 30
 
 
 @dataclass(kw_only=True)
@@ -73,6 +72,7 @@ def plan_vm(spec: KubevirtVmSpec, wanted: Object, seen: SeenVm, *, secret_is_mis
         raise MissingDependency(f"the VM {vm_target(spec)} does not exist; {remedy}", vm_target(spec))
     power = plan_power(spec, seen)
     target = merged(live or {}, overlaid(wanted, power.overlay()), GUEST_RULES)
+    target = _with_one_source_of_size(target, wanted, live)
     if not can_create(target) and can_create(live or {}):
         raise InvalidInput(Problem("is required without an instancetype; write, for example, 512Mi", ("memory",)))
     if not dig(target, "metadata.annotations") and dig(live, "metadata.annotations") is None:
@@ -95,10 +95,14 @@ def plan_vm(spec: KubevirtVmSpec, wanted: Object, seen: SeenVm, *, secret_is_mis
     writes = bool(plan.changes)
     if writes and spec.state != "present" and _only_switches(plan, seen, power) and not secret_is_missing:
         plan.target, plan.call, writes = live, "stop" if power.goal == "stopped" else "start", False
-    if spec.state == "stopped" and seen.has_guest and spec.grace_period_seconds is not None:
+    if spec.state == "stopped" and _shortens_stop(spec.grace_period_seconds, seen):
         plan.call = "stop"
     if live and (power.call or (plan.call and not plan.changes)):
-        plan.changes.append(change("state", "running" if seen.has_guest else "stopped", spec.state))
+        plan.changes.append(
+            change(
+                "state", "running" if seen.has_guest else "stopping" if plan.call == "stop" else "stopped", spec.state
+            )
+        )
     checks_restart = _plan_restart(plan, spec, target, seen)
 
     boots = plan.goal == "running" and (plan.call or checks_restart or (writes and not seen.has_guest))
@@ -113,6 +117,28 @@ def plan_vm(spec: KubevirtVmSpec, wanted: Object, seen: SeenVm, *, secret_is_mis
     plan.action = "none" if not plan.changes else "update" if live else "create"
     _plan_wait(plan, spec, wanted, seen)
     return plan
+
+
+def _with_one_source_of_size(target: Object, wanted: Object, live: Object | None) -> Object:
+    """KubeVirt refuses an instance type beside CPUs or memory, and one to be inferred beside the old one's revision."""
+    dropped: Object = {}
+    for matcher in ("instancetype", "preference"):
+        if dig(target, f"spec.{matcher}.inferFromVolume"):
+            put(dropped, f"spec.{matcher}", {"revisionName": None})
+    paths = [f"spec.template.spec.{path}" for path in SIZE_FIELDS] if dig(target, "spec.instancetype") else []
+    if dig(live, "spec.instancetype") == dig(target, "spec.instancetype") and any(dig(wanted, path) for path in paths):
+        remedy = "write instancetype: {} to give the VM CPUs and memory of its own"
+        raise InvalidInput(Problem(f"the VM has one, which sets its CPUs and memory; {remedy}", ("instancetype",)))
+    for parent, _, key in (path.rpartition(".") for path in paths if dig(target, path) and not dig(wanted, path)):
+        put(dropped, parent, {**dig(dropped, parent, {}), key: None})
+    return dict(merged(target, dropped, GUEST_RULES)) if dropped else target
+
+
+def _shortens_stop(seconds: int | None, seen: SeenVm) -> bool:
+    """A guest that is already on its way down can still be given less time."""
+    if seconds is None or seen.vmi is None or has_ended(seen.vmi):
+        return False
+    return seen.has_guest or seconds < dig(seen.vmi, "spec.terminationGracePeriodSeconds", _DEFAULT_GRACE_SECONDS)
 
 
 def _only_switches(plan: VmPlan, seen: SeenVm, power: Power) -> bool:
@@ -133,6 +159,10 @@ def _plan_disks(plan: VmPlan, spec: KubevirtVmSpec, wanted: Object, seen: SeenVm
             plan.outcome_notes.append(f"the disk {name} never held data, so it is made anew")
         elif seen.vm is None:
             plan.notes.append(f"the disk {name} exists already, and is used as it is")
+    for name, template in disk_templates(wanted, spec.namespace).items():
+        source, disk = source_of(template), seen.disks.get(name, SeenDisk())
+        if source and (disk.source or not disk.main) and (unverified := source.unverified(disk.source)):
+            plan.outcome_notes.append(f"the disk {name} is {unverified}")
     if lost:
         loss = f"the edited DataVolume template replaces the disk {', '.join(lost)} and loses its data"
         stop = "stop the VM beforehand, in a step without this edit"
@@ -146,11 +176,12 @@ def _plan_disks(plan: VmPlan, spec: KubevirtVmSpec, wanted: Object, seen: SeenVm
 
 def _plan_restart(plan: VmPlan, spec: KubevirtVmSpec, target: Object, seen: SeenVm) -> bool:
     """Say whether a restart is needed, and return whether the run is to restart the guest if KubeVirt agrees."""
-    if plan.goal != "running" or not seen.has_guest:
+    if plan.goal != "running" or not (seen.has_guest and seen.vm and seen.vmi):
         return False
-    edits = [entry.field for entry in differences(_guest_of(seen.vm), _guest_of(target), _LIVE_FIELDS, GUEST_RULES)]
-    at_boot = [path for path in edits if not path.startswith(tuple(_LIVE_FIELDS))]
-    plan.needs_restart = bool(at_boot) or seen.restart_is_required or plan.call == "restart"
+    edits = edits_of_guest(seen.vm, target)
+    is_foreseen = bool(edits) and takes_restart(seen.vm, target, seen.vmi, seen.new_type)
+    is_pending = replace(seen, new_type=None).restart_is_required
+    plan.needs_restart = is_foreseen or is_pending or plan.call == "restart"
     if plan.call == "restart":
         return False
     if not plan.needs_restart and dig(seen.vm, "spec.template.metadata") != dig(target, "spec.template.metadata"):
@@ -158,15 +189,9 @@ def _plan_restart(plan: VmPlan, spec: KubevirtVmSpec, target: Object, seen: Seen
     if not spec.allow_restart:
         plan.leaves_restart_pending = plan.needs_restart
         return False
-    if seen.restart_is_required and not edits:
+    if is_pending and not edits:
         plan.changes.append(change("guest", "from an earlier template", "restarted"))
-    return plan.needs_restart or bool(edits) or not seen.edit_is_seen
-
-
-def _guest_of(vm: Object | None) -> Object:
-    """What a guest is started from."""
-    matchers = {key: dig(vm, f"spec.{key}") for key in ("instancetype", "preference")}
-    return {"guest": dig(vm, "spec.template.spec"), **matchers}
+    return plan.needs_restart or bool(edits) or not in_effect_verdict(seen).ready or not seen.edit_is_seen
 
 
 def _plan_wait(plan: VmPlan, spec: KubevirtVmSpec, wanted: Object, seen: SeenVm) -> None:

@@ -4,9 +4,10 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from vmflow.core.errors import NotReady, PlatformError, TransientError
+from vmflow.core.errors import NotReady, PlatformError, TransientError, WaitTimeout
 from vmflow.core.resource import BUILD, Kept
 from vmflow.core.result import StepResult
+from vmflow.core.secrets import scrub
 from vmflow.core.target import Target, Use
 from vmflow.core.waiting import Verdict
 from vmflow.kube.api.merge import merge_patch, overlaid
@@ -14,22 +15,27 @@ from vmflow.kube.api.objects import (
     VM_CALLS,
     VMIS,
     VMS,
+    Api,
     Object,
     dig,
+    has_ended,
     is_terminating,
+    name_of,
     put,
     uid_of,
 )
-from vmflow.kube.effects.writes import Delete, PowerCall, Write
+from vmflow.kube.effects.writes import Create, Delete, PowerCall, Update, Write
 from vmflow.kube.kinds.disk.manifest import api_of, source_of, source_uses
 from vmflow.kube.kinds.disk.mounts import claims_verdict, unfilled_claims
 from vmflow.kube.kinds.disk.rehearsal import rehearse_replacement
 from vmflow.kube.kinds.disk.status import FILL_TIMEOUT, Attempts
+from vmflow.kube.kinds.guest.manifest import without_unplugged_interfaces
 from vmflow.kube.kinds.guest.prerequisites import unmountable
 from vmflow.kube.kinds.guest.rules import GUEST_RULES
 from vmflow.kube.kinds.guest.status import addresses_of
 from vmflow.kube.kinds.vm.disk_writes import release_disks, store_templates
 from vmflow.kube.kinds.vm.disks import belongs_to, disk_templates, template_disks_verdict
+from vmflow.kube.kinds.vm.live_changes import unplugged_by
 from vmflow.kube.kinds.vm.needs import add_vm_needs
 from vmflow.kube.kinds.vm.observing import ObservedVm
 from vmflow.kube.kinds.vm.plan import (
@@ -43,8 +49,7 @@ from vmflow.kube.kinds.vm.plan import (
 )
 from vmflow.kube.kinds.vm.power import Call
 from vmflow.kube.kinds.vm.spec import DeleteOptions, KubevirtVmSpec
-from vmflow.kube.kinds.vm.status import SeenVm, edit_verdict, start_verdict, vm_verdict
-from vmflow.kube.kinds.workload.status import has_ended
+from vmflow.kube.kinds.vm.status import SeenVm, edit_verdict, in_effect_verdict, start_verdict, vm_verdict
 from vmflow.kube.needs import Needs
 from vmflow.kube.resource import IDENTITY_OUTPUTS, identity_outputs
 
@@ -100,13 +105,14 @@ class VirtualMachine(ObservedVm):
         put(fields, "spec.template.spec", spec.spec)
         put(fields, "spec.dataVolumeTemplates", spec.data_volume_templates)
         for option, matcher in (("instancetype", spec.instancetype), ("preference", spec.preference)):
-            if matcher and matcher.get("name") != dig(live, f"spec.{option}.name", matcher.get("name")):
+            if (name := dig(matcher, "name")) and name != dig(live, f"spec.{option}.name", name):
                 # KubeVirt pins the old one in this field, and refuses a new name beside it.
-                matcher = {"revisionName": None, **matcher}
+                matcher = {"revisionName": None, **(matcher or {})}
             if matcher is not None:
                 fields.setdefault("spec", {})[option] = matcher or None
         definition = overlaid(spec.written_definition, fields)
-        return super().build(spec.model_copy(update={"resource_definition": definition}), live)
+        manifest, secret = super().build(spec.model_copy(update={"resource_definition": definition}), live)
+        return without_unplugged_interfaces(manifest, live), secret
 
     @property
     def default_timeout(self) -> float:
@@ -120,6 +126,7 @@ class VirtualMachine(ObservedVm):
         await self._look()
         await self.observe_secret_and_disks()
         if not self.spec.removes:
+            await self._observe_instance_types()
             disks = self.seen.disks.items()
             templated = disk_templates(self._wanted, self.spec.namespace)
             self._waits_for_filling |= any(
@@ -131,9 +138,19 @@ class VirtualMachine(ObservedVm):
             if self.live and not self.wrote:
                 check_preconditions(self.spec, self.live)
             return plan_vm_removal(self.spec, self._wanted, self.seen, self.gate.mandate)
-        plan = plan_vm(self.spec, self._wanted, self.seen, secret_is_missing=self.secret_is_missing)
+        wanted = self.rewrites.as_stored(self._wanted, self.live)
+        plan = plan_vm(self.spec, wanted, self.seen, secret_is_missing=self.secret_is_missing)
         self._waits_for_filling |= bool(plan.disk_deletions)
         return plan
+
+    @property
+    def may_quote_values(self) -> bool:
+        return not self.spec.hidden_fields
+
+    def rehearsed_writes(self) -> Iterator[tuple[Api, Create | Update]]:
+        if "apply" in self.plan.stages and self.plan.target:
+            yield VMS, self.storing(self.plan.target)
+            yield from ((api_of(live), Update(live, target)) for live, target in self.plan.disk_updates)
 
     def planned_writes(self) -> Iterator[Write]:
         plan = self.plan
@@ -171,7 +188,8 @@ class VirtualMachine(ObservedVm):
         if self._restart_is_pending is not None:
             result.needs_restart = is_pending = self._restart_is_pending
         if is_pending:
-            result.notes.append(RESTART_PENDING)
+            why = self.seen.why_restart if self._has_begun or plan.action == "none" else None
+            result.notes.append(scrub(RESTART_PENDING + (f" ({why})" if why else "")))
         if result.status == "unchanged" and self._restarted_from:
             result.status, result.action = "changed", "update"
         return result
@@ -189,6 +207,7 @@ class VirtualMachine(ObservedVm):
         if self.live is None:
             self._inherited_disks = frozenset(name for name, disk in self.seen.disks.items() if disk.main)
         if self.plan.target:
+            self._unplugged |= unplugged_by(self.live, self.plan.target)
             await self.write_with_secret(self.plan.target)
         await self._look()
 
@@ -235,10 +254,11 @@ class VirtualMachine(ObservedVm):
             return
         is_asked_for = self.plan.call == "restart"
         await self._wait_for(edit_verdict)
+        is_needed = is_asked_for or self.seen.restart_is_required or await self._live_change_is_stuck()
         vmi = self.seen.vmi
         if vmi is None or self._restarted_from not in (None, uid_of(vmi)):
             return
-        if not (is_asked_for or self.seen.restart_is_required) or self.seen.queue[:1] == ["Stop"]:
+        if not is_needed or self.seen.queue[:1] == ["Stop"]:
             return
         # Noted before the request, so that an attempt after a lost reply knows the new guest from the old.
         self._restarted_from = uid_of(vmi)
@@ -247,6 +267,17 @@ class VirtualMachine(ObservedVm):
             await self.delete(VMIS, Delete(vmi))
         elif not is_terminating(vmi):
             await self._call("restart", {"gracePeriodSeconds": 0} if self.spec.grace_period_seconds == 0 else {})
+
+    async def _live_change_is_stuck(self) -> bool:
+        """Give KubeVirt `fail_after` to begin what it has promised to do without a restart."""
+        if self.spec.wait:
+            try:
+                await self._wait_for(in_effect_verdict)
+            except NotReady as error:
+                if not (self.seen.lacks_its_size and not isinstance(error, WaitTimeout) and not await self.undone()):
+                    raise
+                return True
+        return self.seen.restart_is_required
 
     async def wait_for_vm(self) -> None:
         if self.spec.removes:
@@ -260,9 +291,8 @@ class VirtualMachine(ObservedVm):
             if verdict.state == "waiting" and goal == "running" and self.seen.vmi:
                 verdict = await unmountable(self.session, [self.seen.vmi]) or verdict
             # The disks name the cause of a VM that does not start. One that is to stop does not need them.
-            starting = goal == "running" and dig(self.seen.vmi, "status.phase") != "Running"
-            if (starting or (templated and verdict.ready)) and not (disks := await self.disks_verdict()).ready:
-                return verdict if (verdict.state, disks.state) == ("fault", "waiting") else disks
+            if templated if verdict.ready else goal == "running":
+                verdict = await self._with_disks(verdict)
             return verdict if not verdict.ready or (own := template_disks_verdict(self.seen, templated)).ready else own
 
         self.verdict = await self._wait(check)
@@ -305,7 +335,10 @@ class VirtualMachine(ObservedVm):
             await rehearse_replacement(self.session, deletion, [])
         if self.live and self.plan.target:
             await self.session.rehearse_patch(VMS, self.live, merge_patch(self.live, self.plan.target))
-        await store_templates(self, dig(self.plan.target, "spec.dataVolumeTemplates"))
+        # KubeVirt refuses a template that no volume mounts, so those that come or go wait for the rest.
+        edited = {name_of(each): each for each in dig(self.plan.target, "spec.dataVolumeTemplates", [])}
+        stored = dig(self.live, "spec.dataVolumeTemplates", [])
+        await store_templates(self, [edited.get(name_of(each), each) for each in stored] or None)
         for deletion in self._replacements:
             await self.delete(api_of(deletion.live), deletion)
         await self._wait_until_disks_gone()

@@ -13,8 +13,14 @@ from vmflow.kube.kinds.guest.spec import TemplateSpec
 
 VmState = Literal["present", "absent", "started", "stopped", "restarted"]
 RunStrategy = Literal["Always", "Halted", "Manual", "RerunOnFailure", "Once", "WaitAsReceiver"]
-WaitLevel = Literal["running", "agent", "address"]
 Propagation = Literal["Foreground", "Background", "Orphan"]
+
+SIZE_FIELDS = (
+    *(f"domain.resources.{part}.{name}" for part in ("requests", "limits") for name in ("memory", "cpu")),
+    *(f"domain.cpu.{name}" for name in ("sockets", "cores", "threads")),
+    "domain.memory.guest",
+)
+"""What an instance type sets, and so must not stand in the template beside it."""
 
 
 def _by_name(value: Any) -> Any:
@@ -109,13 +115,6 @@ class KubevirtVmSpec(TemplateSpec):
     spec: Annotated[Raw, AfterValidator(_guest_spec)] | None = Field(
         default=None, repr=False, description="The template's spec, as KubeVirt spells it. Options win over it."
     )
-    wait_for: Annotated[WaitLevel, any_case(WaitLevel)] | None = Field(
-        default=None,
-        description="What a guest that is to run must reach. Unset: running, or address if interface is given.",
-    )
-    interface: Text | None = Field(
-        default=None, description="Count only the addresses of this interface, by either name."
-    )
     grace_period_seconds: Count | None = Field(
         default=None, description="Seconds that the guest gets to shut down when it is stopped. A restart takes only 0."
     )
@@ -149,15 +148,29 @@ class KubevirtVmSpec(TemplateSpec):
         return super().unattended().model_copy(update={"state": "started"} if self.state == "restarted" else {})
 
     @property
-    def level(self) -> WaitLevel:
-        return self.wait_for or ("address" if self.interface else "running")
-
-    @property
     def policy(self) -> Object:
         """The one field that says when the guest runs, if the user gave it."""
         if self.run_strategy or self.running is not None:
             return {"runStrategy": self.run_strategy} if self.run_strategy else {"running": self.running}
         return policy_of(self.resource_definition)
+
+    @property
+    def _beside_instancetype(self) -> str | None:
+        matcher = dig(self.resource_definition, "spec.instancetype") if self.instancetype is None else self.instancetype
+        # Where inferring one may fail, the memory is what to fall back on.
+        if not matcher or dig(matcher, "inferFromVolumeFailurePolicy") == "Ignore":
+            return None
+        raw = {
+            "spec": self.spec,
+            "resource_definition.spec.template.spec": dig(self.resource_definition, "spec.template.spec"),
+        }
+        given = [
+            option
+            for option in ("memory", "memory_limit", "cpu_cores", "cpu_shares", "cpu_limit")
+            if getattr(self, option)
+        ]
+        given += [f"{option}.{path}" for option, tree in raw.items() for path in SIZE_FIELDS if dig(tree, path)]
+        return next(iter(given), None)
 
     def conflicts(self) -> Iterator[tuple[str, str]]:
         yield from super().conflicts()
@@ -169,6 +182,11 @@ class KubevirtVmSpec(TemplateSpec):
             yield (
                 "state",
                 f"a halted VM cannot be {self.state}; remove {'run_strategy' if self.run_strategy else 'running'}",
+            )
+        if clash := self._beside_instancetype:
+            yield (
+                clash,
+                "the instancetype sets the CPUs and the memory, and KubeVirt takes only one; remove one of the two",
             )
         if self.state == "restarted" and self.grace_period_seconds:
             yield "grace_period_seconds", "KubeVirt restarts with the guest's own grace period, or with 0; remove it"

@@ -8,16 +8,20 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
-from vmflow.kube.api.objects import Object, condition, dig, explain, holds, is_terminating, uid_of
+from vmflow.kube.api.objects import Object, condition, dig, explain, has_ended, holds, is_terminating, is_up, uid_of
+from vmflow.kube.causes.statuses import bad_conditions, start_fault
 from vmflow.kube.kinds.disk.status import SeenDisk
-from vmflow.kube.kinds.guest.status import addresses_of
-from vmflow.kube.kinds.vm.spec import WaitLevel, policy_of, strategy_in
-from vmflow.kube.kinds.workload.status import has_ended, is_up, start_fault
+from vmflow.kube.kinds.guest.spec import WaitLevel
+from vmflow.kube.kinds.guest.status import level_verdict
+from vmflow.kube.kinds.vm.live_changes import Size, size_verdict, volumes_verdict, why_only_a_restart
+from vmflow.kube.kinds.vm.spec import policy_of, strategy_in
 
 Goal = Literal["running", "stopped", "as it is"]
 
 ON_REQUEST = ("Manual", "RerunOnFailure")
 """The strategies under which a guest is started and stopped by a call, with no change to the spec."""
+
+_AWAITING_GUEST = ("WaitForFirstConsumer", "PendingPopulation")
 
 FINISHED = Verdict("ready", "its guest ran once and has finished; state: restarted runs it again")
 
@@ -30,6 +34,10 @@ class SeenVm:
     """Those that it mounts, has templates for or owns. Empty if they may not be read."""
     restarted_from: str | None = None
     """The UID of the guest that this run has asked to have replaced."""
+    new_type: Size | None = None
+    """Of the instance type that this run changes to, if a running guest could take that."""
+    unplugged: frozenset[str] = frozenset()
+    """The volumes that this run takes out."""
 
     @property
     def strategy(self) -> str:
@@ -61,7 +69,32 @@ class SeenVm:
 
     @property
     def restart_is_required(self) -> bool:
-        return self.has_guest and holds(self.vm, "RestartRequired")
+        return self.why_restart is not None
+
+    @property
+    def why_restart(self) -> str | None:
+        if not (self.has_guest and self.vm and self.vmi):
+            return None
+        if holds(self.vm, "RestartRequired"):
+            return explain(condition(self.vm, "RestartRequired"))
+        return why_only_a_restart(self.vm, self.vmi, self.new_type)
+
+    @property
+    def lacks_its_size(self) -> bool:
+        return bool(self.vm and self.vmi and size_verdict(self.vm, self.vmi, self.new_type).state == "fault")
+
+    @property
+    def unfilled_template(self) -> str | None:
+        """While there is one, KubeVirt attends to no edit and to no request, though it counts them as seen."""
+        names = (dig(template, "metadata.name") for template in dig(self.vm, "spec.dataVolumeTemplates", []))
+        disks = {name: self.disks[name] for name in names if name in self.disks}
+        unusable = (
+            name
+            for name, disk in disks.items()
+            if not disk.main
+            or (disk.volume and not (disk.is_filled or dig(disk.volume, "status.phase") in _AWAITING_GUEST))
+        )
+        return next(unusable, None)
 
 
 def vm_verdict(seen: SeenVm, goal: Goal, level: WaitLevel = "running", interface: str | None = None) -> Verdict:
@@ -72,7 +105,9 @@ def vm_verdict(seen: SeenVm, goal: Goal, level: WaitLevel = "running", interface
     if goal == "stopped":
         return _stopped_verdict(seen)
     verdict = _running_verdict(seen)
-    return _level_verdict(seen.vmi, level, interface) if verdict is READY and seen.vmi else verdict
+    if verdict is READY:
+        verdict = in_effect_verdict(seen)
+    return level_verdict(seen.vmi, level, interface) if verdict is READY and seen.vmi else verdict
 
 
 def start_verdict(seen: SeenVm) -> Verdict:
@@ -83,7 +118,34 @@ def start_verdict(seen: SeenVm) -> Verdict:
 
 def edit_verdict(seen: SeenVm) -> Verdict:
     """Ready once `RestartRequired` can be believed."""
+    if seen.has_guest and (disk := seen.unfilled_template):
+        failure = _failure(seen.vm)
+        return fault(failure) if failure else waiting(f"KubeVirt takes up no change until the disk {disk} is filled")
     return READY if seen.edit_is_seen else waiting("KubeVirt has not looked at the change yet")
+
+
+def in_effect_verdict(seen: SeenVm) -> Verdict:
+    """Ready once a running guest has all that it can take without a restart."""
+    vm, vmi = seen.vm, seen.vmi
+    if not (vm and vmi and seen.has_guest and dig(vmi, "status.phase") == "Running"):
+        return READY
+    if not (verdict := edit_verdict(seen)).ready:
+        return verdict
+    verdict = volumes_verdict(vm, vmi, seen.unplugged, awaits_restart=seen.restart_is_required)
+    if verdict.ready and not seen.restart_is_required:
+        verdict = size_verdict(vm, vmi, seen.new_type)
+    # One change can be refused because another is under way.
+    failure = None if verdict.state == "waiting" else _failure(vm)
+    return fault(failure) if failure else verdict
+
+
+def _failure(vm: Object | None) -> str | None:
+    failure = next(bad_conditions(vm), None)
+    if failure and "insufficient permissions in clone source namespace" in failure:
+        return (
+            f"{failure}; it is the VM's service account that clones, so bind that to the role vmflow-clone-source there"
+        )
+    return failure
 
 
 def _stopped_verdict(seen: SeenVm) -> Verdict:
@@ -130,26 +192,11 @@ def _cause(seen: SeenVm) -> str | None:
         # The status shows CrashLoopBackOff only between attempts, and this count stays throughout.
         return f"CrashLoopBackOff: its guest keeps failing to start (failures: {failures})"
     if holds(seen.vmi, "Paused"):
-        return "its guest is paused; unpause it with virtctl"
-    for obj in (seen.vmi, seen.vm):
-        if obj and (cause := start_fault(obj)):
-            return cause
+        paused = condition(seen.vmi, "Paused")
+        advice = "; unpause it with virtctl" * (paused.get("reason") == "PausedByUser")
+        return ": ".join(filter(None, ["its guest is paused", explain(paused)])) + advice
+    if cause := (seen.vmi and start_fault(seen.vmi)) or _failure(seen.vm) or (seen.vm and start_fault(seen.vm)):
+        return cause
     if seen.strategy in ON_REQUEST and not (seen.has_guest or seen.start_is_coming):
         return f"its guest has shut down, and under {seen.strategy} it is not started again"
     return None
-
-
-def _level_verdict(vmi: Object, level: WaitLevel, interface: str | None) -> Verdict:
-    has_agent = holds(vmi, "AgentConnected")
-    if level == "agent" and not has_agent:
-        return waiting("running, and the guest agent has not connected; is qemu-guest-agent in the image?")
-    if level != "address" or addresses_of(vmi, interface):
-        return READY
-    entries = [*dig(vmi, "spec.domain.devices.interfaces", []), *dig(vmi, "status.interfaces", [])]
-    names = sorted({entry[key] for entry in entries for key in ("name", "interfaceName") if entry.get(key)})
-    agent = f"the guest agent {'is connected' if has_agent else 'has not connected'}"
-    if interface and interface not in names:
-        # The guest's own names for its interfaces come with the agent.
-        unknown = f"it has no interface {interface}, only {', '.join(names) or 'none'}; {agent}"
-        return fault(unknown) if has_agent else waiting(unknown)
-    return waiting(f"running, with no usable address{f' on {interface}' if interface else ''}; {agent}")

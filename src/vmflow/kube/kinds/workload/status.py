@@ -17,21 +17,15 @@ from vmflow.kube.api.objects import (
     condition,
     dig,
     explain,
+    has_ended,
     holds,
     is_terminating,
+    is_up,
     latest,
     name_of,
 )
-
-_VMI_FAULTS = {"ErrImagePull", "ImagePullBackOff", "FailedPvcNotFound", "FailedCreate"}
-_VM_FAULTS = {"ErrorPvcNotFound", "DataVolumeError", "ErrorUnschedulable", "CrashLoopBackOff", *_VMI_FAULTS}
-_CONTAINER_FAULTS = {
-    "ErrImagePull",
-    "ImagePullBackOff",
-    "InvalidImageName",
-    "CrashLoopBackOff",
-    "CreateContainerConfigError",
-}
+from vmflow.kube.causes.choosing import NEVER, ONCE, Suspect
+from vmflow.kube.causes.statuses import bad_conditions, start_fault
 
 
 @dataclass(frozen=True)
@@ -56,33 +50,14 @@ def wanted_count(obj: Object) -> int:
     return int(dig(obj, f"spec.{count_field(obj['kind'])}", 1))
 
 
-def has_ended(member: Object) -> bool:
-    return dig(member, "status.phase") in ("Succeeded", "Failed")
-
-
-def is_up(member: Object) -> bool:
-    return holds(member, "Ready") and not is_terminating(member) and not has_ended(member)
+def member_suspect(member: Object) -> Suspect:
+    """One that runs may only be slow to boot, whatever is said of it."""
+    is_running = "Running" in (dig(member, "status.phase"), dig(member, "status.printableStatus"))
+    return Suspect([member], NEVER if is_running else ONCE, label=f"{name_of(member)}: ")
 
 
 def member_fault(member: Object) -> str | None:
     return (cause := start_fault(member)) and f"{name_of(member)}: {cause}"
-
-
-def start_fault(member: Object) -> str | None:
-    """Why a pod, a VMI or a VM cannot start. Its owner's status never tells."""
-    if is_terminating(member) or is_up(member):
-        return None
-    scheduled, synchronized = condition(member, "PodScheduled"), condition(member, "Synchronized")
-    containers = [*dig(member, "status.initContainerStatuses", []), *dig(member, "status.containerStatuses", [])]
-    causes = [
-        explain(scheduled) if scheduled.get("reason") == "Unschedulable" and scheduled["status"] == "False" else None,
-        explain(synchronized) if synchronized.get("status") == "False" else None,
-        explain(condition(member, "Failure")) if holds(member, "Failure") else None,
-        *(explain(c["state"]["waiting"]) for c in containers if dig(c, "state.waiting.reason") in _CONTAINER_FAULTS),
-        status if (status := dig(member, "status.printableStatus")) in _VM_FAULTS else None,
-        f"it failed {dig(member, 'status.reason', '')}".strip() if dig(member, "status.phase") == "Failed" else None,
-    ]
-    return next(filter(None, causes), None)
 
 
 def fleet_verdict(fleet: Fleet, wanted: int) -> Verdict:
@@ -113,7 +88,7 @@ def fleet_verdict(fleet: Fleet, wanted: int) -> Verdict:
         return fault(f"{tally}: its scaleInStrategy is {passive.pop()}, so it removes no running VM")
     event = latest(fleet.events)
     causes = [
-        explain(condition(owner, "ReplicaFailure")) if holds(owner, "ReplicaFailure") else None,
+        *bad_conditions(owner),
         explain(stalled) if (stalled := condition(owner, "Progressing")).get("status") == "False" else None,
         explain(event) if event.get("reason") == "FailedCreate" and len(members) < wanted else None,
         *map(member_fault, members),

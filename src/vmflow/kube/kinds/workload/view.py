@@ -17,15 +17,19 @@ from vmflow.kube.api.objects import (
     Api,
     Object,
     dig,
+    is_up,
     name_of,
     owner_uid,
     uid_of,
 )
 from vmflow.kube.api.store import EVERYTHING, Store
+from vmflow.kube.causes.choosing import Suspect
 from vmflow.kube.kinds.guest.prerequisites import unmountable
-from vmflow.kube.kinds.workload.status import Fleet
+from vmflow.kube.kinds.workload.crashes import Crashes
+from vmflow.kube.kinds.workload.status import Fleet, member_suspect
 
 _MEMBERS = {VMI_SETS.kind: VMIS, VM_POOLS.kind: VMS}
+_MOST_SUSPECTS = 5
 
 
 class FleetView:
@@ -36,6 +40,7 @@ class FleetView:
         self._member_api = _MEMBERS.get(api.kind, PODS)
         self._members = cluster.store(self._member_api, self._namespace)
         self._events = cluster.store(EVENTS, self._namespace, f"involvedObject.kind={STATEFUL_SETS.kind}")
+        self._crashes = Crashes()
         self.fleet = Fleet(owner)
         """As last seen."""
 
@@ -43,6 +48,11 @@ class FleetView:
     def news(self) -> list[tuple[Store, str | None]]:
         members = (self._members, EVERYTHING if self._api.kind == DEPLOYMENTS.kind else self._uid)
         return [(self._cluster.store(self._api, self._namespace), self._name), members, (self._events, self._uid)]
+
+    def suspects(self) -> list[Suspect]:
+        unready = sorted((member for member in self.fleet.members if not is_up(member)), key=name_of)
+        members = [*filter(None, [self._crashes.last]), *unready[:_MOST_SUSPECTS]]
+        return [member_suspect(member) for member in members]
 
     async def look(self) -> Fleet:
         owner = await self._cluster.cached(self._api, self._namespace, self._name)
@@ -56,6 +66,8 @@ class FleetView:
     async def verdict(self, judge: Callable[[Fleet], Verdict]) -> Verdict:
         """The owner's watch and the members' are not ordered against each other, so good news is read again."""
         verdict = judge(await self.look())
+        if (crash := self._crashes.after(self.fleet)) and verdict.state in ("waiting", "fault"):
+            return fault(f"{len(self.fleet.ready)} ready: {crash}")
         if verdict.state == "waiting" and self._member_api is VMIS:
             stuck = await unmountable(self._cluster, self.fleet.members)
             return fault(f"{verdict.reason}: {stuck.reason}") if stuck else verdict

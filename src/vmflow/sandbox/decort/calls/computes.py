@@ -98,6 +98,7 @@ def create(
     group, image = state.usable(state.groups, rgId, "resource group"), state.usable(state.images, imageId, "image")
     state.usable(state.accounts, group.account_id, "account")
     check_policy(state, storage_policy_id, group.account_id)
+    require(group.has_policies or not storage_policy_id, f"storage policy {storage_policy_id} is not in group {rgId}")
     require(image.account_id in (0, group.account_id), f"image {imageId} belongs to another account")
     require(image.architecture == architecture, f"image {imageId} is for {image.architecture}, not {architecture}")
     size = bootDisk or image.size

@@ -45,6 +45,12 @@ def list_computes(state: State, rgId: int, reason: str = "") -> list[Record]:
     return [records.short_compute(state, vm) for vm in vms if vm.rg_id == rgId]
 
 
+@listing("rg/listVins", "vinsId=id name accountId extIp=externalIP", paged="after 3.8.6", only={"reason": ["3.8.6"]})
+def list_vinses(state: State, rgId: int, reason: str = "") -> list[Record]:
+    state.find(state.groups, rgId, LABEL)
+    return [records.short_vins(state, vins) for vins in state.listed(state.vinses.values()) if vins.rg_id == rgId]
+
+
 @write("rg/create")
 def create(
     state: State,
@@ -74,6 +80,7 @@ def create(
     quotas = (maxCPUCapacity, maxMemoryCapacity, maxVDiskCapacity, maxNumPublicIP, maxNetworkPeerTransfer)
     limits = dict(zip(("CU_C", "CU_M", "CU_D", "CU_I", "CU_NP"), quotas, strict=True))
     group = state.add_group(name, accountId, desc=desc, def_net_type=def_net, def_net_id=ext_net_id, limits=limits)
+    group.has_policies = state.guesses.new_groups_have_policies
     if def_net == "PRIVATE":
         group.def_net_id = state.add_vins(f"{name}-default", group.id, cidr, ext_net_id, ext_ip=extIp).id
     return group.id

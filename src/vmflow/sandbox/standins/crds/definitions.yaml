@@ -286,6 +286,17 @@ items:
         - {<<: *pool, name: v1alpha1, storage: false}
 
   - <<: *crd
+    metadata: {name: virtualmachineclusterinstancetypes.instancetype.kubevirt.io}
+    spec:
+      group: instancetype.kubevirt.io
+      scope: Cluster
+      names: {kind: VirtualMachineClusterInstancetype, plural: virtualmachineclusterinstancetypes}
+      versions:
+        - <<: *stored
+          name: v1beta1
+          schema: {openAPIV3Schema: {type: object, required: [spec], properties: {spec: *open}}}
+
+  - <<: *crd
     metadata: {name: datavolumes.cdi.kubevirt.io}
     spec:
       group: cdi.kubevirt.io

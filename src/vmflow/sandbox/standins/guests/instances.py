@@ -2,7 +2,9 @@
 
 from vmflow.sandbox.standins.cluster import NODE, SELECTED_NODE
 from vmflow.sandbox.standins.controller import Controller
-from vmflow.sandbox.standins.kubelet import pull_failure
+from vmflow.sandbox.standins.guests.hardware import size_status, volume_statuses
+from vmflow.sandbox.standins.helper_pods import ensure_launcher, launcher_volumes
+from vmflow.sandbox.standins.kubelet import mount_failure, pull_failure
 from vmflow.sandbox.standins.objects import (
     Json,
     annotations_of,
@@ -31,7 +33,9 @@ class Instances(Controller):
     async def reconcile(self, vmi: Json) -> None:
         settings = self.cluster.settings(vmi)
         if is_terminating(vmi):
-            if self.waited(vmi, "termination", settings.vmi_termination_seconds) and not settings.hold_termination:
+            grace = vmi["spec"].get("terminationGracePeriodSeconds", 30)
+            seconds = grace if settings.ignores_shutdown else settings.vmi_termination_seconds
+            if self.waited(vmi, "termination", seconds) and not settings.hold_termination:
                 await self.store.remove_finalizer(vmi, FINALIZER)
             elif not has_ended(vmi):
                 await self._report(vmi, phase_of(vmi) or "Pending", [_POD_TERMINATING])
@@ -47,7 +51,7 @@ class Instances(Controller):
     async def _obstacle_to_pod(self, vmi: Json) -> Json | None:
         namespace, name = key_of(vmi)
         obstacle = None
-        for claim_name in claim_names(vmi["spec"]):
+        for claim_name in claim_names({"volumes": launcher_volumes(vmi)}):
             claim = self.cluster.claims.get(namespace, claim_name)
             volume = self.cluster.data_volumes.get(namespace, claim_name)
             if claim is None and volume is None:
@@ -66,11 +70,13 @@ class Instances(Controller):
 
     async def _start(self, vmi: Json, settings: Settings) -> None:
         namespace = key_of(vmi)[0]
-        claims = (self.cluster.claims.get(namespace, name) for name in claim_names(vmi["spec"]))
+        volumes = launcher_volumes(vmi)
+        claims = (self.cluster.claims.get(namespace, name) for name in claim_names({"volumes": volumes}))
         images = [dig(volume, "containerDisk", "image") or "" for volume in vmi["spec"].get("volumes", [])]
         conditions = [_NO_GUEST]
         if settings.unschedulable:
             conditions.append(condition("PodScheduled", False, "Unschedulable", settings.scheduling_failure))
+            await ensure_launcher(self.cluster, vmi)
         elif unbound := [claim for claim in claims if claim and phase_of(claim) != "Bound"]:
             for claim in unbound:
                 await self.cluster.consume(claim)
@@ -79,20 +85,14 @@ class Instances(Controller):
                 conditions.append(condition("PodScheduled", False, "Unschedulable", message))
         elif failure := pull_failure(self, vmi, images):
             conditions.append(condition("Synchronized", False, *failure))
-        elif self.waited(vmi, "start", settings.vmi_start_seconds) and not settings.hold_start and self._can_mount(vmi):
+        elif not self.waited(vmi, "start", settings.vmi_start_seconds) or settings.hold_start:
+            pass
+        elif mount_failure(self.cluster, vmi, volumes):
+            await ensure_launcher(self.cluster, vmi)
+        else:
             await (self._report(vmi, "Failed", conditions) if settings.guest_crashes else self._run(vmi, settings))
             return
         await self._report(vmi, "Scheduling", conditions)
-
-    def _can_mount(self, vmi: Json) -> bool:
-        """Whether the Secrets that cloud-init names exist; a pod waits silently for them."""
-        names = (
-            dig(volume, source, field, "name")
-            for volume in vmi["spec"].get("volumes", [])
-            for source in ("cloudInitNoCloud", "cloudInitConfigDrive")
-            for field in ("secretRef", "networkDataSecretRef")
-        )
-        return all(self.cluster.secrets.get(key_of(vmi)[0], name) for name in names if name)
 
     async def _run(self, vmi: Json, settings: Settings) -> None:
         paused = condition_of(vmi, "Paused")
@@ -105,7 +105,10 @@ class Instances(Controller):
             conditions.append(paused)
         if self.waited(vmi, "agent", settings.agent_seconds):
             conditions.append(condition("AgentConnected", True))
-        await self._report(vmi, "Running", conditions, nodeName=NODE, interfaces=self._interfaces(vmi, settings))
+        fields, about_size = size_status(self, vmi, settings)
+        fields["interfaces"] = self._interfaces(vmi, settings)
+        fields["volumeStatus"] = await volume_statuses(self, vmi, settings)
+        await self._report(vmi, "Running", conditions + about_size, nodeName=NODE, **fields)
 
     def _interfaces(self, vmi: Json, settings: Settings) -> list[Json]:
         has_link_local = self.waited(vmi, "link-local address", settings.link_local_seconds)
@@ -125,6 +128,9 @@ class Instances(Controller):
                 "ipAddresses": addresses,
             }
             interfaces.append(without_empty(fields))
+        if settings.guest_interface and self.waited(vmi, "agent", settings.agent_seconds):
+            inside = {"interfaceName": settings.guest_interface, "infoSource": "guest-agent"}
+            interfaces.append({**inside, "ipAddress": "172.17.0.1", "ipAddresses": ["172.17.0.1"]})
         return interfaces
 
     async def _report(self, vmi: Json, phase: str, conditions: list[Json], **fields: object) -> None:

@@ -9,12 +9,14 @@ from collections.abc import Iterator
 from fnmatch import fnmatch
 
 from vmflow.sandbox.standins.guests.instances import FINALIZER
-from vmflow.sandbox.standins.objects import Json, dig, labels_of, selects
-from vmflow.sandbox.standins.quantities import value_of
+from vmflow.sandbox.standins.guests.instancetypes import conflicts
+from vmflow.sandbox.standins.guests.marshalling import round_trip
+from vmflow.sandbox.standins.objects import Json, claim_names, dig, labels_of, selects
+from vmflow.sandbox.standins.quantities import canonical, value_of
 
 Causes = Iterator[tuple[str, str]]
 
-RUN_STRATEGIES = ("Always", "Halted", "Manual", "RerunOnFailure", "Once")
+RUN_STRATEGIES = ("Always", "Halted", "Manual", "RerunOnFailure", "Once", "WaitAsReceiver")
 MAX_INLINE_CLOUD_INIT = 2048
 _MACHINE_TYPES = {"amd64": ["q35*", "pc-q35*"], "arm64": ["virt*"], "s390x": ["s390-ccw-virtio*"]}
 _BINDINGS = {"bridge", "masquerade", "sriov", "passtBinding", "binding"}
@@ -22,6 +24,8 @@ _DISCONTINUED_BINDINGS = {"slirp", "macvtap", "passt"}
 _RESERVED_LABELS = {
     f"kubevirt.io/{name}" for name in ("created-by", "nodeName", "migrationJobUID", "migrationTargetNodeName")
 }
+_INTERFACE_MODELS = {"e1000", "e1000e", "igb", "ne2k_pci", "pcnet", "rtl8139", "virtio"}
+_MAC_ADDRESS = r"(?i)[0-9a-f]{2}([:-])([0-9a-f]{2}\1){4}[0-9a-f]{2}|([0-9a-f]{4}\.){2}[0-9a-f]{4}"
 _DNS_LABEL = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 
 
@@ -94,9 +98,13 @@ def _disks(spec: Json) -> Causes:
     for index, disk in enumerate(disks):
         field, volume = f"domain.devices.disks[{index}]", volumes.get(disk["name"])
         targets = [disk[target] for target in ("disk", "lun", "cdrom") if target in disk]
-        if volume is None:
+        if volume is None and "cdrom" not in disk:
             yield f"{field}.name", f"'{disk['name']}' not found among the volumes"
-        elif "lun" in disk and not volume.keys() & {"persistentVolumeClaim", "dataVolume"}:
+        if dig(disk, "cdrom", "bus") == "virtio":
+            yield f"{field}.cdrom.bus", "is invalid: Bus type virtio is invalid for CD-ROM device"
+        if not re.fullmatch(r"[A-Za-z0-9_.+-]*", disk.get("serial", "")):
+            yield f"{field}.serial", "must be made up of the following characters [A-Za-z0-9_.+-], if specified"
+        if volume and "lun" in disk and not volume.keys() & {"persistentVolumeClaim", "dataVolume"}:
             yield f"{field}.lun", "can only be mapped to a DataVolume or PersistentVolumeClaim volume"
         if not re.fullmatch(_DNS_LABEL, disk["name"]):
             yield f"{field}.name", "must be a DNS label"
@@ -131,6 +139,8 @@ def _volumes(spec: Json) -> Causes:
     for index, volume in enumerate(spec.get("volumes", [])):
         if len(volume.keys() - {"name"}) != 1:
             yield f"volumes[{index}]", "must have exactly one source type set"
+        if "hostDisk" in volume:
+            yield f"volumes[{index}]", "is refused: HostDisk feature gate is not enabled"
         for source in volume.keys() & {"cloudInitNoCloud", "cloudInitConfigDrive"}:
             yield from within(f"volumes[{index}].{source}", _cloud_init(volume[source]))
 
@@ -153,6 +163,10 @@ def _networks(spec: Json) -> Causes:
             yield f"{field}.name", f"'{interface['name']}' not found among the networks"
         elif "masquerade" in interface and "pod" not in paired:
             yield field, "uses masquerade, which is only implemented with the pod network"
+        if (address := interface.get("macAddress")) and not re.fullmatch(_MAC_ADDRESS, address):
+            yield f"{field}.macAddress", f"is a malformed MAC address ({address})"
+        if (model := interface.get("model")) and model not in _INTERFACE_MODELS:
+            yield f"{field}.model", f"{model} is not supported"
         if discontinued := interface.keys() & _DISCONTINUED_BINDINGS:
             yield field, f"uses {min(discontinued)}, whose support was discontinued in v1.3"
         elif len(interface.keys() & _BINDINGS) != 1:
@@ -184,6 +198,13 @@ def _selector(selector: Json, template: Json) -> Causes:
 
 def _machine_spec(spec: Json) -> Causes:
     yield from _template(spec["template"])
+    yield from conflicts(spec)
+    mounted = claim_names(dig(spec, "template", "spec") or {})
+    for index, template in enumerate(spec.get("dataVolumeTemplates", [])):
+        if not (name := dig(template, "metadata", "name")):
+            yield f"dataVolumeTemplates[{index}].metadata.name", "must not be empty"
+        elif name not in mounted:
+            yield f"dataVolumeTemplates[{index}]", "must be referenced in the VMI template's 'volumes' list"
     if "running" in spec and "runStrategy" in spec:
         yield "running", "and runStrategy are mutually exclusive"
     elif "running" not in spec and spec.get("runStrategy") not in RUN_STRATEGIES:
@@ -209,8 +230,15 @@ def check_replica_set(replica_set: Json) -> Causes:
     yield from _selector(replica_set["spec"]["selector"], replica_set["spec"]["template"])
 
 
-def check_machine(vm: Json) -> Causes:
-    return within("spec", _machine_spec(vm["spec"]))
+def check_machine(vm: Json, old: Json | None) -> Causes:
+    yield from within("spec", _machine_spec(vm["spec"]))
+    if old and (snapshot := dig(old, "status", "snapshotInProgress")):
+        for field in ("running", "runStrategy"):
+            if vm["spec"].get(field) != old["spec"].get(field):
+                yield (
+                    f"spec.{field}",
+                    f"is locked: Cannot update vm running state until snapshot {snapshot!r} completes",
+                )
 
 
 def check_pool(pool: Json, old: Json | None) -> Causes:
@@ -229,18 +257,31 @@ def _default_platform(spec: Json, *identifiers: str) -> None:
         spec["domain"].setdefault("firmware", {}).setdefault(identifier, str(uuid.uuid4()))
 
 
+def _default_size(domain: Json) -> None:
+    """A guest has room to grow fourfold. Its memory can grow only if it starts with 1 GiB."""
+    cpu, memory = domain.setdefault("cpu", {}), domain.setdefault("memory", {})
+    if not cpu.keys() & {"sockets", "cores", "threads"}:
+        cpu.update(cores=1, threads=1)
+    cpu.setdefault("maxSockets", 4 * cpu.setdefault("sockets", 1))
+    resources = domain["resources"]
+    if guest := memory.get("guest") or dig(resources, "requests", "memory") or dig(resources, "limits", "memory"):
+        memory["guest"] = guest
+        if value_of(guest) >= value_of("1Gi"):
+            memory.setdefault("maxGuest", canonical(f"{4 * value_of(guest) // 1024}Ki"))
+
+
 def defaulted_machine(vm: Json, is_new: bool) -> Json:
-    vm = copy.deepcopy(vm)
+    vm = {**vm, "spec": round_trip(vm["spec"])}
     _default_platform(vm["spec"]["template"]["spec"], *(("uuid", "serial") if is_new else ()))
     return vm
 
 
 def defaulted_instance(vmi: Json) -> Json:
-    vmi = copy.deepcopy(vmi)
+    vmi = {**copy.deepcopy(vmi), "spec": round_trip(vmi["spec"])}
     spec, devices = vmi["spec"], vmi["spec"]["domain"]["devices"]
     vmi["metadata"]["finalizers"] = sorted({*vmi["metadata"].get("finalizers", []), FINALIZER})
     _default_platform(spec, "uuid")
-    spec["domain"]["cpu"] = {"cores": 1, "sockets": 1, "threads": 1, **spec["domain"].get("cpu", {})}
+    _default_size(spec["domain"])
     attached = {device["name"] for kind in ("disks", "filesystems") for device in _devices(spec, kind)}
     for volume in spec.get("volumes", []):
         if volume["name"] not in attached:

@@ -7,6 +7,8 @@ from datetime import UTC, datetime, timedelta
 
 from vmflow.sandbox.standins.api import ApiError
 from vmflow.sandbox.standins.controller import Controller
+from vmflow.sandbox.standins.guests.instancetypes import expanded
+from vmflow.sandbox.standins.guests.live_updates import resized_and_placed, restart_reason, with_plugged_volumes
 from vmflow.sandbox.standins.guests.replicasets import first_pass
 from vmflow.sandbox.standins.objects import (
     Json,
@@ -27,18 +29,12 @@ from vmflow.sandbox.standins.objects import (
     without_empty,
 )
 from vmflow.sandbox.standins.quantities import normalised
+from vmflow.sandbox.standins.storage.cloning import clone_refusal, service_account
 
 FINALIZER = "kubevirt.io/virtualMachineControllerFinalize"
 MAX_CRASH_BACKOFF_SECONDS = 300
 _STARTED_FROM = "sandbox.vmflow.io/template"
 _BOOTED_WITH = "sandbox.vmflow.io/boot-settings"
-_LIVE_FIELDS = (
-    ("domain", "cpu", "sockets"),
-    ("domain", "memory", "guest"),
-    ("nodeSelector",),
-    ("affinity",),
-    ("tolerations",),
-)
 _USABLE_PHASES = ("Succeeded", "WaitForFirstConsumer", "PendingPopulation")
 
 
@@ -50,28 +46,19 @@ def _digest(*values: object) -> str:
     return hashlib.sha256(json.dumps(normalised(list(values)), sort_keys=True).encode()).hexdigest()[:16]
 
 
-def _boot_digest(vm: Json) -> str:
-    """A digest of what a running guest cannot take."""
-    spec = copy.deepcopy(vm["spec"]["template"]["spec"])
-    for section in ("cpu", "memory"):
-        spec["domain"].setdefault(section, {})
-    for *parents, field in _LIVE_FIELDS:
-        dig(spec, *parents).pop(field, None)
-    return _digest(spec, vm["spec"].get("instancetype"), vm["spec"].get("preference"))
-
-
-def _instance_manifest(vm: Json) -> Json:
+def _instance_manifest(vm: Json, spec: Json) -> Json:
     template = vm["spec"]["template"]
-    spec, metadata = normalised(template["spec"]), child_metadata(vm, template, name=key_of(vm)[1])
-    metadata["annotations"] = {
-        **metadata["annotations"],
-        _STARTED_FROM: _digest(template),
-        _BOOTED_WITH: _boot_digest(vm),
-    }
-    if "instancetype" in vm["spec"]:
-        # The sandbox holds no instance types: any name stands for the same small one.
-        spec["domain"].setdefault("memory", {}).setdefault("guest", "1Gi")
+    metadata = child_metadata(vm, template, name=key_of(vm)[1])
+    # The real controller keeps this in a ControllerRevision.
+    booted_with = json.dumps({"spec": spec, "preference": dig(vm, "spec", "preference", "name")})
+    metadata["annotations"] = {**metadata["annotations"], _STARTED_FROM: _digest(template), _BOOTED_WITH: booted_with}
     return {"metadata": metadata, "spec": spec}
+
+
+def _restart_reason(vm: Json, wanted: Json, vmi: Json) -> str:
+    booted_with = json.loads(annotations_of(vmi)[_BOOTED_WITH])
+    preference = {"preference": dig(vm, "spec", "preference", "name")}
+    return restart_reason(booted_with["spec"] | {"preference": booted_with["preference"]}, wanted | preference, vmi)
 
 
 def _seconds_of_backoff(status: Json) -> float:
@@ -92,30 +79,46 @@ class Machines(Controller):
             await self._stop(vmi)
         else:
             vm = await first_pass(self.store, vm, FINALIZER)
+            reason = "FailedCreate"
             try:
-                await self._create_data_volumes(vm)
-                await self._steer(vm, status)
+                # Until its disks are filled, the controller attends to nothing else.
+                if await self._disks_are_usable(vm) or run_strategy(vm) == "Halted":
+                    await self._steer(vm, status)
+                    reason = "HotPlugVolumeError"
+                    await self._update_live(vm, status)
             except ApiError as error:
                 if not error.is_refusal:
                     raise
                 self.come_back(key_of(vm))
-                failure = condition("Failure", True, "FailedCreate", str(error))
+                failure = condition("Failure", True, reason, str(error))
         await self.store.set_status(vm, self._status(vm, status, failure))
 
     def _instance(self, vm: Json) -> Json | None:
         vmi = self.cluster.instances.get(*key_of(vm))
         return vmi if vmi and is_owned_by(vmi, vm) else None
 
-    async def _create_data_volumes(self, vm: Json) -> None:
+    async def _disks_are_usable(self, vm: Json) -> bool:
+        """Also creates those that are missing."""
+        phases = []
         for template in vm["spec"].get("dataVolumeTemplates", []):
             key = key_of(vm)[0], template["metadata"]["name"]
-            if (
-                not self.cluster.data_volumes.get(*key)
-                and not self.cluster.claims.get(*key)
-                and await self.is_alive(vm)
-            ):
-                metadata = child_metadata(vm, template, name=key[1])
-                await self.cluster.data_volumes.create({"metadata": metadata, "spec": template["spec"]})
+            if volume := self.cluster.data_volumes.get(*key):
+                phases.append(phase_of(volume))
+            elif not self.cluster.claims.get(*key):
+                phases.append("")
+                if await self.is_alive(vm):
+                    await self._create_disk(
+                        vm, {"metadata": child_metadata(vm, template, name=key[1]), "spec": template["spec"]}
+                    )
+        return all(phase in _USABLE_PHASES for phase in phases)
+
+    async def _create_disk(self, vm: Json, volume: Json) -> None:
+        account = service_account(key_of(vm)[0], vm["spec"]["template"]["spec"].get("serviceAccountName", "default"))
+        if refusal := await clone_refusal(self.cluster, volume, account):
+            raise ApiError(
+                403, f"Error encountered while creating DataVolumes: not authorized to create DataVolume: {refusal}"
+            )
+        await self.cluster.data_volumes.create(volume)
 
     async def _steer(self, vm: Json, status: Json) -> None:
         """Start or stop the guest as the run strategy and the queue ask, and note in `status` what is done."""
@@ -141,7 +144,6 @@ class Machines(Controller):
                 await self._stop(vmi)
         else:
             queue.clear()
-            await self._update_live(vm, vmi)
 
     def _wants_start(self, vm: Json, status: Json) -> bool:
         strategy = run_strategy(vm)
@@ -171,10 +173,8 @@ class Machines(Controller):
         if (seconds := _seconds_of_backoff(status)) > 0:
             self.come_back(key_of(vm), seconds)
             return
-        names = (template["metadata"]["name"] for template in vm["spec"].get("dataVolumeTemplates", []))
-        volumes = [self.cluster.data_volumes.get(key_of(vm)[0], name) for name in names]
-        if all(phase_of(volume) in _USABLE_PHASES for volume in volumes if volume) and await self._is_current(vm):
-            await self.cluster.instances.create(_instance_manifest(vm))
+        if await self._is_current(vm):
+            await self.cluster.instances.create(_instance_manifest(vm, expanded(self.cluster, vm)))
             status["observedGeneration"] = vm["metadata"]["generation"]
 
     async def _is_current(self, vm: Json) -> bool:
@@ -186,17 +186,16 @@ class Machines(Controller):
         if not is_terminating(vmi):
             await self.cluster.instances.delete(vmi)
 
-    async def _update_live(self, vm: Json, vmi: Json) -> None:
-        wanted, spec = normalised(vm["spec"]["template"]["spec"]), copy.deepcopy(vmi["spec"])
-        for *parents, field in _LIVE_FIELDS:
-            if value := dig(wanted, *parents, field):
-                section = spec
-                for parent in parents:
-                    section = section.setdefault(parent, {})
-                section[field] = value
-            elif not parents:
-                spec.pop(field, None)
-        await self.cluster.instances.replace(vmi, "spec", spec)
+    async def _update_live(self, vm: Json, status: Json) -> None:
+        status["conditions"] = []
+        if (vmi := self._instance(vm)) is None:
+            return
+        wanted = expanded(self.cluster, vm)
+        if reason := _restart_reason(vm, wanted, vmi):
+            status["conditions"] = [condition("RestartRequired", True, message=reason)]
+        if phase_of(vmi) == "Running" and not is_terminating(vmi):
+            spec = with_plugged_volumes(vmi, wanted)
+            await self.cluster.instances.replace(vmi, "spec", spec if reason else resized_and_placed(spec, wanted))
 
     def _status(self, vm: Json, status: Json, failure: Json | None) -> Json:
         vmi, strategy = self._instance(vm), run_strategy(vm)
@@ -207,9 +206,7 @@ class Machines(Controller):
             status["desiredGeneration"] = vm["metadata"]["generation"]
             if annotations_of(vmi).get(_STARTED_FROM) == _digest(vm["spec"]["template"]):
                 status["observedGeneration"] = vm["metadata"]["generation"]
-            if annotations_of(vmi).get(_BOOTED_WITH) != _boot_digest(vm):
-                message = "a non-live-updatable field was changed in the template spec"
-                conditions.append(condition("RestartRequired", True, message=message))
+            conditions += filter(None, [condition_of({"status": status}, "RestartRequired")])
         if vmi or strategy != "RerunOnFailure":
             status["runStrategy"] = strategy
         status |= {
@@ -230,6 +227,7 @@ class Machines(Controller):
         candidates = {
             "Terminating": is_terminating(vm),
             "Stopping": vmi and is_live and is_terminating(vmi),
+            "Migrating": dig(vmi, "status", "migrationState") and not dig(vmi, "status", "migrationState", "completed"),
             "Paused": is_running and condition_of(vmi, "Paused"),
             "Running": is_running,
             "ErrorPvcNotFound": reason == "FailedPvcNotFound",
@@ -245,5 +243,6 @@ class Machines(Controller):
             "ImagePullBackOff": reason == "ImagePullBackOff",
             "Starting": is_live or is_expected,
             "CrashLoopBackOff": "startFailure" in status,
+            "WaitingForReceiver": run_strategy(vm) == "WaitAsReceiver",
         }
         return next((name for name, applies in candidates.items() if applies), "Stopped")

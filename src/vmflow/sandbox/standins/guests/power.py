@@ -94,7 +94,12 @@ class Power:
         """Decide on fresh reads and write the result; false if the controller wrote in between."""
         machines = self._cluster.machines
         vm = await self._api.call("GET", machines.path(namespace, name))
-        patch = ACTIONS[action](vm, await self._api.find(self._cluster.instances.path(namespace, name)), options)
+        instance = self._cluster.instances.path(namespace, name)
+        vmi = await self._api.find(instance)
+        patch = ACTIONS[action](vm, vmi, options)
+        grace = options.get("gracePeriod", options.get("gracePeriodSeconds"))
+        if vmi and grace is not None and not options.get("dryRun"):
+            await self._api.call("PATCH", instance, {"spec": {"terminationGracePeriodSeconds": grace}}, MERGE_PATCH)
         if patch and not options.get("dryRun"):
             path = machines.path(namespace, name, "status" if "status" in patch else "")
             guard = {"metadata": {"resourceVersion": vm["metadata"]["resourceVersion"]}}
@@ -102,6 +107,7 @@ class Power:
                 await self._api.call("PATCH", path, patch | guard, MERGE_PATCH)
             except ApiError as error:
                 if error.code != 409:
-                    raise
+                    # Whatever went wrong, a webhook's refusal included.
+                    raise ApiError(500, f"Internal error occurred: {error}") from None
                 return False
         return True

@@ -2,6 +2,7 @@
 
 from vmflow.sandbox.standins.api import ApiError
 from vmflow.sandbox.standins.controller import Controller
+from vmflow.sandbox.standins.guests.marshalling import round_trip
 from vmflow.sandbox.standins.objects import (
     Json,
     annotations_of,
@@ -21,7 +22,6 @@ from vmflow.sandbox.standins.objects import (
     uid_of,
     without_empty,
 )
-from vmflow.sandbox.standins.quantities import normalised
 from vmflow.sandbox.standins.store import Store
 
 BURST = 250
@@ -29,14 +29,17 @@ _OBSERVED = {"kubevirt.io/latest-observed-api-version": "v1", "kubevirt.io/stora
 
 
 async def first_pass(store: Store, obj: Json, finalizer: str = "") -> Json:
-    """Rewrite an object as KubeVirt does on first sight; the round trip through Go normalises its quantities."""
+    """Rewrite an object as KubeVirt does on first sight; the round trip through Go changes its spec."""
     finalizers = obj["metadata"].get("finalizers", [])
-    metadata: Json = {"annotations": _OBSERVED}
+    metadata: Json = {}
     if finalizer and finalizer not in finalizers:
         metadata["finalizers"] = [*finalizers, finalizer]
     elif _OBSERVED.keys() <= annotations_of(obj).keys():
         return obj
-    return await store.patch(obj, {"metadata": metadata, "spec": normalised(obj["spec"])})
+    metadata["annotations"] = annotations_of(obj) | _OBSERVED
+    return await store.replace(
+        {**obj, "metadata": obj["metadata"] | metadata, "spec": None}, "spec", round_trip(obj["spec"])
+    )
 
 
 def replica_status(owner: Json, members: list[Json], failure: Json | None) -> Json:

@@ -1,5 +1,7 @@
 """The annotations through which CDI is asked to fill a claim, and through which it answers."""
 
+import json
+
 from vmflow.sandbox.standins.objects import Json, annotations_of
 
 _STORAGE = "cdi.kubevirt.io/storage."
@@ -29,6 +31,7 @@ RUNNING = _STORAGE + "condition.running"
 SOURCE_RUNNING = _STORAGE + "condition.source.running"
 FATAL_ERROR = _STORAGE + "import.fatalError"
 CLONE_OF = "k8s.io/CloneOf"
+CLONE_PHASE = "cdi.kubevirt.io/clonePhase"
 
 # The sandbox's own: what real CDI reads from its worker pods, and what tests read to check an upload.
 PROGRESS = "sandbox.vmflow.io/progress"
@@ -37,11 +40,37 @@ UPLOAD_BYTES = "sandbox.vmflow.io/upload-bytes"
 UPLOAD_SHA256 = "sandbox.vmflow.io/upload-sha256"
 UPLOAD_ATTEMPTS = "sandbox.vmflow.io/upload-attempts"
 UPLOAD_TOKENS = "sandbox.vmflow.io/upload-tokens"
+_HIDDEN = "sandbox.vmflow.io/populator"
+
+# With a populator, CDI keeps these on other objects than the claim.
+_HIDDEN_OF_ANY = (_STORAGE + "import.", CLONE_REQUEST, CLONE_TOKEN, SNAPSHOT, CLONE_OF, SOURCE_RUNNING)
+_HIDDEN_OF_A_CLONE = (*_HIDDEN_OF_ANY, POD_PHASE, POD_READY)
+
+
+def state_of(claim: Json) -> dict[str, str]:
+    """The claim's annotations, and those that it would have without a populator."""
+    annotations = annotations_of(claim)
+    return {**annotations, **json.loads(annotations[_HIDDEN])} if _HIDDEN in annotations else annotations
+
+
+def as_shown(claim: Json, changes: Json) -> Json:
+    """The annotations to write, for these changes to the claim's state."""
+    changed = {"metadata": {"annotations": annotations_of(claim) | changes}}
+    if not uses_populator(changed):
+        return changes
+    is_clone = operation(changed) == "Clone"
+    prefixes = _HIDDEN_OF_A_CLONE if is_clone else _HIDDEN_OF_ANY
+    state = state_of(claim) | changes
+    hidden = {name: value for name, value in state.items() if name.startswith(prefixes) and name != FATAL_ERROR}
+    shown = {name: value for name, value in changes.items() if name not in hidden}
+    if is_clone:
+        shown[CLONE_PHASE] = "Succeeded" if state.get(POD_PHASE) == "Succeeded" else "HostClone"
+    return shown | {_HIDDEN: json.dumps(hidden, sort_keys=True)}
 
 
 def operation(claim: Json) -> str:
     """`Clone`, `Upload` or `Import`, as DataVolume phases spell them; empty for a claim that asks nothing of CDI."""
-    annotations = annotations_of(claim)
+    annotations = state_of(claim)
     if CLONE_REQUEST in annotations or SNAPSHOT in annotations:
         return "Clone"
     if UPLOAD_TARGET in annotations:
@@ -50,7 +79,7 @@ def operation(claim: Json) -> str:
 
 
 def is_filled(claim: Json) -> bool:
-    return annotations_of(claim).get(POD_PHASE) == "Succeeded"
+    return state_of(claim).get(POD_PHASE) == "Succeeded"
 
 
 def uses_populator(claim: Json) -> bool:

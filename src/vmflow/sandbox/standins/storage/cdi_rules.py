@@ -45,7 +45,8 @@ def _source(kind: str, options: Json) -> Causes:
             yield "checksum", f"must be algorithm:hash, with one of {', '.join(CHECKSUM_ALGORITHMS)}"
 
 
-def check_spec(spec: Json) -> Causes:
+def check_shape(spec: Json) -> Causes:
+    """All that KubeVirt checks of a template. CDI sees the rest only when the DataVolume is made."""
     source, forms = spec.get("source", {}), [form for form in ("pvc", "storage") if form in spec]
     if len(forms) != 1:
         yield "pvc", "or storage must be given, and not both"
@@ -60,6 +61,11 @@ def check_spec(spec: Json) -> Causes:
         yield "source", "or sourceRef must name exactly one source"
     if "sourceRef" in spec and spec["sourceRef"]["kind"] != "DataSource":
         yield "sourceRef.kind", "must be DataSource"
+
+
+def check_spec(spec: Json) -> Causes:
+    yield from check_shape(spec)
+    source, claim = spec.get("source", {}), spec.get("pvc") or spec.get("storage", {})
     for kind, options in source.items():
         yield from within(f"source.{kind}", _source(kind, options))
     if spec.get("contentType") == "archive" and (

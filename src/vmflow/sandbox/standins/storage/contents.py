@@ -15,7 +15,7 @@ def data_of(cluster: Cluster, claim: Json) -> str:
     if volume and DATA in annotations_of(volume):
         return annotations_of(volume)[DATA]
     # The sandbox keeps no snapshots, so a snapshot's name is the identity of its data.
-    snapshot = annotations_of(claim).get(cdi.SNAPSHOT, "").partition("/")[2]
+    snapshot = cdi.state_of(claim).get(cdi.SNAPSHOT, "").partition("/")[2]
     if dig(claim, "spec", "dataSource", "kind") == "VolumeSnapshot":
         snapshot = claim["spec"]["dataSource"]["name"]
     return cluster.copying.get(uid_of(claim)) or snapshot or uid_of(claim)

@@ -26,6 +26,7 @@ _IMPORT_OPTIONS = {
     "certConfigMap": cdi.CERTIFICATES,
     "checksum": cdi.CHECKSUM,
 }
+_INVALID_CLONE = "CloneValidationFailed"
 
 
 class NoClaim(Exception):
@@ -54,6 +55,23 @@ def _request(source: Json) -> dict[str, str]:
     )
 
 
+def _check_clone(volume: Json, claim_spec: Json, original: Json) -> None:
+    given, wanted = (
+        annotations_of(original).get(cdi.CONTENT_TYPE, "kubevirt"),
+        volume["spec"].get("contentType", "kubevirt"),
+    )
+    room, needed = requested_bytes(claim_spec), requested_bytes(original["spec"])
+    why = "The clone doesn't meet the validation requirements:"
+    if given != wanted:
+        raise NoClaim(
+            _INVALID_CLONE, f"{why} Source contentType ({given}) and target contentType ({wanted}) do not match"
+        )
+    if room < needed:
+        raise NoClaim(
+            _INVALID_CLONE, f"{why} target resources requests storage size is smaller than the source {room} < {needed}"
+        )
+
+
 class DataVolumes(Controller):
     def is_settled(self, volume: Json) -> bool:
         is_flat_and_done = phase_of(volume) == "Succeeded" and "claimName" not in volume["status"]
@@ -71,9 +89,9 @@ class DataVolumes(Controller):
             claim = await self._claim(volume, settings.populators)
         except NoClaim as missing:
             reason, message = missing.args
-            status = {"phase": "" if reason == "ErrClaimNotValid" else "Pending", "progress": "N/A"}
+            status = {"phase": "" if reason in ("ErrClaimNotValid", _INVALID_CLONE) else "Pending", "progress": "N/A"}
             await self._report(volume, status, condition("Bound", False, reason, message))
-            await self.record(volume, reason, message)
+            await self.record(volume, reason, message, "Normal" if reason == _INVALID_CLONE else "Warning")
         else:
             await self._report_claim(volume, claim)
 
@@ -98,17 +116,22 @@ class DataVolumes(Controller):
         if dig(volume, "status", "claimName") and not await self.is_alive(volume):
             raise ApiError(404, "the DataVolume is gone")
         source = self._source(volume)
+        original = self._original(source)
+        spec = self._claim_spec(volume, original)
+        if original:
+            _check_clone(volume, spec, original)
         metadata = child_metadata(volume, volume, name=key_of(volume)[1])
         populates = populators and bool(source) and annotations_of(volume).get(cdi.USE_POPULATOR) != "false"
         metadata["labels"] = {**metadata["labels"], "app": "containerized-data-importer"}
-        metadata["annotations"] = {
+        annotations = {
             **metadata["annotations"],
             **_request(source),
             cdi.CONTENT_TYPE: volume["spec"].get("contentType", "kubevirt"),
             cdi.USE_POPULATOR: str(populates).lower(),
         }
+        metadata["annotations"] = cdi.as_shown({}, annotations)
         try:
-            return await self.cluster.claims.create({"metadata": metadata, "spec": self._claim_spec(volume, source)})
+            return await self.cluster.claims.create({"metadata": metadata, "spec": spec})
         except ApiError as error:
             if not error.is_refusal:
                 raise
@@ -125,12 +148,14 @@ class DataVolumes(Controller):
             source = {kind: {"namespace": namespace, **options} for kind, options in source.items()}
         return source or {}
 
-    def _claim_spec(self, volume: Json, source: Json) -> Json:
-        original = None
-        if "pvc" in source:
-            original = self.cluster.claims.get(source["pvc"]["namespace"], source["pvc"]["name"])
-            if original is None:
-                raise NoClaim("CloneWithoutSource", f"The source pvc {source['pvc']['name']} doesn't exist")
+    def _original(self, source: Json) -> Json | None:
+        if "pvc" not in source:
+            return None
+        if original := self.cluster.claims.get(source["pvc"]["namespace"], source["pvc"]["name"]):
+            return original
+        raise NoClaim("CloneWithoutSource", f"The source pvc {source['pvc']['name']} doesn't exist")
+
+    def _claim_spec(self, volume: Json, original: Json | None) -> Json:
         if "pvc" in volume["spec"]:
             return dict(volume["spec"]["pvc"])
         spec = {"volumeMode": "Filesystem", **volume["spec"]["storage"]}
@@ -149,7 +174,7 @@ class DataVolumes(Controller):
         return spec
 
     def _phase(self, claim: Json) -> str:
-        annotations, operation = annotations_of(claim), cdi.operation(claim)
+        annotations, operation = cdi.state_of(claim), cdi.operation(claim)
         if phase_of(claim) == "Lost" or cdi.FATAL_ERROR in annotations:
             return "Failed"
         if cdi.POPULATED_FOR in annotations or (phase_of(claim) == "Bound" and (cdi.is_filled(claim) or not operation)):
@@ -164,7 +189,7 @@ class DataVolumes(Controller):
         return "UploadReady" if operation == "Upload" else f"{operation}InProgress"
 
     async def _report_claim(self, volume: Json, claim: Json) -> None:
-        annotations, name, phase = annotations_of(claim), key_of(claim)[1], self._phase(claim)
+        annotations, name, phase = cdi.state_of(claim), key_of(claim)[1], self._phase(claim)
         is_transferred = phase == "Succeeded" and cdi.operation(claim) != "Upload"
         last_progress = dig(volume, "status", "progress") if cdi.is_filled(claim) else None
         status = {

@@ -39,7 +39,11 @@ class Provisioner(Controller):
                 await self._expand(claim, capacity)
         elif spec.get("selector"):
             await self.record(claim, "ProvisioningFailed", "claim Selector is not supported")
-        elif not settings.hold_binding and (cdi.is_filled(claim) or not cdi.uses_populator(claim)):
+        elif cdi.uses_populator(claim) and not cdi.is_filled(claim):
+            return
+        elif settings.provisioning_error:
+            await self.record(claim, "ProvisioningFailed", f"failed to provision volume: {settings.provisioning_error}")
+        elif not settings.hold_binding:
             await self._provision(claim, capacity)
 
     async def _provision(self, claim: Json, capacity: Json) -> None:

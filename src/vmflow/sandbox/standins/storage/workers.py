@@ -1,17 +1,20 @@
-"""CDI's import, clone and upload controllers. Their worker pods exist only as the annotations left on a claim."""
+"""CDI's import, clone and upload controllers. What their worker pods do shows in the annotations of a claim."""
 
+from vmflow.sandbox.standins.api import ApiError
 from vmflow.sandbox.standins.controller import Controller
+from vmflow.sandbox.standins.helper_pods import ensure_pod, launcher_name
+from vmflow.sandbox.standins.kubelet import mount_failure
 from vmflow.sandbox.standins.objects import (
     Json,
-    annotations_of,
     controller_of,
     is_terminating,
     key_of,
+    owner_reference,
     phase_of,
     uid_of,
 )
 from vmflow.sandbox.standins.quantities import requested_bytes, usable_bytes
-from vmflow.sandbox.standins.settings import Settings
+from vmflow.sandbox.standins.settings import Settings, inherited
 from vmflow.sandbox.standins.storage import cdi
 from vmflow.sandbox.standins.storage.contents import data_of
 from vmflow.sandbox.standins.storage.images import ChecksumMismatch, ImportFailure, import_image
@@ -26,30 +29,51 @@ _POD_RUNNING = {cdi.POD_PHASE: "Running", **cdi.running(True, "Pod is running")}
 
 class Workers(Controller):
     def is_settled(self, claim: Json) -> bool:
-        is_over = cdi.is_filled(claim) or cdi.FATAL_ERROR in annotations_of(claim) or is_terminating(claim)
+        is_over = cdi.is_filled(claim) or cdi.FATAL_ERROR in cdi.state_of(claim) or is_terminating(claim)
         return is_over or not cdi.operation(claim)
 
     async def reconcile(self, claim: Json) -> None:
         settings = self.cluster.settings(claim)
-        if cdi.BIND_IMMEDIATELY in annotations_of(claim):
+        if cdi.BIND_IMMEDIATELY in cdi.state_of(claim):
             claim = await self.cluster.consume(claim)
-        if not self._has_volume(claim):
+        filled = await self._temporary_claim(claim) if cdi.uses_populator(claim) else claim
+        if filled is None or phase_of(filled) != "Bound":
             return
         # A pod's spec is fixed, so later edits to the annotations do not reach the worker.
-        request = self.notes(claim).setdefault("request", annotations_of(claim))
-        has_started = annotations_of(claim).get(cdi.POD_PHASE) == "Running"
-        if not has_started and (obstacle := await self._obstacle(claim, request, settings)):
-            await self.store.annotate(claim, {cdi.POD_RESTARTS: "0", **obstacle})
+        request = self.notes(claim).setdefault("request", cdi.state_of(claim))
+        has_started = cdi.state_of(claim).get(cdi.POD_PHASE) == "Running"
+        if not has_started and (obstacle := await self._obstacle(claim, filled, request, settings)):
+            await self.store.annotate(claim, cdi.as_shown(claim, {cdi.POD_RESTARTS: "0", **obstacle}))
             return
         work = {"Import": self._import, "Clone": self._clone, "Upload": self._upload}[cdi.operation(claim)]
-        await self.store.annotate(claim, await work(claim, request, settings))
+        claim = await self.store.annotate(claim, cdi.as_shown(claim, await work(claim, request, settings)))
+        if cdi.is_filled(claim):
+            for pod in self.cluster.pods.owned_by(filled):
+                await self.cluster.pods.delete(pod, gracePeriodSeconds=0)
+            if cdi.uses_populator(claim):
+                await self.store.delete(filled)
 
-    def _has_volume(self, claim: Json) -> bool:
-        if cdi.uses_populator(claim):
-            return self.cluster.storage_class(claim["spec"]) is not None and not self.cluster.awaits_consumer(claim)
-        return phase_of(claim) == "Bound"
+    async def _temporary_claim(self, claim: Json) -> Json | None:
+        """A populator fills another claim, and hands its volume over at the end."""
+        if self.cluster.storage_class(claim["spec"]) is None or self.cluster.awaits_consumer(claim):
+            return None
+        namespace, name = (
+            key_of(claim)[0],
+            f"{'tmp-pvc' if cdi.operation(claim) == 'Clone' else 'prime'}-{uid_of(claim)}",
+        )
+        if temporary := self.store.get(namespace, name):
+            return await self.cluster.consume(temporary)
+        metadata = {"namespace": namespace, "name": name, "ownerReferences": [owner_reference(claim)]}
+        try:
+            await self.store.create({"metadata": {**metadata, "annotations": inherited(claim)}, "spec": claim["spec"]})
+        except ApiError as error:
+            if not error.is_refusal:
+                raise
+            self.come_back(key_of(claim))
+            await self.record(claim, "ErrCreatingPVCPrime", str(error))
+        return None
 
-    async def _obstacle(self, claim: Json, request: dict[str, str], settings: Settings) -> Json | None:
+    async def _obstacle(self, claim: Json, filled: Json, request: dict[str, str], settings: Settings) -> Json | None:
         """The annotations of a worker pod that is not running yet, or None once it may."""
         namespace, name = key_of(claim)
         if refusal := await self.cluster.pod_refusal(namespace, f"importer-{name}"):
@@ -59,13 +83,16 @@ class Workers(Controller):
             pending[cdi.POD_SCHEDULABLE] = str(not settings.importer_unschedulable).lower()
         else:
             pending[cdi.POD_READY] = "false"
+        volumes = [{"persistentVolumeClaim": {"claimName": key_of(filled)[1]}}]
+        volumes += [{"configMap": {"name": request[cdi.CERTIFICATES]}}] if request.get(cdi.CERTIFICATES) else []
+        cannot_mount = mount_failure(self.cluster, claim, volumes)
+        if cannot_mount:
+            await ensure_pod(self.cluster, filled, f"importer-{key_of(filled)[1]}", volumes)
         if settings.importer_unschedulable:
             return pending | cdi.running(False, "Unschedulable", "Importer pod cannot be scheduled")
         if (secret := request.get(cdi.SECRET)) and not self.cluster.secrets.get(namespace, secret):
             return pending | cdi.running(False, "CreateContainerConfigError", f'secret "{secret}" not found')
-        certificates = request.get(cdi.CERTIFICATES)
-        lacks_certificates = certificates and not self.cluster.config_maps.get(namespace, certificates)
-        if lacks_certificates or not self.waited(claim, "pod start", POD_START_SECONDS):
+        if cannot_mount or not self.waited(claim, "pod start", POD_START_SECONDS):
             return pending | cdi.running(False, "ContainerCreating")
         return None
 
@@ -75,13 +102,13 @@ class Workers(Controller):
         step = 1
         while step <= steps and self.waited(claim, what, seconds * step / steps):
             step += 1
-        if step > steps and not held and annotations_of(claim).get(cdi.POD_PHASE) == "Running":
+        if step > steps and not held and cdi.state_of(claim).get(cdi.POD_PHASE) == "Running":
             return None
         # Only a DataVolume reports progress.
         return {cdi.PROGRESS: f"{min(step, steps) / (steps + 1):.2%}"} if controller_of(claim) else {}
 
     async def _import(self, claim: Json, request: dict[str, str], settings: Settings) -> Json:
-        annotations, notes = annotations_of(claim), self.notes(claim)
+        annotations, notes = cdi.state_of(claim), self.notes(claim)
         restarts = int(annotations.get(cdi.POD_RESTARTS, 0))
         if annotations.get(cdi.POD_PHASE) != "Running":
             return _POD_RUNNING
@@ -121,7 +148,7 @@ class Workers(Controller):
     async def _clone(self, claim: Json, request: dict[str, str], settings: Settings) -> Json:
         # The receiving pod starts whether or not anything will ever be sent to it.
         receiving = {**_POD_RUNNING, cdi.POD_READY: "true"}
-        is_sending = cdi.SOURCE_RUNNING in annotations_of(claim) or cdi.SNAPSHOT in request
+        is_sending = cdi.SOURCE_RUNNING in cdi.state_of(claim) or cdi.SNAPSHOT in request
         if not is_sending and not await self._source_is_free(claim, request):
             return receiving
         progress = self._progress(claim, "clone", settings.clone_seconds, settings.hold_import)
@@ -146,14 +173,17 @@ class Workers(Controller):
             for user in store.under("claim", namespace, name)
         ]
         is_being_filled = cdi.operation(source) and not cdi.is_filled(source)
-        if is_being_filled or any(phase_of(user) == "Running" and _writes_to(user, name) for user in users):
-            await self.record(claim, "CloneSourceInUse", f"a pod is using PersistentVolumeClaim {namespace}/{name}")
+        if is_being_filled or (
+            writers := [user for user in users if phase_of(user) == "Running" and _writes_to(user, name)]
+        ):
+            pod = f"importer-{name}" if is_being_filled else _pod_name(writers[0])
+            await self.record(claim, "CloneSourceInUse", f"pod {namespace}/{pod} using PersistentVolumeClaim {name}")
             return False
         self.cluster.copying[uid_of(claim)] = data_of(self.cluster, source)
         return phase_of(await self.cluster.consume(source)) == "Bound"
 
     async def _upload(self, claim: Json, request: dict[str, str], settings: Settings) -> Json:
-        annotations = annotations_of(claim)
+        annotations = cdi.state_of(claim)
         restarts = int(annotations.get(cdi.POD_RESTARTS, 0))
         if cdi.UPLOAD_SHA256 not in annotations:
             return {**_POD_RUNNING, cdi.POD_READY: "true"}
@@ -167,6 +197,10 @@ class Workers(Controller):
 
 def _completed(message: str) -> Json:
     return {cdi.POD_PHASE: "Succeeded", cdi.PROGRESS: None, **cdi.running(False, "Completed", message)}
+
+
+def _pod_name(user: Json) -> str:
+    return key_of(user)[1] if user["kind"] == "Pod" else launcher_name(user)
 
 
 def _writes_to(user: Json, claim_name: str) -> bool:

@@ -1,0 +1,1 @@
+"""Why something is not getting ready, in the words of the cluster."""

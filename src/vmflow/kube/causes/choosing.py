@@ -1,0 +1,114 @@
+"""Of all that an object and those that serve it report, the most specific that still holds. No I/O.
+
+An event is never taken back, so it counts only while nothing later shows that things have moved on.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from vmflow.kube.api.objects import (
+    CLAIMS,
+    PODS,
+    Object,
+    annotations_of,
+    dig,
+    explain,
+    has_ended,
+    is_terminating,
+    is_up,
+    name_of,
+    uid_of,
+)
+from vmflow.kube.causes.statuses import start_fault
+
+ONCE, REPEATEDLY, NEVER = 1, 3, math.inf
+
+# These come again with every retry, and say nothing of how it went.
+_ATTEMPTS = {"ExternalProvisioning", "Provisioning", "ExternalExpanding", "Resizing", "Pending", "Pulling"}
+_BINDING = {"ProvisioningFailed", "FailedBinding"}
+_LOST_RACE = "the object has been modified"
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """Something that a wait is for."""
+
+    objects: Sequence[Object]
+    """The outermost first. What serves them is found from these."""
+    fault_if_warned: float = ONCE
+    """How often a warning about them must have come to be a fault. Where work may be going on, once is too little."""
+    outlived: tuple[str, ...] = ()
+    """Parts of the reasons that are known to hold no longer."""
+    progress: object = None
+    """Changes as it moves on."""
+    label: str = ""
+
+
+class Cause(NamedTuple):
+    is_fault: bool
+    """Otherwise it is only worth quoting."""
+    rank: tuple[object, ...]
+    about: str
+    text: str
+
+
+def best_cause(suspect: Suspect, family: Sequence[Object], events: Sequence[Object]) -> Cause | None:
+    """`family` is the suspect's objects, and then what serves them, ever more specific."""
+    return max(_causes(suspect, family, events), default=None)
+
+
+def _causes(suspect: Suspect, family: Sequence[Object], events: Sequence[Object]) -> Iterator[Cause]:
+    moved_on = _last_progress(family, events)
+    for depth, obj in enumerate(family):
+        is_own, is_pod = depth < len(suspect.objects), obj["kind"] == PODS.kind
+        if is_pod and (is_up(obj) or has_ended(obj)):
+            continue
+        about = "" if is_own else f"{obj['kind']} {name_of(obj)}: "
+        # A pod that waits for a claim knows less than the claim.
+        place = (obj["kind"] == CLAIMS.kind and dig(obj, "status.phase") != "Bound", depth)
+        if not is_own and (trouble := start_fault(obj)):
+            yield Cause(True, (*place, math.inf, ("", 0)), about, trouble)
+        needed = suspect.fault_if_warned
+        if is_pod or is_terminating(obj):
+            needed = NEVER if dig(obj, "status.phase") == "Running" or is_terminating(obj) else ONCE
+        for event in events:
+            is_about_it = dig(event, "involvedObject.uid") == uid_of(obj)
+            if is_about_it and _moment(event) >= moved_on and _is_warning(event, obj, suspect):
+                count = times_seen(event)
+                yield Cause(count >= needed, (*place, min(count, REPEATEDLY), _moment(event)), about, explain(event))
+
+
+def times_seen(event: Object) -> int:
+    return int(event.get("count") or dig(event, "series.count", 1))
+
+
+def _is_warning(event: Object, obj: Object, suspect: Suspect) -> bool:
+    reason, message = event.get("reason", ""), event.get("message", "")
+    return not (
+        event.get("type") != "Warning"
+        or reason in _ATTEMPTS
+        or _LOST_RACE in message
+        or message == annotations_of(obj).get("cdi.kubevirt.io/cloneFallbackReason")
+        or (reason in _BINDING and dig(obj, "status.phase") == "Bound")
+        or any(part in reason for part in suspect.outlived)
+    )
+
+
+def _last_progress(family: Sequence[Object], events: Sequence[Object]) -> tuple[str, int]:
+    conditions = (entry for obj in family for entry in dig(obj, "status.conditions", []))
+    achieved = [(entry.get("lastTransitionTime") or "", 0) for entry in conditions if entry.get("status") == "True"]
+    news = [
+        _moment(event)
+        for event in events
+        if event.get("type") == "Normal" and event.get("reason") not in _ATTEMPTS and times_seen(event) == 1
+    ]
+    return max([*achieved, *news], default=("", 0))
+
+
+def _moment(event: Object) -> tuple[str, int]:
+    """Times are in whole seconds, so the version orders the events of one second."""
+    time = dig(event, "series.lastObservedTime") or event.get("lastTimestamp") or event.get("eventTime") or ""
+    version = dig(event, "metadata.resourceVersion", "")
+    return f"{time[:19]}Z", int(version) if version.isdecimal() else 0
