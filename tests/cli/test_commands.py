@@ -122,6 +122,23 @@ def test_a_closed_pipe_leaves_the_exit_status_alone(write_pipeline, text, status
     assert ran.returncode == status
 
 
+@pytest.mark.parametrize("redirection", [">&-", "2>&-", ">&- 2>&-", ">/dev/full"])
+@pytest.mark.parametrize(
+    ("text", "status"), [("steps: {a: {kubevirt_pvc: {name: a, namespace: b}}}", 0), ("steps: 1", 2)]
+)
+def test_so_does_a_stream_that_is_closed_or_full(write_pipeline, redirection, text, status):
+    command = [Path(sys.executable).with_name("vmflow"), "validate", write_pipeline(text)]
+    ran = subprocess.run(
+        ["sh", "-c", f'"$@" {redirection}', "sh", *command], capture_output=True, text=True, check=False
+    )
+    assert (ran.returncode, "Traceback" in ran.stdout + ran.stderr) == (status, False)
+
+
+def test_with_no_server_a_home_that_cannot_be_written_is_one_sentence(shop, cli):
+    ran = cli("apply", *shop, env={"HOME": "/dev/null", "PREFECT_HOME": None, "PREFECT_API_URL": None})
+    assert (ran.returncode, ran.stderr.count("\n"), "set PREFECT_HOME" in ran.stderr) == (1, 1, True), ran.stderr
+
+
 def test_a_wrong_flag_is_status_2():
     assert main(["plan", "--frobnicate"]) == 2
 

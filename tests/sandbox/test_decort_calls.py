@@ -34,6 +34,7 @@ async def test_the_calls_of_the_ansible_module_work_as_it_sends_them():
     image = (await call("image/list", accountId=account))[0]["id"]
     vm_id = await call("kvmx86/create", **vm(rgId=group["id"], imageId=image, netType="NONE", decs="typo"))
     [vins] = await call("vins/search", accountId=account, name="", show_all=False)
+    assert [each["id"] for each in await call("rg/listVins", rgId=group["id"])] == [vins["id"]]
     assert (await call("extnet/list", accountId=account))[0]["ipcidr"] == "203.0.113.0/24"
     await call("compute/netAttach", computeId=vm_id, netType="VINS", netId=vins["id"], ipAddr="")
     for action in ("affinityRulesClear", "antiAffinityRulesClear", "start"):

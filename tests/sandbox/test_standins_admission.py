@@ -2,7 +2,7 @@
 
 import pytest
 from support.kube import KubeError
-from support.standins import CLAIMS, SETS, VMIS, VMS, claim, data_volume, guest, machine, replica_set
+from support.standins import CLAIMS, SETS, VMIS, VMS, claim, condition, data_volume, guest, machine, replica_set
 
 from vmflow.sandbox.standins.quantities import canonical
 
@@ -45,6 +45,21 @@ REFUSED = {
     "reserved": (VMIS, {"metadata": {"name": "db", "labels": {"kubevirt.io/created-by": "me"}}, "spec": guest()}),
     "mutually exclusive": (VMS, machine(running=True)),
     "must be one of Always": (VMS, machine("Sometimes")),
+    "memory conflicts with selected instance type": (VMS, machine(instancetype={"name": "u1.small"})),
+    "cores conflicts with selected instance type": (
+        VMS,
+        machine(spec=guest(domain={"resources": {}, "cpu": {"cores": 2}}), instancetype={"name": "u1.small"}),
+    ),
+    "must be referenced": (VMS, machine(dataVolumeTemplates=[data_volume("root")])),
+    "invalid for CD-ROM": with_disk(cdrom={"bus": "virtio"}),
+    "following characters": with_disk(serial="a b"),
+    "malformed MAC": with_interface(POD_NETWORK, bridge={}, macAddress="02:00:00"),
+    "tulip is not supported": with_interface(POD_NETWORK, bridge={}, model="tulip"),
+    "HostDisk feature gate": (SETS, replica_set(spec=guest({"hostDisk": {"path": "/a", "type": "Disk"}}))),
+    '"os" not found': (
+        "datavolumes",
+        {"metadata": {"name": "disk"}, "spec": {"sourceRef": {"kind": "DataSource", "name": "os"}, "storage": {}}},
+    ),
     "invalid source URL": ("datavolumes", data_volume("disk", {"s3": {"url": "s3://bucket/disk"}})),
     "illegal scheme": ("datavolumes", data_volume("disk", {"registry": {"url": "example/disk"}})),
     "exactly one source": ("datavolumes", data_volume("disk", {"blank": {}, "upload": {}})),
@@ -62,6 +77,27 @@ def test_the_webhook_refuses_each_fault_with_a_cause(kube):
         assert status.get("code") == 422, words
         (cause,) = status["details"]["causes"]
         assert words in cause["message"]
+
+
+def test_it_admits_an_empty_drive_a_receiver_and_a_template_that_only_cdi_will_refuse(kube):
+    spec = guest({"dataVolume": {"name": "root"}}, domain={"devices": {"disks": [{"name": "cd", "cdrom": {}}]}})
+    bad_url = data_volume("root", {"http": {"url": "images.example/a.img"}})
+    kube.create(VMS, machine("WaitAsReceiver", spec, dataVolumeTemplates=[bad_url]))
+    kube.wait_until(VMS, "db", lambda vm: "invalid source URL" in condition(vm, "Failure")["message"])
+
+
+def test_the_right_to_clone_is_checked_on_every_update(kube, new_kube):
+    kube.create("datavolumes", data_volume("disk", {"snapshot": {"name": "gold", "namespace": new_kube().namespace}}))
+    rules = [{"apiGroups": ["cdi.kubevirt.io"], "resources": ["datavolumes"], "verbs": ["patch"]}]
+    kube.service_account_kubeconfig(rules, name="editor")
+    headers = {
+        "Impersonate-User": f"system:serviceaccount:{kube.namespace}:editor",
+        "Content-Type": "application/merge-patch+json",
+    }
+    reply = kube.http.patch(
+        kube.path("datavolumes", "disk"), json={"metadata": {"labels": {"a": "b"}}}, headers=headers
+    )
+    assert "insufficient permissions in clone source namespace" in reply.text
 
 
 def test_a_data_volume_cannot_change_or_take_a_claim_s_name_unless_it_adopts_it(kube):

@@ -56,6 +56,9 @@ class World:
     async def plan(self, step, name="shop", login=None, **flags):
         return only_step(await plan_document(self.document({"it": step}, name, login), **flags))
 
+    async def plans(self, steps, name="shop", login=None, **flags):
+        return await plan_document(self.document(steps, name, login), **flags)
+
     def claims(self):
         """The UID of each claim that is here to stay."""
         staying = (each["metadata"] for each in self.kube.list(CLAIMS) if "deletionTimestamp" not in each["metadata"])

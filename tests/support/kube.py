@@ -60,10 +60,11 @@ class Kube:
         manifest = {"apiVersion": group_version, "kind": resource["kind"], **manifest}
         return _body(self.http.post(self.path(plural), json=manifest))
 
-    def patch(self, plural, name, patch, subresource=None):
+    def patch(self, plural, name, patch, subresource=None, manager="somebody-else"):
         """Apply a merge patch, or a JSON patch if given a list."""
         headers = {"Content-Type": f"application/{'merge' if isinstance(patch, dict) else 'json'}-patch+json"}
-        return _body(self.http.patch(self.path(plural, name, subresource), json=patch, headers=headers))
+        path = self.path(plural, name, subresource)
+        return _body(self.http.patch(path, json=patch, headers=headers, params={"fieldManager": manager}))
 
     def delete(self, plural, name, **options):
         """Ask for deletion, without waiting. `options` are DeleteOptions, such as gracePeriodSeconds=0."""
@@ -138,22 +139,28 @@ class Kube:
         token = _body(self.http.post(self.path("serviceaccounts", name, "token"), json={"spec": {}}))
         return self.kubeconfig(token=token["status"]["token"])
 
+    def let_clone(self, namespace):
+        """Let the VMs of that namespace clone from this one."""
+        rules = [{"apiGroups": ["cdi.kubevirt.io"], "resources": ["datavolumes/source"], "verbs": ["create"]}]
+        self._grant("default", "Role", rules, namespace)
+
     def path(self, plural, name=None, subresource=None):
         group_version, resource = self._discover(plural)
         scope = f"namespaces/{self.namespace}" if resource["namespaced"] else None
         return "/".join(filter(None, [_root(group_version), scope, plural, name, subresource]))
 
-    def _grant(self, account, kind, rules):
+    def _grant(self, account, kind, rules, home=None):
+        home = home or self.namespace
         metadata = {"name": f"{self.namespace}-{account}"}
         self.create(f"{kind.lower()}s", {"metadata": metadata, "rules": [*rules]})
         binding = {
             "metadata": metadata,
             "roleRef": {"apiGroup": RBAC, "kind": kind, **metadata},
-            "subjects": [{"kind": "ServiceAccount", "name": account, "namespace": self.namespace}],
+            "subjects": [{"kind": "ServiceAccount", "name": account, "namespace": home}],
         }
         self.create(f"{kind.lower()}bindings", binding)
         # The authorizer learns of a binding through a cache.
-        review = {"spec": {"user": f"system:serviceaccount:{self.namespace}:{account}", **self._example(rules[0])}}
+        review = {"spec": {"user": f"system:serviceaccount:{home}:{account}", **self._example(rules[0])}}
         url = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
         eventually(lambda: _body(self.http.post(url, json=review))["status"]["allowed"], f"the {kind} to take effect")
 

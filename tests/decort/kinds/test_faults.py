@@ -4,6 +4,9 @@ import itertools
 
 import pytest
 from support.decort import EXTNET, IN_DEMO, NEW, RULE, VINS, WEB, Killed, Lab, description, environment
+from support.runs import apply_document
+
+from vmflow.sandbox.decort import Guesses
 
 CREATIONS = {
     "decort_kvmvm": ("kvmx86/create", "computes", NEW),
@@ -168,3 +171,24 @@ async def test_clean_up_removes_only_what_the_run_created(lab):
     assert "no node has room" in result.steps["db"].error
     assert (lab.live("computes", "db"), lab.live("vinses", "net"), lab.live("groups", "shop")) == ([], [], [])
     assert old.status == "CREATED"
+
+
+async def test_a_call_that_the_platform_refuses_has_changed_nothing():
+    lab = Lab()
+    lab.state.accounts[next(iter(lab.state.accounts))].limits["CU_D"] = 1
+    with lab.plugged_in():
+        result = await apply_document(
+            {"steps": {"it": {"decort_disk": {"name": "data", "account_name": "demo", "size": 10}}}}
+        )
+    assert (result.ok, result.changed, lab.writes) == (False, False, ["disks/create"])
+
+
+async def test_a_group_without_the_storage_policy_is_named_with_the_remedy():
+    lab = Lab("4.6", Guesses(new_groups_have_policies=False))
+    steps = {
+        "group": {"decort_rg": {"name": "new", "account_name": "demo"}},
+        "vm": {"decort_kvmvm": {**NEW, "rg_name": "new"}},
+    }
+    with lab.plugged_in():
+        result = await apply_document({"steps": steps})
+    assert "must be attached to its resource group, which vmflow cannot do" in result.steps["vm"].error

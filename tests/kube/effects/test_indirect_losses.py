@@ -189,6 +189,7 @@ async def cloned_from_afar(world, new_kube):
     async def make(**options):
         afar = new_kube()
         afar.create("datavolumes", data_volume("gold"))
+        afar.let_clone(world.kube.namespace)
         source = {"pvc": {"name": "gold", "namespace": afar.namespace}}
         await world.make(db=vm("db", "root", data_volume_templates=[template("root", source)], **options))
         world.kube.wait_until("datavolumes", "root", lambda volume: volume["status"]["claimName"])

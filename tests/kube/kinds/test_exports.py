@@ -145,6 +145,8 @@ def test_an_exported_vm_loses_its_revisions_and_the_past_of_its_disks_but_option
         EXPORTS["pool-member"], {"spec": {"dataVolumeTemplates": [template | {"status": {}}], **matchers}}
     )
 
+    export = overlaid(export, {"spec": {"template": {"spec": {"domain": {"memory": None}}}}})
+
     spec = vm_manifest(export, preference={"name": "small", "revisionName": "pinned"})["spec"]
 
     assert spec["dataVolumeTemplates"] == [{"metadata": {"name": "root"}, "spec": template["spec"]}]

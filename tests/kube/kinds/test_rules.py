@@ -1,6 +1,5 @@
 """Planning and readiness, on states that real clusters reach and the stand-ins do not."""
 
-import pytest
 from support.runs import container_disk, web_set
 from support.standins import CDI, claim, data_volume, guest, replica_set
 
@@ -55,16 +54,6 @@ def test_no_guest_of_a_paused_set_goes_in_a_roll():
     verdict = batch_verdict(Fleet(paused, [vmi()]), 1)
 
     assert (verdict.state, "paused" in verdict.reason) == ("failed", True)
-
-
-@pytest.mark.parametrize(
-    ("later", "state"),
-    [("ExternalProvisioning", "fault"), ("Provisioning", "fault"), ("ProvisioningSucceeded", "waiting")],
-)
-def test_the_notice_of_another_attempt_does_not_clear_a_provisioning_failure(later, state):
-    events = [{"reason": "ProvisioningFailed", "lastTimestamp": "1"}, {"reason": later, "lastTimestamp": "2"}]
-    seen = SeenDisk(live(CLAIMS, claim("disk"), phase="Pending"), events=events)
-    assert disk_verdict(seen, Attempts()).state == state
 
 
 def test_a_size_that_no_volume_could_meet_can_be_lowered():

@@ -1,6 +1,7 @@
 """Where an object is not as it was asked to be, and how to ask for what it is instead. No I/O."""
 
 import hashlib
+import itertools
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -104,9 +105,9 @@ def last_writers(obj: Object, gap: Gap) -> list[str]:
     writers = []
     for entry in obj["metadata"].get("managedFields", []):
         fields = entry.get("fieldsV1")
-        for key in gap.path:
-            if fields and not key.startswith("["):  # An empty entry stands for all that is below it.
-                fields = fields.get(f"f:{key}")
+        # A list has one writer, whatever is in it.
+        for key in itertools.takewhile(lambda key: not key.startswith("["), gap.path):
+            fields = (fields or {}).get(f"f:{key}")
         if fields is not None and gap.stored is not None:
             writers.append(entry.get("manager", ""))
     return sorted(set(filter(None, writers)))

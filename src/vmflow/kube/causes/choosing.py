@@ -60,7 +60,7 @@ def best_cause(suspect: Suspect, family: Sequence[Object], events: Sequence[Obje
 
 
 def _causes(suspect: Suspect, family: Sequence[Object], events: Sequence[Object]) -> Iterator[Cause]:
-    moved_on = _last_progress(family, events)
+    moved_on, is_leaving = _last_progress(family, events), any(map(is_terminating, suspect.objects))
     for depth, obj in enumerate(family):
         is_own, is_pod = depth < len(suspect.objects), obj["kind"] == PODS.kind
         if is_pod and (is_up(obj) or has_ended(obj)):
@@ -69,10 +69,12 @@ def _causes(suspect: Suspect, family: Sequence[Object], events: Sequence[Object]
         # A pod that waits for a claim knows less than the claim.
         place = (obj["kind"] == CLAIMS.kind and dig(obj, "status.phase") != "Bound", depth)
         if not is_own and (trouble := start_fault(obj)):
-            yield Cause(True, (*place, math.inf, ("", 0)), about, trouble)
+            yield Cause(not is_leaving, (*place, math.inf, ("", 0)), about, trouble)
         needed = suspect.fault_if_warned
-        if is_pod or is_terminating(obj):
-            needed = NEVER if dig(obj, "status.phase") == "Running" or is_terminating(obj) else ONCE
+        if is_leaving or is_terminating(obj):
+            needed = NEVER
+        elif is_pod:
+            needed = NEVER if dig(obj, "status.phase") == "Running" else ONCE
         for event in events:
             is_about_it = dig(event, "involvedObject.uid") == uid_of(obj)
             if is_about_it and _moment(event) >= moved_on and _is_warning(event, obj, suspect):
@@ -87,7 +89,7 @@ def times_seen(event: Object) -> int:
 def _is_warning(event: Object, obj: Object, suspect: Suspect) -> bool:
     reason, message = event.get("reason", ""), event.get("message", "")
     return not (
-        event.get("type") != "Warning"
+        event.get("type") == "Normal"
         or reason in _ATTEMPTS
         or _LOST_RACE in message
         or message == annotations_of(obj).get("cdi.kubevirt.io/cloneFallbackReason")

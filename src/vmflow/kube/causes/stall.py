@@ -81,7 +81,7 @@ class Stall:
             family += {uid_of(each): each for each in await self._serving(obj) if uid_of(each) not in known}.values()
         events = [event for obj in family for event in await self._owned(EVENTS, obj)]
         self._seen |= {_occurrence(event) for event in events}
-        current = [each for each in events if each.get("type") != "Warning" or _occurrence(each) not in self._outlived]
+        current = [each for each in events if each.get("type") == "Normal" or _occurrence(each) not in self._outlived]
         return best_cause(suspect, family, current)
 
     async def _serving(self, obj: Object) -> list[Object]:

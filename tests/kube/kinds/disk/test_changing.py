@@ -1,9 +1,12 @@
 """Disks that exist: growing, replacing and deleting them, and leaving them alone."""
 
+import hashlib
+
 import pytest
 from support.disks import FLOWS, both_kinds, disk, filled_volume, from_url
 from support.runs import apply_step, fail, succeed, watched
 from support.standins import CLAIMS, VMIS, claim, data_volume, guest, in_phase
+from support.vms import Steps
 
 from vmflow.flows import kubevirt_pvc
 from vmflow.kube.api.quantity import amount
@@ -165,3 +168,14 @@ async def test_a_disk_that_a_guest_runs_from_is_neither_deleted_nor_replaced(kub
 
     assert "in use by the guest db" in step.error
     assert [write for write in kube.writes() if write.verb == "delete"] == []
+
+
+async def test_an_image_that_no_checksum_vouches_for_is_said_to_be_not_verified(kube, images):
+    steps, digest = Steps("kubevirt_dv", kube, "disk"), hashlib.sha256(images.DEFAULT_CONTENT).hexdigest()
+    plain, checked = (
+        {"size": "1Gi", "cdi_source": {"http": {"url": images.url(), **more}}}
+        for more in ({}, {"checksum": f"sha256:{digest}"})
+    )
+    assert (await steps(**plain)).notes[-1].startswith("not verified")
+    assert (await steps.writes_nothing(**checked)).notes[-1].startswith("not verified: the image was imported without")
+    assert "verified" not in str((await steps(name="other", **checked)).notes)

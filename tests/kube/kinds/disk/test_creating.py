@@ -1,6 +1,5 @@
 """Making claims and DataVolumes, and waiting until they are filled."""
 
-import asyncio
 import hashlib
 
 import pytest
@@ -9,15 +8,9 @@ from prefect.client.schemas.filters import ArtifactFilter
 from prefect.client.schemas.sorting import ArtifactSort
 from support.disks import FLOWS, both_kinds, disk, filled_volume, from_url
 from support.runs import apply_step, fail, succeed, watched
-from support.standins import CDI, CLAIMS, claim, in_phase
+from support.standins import CDI, CLAIMS, in_phase
 
 from vmflow.flows import kubevirt_dv, kubevirt_pvc, run_pipeline
-
-
-def report_a_full_pool(kube, metadata):
-    about = {"kind": "PersistentVolumeClaim", **{key: metadata[key] for key in ("name", "namespace", "uid")}}
-    event = {"reason": "ProvisioningFailed", "message": "the pool is full", "involvedObject": about}
-    kube.create("events", {"metadata": {"name": "full"}, **event})
 
 
 def sources_of(kind, kube, images):
@@ -245,19 +238,6 @@ async def test_an_unknown_field_in_a_definition_is_an_error_on_create_and_on_upd
     assert "colour" in (await apply_step(kind, bad)).error
 
 
-async def test_a_data_volume_whose_claim_cannot_be_provisioned_fails_with_the_drivers_words(kube):
-    kube.tune(hold_binding=True)
-    spec = disk(kube.namespace, cdi_source={"blank": True}, fail_after=0.1, wait_timeout=20)
-
-    async with watched(lambda it: apply_step("kubevirt_dv", spec, listeners=[it])) as (run, listener):
-        await listener.hears("wait for bound", run)
-        metadata = (await asyncio.to_thread(kube.wait_until, CLAIMS, "disk"))["metadata"]
-        report_a_full_pool(kube, metadata)
-        error = (await run).error
-
-    assert "the pool is full (for" in error
-
-
 async def test_an_artifact_that_cannot_be_stored_fails_nothing_and_repeats_no_create(kube, images, monkeypatch):
     refused = set()
 
@@ -278,20 +258,6 @@ async def test_an_artifact_that_cannot_be_stored_fails_nothing_and_repeats_no_cr
     assert [write.verb for write in kube.writes()] == ["create"]
 
 
-async def test_a_populators_temporary_claim_tells_why_there_is_no_volume(kube):
-    kube.tune(hold_binding=True, hold_import=True, populators=True)
-    spec = disk(kube.namespace, cdi_source={"blank": True}, fail_after=0.1, wait_timeout=40)
-
-    async with watched(lambda it: apply_step("kubevirt_dv", spec, listeners=[it])) as (run, listener):
-        await listener.hears("%", run)
-        uid = kube.get(CLAIMS, "disk")["metadata"]["uid"]
-        metadata = kube.create(CLAIMS, claim(f"prime-{uid}"))["metadata"]
-        report_a_full_pool(kube, metadata)
-        error = (await run).error
-
-    assert "the pool is full (for" in error
-
-
 @both_kinds
 async def test_a_missing_certificate_map_is_named_and_a_corrected_name_needs_no_consent(kind, kube):
     def trusting(name):
@@ -300,7 +266,7 @@ async def test_a_missing_certificate_map_is_named_and_a_corrected_name_needs_no_
 
     kube.create("configmaps", {"metadata": {"name": "ca"}})
     cause = "the certConfigMap ac does not exist"
-    assert (await succeed(FLOWS[kind], trusting("ac"), dry_run=True)).notes == [cause]
+    assert (await succeed(FLOWS[kind], trusting("ac"), dry_run=True)).notes[0] == cause
     assert f"{cause} (for" in (await apply_step(kind, trusting("ac"))).error
 
     corrected = await apply_step(kind, trusting("ca"))

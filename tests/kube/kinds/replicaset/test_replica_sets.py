@@ -250,7 +250,7 @@ async def test_a_template_change_waits_for_consent_and_then_rolls_in_batches(kub
     first_batch = {vmi["metadata"]["name"] for vmi in kube.list(VMIS) if "web:2" in str(vmi["spec"])}
     kube.tune(hold_start=False)
 
-    rolled = await succeed(kubevirt_rs, new, allow_restart=True)
+    rolled = await succeed(kubevirt_rs, {**new, "wait_for": "address"}, allow_restart=True)
     assert (rolled.notes, rolled.needs_restart) == ([], False)
     assert images_running(kube) == ["web:2"] * 3
     assert first_batch < set(kube.names(VMIS))

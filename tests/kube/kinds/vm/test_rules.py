@@ -129,6 +129,7 @@ def test_choosing_the_other_power_field_drops_the_first():
 
 def test_another_instance_type_is_unpinned_and_needs_a_restart():
     live = vm(fields={"instancetype": {"name": "small", "revisionName": "small-1"}}, ready=True)
+    del live["spec"]["template"]["spec"]["domain"]["resources"]
     seen = SeenVm(live, vmi("Running", READY))
     assert planned(seen, instancetype="small").action == "none"
     plan = planned(seen, instancetype="large")

@@ -191,7 +191,7 @@ async def test_a_change_that_needs_a_restart_stays_pending_until_there_is_consen
 
 
 async def test_consent_restarts_nothing_for_a_live_change_or_one_that_is_taken_back(vm, kube):
-    await vm(memory="64Mi")
+    await vm(memory="64Mi", spec={"domain": {"cpu": {"sockets": 1}}})
     before = guest_uid(kube)
     live_change = {"spec": {"domain": {"cpu": {"sockets": 2}}}, "allow_restart": True}
     assert not (await vm.plan(**live_change)).needs_restart

@@ -22,7 +22,7 @@ async def with_origin(
     cluster: Cluster, disk: SeenDisk, source: Source | None, expected: Container[Target] = ()
 ) -> SeenDisk:
     """The disk, told how the source of a clone stands. What earlier steps are `expected` to make counts as there."""
-    if source and source.kind == "data_source" and not disk.main:
+    if source and source.kind == "data_source" and source != disk.source:
         return replace(disk, source_is_missing=await cluster.lacks(DATA_SOURCES, *source.place.split("/", 1)))
     for use in source_uses(source):
         claims = cluster.store(CLAIMS, use.target.scope)

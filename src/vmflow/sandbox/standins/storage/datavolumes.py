@@ -183,8 +183,7 @@ class DataVolumes(Controller):
             return "PendingPopulation" if cdi.uses_populator(claim) else "WaitForFirstConsumer"
         if cdi.POD_PHASE not in annotations:
             return "PVCBound" if phase_of(claim) == "Bound" else "Pending"
-        has_started = annotations[cdi.POD_PHASE] in ("Running", "Succeeded")
-        if not has_started or (operation == "Clone" and cdi.SOURCE_RUNNING not in annotations):
+        if annotations[cdi.POD_PHASE] not in ("Running", "Succeeded"):
             return f"{operation}Scheduled"
         return "UploadReady" if operation == "Upload" else f"{operation}InProgress"
 

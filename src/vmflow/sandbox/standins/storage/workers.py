@@ -29,10 +29,13 @@ _POD_RUNNING = {cdi.POD_PHASE: "Running", **cdi.running(True, "Pod is running")}
 
 class Workers(Controller):
     def is_settled(self, claim: Json) -> bool:
-        is_over = cdi.is_filled(claim) or cdi.FATAL_ERROR in cdi.state_of(claim) or is_terminating(claim)
-        return is_over or not cdi.operation(claim)
+        is_over = cdi.is_filled(claim) or cdi.FATAL_ERROR in cdi.state_of(claim) or not cdi.operation(claim)
+        return is_over and not is_terminating(claim)
 
     async def reconcile(self, claim: Json) -> None:
+        if is_terminating(claim):
+            await self._remove_pods(claim)
+            return
         settings = self.cluster.settings(claim)
         if cdi.BIND_IMMEDIATELY in cdi.state_of(claim):
             claim = await self.cluster.consume(claim)
@@ -48,10 +51,13 @@ class Workers(Controller):
         work = {"Import": self._import, "Clone": self._clone, "Upload": self._upload}[cdi.operation(claim)]
         claim = await self.store.annotate(claim, cdi.as_shown(claim, await work(claim, request, settings)))
         if cdi.is_filled(claim):
-            for pod in self.cluster.pods.owned_by(filled):
-                await self.cluster.pods.delete(pod, gracePeriodSeconds=0)
+            await self._remove_pods(filled)
             if cdi.uses_populator(claim):
                 await self.store.delete(filled)
+
+    async def _remove_pods(self, claim: Json) -> None:
+        for pod in self.cluster.pods.owned_by(claim):
+            await self.cluster.pods.delete(pod, gracePeriodSeconds=0)
 
     async def _temporary_claim(self, claim: Json) -> Json | None:
         """A populator fills another claim, and hands its volume over at the end."""

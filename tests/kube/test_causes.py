@@ -1,0 +1,183 @@
+"""A wait that stalls fails early and in the cluster's own words, and rides out what passes."""
+
+import asyncio
+from datetime import UTC, datetime
+
+import pytest
+from support.disk_world import World, blank, mount, template, vm
+from support.standins import CLAIMS, SETS, VMIS, claim, data_volume
+from support.vms import Steps
+
+from vmflow.kube.causes.choosing import NEVER, ONCE, REPEATEDLY, Suspect, best_cause
+from vmflow.kube.causes.statuses import start_fault
+from vmflow.kube.kinds.disk.status import Attempts, SeenDisk, disk_verdict
+
+BLANK = {"size": "1Gi", "cdi_source": {"blank": True}}
+SET = {"memory": "64Mi", "labels": {"app": "web"}, "selector": {"matchLabels": {"app": "web"}}}
+
+
+def warn(kube, obj, reason, count=1):
+    about = {"kind": obj["kind"], **{key: obj["metadata"][key] for key in ("name", "namespace", "uid")}}
+    now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    fields = {
+        "type": "Warning",
+        "reason": reason,
+        "message": "as never heard before",
+        "count": count,
+        "lastTimestamp": now,
+    }
+    kube.create("events", {"metadata": {"generateName": "warning"}, "involvedObject": about, **fields})
+
+
+@pytest.mark.parametrize("populators", [False, True])
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        (
+            {"provisioning_error": "the pool is full"},
+            "ProvisioningFailed: failed to provision volume: the pool is full",
+        ),
+        (
+            {"attach_error": "no path to the array"},
+            "FailedAttachVolume: AttachVolume.Attach failed: no path to the array",
+        ),
+    ],
+)
+async def test_a_disk_fails_with_the_words_of_its_claims_or_its_importer(kube, settings, cause, populators):
+    kube.tune(**settings, populators=populators)
+    steps = Steps("kubevirt_dv", kube, "data")
+    assert f"{cause} (for" in await steps.error(**BLANK, fail_after=0.5)
+
+    # Neither its temporary claim nor its importer counts as data, or as a user.
+    kube.tune(provisioning_error="", attach_error="", hold_import=True)
+    step = await steps(size="1Gi", cdi_source={"http": {"url": "https://images.example/a.img"}}, wait=False)
+    assert (step.action, step.loses_data) == ("replace", False)
+
+
+@pytest.mark.parametrize("kind", ["kubevirt_vm", "kubevirt_rs"])
+async def test_a_guest_fails_with_the_words_of_its_launcher_and_recovers_when_that_passes(kube, kind):
+    kube.create(CLAIMS, claim("data"))
+    kube.tune(attach_error="Multi-Attach error")
+    steps = Steps(kind, kube, "web")
+    disks = [{"name": "data", "volume": {"persistentVolumeClaim": {"claimName": "data"}}}]
+    options = {**(SET if kind == "kubevirt_rs" else {"memory": "64Mi"}), "disks": disks}
+    error = await steps.error(**options, fail_after=1)
+    assert "Pod virt-launcher-web" in error and "Multi-Attach error (for" in error
+
+    task = await steps.begin("Multi-Attach", **options, wait_timeout=20)
+    kube.tune(attach_error="")
+    await task
+
+
+@pytest.mark.parametrize("populators", [False, True])
+async def test_a_clone_names_who_uses_its_source_and_waits_for_one_that_is_being_filled(kube, populators):
+    world, steps = World(kube), Steps("kubevirt_dv", kube, "copy")
+    await world.make(root=blank("root"), db=vm("db", "root"))
+    kube.tune(populators=populators)
+    error = await steps.error(size="1Gi", cdi_source={"pvc": {"name": "root"}}, fail_after=0.5)
+    assert f"CloneSourceInUse: pod {kube.namespace}/virt-launcher-db" in error and "timed out" not in error
+
+    kube.tune(hold_import=True)
+    kube.create("datavolumes", data_volume("gold"))
+    kube.wait_until(CLAIMS, "gold")
+    error = await steps.error(
+        name="other", size="1Gi", cdi_source={"pvc": {"name": "gold"}}, fail_after=0.5, wait_timeout=2
+    )
+    assert "timed out" in error and "is still being filled" in error
+
+
+async def test_an_unknown_warning_is_quoted_while_work_goes_on_and_is_a_fault_once_it_repeats(kube):
+    kube.tune(hold_import=True)
+    steps = Steps("kubevirt_dv", kube, "data")
+    task = await steps.begin("ImportInProgress", **BLANK, fail_after=0.5)
+    warn(kube, kube.get(CLAIMS, "data"), "Unheard")
+    while not any("last warning: Unheard" in each.reason for each in steps.heard.verdicts):
+        assert not task.done()
+        await asyncio.sleep(0.02)
+    warn(kube, kube.get(CLAIMS, "data"), "Unheard", count=5)
+    with pytest.raises(AssertionError, match=r"ImportInProgress; Unheard: as never heard before \(for"):
+        await task
+
+
+async def test_a_missing_data_source_is_a_note_then_a_fault_that_clears(kube):
+    world, steps = World(kube), Steps("kubevirt_dv", kube, "copy")
+    await world.make(gold=blank("gold"))
+    options, cause = {"cdi_source": {"data_source": {"name": "os"}}}, f"DataSource {kube.namespace}/os, does not exist"
+    assert cause in (await steps.plan(**options)).notes[0]
+    task = await steps.begin(cause, **options)
+    kube.create(
+        "datasources",
+        {"metadata": {"name": "os"}, "spec": {"source": {"pvc": {"name": "gold", "namespace": kube.namespace}}}},
+    )
+    await task
+
+
+async def test_a_set_whose_guests_all_crash_fails_early(kube):
+    kube.tune(guest_crashes=True)
+    error = await Steps("kubevirt_rs", kube, "web").error(**SET, replicas=2, fail_after=2, wait_timeout=60)
+    kube.delete(SETS, "web")
+    assert "each new VirtualMachineInstance ends before it is ready" in error and "timed out" not in error
+
+
+async def test_a_template_from_another_namespace_needs_the_vms_own_account(kube, new_kube, cli, write_pipeline):
+    images = new_kube()
+    await World(images).make(gold=blank("gold"))
+    clone = template("root", {"pvc": {"name": "gold", "namespace": images.namespace}})
+    options = {"memory": "64Mi", "disks": [mount("root", "root")], "data_volume_templates": [clone]}
+    steps = Steps("kubevirt_vm", kube, "db")
+    file = write_pipeline(World(kube).document({"db": {"kubevirt_vm": {"name": "db", **options}}}))
+    assert "it is the VM's service account that clones" in await steps.error(**options, fail_after=0.2)
+    doctor = cli("doctor", file, "--json")
+    assert doctor.returncode == 1 and f"--serviceaccount {kube.namespace}:default" in doctor.stdout
+
+    images.let_clone(kube.namespace)
+    assert cli("doctor", file).returncode == 0
+    await steps(**options)
+    assert kube.names(VMIS) == ["db"]
+
+
+def thing(kind, uid, **status):
+    return {"kind": kind, "metadata": {"name": uid, "uid": uid}, "status": status}
+
+
+def event(about, reason, second, count=1, kind="Warning"):
+    time = f"2026-01-01T00:00:{second:02}Z"
+    return {"involvedObject": {"uid": about}, "type": kind, "reason": reason, "count": count, "lastTimestamp": time}
+
+
+GUEST, POD = thing("VirtualMachineInstance", "guest"), thing("Pod", "pod", phase="Pending")
+UNBOUND = thing("PersistentVolumeClaim", "claim", phase="Pending")
+SCHEDULED = {"type": "PodScheduled", "status": "True", "lastTransitionTime": "2026-01-01T00:00:05Z"}
+
+
+@pytest.mark.parametrize(
+    ("serving", "events", "needed", "expected"),
+    [
+        ([], [event("guest", "New", 1)], ONCE, (True, "New")),
+        ([], [event("guest", "New", 1)], REPEATEDLY, (False, "New")),
+        ([], [event("guest", "New", 1, count=25)], NEVER, (False, "New")),
+        ([], [event("guest", "New", 1, count=25), event("guest", "Started", 2, kind="Normal")], ONCE, None),
+        ([], [event("guest", "New", 1), event("guest", "Provisioning", 2, kind="Normal")], ONCE, (True, "New")),
+        ([POD], [event("guest", "General", 2), event("pod", "Specific", 1)], ONCE, (True, "Specific")),
+        ([POD, UNBOUND], [event("claim", "Driver", 1), event("pod", "Waits", 2)], ONCE, (True, "Driver")),
+        ([thing("Pod", "pod", conditions=[SCHEDULED])], [event("pod", "FailedScheduling", 4, count=9)], ONCE, None),
+        ([thing("Pod", "pod", phase="Running")], [event("pod", "Unhealthy", 1, count=9)], ONCE, (False, "Unhealthy")),
+        ([thing("Pod", "pod", phase="Succeeded")], [event("pod", "Old", 1)], ONCE, None),
+    ],
+)
+def test_which_warning_counts(serving, events, needed, expected):
+    cause = best_cause(Suspect([GUEST], needed), [GUEST, *serving], events)
+    assert (cause and (cause.is_fault, cause.text)) == expected
+
+
+@pytest.mark.parametrize("kind", ["Bound", "Ready", "Running"])
+def test_a_reason_that_is_new_to_us_is_a_fault_in_any_condition_of_a_data_volume(kind):
+    volume = {**thing("DataVolume", "a"), "spec": {"source": {"blank": {}}}}
+    volume["status"]["conditions"] = [{"type": kind, "status": "False", "reason": "Unheard", "message": "of"}]
+    verdict = disk_verdict(SeenDisk(volume=volume), Attempts())
+    assert (verdict.state, verdict.reason) == ("fault", "Unheard: of")
+
+
+@pytest.mark.parametrize(("reason", "cause"), [("Unheard", "Unheard"), ("ContainerCreating", None)])
+def test_so_is_one_of_a_container(reason, cause):
+    assert start_fault(thing("Pod", "a", containerStatuses=[{"state": {"waiting": {"reason": reason}}}])) == cause
