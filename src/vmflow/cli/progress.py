@@ -42,7 +42,7 @@ class PlainLines(Display):
     def _say(self, key: str, news: str) -> None:
         if self._last.get(key) != news:
             self._last[key] = news
-            print(one_line(f"{key}: {news}"), file=sys.stderr)
+            sys.stderr.write(one_line(f"{key}: {news}") + "\n")
 
 
 class LiveTable(Display):

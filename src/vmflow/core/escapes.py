@@ -27,7 +27,7 @@ _LEVELLING = (
     (re.compile(r"[\s+\x00-\x1f\x7f-\x9f]{2,}|(?! )[\s+\x00-\x1f\x7f-\x9f]"), " "),
     (re.compile(r"""['"]{2,}|'"""), '"'),
 )
-_NOTHING_TO_READ = re.compile(r"[\w./:=-]*")
+_NOTHING_TO_READ = re.compile(r"[\w./:=,;()\[\]-]*+(?: [\w./:=,;()\[\]-]++)*+")
 # Besides control characters: those that reorder a line or break it, and those that no encoding can write.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 

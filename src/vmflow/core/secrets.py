@@ -111,6 +111,8 @@ def has_login_or_query(text: str) -> bool:
 
 def scrub(text: str, also: Iterable[str] = ()) -> str:
     """A message without remembered secrets, the logins and query strings of URLs, and the values of `also`."""
+    if not also:
+        return _masked_message(text, _known, len(_known.added))
     private = _Secrets()
     for value in also:
         private.add(value)
@@ -139,9 +141,14 @@ def _scrub_record(record: logging.LogRecord) -> bool:
     return True
 
 
+# These two are cached until there is a new secret, since the steps of a fan-out have most of their text in common.
 @functools.lru_cache(maxsize=4096)
+def _masked_message(text: str, secrets: _Secrets, _version: int) -> str:
+    return _masked(text, _spans(text, [secrets], cut=True))
+
+
+@functools.lru_cache(maxsize=16384)
 def _masked_value(value: str, secrets: _Secrets, _version: int) -> str:
-    """Cached until there is a new secret, since the objects of a fan-out have most of their values in common."""
     spans = [*_spans(value, [secrets], cut=False)]
     if url := _URL_ALONE.match(value):  # Here not even a space ends it.
         spans += [*_logins(value, *url.span(1)), *_query(value, *url.span(1))]

@@ -12,7 +12,7 @@ from vmflow.core.secrets import scrub
 from vmflow.core.waiting import Verdict, failed
 from vmflow.kube.api.cluster import path_of
 from vmflow.kube.api.dry_runs import is_over_quota
-from vmflow.kube.api.gaps import Gap, last_writers
+from vmflow.kube.api.gaps import Gap, gaps_between, last_writers
 from vmflow.kube.api.merge import merge_patch, merged
 from vmflow.kube.api.objects import Api, Object
 from vmflow.kube.api.rewrites import Rewrites
@@ -27,6 +27,7 @@ class AskingResource(WatchingResource[SpecT]):
 
     rewrites_can_lapse: ClassVar[bool] = True
     """Whether to ask again for a value that the server once overruled."""
+    _was_answered = False
     _last_found_whole: object = None
 
     @abstractmethod
@@ -55,7 +56,7 @@ class AskingResource(WatchingResource[SpecT]):
         has_learnt = False
         for api, write in self.rehearsed_writes():
             try:
-                has_learnt |= self.rewrites.learn(await self.dry_run(api, write) or ())
+                gaps = await self.dry_run(api, write)
             except PlatformError as error:
                 # A quota still counts the disk that is to be replaced.
                 may_pass = self.expected or (self.plan.action == "replace" and is_over_quota(error))
@@ -64,6 +65,8 @@ class AskingResource(WatchingResource[SpecT]):
                 if self.expected and not self.is_partial:
                     self.plan.notes.append(f"unless an earlier step changes that, it will fail: {error}")
                 return
+            self._was_answered = gaps is not None
+            has_learnt |= self.rewrites.learn(gaps or ())
         if has_learnt and self.observed():
             self.plan = self.decide()
 
@@ -82,6 +85,11 @@ class AskingResource(WatchingResource[SpecT]):
                 self.rewrites.settle_doubts(gaps)
                 return True
         return False
+
+    def learn_from_reply(self, stored: Object, sent: Object) -> None:
+        """It is needed where the dry run told nothing, and to tell the server's doing from somebody else's later."""
+        if not self._was_answered or self.asked(stored):
+            self.rewrites.learn(gaps_between(stored, sent, self.rewrites.rules))
 
     async def undone(self) -> Verdict | None:
         """A failure, if somebody has changed what the step asked for since it was stored."""

@@ -12,7 +12,6 @@ from vmflow.core.gate import Ownership
 from vmflow.core.resource import BUILD
 from vmflow.core.retry import request_delay, retry
 from vmflow.kube.api.cluster import path_of
-from vmflow.kube.api.gaps import gaps_between
 from vmflow.kube.api.merge import merge_patch, overlaid
 from vmflow.kube.api.objects import (
     NAMESPACES,
@@ -154,7 +153,7 @@ class KubeResource(AskingResource[SpecT]):
         async with self._sending(Create(manifest)):
             obj = await self.session.create(api, manifest)
         if is_own:
-            self.rewrites.learn(gaps_between(obj, manifest, self.rewrites.rules))
+            self.learn_from_reply(obj, manifest)
             if self.reported_plan.action == "create":
                 self.created = (api, obj)
         return obj
@@ -173,7 +172,7 @@ class KubeResource(AskingResource[SpecT]):
                 newest = live if exact else self._with_newest_status(api, live)
                 obj = await self.session.patch(api, newest, patch, guarded=guarded)
         if is_own:
-            self.rewrites.learn(gaps_between(obj, patch, self.rewrites.rules))
+            self.learn_from_reply(obj, patch)
         return obj
 
     async def scale(self, api: Api, live: Object, replicas: int, *, guarded: bool, exact: bool) -> None:

@@ -1,5 +1,6 @@
 """A disk's manifest, and the source that a manifest or a live disk names, in either of CDI's two notations."""
 
+import functools
 import re
 from dataclasses import dataclass, field
 from typing import Any
@@ -150,6 +151,7 @@ def _source(obj: Object, kind: str, given: object, content_type: str | None) -> 
     return Source(kind, place, content_type or "kubevirt", details)
 
 
+@functools.lru_cache(maxsize=1024)
 def _unsigned(url: str) -> str:
     address, _, query = url.partition("?")
     pairs = parse_qsl(query, keep_blank_values=True)

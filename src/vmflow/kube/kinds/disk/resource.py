@@ -250,11 +250,8 @@ class Disk(KubeResource[DiskSpec]):
         if self.spec.api is CLAIMS:
             await self._sync_volumes_for_claim()
         seen = SeenDisk(claims.get(self.spec.name), volumes.get(self.spec.name))
-        asked = amount(dig(self.manifest, f"{claim_path(self.manifest)}.resources.requests.storage")) or 0
-        room = amount(dig(seen.claim, "status.capacity.storage"))
-        at_rest = (seen.is_filled or (seen.is_bound and not seen.source)) and (room is None or room >= asked)
         may_be_replaced = self.spec.allow_data_loss
-        if self.spec.removes or (at_rest and not may_be_replaced):
+        if self.spec.removes or (self._is_at_rest(seen) and not may_be_replaced):
             return seen
 
         classes = self.session.store(STORAGE_CLASSES)
@@ -265,6 +262,13 @@ class Disk(KubeResource[DiskSpec]):
         if may_be_replaced or not seen.is_filled:
             seen = await with_origin(self.session, seen, self.source, self.expected)
         return await with_certificates(self.session, self.spec.namespace, seen, self.source)
+
+    def _is_at_rest(self, seen: SeenDisk) -> bool:
+        if not (seen.is_filled or (seen.is_bound and not seen.source)):
+            return False
+        asked = amount(dig(self.manifest, f"{claim_path(self.manifest)}.resources.requests.storage")) or 0
+        room = amount(dig(seen.claim, "status.capacity.storage"))
+        return room is None or room >= asked
 
     async def _sync_volumes_for_claim(self) -> None:
         """A plain claim works without CDI, but one that is to be filled would wait for ever."""
