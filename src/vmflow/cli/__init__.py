@@ -15,7 +15,7 @@ from vmflow.cli.streams import surviving_closed_pipes
 
 __all__ = ["main"]
 
-_OBJECTS_A_COLLECTION = 50_000
+_OBJECTS_A_COLLECTION = 500_000
 
 app = App(
     name="vmflow",

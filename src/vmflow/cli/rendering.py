@@ -25,7 +25,12 @@ def sign(step: StepResult) -> tuple[str, str]:
 
 def show(result: Result, *, planned: bool, as_json: bool, show_secrets: bool) -> None:
     if not as_json:
-        output.print(describe(result, planned=planned, show_secrets=show_secrets))
+        text = describe(result, planned=planned, show_secrets=show_secrets)
+        # Laying out thousands of styled lines takes a while, and only a terminal shows the styles.
+        if output.is_terminal:
+            output.print(text)
+        else:
+            print(text.plain)
         return
     print(result.to_json(show_secrets=show_secrets))
     if planned:

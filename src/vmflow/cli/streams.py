@@ -34,21 +34,21 @@ class _Stream:
         return getattr(self._stream, name)
 
     def write(self, text: str) -> int:
-        with self._dropping():
+        try:
             self._stream.write(text)
+        except OSError as error:
+            self._give_up(error)
         return len(text)
 
     def flush(self) -> None:
-        with self._dropping():
-            self._stream.flush()
-
-    @contextlib.contextmanager
-    def _dropping(self) -> Iterator[None]:
         try:
-            yield
+            self._stream.flush()
         except OSError as error:
-            # Python flushes once more as it exits, so the descriptor itself has to lead somewhere.
-            with Path(os.devnull).open("wb") as nowhere:
-                os.dup2(nowhere.fileno(), self._stream.fileno())
-            if error.errno not in (errno.EPIPE, errno.EBADF):
-                print(f"Some output is lost: {error.strerror}.", file=sys.stderr)
+            self._give_up(error)
+
+    def _give_up(self, error: OSError) -> None:
+        # Python flushes once more as it exits, so the descriptor itself has to lead somewhere.
+        with _nowhere() as nowhere:
+            os.dup2(nowhere.fileno(), self._stream.fileno())
+        if error.errno not in (errno.EPIPE, errno.EBADF):
+            print(f"Some output is lost: {error.strerror}.", file=sys.stderr)

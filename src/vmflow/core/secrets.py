@@ -5,7 +5,7 @@ import functools
 import json
 import logging
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from os.path import commonprefix
 from typing import Any
 
@@ -89,6 +89,11 @@ _known = _Secrets()
 def remember(secret: str | None) -> None:
     """Have this value hidden from now on, also where it is escaped, encoded, reflowed or cut short."""
     _known.add(secret or "")
+
+
+def secrets_known() -> Hashable:
+    """Changes with each new secret. A cache of masked text has it in its key."""
+    return _known, len(_known.added)
 
 
 def remember_url(value: str) -> None:

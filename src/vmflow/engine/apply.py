@@ -99,7 +99,8 @@ class Apply:
         resource.listeners.append(partial(self._moved, step.key))
         after = [] if shared else [self._begun[need] for need in step.needs if need in self._begun]
         try:
-            await runner.carry_out(Turn(resource, self._guard, step.retries, after, is_planned=as_planned is not None))
+            turn = Turn(resource, self._guard, step.retries, after, as_planned is not None, is_one_of_many=bool(shared))
+            await runner.carry_out(turn)
         except Exception as error:
             return resource.result(describe(error))
         finally:

@@ -50,6 +50,8 @@ class Turn:
     """The resources that this one had to wait for. They are done, and only draw the graph."""
     is_planned: bool
     """Whether the resource's plan is still fresh."""
+    is_one_of_many: bool = False
+    """Then a wait is not announced. It says what it waits for by itself, if it has to wait at all."""
 
     async def plan(self, build: Callable[[], Awaitable[object]]) -> None:
         """Have a current plan, made under its locks. Raises if that plan may not be carried out."""
@@ -63,7 +65,8 @@ class Turn:
         """Whether the plan has work for the stage. If so, this returns once it is safe to write."""
         if stage not in self.resource.plan.stages:
             return False
-        self.resource.report(stage.replace("_", " "))
+        if not (self.is_one_of_many and stage in self.resource.read_only_stages):
+            self.resource.report(stage.replace("_", " "))
         await self.guard.admit()
         return True
 

@@ -115,8 +115,8 @@ class KubeResource(AskingResource[SpecT]):
                     await self._adopt()
                 if "apply" in self.plan.stages:
                     # All of them, so that no first write is made for a last one that cannot be.
-                    writes = list(self.planned_writes())
-                    await self.gate.admit(lambda fresh: self._effects(writes, fresh=fresh), lambda: self.waiter)
+                    if writes := list(self.planned_writes()):
+                        await self.gate.admit(lambda fresh: self._effects(writes, fresh=fresh), lambda: self.waiter)
                     await self.write()
             except TransientError:
                 self._outcome_unknown = True

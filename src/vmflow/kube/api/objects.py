@@ -62,6 +62,8 @@ VM_POOLS = Api("pool.kubevirt.io/v1beta1", "VirtualMachinePool", "virtualmachine
 
 def dig(tree: Any, path: str, default: Any = None) -> Any:
     """The value at a dotted path. The API omits whatever is zero, false or empty."""
+    if tree is None:
+        return default
     for key in path.split("."):
         if not isinstance(tree, dict) or (tree := tree.get(key)) is None:
             return default

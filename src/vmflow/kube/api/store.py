@@ -217,7 +217,8 @@ class Store:
             if owner := owner_uid(obj):
                 self._notify(owner)
         self._notify(name)
-        self._notify(dig(obj, "involvedObject.name", name))
+        if obj and "involvedObject" in obj:
+            self._notify(dig(obj, "involvedObject.name", name))
         self._notify(EVERYTHING)
 
     def _notify(self, key: str) -> None:

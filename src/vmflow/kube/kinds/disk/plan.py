@@ -1,5 +1,6 @@
 """What to do about a disk, given its spec and what was observed. No I/O."""
 
+import functools
 import json
 import math
 from dataclasses import dataclass, field, replace
@@ -9,6 +10,7 @@ from vmflow.core.errors import InvalidInput, NotReady, Problem
 from vmflow.core.marks import MANAGED, NOMINAL_SIZE
 from vmflow.core.plan import Plan
 from vmflow.core.result import Change, change
+from vmflow.core.secrets import secrets_known
 from vmflow.core.waiting import fault
 from vmflow.kube.api.merge import differences, merged, overlaid
 from vmflow.kube.api.objects import CLAIMS, Object, annotations_of, dig, is_terminating, owner_uid, uid_of
@@ -124,8 +126,8 @@ def _plan_creation(spec: DiskSpec, wanted: Object, seen: SeenDisk, bind_now: boo
     source = source_of(wanted)
     asked_of_claim = dig(wanted, claim_path(wanted), {})
     size = dig(asked_of_claim, _SIZE)
-    described = overlaid(without_source(wanted), {"spec": asked_of_claim})
-    changes = differences(None, merged({}, described, DISK_RULES), _OPTIONS, DISK_RULES)
+    described = overlaid(without_source(wanted), {"metadata": {"name": None}, "spec": asked_of_claim})
+    changes = list(_changes_of_creation(json.dumps(described), secrets_known()))
     changes += [change("cdi_source", None, redacted(source.shown(), DISK_RULES))] if source else []
     marks = {MANAGED: "true", **({BIND_NOW: "true"} if bind_now and source else {})}
     defaults: Object = {"metadata": {"annotations": marks}}
@@ -148,6 +150,12 @@ def _plan_creation(spec: DiskSpec, wanted: Object, seen: SeenDisk, bind_now: boo
         outcome_notes=list(filter(None, [source.unverified() if source else None])),
         verdict=fault(obstacle) if obstacle else None,
     )
+
+
+@functools.lru_cache(maxsize=64)
+def _changes_of_creation(nameless: str, _secrets_known: object) -> list[Change]:
+    """The disks of a fan-out mostly differ only in their names."""
+    return differences(None, merged({}, json.loads(nameless), DISK_RULES), _OPTIONS, DISK_RULES)
 
 
 def _plan_replacement(spec: DiskSpec, wanted: Object, seen: SeenDisk, bind_now: bool, why: list[Change]) -> DiskPlan:

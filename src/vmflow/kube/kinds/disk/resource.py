@@ -176,7 +176,8 @@ class Disk(KubeResource[DiskSpec]):
             await Upload(self, self._upload, self._wait_for).run()
 
     async def wait_for_import(self) -> None:
-        await self._wait_for(disk_verdict)
+        if not (self.verdict is READY and self.seen.is_filled):  # It may have been filled by the time it was bound.
+            await self._wait_for(disk_verdict)
 
     async def wait_for_deletion(self) -> None:
         if self.spec.removes:
@@ -259,7 +260,7 @@ class Disk(KubeResource[DiskSpec]):
             seen = replace(seen, classes=classes.objects)
         elif seen.claim and await self._store(EVENTS).sync_if_allowed():
             seen = replace(seen, events=self._store(EVENTS).owned_by(uid_of(seen.claim)))
-        if may_be_replaced or not seen.is_filled:
+        if self.source and self.source.is_clone and (may_be_replaced or not seen.is_filled):
             seen = await with_origin(self.session, seen, self.source, self.expected)
         return await with_certificates(self.session, self.spec.namespace, seen, self.source)
 
