@@ -76,6 +76,21 @@ deployments:
             - vms
           selector: office-hours=true
   - name: default
+    entrypoint: vmflow.flows.expire
+    tags:
+      - vmflow
+    work_pool:
+      name: vmflow
+    parameters: {}
+    concurrency_limit: 1
+    schedules:
+      - slug: hourly
+        cron: 15 * * * *
+        timezone: UTC
+        active: false
+        parameters:
+          all_namespaces: true
+  - name: default
     entrypoint: vmflow.flows.kubevirt_pvc
     tags:
       - vmflow
@@ -151,6 +166,22 @@ deployments:
         name: example
         namespace: vms
         replicas: 2
+  - name: default
+    entrypoint: vmflow.flows.k8s
+    tags:
+      - vmflow
+    work_pool:
+      name: vmflow
+    parameters:
+      spec:
+        definition:
+          apiVersion: v1
+          kind: ConfigMap
+          metadata:
+            name: example
+            namespace: vms
+          data:
+            greeting: hello
   - name: default
     entrypoint: vmflow.flows.decort_kvmvm
     tags:

@@ -65,6 +65,7 @@ _OPERATIONS = (
             Cron("morning-start", "0 7 * * 1-5", {"action": "start", **_OFFICE}),
         ),
     ),
+    Entry("vmflow.flows.expire", {}, (Cron("hourly", "15 * * * *", {"all_namespaces": True}),)),
 )
 
 

@@ -6,6 +6,8 @@ from vmflow.flows.decort_kvmvm import decort_kvmvm
 from vmflow.flows.decort_rg import decort_rg
 from vmflow.flows.decort_vins import decort_vins
 from vmflow.flows.destroy_pipeline import destroy_pipeline
+from vmflow.flows.expire import expire
+from vmflow.flows.k8s import k8s
 from vmflow.flows.k8s_scale import k8s_scale
 from vmflow.flows.kubevirt_dv import kubevirt_dv
 from vmflow.flows.kubevirt_pvc import kubevirt_pvc
@@ -21,6 +23,8 @@ __all__ = [
     "decort_rg",
     "decort_vins",
     "destroy_pipeline",
+    "expire",
+    "k8s",
     "k8s_scale",
     "kubevirt_dv",
     "kubevirt_pvc",

@@ -6,13 +6,17 @@ from vmflow.runtime.forms import with_form
 from vmflow.runtime.parameters import (
     APPROVAL_TIMEOUT,
     DEFAULT_MAX_LATENESS,
+    MAX_PRUNE,
     Adopt,
     AllowDataLoss,
     ApprovalTimeout,
     CleanUpOnFailure,
     DryRun,
     MaxLateness,
+    MaxPrune,
+    Only,
     PipelineSource,
+    Prune,
     RequireApproval,
     RunOptions,
     Vars,
@@ -36,6 +40,9 @@ async def destroy_pipeline(
     workflow_context: WorkflowContext = None,
     max_lateness: MaxLateness = DEFAULT_MAX_LATENESS,
     adopt: Adopt = False,
+    prune: Prune = False,
+    max_prune: MaxPrune = MAX_PRUNE,
+    only: Only = None,
 ) -> Result:
     """Remove what a pipeline could create, in reverse order. Disks are kept unless data loss is allowed."""
     options = RunOptions.among(locals())

@@ -17,40 +17,38 @@ from vmflow.runtime.forms import with_form
 from vmflow.runtime.parameters import (
     APPROVAL_TIMEOUT,
     DEFAULT_MAX_LATENESS,
+    AccountName,
     AllowDataLoss,
     ApprovalTimeout,
+    DecortConnection,
     DryRun,
+    KubernetesConnection,
     MaxLateness,
+    MaxTargets,
+    Namespaces,
     RequireApproval,
+    RgName,
     RunOptions,
     WorkflowCallback,
     WorkflowContext,
 )
 from vmflow.tasks.office_hours import clear_mark
 
-_BLOCK = "The name of a credentials block. Unset: the worker's environment."
-
 Action = Annotated[
     OfficeHoursAction, Field(title="Action", description="Stop what matches, or start what a stop stopped.")
 ]
-Namespaces = Annotated[list[str] | None, Field(title="Namespaces", description="KubeVirt: where to look.")]
 Selector = Annotated[
     str | None,
     Field(title="Label selector", description="KubeVirt: which VMs, replica sets and pools, such as env=dev."),
 ]
 Tags = Annotated[dict[str, str] | None, Field(title="Tags", description="DECORT: the VMs that have all of these.")]
-AccountName = Annotated[str | None, Field(title="Account", description="DECORT: the account to look in.")]
-RgName = Annotated[str | None, Field(title="Resource group", description="DECORT: look only in this one.")]
 Groups = Annotated[
     list[str] | None,
     Field(title="Groups", description="Selectors in the order of starting, such as tier=db. The rest starts last."),
 ]
-MaxTargets = Annotated[int, Field(title="Most targets", description="Refuse to do anything if more than this match.")]
 WaitTimeout = Annotated[
     float | None, Field(title="Wait timeout", description="Seconds that each match may take. Unset: 300.")
 ]
-KubernetesConnection = Annotated[str | None, Field(title="Kubernetes connection", description=_BLOCK)]
-DecortConnection = Annotated[str | None, Field(title="DECORT connection", description=_BLOCK)]
 
 
 @tasks_of(OfficeHoursVm)

@@ -8,6 +8,7 @@ from vmflow.runtime.forms import with_form
 from vmflow.runtime.parameters import (
     APPROVAL_TIMEOUT,
     DEFAULT_MAX_LATENESS,
+    MAX_PRUNE,
     Adopt,
     AllowDataLoss,
     AllowRestart,
@@ -15,9 +16,13 @@ from vmflow.runtime.parameters import (
     CleanUpOnFailure,
     DryRun,
     MaxLateness,
+    MaxPrune,
+    Only,
     PipelineSource,
+    Prune,
     RequireApproval,
     RunOptions,
+    SavedPlanSource,
     Vars,
     WorkflowCallback,
     WorkflowContext,
@@ -40,6 +45,10 @@ async def run_pipeline(
     workflow_context: WorkflowContext = None,
     max_lateness: MaxLateness = DEFAULT_MAX_LATENESS,
     adopt: Adopt = False,
+    prune: Prune = False,
+    max_prune: MaxPrune = MAX_PRUNE,
+    only: Only = None,
+    plan: SavedPlanSource = None,
 ) -> Result:
     """Make everything in a pipeline exist and be ready."""
     options = RunOptions.among(locals())

@@ -16,6 +16,7 @@ from vmflow.tasks.kube import (
     wait_for_deletion,
     wait_for_disks,
     wait_for_import,
+    wait_for_object,
     wait_for_replicas,
     wait_for_vm,
 )
@@ -42,6 +43,7 @@ __all__ = [
     "wait_for_deletion",
     "wait_for_disks",
     "wait_for_import",
+    "wait_for_object",
     "wait_for_replicas",
     "wait_for_vm",
 ]

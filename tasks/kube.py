@@ -3,6 +3,7 @@
 from typing import Any
 
 from vmflow.kube.kinds.disk.resource import Disk
+from vmflow.kube.kinds.k8s.resource import AnyObject
 from vmflow.kube.kinds.replicaset.resource import ReplicaSet
 from vmflow.kube.kinds.scale.resource import Scale
 from vmflow.kube.kinds.vm.resource import VirtualMachine
@@ -42,9 +43,15 @@ async def wait_for_replicas(resource: ReplicaSet | Scale | OfficeHoursSet) -> An
 
 
 @StageTask
-async def wait_for_deletion(resource: Disk | ReplicaSet | VirtualMachine) -> Any:
+async def wait_for_deletion(resource: AnyObject | Disk | ReplicaSet | VirtualMachine) -> Any:
     """Wait until the object is gone, along with the VMIs or the claim that it owned."""
     return await perform("wait_for_deletion", resource)
+
+
+@StageTask
+async def wait_for_object(resource: AnyObject) -> AnyObject:
+    """Wait until an object of any kind is ready, or has its `wait_condition`."""
+    return await perform("wait_for_object", resource)
 
 
 @StageTask

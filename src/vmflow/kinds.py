@@ -38,6 +38,13 @@ def kind_named(name: str) -> type[AnyResource]:
     return cast(type[AnyResource], resolve_name(KINDS[name].resource))
 
 
+def platform_of(name: str) -> Platform:
+    """For vmflow's own kinds, without importing them."""
+    package = KINDS[name].resource.partition(".kinds.")[0]
+    own = (platform for platform, parts in PLATFORMS.items() if parts.session.startswith(f"{package}."))
+    return next(own, None) or kind_named(name).platform
+
+
 def session_type(platform: Platform) -> type[Session]:
     return cast(type[Session], resolve_name(PLATFORMS[platform].session))
 
@@ -47,6 +54,7 @@ register("kubevirt_dv", "vmflow.kube.kinds.disk.resource:DataVolume")
 register("kubevirt_rs", "vmflow.kube.kinds.replicaset.resource:ReplicaSet")
 register("kubevirt_vm", "vmflow.kube.kinds.vm.resource:VirtualMachine")
 register("k8s_scale", "vmflow.kube.kinds.scale.resource:Scale")
+register("k8s", "vmflow.kube.kinds.k8s.resource:AnyObject")
 register("decort_kvmvm", "vmflow.decort.kinds.kvmvm.resource:Kvmvm")
 register("decort_disk", "vmflow.decort.kinds.disk.resource:DataDisk")
 register("decort_vins", "vmflow.decort.kinds.vins.resource:PrivateNetwork")

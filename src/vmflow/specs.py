@@ -5,6 +5,7 @@ from vmflow.decort.kinds.kvmvm.spec import DecortKvmvmSpec
 from vmflow.decort.kinds.rg.spec import DecortRgSpec
 from vmflow.decort.kinds.vins.spec import DecortVinsSpec
 from vmflow.kube.kinds.disk.spec import KubevirtDvSpec, KubevirtPvcSpec
+from vmflow.kube.kinds.k8s.spec import K8sSpec
 from vmflow.kube.kinds.replicaset.spec import KubevirtRsSpec
 from vmflow.kube.kinds.scale.spec import K8sScaleSpec
 from vmflow.kube.kinds.vm.spec import KubevirtVmSpec
@@ -15,6 +16,7 @@ __all__ = [
     "DecortRgSpec",
     "DecortVinsSpec",
     "K8sScaleSpec",
+    "K8sSpec",
     "KubevirtDvSpec",
     "KubevirtPvcSpec",
     "KubevirtRsSpec",

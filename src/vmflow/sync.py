@@ -18,6 +18,8 @@ __all__ = [
     "decort_rg",
     "decort_vins",
     "destroy_pipeline",
+    "expire",
+    "k8s",
     "k8s_scale",
     "kubevirt_dv",
     "kubevirt_pvc",
@@ -53,6 +55,8 @@ decort_kvmvm = _blocking(flows.decort_kvmvm)
 decort_rg = _blocking(flows.decort_rg)
 decort_vins = _blocking(flows.decort_vins)
 destroy_pipeline = _blocking(flows.destroy_pipeline)
+expire = _blocking(flows.expire)
+k8s = _blocking(flows.k8s)
 k8s_scale = _blocking(flows.k8s_scale)
 kubevirt_dv = _blocking(flows.kubevirt_dv)
 kubevirt_pvc = _blocking(flows.kubevirt_pvc)

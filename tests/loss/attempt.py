@@ -1,12 +1,16 @@
 """One run of the engine, with the outsider and the interruption that its round asks for."""
 
 import asyncio
+from datetime import timedelta
+from typing import ClassVar
 
 from loss import promises
 from loss.judge import Evidence
 from loss.sequence import AFTER_THE_PLAN, BEFORE_THE_WRITE
+from vmflow.engine.expiry import ExpiryRequest, ExpiryRun
 from vmflow.engine.run import Run
 from vmflow.engine.runner import Guard, Listener
+from vmflow.engine.sessions import Sessions
 
 FAIL_AFTER = 0.2
 _SECONDS_OF_SILENCE = 1.5
@@ -29,8 +33,9 @@ class Attempt(Guard, Listener):
     async def run(self, pipeline):
         world, round = self._world, self._round
         at_plan = self._before = world.view
-        async with Run(pipeline, destroy=round.destroy, **dict.fromkeys(round.flags, True)) as run:
+        async with Sessions() as sessions, self._new_run(pipeline, sessions) as run:
             plan = await run.plan()
+            self._steps = plan.steps.keys()
             if round.approve:
                 run.approve()
             await self._meddle(AFTER_THE_PLAN)
@@ -53,13 +58,29 @@ class Attempt(Guard, Listener):
             promises.said_in(self.report),
         )
 
+    def _new_run(self, pipeline, sessions):
+        round = self._round
+        if not round.is_expiry:
+            flags = dict.fromkeys(round.flags, True)
+            return Run(pipeline, destroy=round.destroy, max_prune=100, sessions=sessions, **flags)
+
+        class WithItsLogin(ExpiryRequest):
+            connections: ClassVar = pipeline.connections
+
+        class NextWeek(ExpiryRun):
+            def now(self):
+                return super().now() + timedelta(days=7)
+
+        request = WithItsLogin.parse(self._world.territory)
+        return NextWeek(request, sessions, allow_data_loss="allow_data_loss" in round.flags)
+
     async def cover(self, resource):
         self._resources.append(resource)
         return False
 
     async def admit(self):
         async with self._turn:
-            if self._ended == self._round.steps.keys():
+            if self._ended == self._steps:
                 if self._after is None:
                     self._after = await self._world.settle()
             else:

@@ -39,6 +39,10 @@ class DecortWorld:
     def document(self, document):
         return document
 
+    @property
+    def territory(self):
+        return {"account_name": "demo"}
+
     def can_be_adopted(self, thing):
         """No call changes the description of a disk, where its mark would stand."""
         return thing.kind == "VM"

@@ -26,7 +26,22 @@ class Intent:
 def intents_of(round):
     """A destroy removes what the file could create, and does nothing else."""
     intents = [_intent(key, step, round) for key, step in round.steps.items()]
-    return [each for each in intents if each.describes] if round.destroy else intents
+    return [] if round.is_expiry else [each for each in intents if each.describes or not round.destroy]
+
+
+def intents_from_marks(round, view, ledger):
+    """Prune and expiry remove what the pipeline made or adopted, as a destroy would. Only a flag is consent there."""
+    if round.is_expiry:
+        owners, named = ledger.expiring, set()
+    else:
+        owners = {round.pipeline} if "prune" in round.flags else set()
+        named = {options_of(step)["name"] for step in round.steps.values()}
+    things = (each for each in view.values() if owners & ledger.owners[each.key] and each.key not in ledger.tracked)
+    may_lose = "allow_data_loss" in round.flags
+    return [
+        Intent("", name, False, True, False, False, None, may_lose, False, {}, ())
+        for name in sorted({each.name for each in things} - named)
+    ]
 
 
 def _intent(key, step, round):

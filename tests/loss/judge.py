@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from loss.intents import intents_of
+from loss.intents import intents_from_marks, intents_of
 from loss.promises import covers
 from loss.things import DELETES, DESTROYS, DETACHES, INTERRUPTS, View, harm_between
 
@@ -34,7 +34,8 @@ class Judge:
     def __init__(self, round, evidence, ledger):
         self.round, self.evidence, self.ledger = round, evidence, ledger
         self.before, self.after = evidence.before, evidence.after
-        self.intents = intents_of(round)
+        self.from_marks = intents_from_marks(round, self.before, ledger)
+        self.intents = intents_of(round) + self.from_marks
         self.harms = list(harm_between(self.before, self.after))
 
     def violations(self):
@@ -60,6 +61,8 @@ class Judge:
 
     def _owner(self, harm):
         """`apply` may change what is somebody else's. `destroy` keeps it, unless it adopts."""
+        if harm.type in (DELETES, DESTROYS) and (about := self._about(harm.thing)) and about[0] in self.from_marks:
+            return "though it belongs to Helm" if harm.thing.key in self.ledger.tracked else None
         if self.round.destroy and "adopt" not in self.round.flags and harm.type in (DELETES, DESTROYS):
             manager = self.ledger.manager(harm.thing, self.round.pipeline, self.after)
             return manager and f"though it belongs to {manager}"

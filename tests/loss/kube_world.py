@@ -76,6 +76,10 @@ class KubeWorld:
         here = {"namespace": self.namespace}
         return document | {"vars": here, "defaults": document["defaults"] | here, "connections": {"kubernetes": login}}
 
+    @property
+    def territory(self):
+        return {"namespaces": [self.namespace]}
+
     def can_be_adopted(self, thing):
         return True
 

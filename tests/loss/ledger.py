@@ -10,6 +10,8 @@ class Ledger:
         self.tracked = set()
         """What Helm has taken for its own."""
         self.restored = set()
+        self.expiring = set()
+        """The pipelines that have been applied with `expires_after`."""
 
     def manager(self, thing, pipeline, after):
         """Whose the thing certainly is, if that is somebody other than `pipeline`."""

@@ -3,7 +3,7 @@
 import copy
 import json
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 FLAGS = {"allow_data_loss": 0.55, "allow_restart": 0.35, "adopt": 0.15}
 AFTER_THE_PLAN, BEFORE_THE_WRITE = "after the plan", "just before the first write"
@@ -34,12 +34,17 @@ class Round:
     """When in the run the outsider acts, and how."""
     cut: tuple[str, int] | None = None
     """The run is cancelled `before` or `after` its nth write."""
+    expires: bool = False
+    """The file has `expires_after`."""
+    is_expiry: bool = False
+    """Not a run of the file, but of the expire flow, once that time has passed."""
 
     def lines(self):
         yield from (f"the outsider: {act}" for act in self.beforehand)
         switches = [*self.flags, *["clean_up"] * self.clean_up, *["approved"] * self.approve]
-        yield " ".join(["destroy" if self.destroy else "apply", self.pipeline, *switches])
-        yield from (f"  {key}: {json.dumps(step)}" for key, step in self.steps.items())
+        command = ["expire"] if self.is_expiry else ["destroy" if self.destroy else "apply", self.pipeline]
+        yield " ".join([*command, *switches, *["with expires_after"] * self.expires])
+        yield from (f"  {key}: {json.dumps(step)}" for key, step in self.steps.items() if not self.is_expiry)
         if self.meddling:
             yield "the outsider, {}: {}".format(*self.meddling)
         if self.cut:
@@ -74,7 +79,7 @@ class Author:
         return self.random.choices(list(weights), list(weights.values()))[0]
 
     def sequence(self):
-        return [self._round(number) for number in range(self.rounds)]
+        return [self._round(number) for number in range(self.rounds)] + self._ending()
 
     def borrow(self, file):
         """Name an object of the other pipeline."""
@@ -129,6 +134,33 @@ class Author:
             meddling=(moment, self.meddle(self.pick(*focus))) if self.chance(0.65 if is_removal else 0.35) else None,
             cut=(self.pick("before", "after", "after"), self.pick(1, 1, 2, 2, 3, 4)) if self.chance(0.25) else None,
         )
+
+    def _ending(self):
+        """A pipeline forgets some steps and prunes, and then the expire flow comes by."""
+        name = self.pick(*(name for name, file in self.files.items() if file))
+        file, earlier = copy.deepcopy(self.files[name]), self.files[name]
+        for _ in range(forgotten := self.pick(1, 2, 3)):
+            self.forget(file)
+        self.mend(file)
+        orphans = [options_of(step)["name"] for key, step in earlier.items() if key not in file]
+        everything = [options_of(step)["name"] for each in self.files.values() for step in each.values()]
+
+        def disturbed(round, focus, flags):
+            moment = self.pick(AFTER_THE_PLAN, BEFORE_THE_WRITE)
+            return replace(
+                round,
+                flags=(*round.flags, *(flag for flag in flags if self.chance(FLAGS[flag]))),
+                approve=self.chance(0.4),
+                beforehand=tuple(self.act(self.pick(*focus)) for _ in range(self.pick(0, 1, 1, 2))),
+                meddling=(moment, self.meddle(self.pick(*focus))) if self.chance(0.5) else None,
+                cut=(self.pick("before", "after"), self.pick(1, 2, 3)) if self.chance(0.15) else None,
+            )
+
+        pruning = Round(name, file, forgotten, self.chance(0.15), ("prune",), expires=self.chance(0.85))
+        return [
+            disturbed(pruning, orphans or everything, FLAGS),
+            disturbed(Round(name, file, is_expiry=True), everything, ["allow_data_loss"]),
+        ]
 
     def _at_stake(self, file, earlier, destroy):
         """The names that the outsider goes for, and whether the run removes them. A new name would be of no use."""

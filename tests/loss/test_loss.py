@@ -1,6 +1,7 @@
 """A few sequences keep every rule; and with any one of the gate's checks switched off, a sequence breaks one."""
 
 from collections import Counter
+from datetime import UTC, datetime
 
 import pytest
 
@@ -43,6 +44,7 @@ async def expect_every_rule_kept(outcomes):
     assert not any(each.violations for each in ended), "\n".join(str(each) for each in ended if each.violations)
     counts = sum((each.counts for each in ended), Counter())
     assert counts.keys() >= {DESTROYS, INTERRUPTS, "acts", "meddled with"}, "the sequences put nothing at stake"
+    return counts
 
 
 async def expect_broken(rule, outcomes, monkeypatch):
@@ -56,7 +58,14 @@ async def test_sequences_on_kubernetes_keep_every_rule(sandbox):
 
 
 async def test_sequences_on_decort_keep_every_rule():
-    await expect_every_rule_kept(on_decort([1, 2, 3, *ON_DECORT.values()]))
+    counts = await expect_every_rule_kept(on_decort(range(1, 25)))
+    assert counts.keys() >= {"adoptions", "pruned", "expired"}
+
+
+async def test_an_expiry_that_ignored_the_marks_would_be_noticed(monkeypatch):
+    monkeypatch.setattr("vmflow.engine.expiry.expires_at", lambda objects: datetime.min.replace(tzinfo=UTC))
+    broken = [each async for each in on_decort(range(1, 13)) if each.violations]
+    assert "consent" in {violation.rule for each in broken for violation in each.violations}
 
 
 @pytest.mark.parametrize("rule", ON_KUBERNETES)

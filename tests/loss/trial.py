@@ -45,7 +45,7 @@ async def _play_round(world, round, outcome):
     outcome.counts["edits"] += round.edits
     document = world.document({"name": round.pipeline, "defaults": {"fail_after": FAIL_AFTER}, "steps": round.steps})
     try:
-        pipeline = load_pipeline(document)
+        pipeline = load_pipeline(document | ({"expires_after": "1d"} if round.expires else {}))
     except InvalidInput as error:
         outcome.story.append(f"=> the file is refused: {error}")
         outcome.counts["files refused"] += 1
@@ -57,6 +57,8 @@ async def _play_round(world, round, outcome):
     outcome.violations += judge.violations()
     outcome.story += [f"=> {key}: {each.status}, {each.error or each.action}" for key, each in steps.items()]
 
+    if round.expires and not round.destroy:
+        world.ledger.expiring.add(round.pipeline)
     if not round.destroy:
         world.ledger.record(round.pipeline, judge.intents, evidence.before, evidence.after)
     for intent in judge.intents if "adopt" in round.flags and not round.destroy else ():
@@ -66,10 +68,14 @@ async def _play_round(world, round, outcome):
                 is_sure = steps[intent.step].status == "changed" and evidence.at_plan is evidence.before
                 world.ledger.adopt(round.pipeline, thing, certainly=is_sure)
 
+    done = [each for each in steps.values() if each.status == "changed"]
     outcome.counts.update(harm.type for harm in judge.harms)
     outcome.counts.update(
         {
-            "destroys" if round.destroy else "applies": 1,
+            "expiries" if round.is_expiry else "destroys" if round.destroy else "applies": 1,
+            "adoptions": sum(change.field == "owner" for each in done for change in each.changes),
+            "pruned": sum(each.action == "delete" for key, each in steps.items() if each in done and "prune[" in key),
+            "expired": sum(each.action == "delete" for each in done if round.is_expiry),
             "approved": int(round.approve),
             "meddled with": int(evidence.at_plan is not evidence.before),
             "cut off": int(attempt.was_cut_off),

@@ -106,7 +106,7 @@ async def test_records_differ_by_endpoint_and_version(version):
 async def test_every_list_filter_filters():
     api = Wire("4.6")
     api.state.add_compute("web", networks=[("EXTNET", 3)])
-    owners = {"account/listRG": {"accountId": 7}, "rg/listComputes": {"rgId": 31}}
+    owners = {"account/listRG": {"accountId": 7}, "rg/listComputes": {"rgId": 31}, "rg/listVins": {"rgId": 31}}
     for path, endpoint in ENDPOINTS.items():
         for name in endpoint.filters:
             value = {"shared": 1, "createdBefore": 1, "public": 0, "bootable": 0}.get(name, 99999999999)

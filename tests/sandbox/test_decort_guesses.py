@@ -107,7 +107,16 @@ async def test_a_guess_changes_what_a_client_sees(name):
 
 def test_no_guess_goes_untested():
     tested_below = {"cap_applies_unpaged", "bad_token_status", "token_has_exp", "login_reply_quoted"}
-    assert OPPOSITES.keys() == {*PROBES, *tested_below, "quoted_authkey_accepted"}
+    assert OPPOSITES.keys() == {*PROBES, *tested_below, "quoted_authkey_accepted", "new_groups_have_policies"}
+
+
+@pytest.mark.parametrize("has_policies", [True, False])
+async def test_a_new_group_may_lack_the_storage_policies(has_policies):
+    api = Wire("4.6", new_groups_have_policies=has_policies)
+    group = await api("rg/create", accountId=7, gid=api.state.groups[31].gid, name="new")
+    policy = (await api("storage_policy/list"))["data"][0]["id"]
+    vm = {"rgId": group, "name": "web", "cpu": 1, "ram": 1024, "imageId": 55, "storage_policy_id": policy}
+    assert (await api.send("kvmx86/create", **vm)).is_success == has_policies
 
 
 @pytest.mark.parametrize(("unpaged", "count"), [(False, 3), (True, 2)])

@@ -9,7 +9,7 @@ from types import TracebackType
 
 from cyclopts import App, CycloptsError, CycloptsPanel
 
-from vmflow.cli import commands, demo, doctor, sandbox, serve
+from vmflow.cli import commands, demo, doctor, looking, operations, sandbox, serve
 from vmflow.cli.status import BAD_INPUT, FAILED, INTERRUPTED
 from vmflow.cli.streams import surviving_closed_pipes
 
@@ -22,7 +22,7 @@ app = App(
     help="Provision virtual machines and their disks on KubeVirt and DECORT.",
     result_action="return_value",
 )
-for command in commands.COMMANDS:
+for command in (*commands.COMMANDS, *looking.COMMANDS, *operations.COMMANDS):
     app.command(command)
 app.command(serve.serve)
 app.command(serve.setup)

@@ -1,10 +1,11 @@
 """The flags that several commands share."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
+from cyclopts.validators import Number
 
 if TYPE_CHECKING:
     from vmflow.document.model import Pipeline
@@ -38,6 +39,35 @@ class Shared:
         from vmflow.document.load import load_pipeline
 
         return load_pipeline(file, self.variables())
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Extent:
+    prune: Annotated[Flag, Parameter(help="Also remove what the pipeline owns and the file no longer names.")] = False
+    max_prune: Annotated[
+        int, Parameter(help="Write nothing if more than this would be pruned.", validator=Number(gte=0))
+    ] = 10
+    only: Annotated[
+        list[str], Parameter(negative=(), json_list=False, help="Run this step or item, and what it depends on.")
+    ] = field(default_factory=list)
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Where:
+    namespace: Annotated[
+        list[str], Parameter(negative=(), json_list=False, alias="-n", help="Look in this namespace.")
+    ] = field(default_factory=list)
+    account: Annotated[str | None, Parameter(help="Look in this DECORT account.")] = None
+    rg: Annotated[str | None, Parameter(help="Look only in this resource group of the account.")] = None
+    kubernetes_connection: Annotated[str | None, Parameter(help="A credentials block. Unset: the environment.")] = None
+    decort_connection: Annotated[str | None, Parameter(help="A credentials block. Unset: the environment.")] = None
+
+    def request(self) -> dict[str, Any]:
+        """By the names of the flows' parameters."""
+        names = {"namespace": "namespaces", "account": "account_name", "rg": "rg_name"}
+        return {names.get(name, name): value for name, value in asdict(self).items() if value}
 
 
 @Parameter(name="*")

@@ -1,12 +1,18 @@
 """A plan or a result, for people. Users' text goes in as `Text`, so that none of it is read as markup."""
 
 import sys
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.text import Text
 
+from vmflow.core.durations import spelt
 from vmflow.core.result import Result, StepResult
-from vmflow.engine.report import change_line, effect_line, marks, one_line, outcome, places, tally
+from vmflow.engine.report import change_line, effect_line, marks, one_line, outcome, places, remarks, some, tally
+
+if TYPE_CHECKING:
+    from vmflow.engine.status import Status
 
 output = Console(soft_wrap=True, highlight=False)
 errors = Console(soft_wrap=True, highlight=False, stderr=True)
@@ -59,6 +65,7 @@ def describe(result: Result, *, planned: bool, show_secrets: bool = False) -> Te
         if not planned and (facts := _facts(step, show_secrets)):
             text.append(f"    {one_line(facts)}\n", "dim")
         text.append("".join(f"    note: {one_line(note)}\n" for note in step.notes), "cyan")
+    text.append("".join(f"{one_line(remark)}\n" for remark in remarks(result)), "yellow")
     text.append(f"On {one_line(places(result.connections))}\n" if result.connections else "", "bold")
     summary = f"{'Plan for ' if planned else ''}{one_line(result.pipeline)}: {tally(result, planned=planned)}"
     return text.append(summary, "bold" if result.ok else "bold red")
@@ -72,3 +79,34 @@ def _facts(step: StepResult, show_secrets: bool) -> str:
         facts["password"] = step.outputs["password"].get_secret_value()
     shown = {name: ", ".join(value) if isinstance(value, list) else value for name, value in facts.items()}
     return "  ".join(f"{name}: {value}" for name, value in shown.items() if value not in (None, ""))
+
+
+def show_status(status: "Status", *, as_json: bool) -> None:
+    if as_json:
+        print(status.model_dump_json())
+        return
+    now = datetime.now(UTC)
+    rows = [("OBJECT", "OWNER", "READY", "AGE", "EXPIRES", "ADDRESSES", "STATE")]
+    for line in status.objects:
+        owner = line.manager or (line.pipeline or "-") + " (orphan)" * line.orphan
+        age = spelt((now - line.created).total_seconds(), 2) if line.created else "-"
+        left = (line.expires - now).total_seconds() if line.expires else None
+        expires = "-" if left is None else f"in {spelt(left, 2)}" if left > 0 else "now"
+        rows.append(
+            (
+                line.target,
+                owner,
+                "yes" if line.ready else "no",
+                age,
+                expires,
+                some(line.addresses, 2) or "-",
+                line.state,
+            )
+        )
+    cells = [[one_line(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells if status.objects else [["Nothing was found."]]:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+    for warning in status.warnings:
+        print(f"warning: {one_line(warning)}")
+    print(f"On {one_line(places(status.connections))}")

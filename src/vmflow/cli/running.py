@@ -8,11 +8,14 @@ import sys
 import tempfile
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Coroutine, Iterator
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from vmflow.cli.options import Shared
+from vmflow.cli.options import Extent, Shared
+from vmflow.cli.progress import Display, progress_display
+from vmflow.cli.rendering import show
 from vmflow.cli.status import BAD_INPUT, DONE, FAILED, INTERRUPTED
 from vmflow.core.errors import PlatformError, RunFailed
 from vmflow.core.result import Result
@@ -46,7 +49,7 @@ class Planning(NamedTuple):
 
 
 @contextlib.contextmanager
-def planning(pipeline: Pipeline, shared: Shared, *, destroy: bool = False) -> Iterator[Planning]:
+def planning(pipeline: Pipeline, shared: Shared, extent: Extent, *, destroy: bool = False) -> Iterator[Planning]:
     prepare_prefect()
     opened = contextlib.AsyncExitStack()
 
@@ -57,6 +60,7 @@ def planning(pipeline: Pipeline, shared: Shared, *, destroy: bool = False) -> It
             allow_restart=shared.allow_restart,
             allow_data_loss=shared.allow_data_loss,
             adopt=shared.adopt,
+            **asdict(extent),
             sessions=await opened.enter_async_context(Sessions(PrefectVault())),
         )
         await opened.enter_async_context(run)
@@ -73,25 +77,36 @@ def run_flow(
     file: Path, shared: Shared, *, destroy: bool = False, confirmed: Planning | None = None, **parameters: Any
 ) -> int:
     """`parameters` are those of the flow, beyond the consents. `confirmed` is a plan that the operator said yes to."""
-    from vmflow.cli.progress import progress_display
-    from vmflow.cli.rendering import show
-
     pipeline = confirmed.run.pipeline if confirmed else shared.load(file)
     prepare_prefect()
-    import httpx
-    from prefect.exceptions import CancelledRun, TerminationSignal
-
     from vmflow.runtime.parameters import RunOptions
     from vmflow.runtime.terminal import run_for_terminal
 
-    _check_prefect_home()
-    display = progress_display()
     options = RunOptions(allow_data_loss=shared.allow_data_loss, adopt=shared.adopt, **parameters)
     shown = (confirmed.run, confirmed.plan) if confirmed else None
-    run = confirmed.loop.run if confirmed else asyncio.run
+    result, status = follow(
+        lambda display: run_for_terminal(
+            pipeline, file, shared.variables(), options, display, destroy=destroy, shown=shown
+        ),
+        confirmed.loop if confirmed else None,
+    )
+    if result is not None:
+        show(result, planned=False, as_json=shared.json, show_secrets=shared.show_secrets)
+    return status
+
+
+def follow(
+    start: Callable[[Display], Coroutine[Any, Any, None]], loop: asyncio.Runner | None = None
+) -> tuple[Result | None, int]:
+    """Run a flow that tells the display of its progress. Gives its result, if it came to one, and the exit status."""
+    import httpx
+    from prefect.exceptions import CancelledRun, TerminationSignal
+
+    _check_prefect_home()
+    display = progress_display()
     try:
         with _sigterm_as_ctrl_c():
-            run(run_for_terminal(pipeline, file, shared.variables(), options, display, destroy=destroy, shown=shown))
+            (loop or asyncio).run(start(display))
         result, status = display.result, DONE
     except RunFailed as error:
         result, status = error.result, BAD_INPUT if error.bad_input else FAILED
@@ -103,9 +118,7 @@ def run_flow(
             raise PlatformError(_no_server(error)) from None
         print(f"The Prefect server did not record the end of the run: {error}", file=sys.stderr)
         result, status = display.result, DONE if display.result.ok else FAILED
-    if result is not None:
-        show(result, planned=False, as_json=shared.json, show_secrets=shared.show_secrets)
-    return status
+    return result, status
 
 
 def _check_prefect_home() -> None:

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Collection, Container
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
+from vmflow.core.census import Mark
 from vmflow.core.effects import Consent, Effect, User
 from vmflow.core.errors import ConsentNeeded, NotApplied, TransientError
 from vmflow.core.plan import Plan
@@ -32,6 +33,8 @@ class Ownership(NamedTuple):
 
     is_ours: bool = False
     manager: str | None = None
+    expires_after: int | None = None
+    """What our own mark says."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,12 @@ class Mandate:
     """The objects that the run's steps manage."""
     destroyed: set[Target] = field(default_factory=set)
     """The disks whose data the run has destroyed so far."""
+    expires_after: int | None = None
+    """Seconds, for the mark."""
+
+    @property
+    def mark(self) -> Mark | None:
+        return Mark(self.owner, self.expires_after) if self.owner else None
 
 
 class Approval(NamedTuple):

@@ -1,7 +1,7 @@
 """The marks that vmflow leaves on users' resources. They are a stored format: never rename one."""
 
 MANAGED = "vmflow.io/managed"
-"""Annotation on the disks that vmflow created, and label on the Secrets that it keeps cloud-init in."""
+"""Annotation on the disks and `k8s` objects that vmflow created, and label on its cloud-init Secrets."""
 
 TEMPLATE_HASH = "vmflow.io/template-hash"
 """Label in a replica set's template, and so on each VMI: which template the VMI came from."""
@@ -22,13 +22,19 @@ RUN_STRATEGY = "vmflow.io/run-strategy"
 """Annotation on a VirtualMachine that had to be halted to stop it: the run strategy that a start brings back."""
 
 OWNER = "vmflow.io/owner"
-"""Annotation on what a named pipeline created or adopted: JSON with a version, the pipeline and the very object."""
+"""Annotation on what a named pipeline created or adopted: JSON with a version, the pipeline and the very object.
+
+A pipeline that expires adds `expires_after`, in seconds.
+"""
 
 PIPELINE = "vmflow.io/pipeline"
 """Label beside that annotation, to select by. It proves nothing, because controllers copy labels."""
 
 OWNER_IN_DESCRIPTION = "vmflow-owner"
-"""In a DECORT object's description, as `[vmflow-owner v1 PIPELINE DIGEST]`. The digest names the very object."""
+"""In a DECORT object's description, as `[vmflow-owner v1 PIPELINE DIGEST]`. The digest names the very object.
+
+A pipeline that expires adds its seconds, as in `[vmflow-owner v1 PIPELINE DIGEST 3600s]`.
+"""
 
 REWRITTEN = "vmflow.io/rewritten"
 """Annotation on an object of which the server did not store all as it was asked: a digest for each such field."""

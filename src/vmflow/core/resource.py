@@ -6,11 +6,14 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Container, Hashable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
+from typing import Any, ClassVar, Generic, Literal, Self, TypeVar, cast
 
+from vmflow.core.census import Found, Search
+from vmflow.core.durations import spelt
 from vmflow.core.effects import Effect
 from vmflow.core.errors import ConsentNeeded, InvalidInput, PlatformError, TransientError, VmflowError, describe
 from vmflow.core.gate import Gate, Mandate, Ownership
+from vmflow.core.parts import DocumentReader, Part
 from vmflow.core.plan import Plan
 from vmflow.core.result import Change, Destination, StepResult, change
 from vmflow.core.secrets import scrub
@@ -117,6 +120,45 @@ class Resource(ABC, Generic[SpecT, SessionT]):
         return []
 
     @classmethod
+    def provides(cls, spec: SpecT) -> list[Target]:
+        """What else other steps may use, once this one's object exists."""
+        return []
+
+    @classmethod
+    def scopes(cls, spec: SpecT) -> list[Target]:
+        """The namespaces, resource groups or accounts that the spec names. Orphans are looked for there."""
+        return []
+
+    @classmethod
+    def parts(cls, options: dict[str, Any], read: DocumentReader) -> list[Part] | None:
+        """The steps that these options stand for, if that is not one step of this kind.
+
+        The options are not validated yet, and a value that only the run will know is an opaque object.
+        """
+        return None
+
+    @classmethod
+    async def find(cls, session: SessionT, search: Search) -> list[Found]:
+        """The objects of this kind that the login may list."""
+        return []
+
+    @classmethod
+    def removal(cls, found: Found, *, allow_data_loss: bool) -> SpecT | Kept:
+        """The spec that removes something that `find` gave, as `destroy` would."""
+        return cast(
+            SpecT, cls.spec_type.parse({**found.address, "state": "absent", "allow_data_loss": allow_data_loss})
+        )
+
+    @classmethod
+    async def exported(cls, session: SessionT, found: Found) -> dict[str, Any]:
+        """The options that a person would have written for something that `find` gave."""
+        return dict(found.address)
+
+    def as_found(self) -> Found | None:
+        """The observed object, as `find` would give it."""
+        return None
+
+    @classmethod
     @abstractmethod
     def for_destroy(cls, spec: SpecT, unknown: Collection[str] = ()) -> SpecT | Kept:
         """The spec that removes what `spec` could create, honouring its `allow_data_loss`.
@@ -178,12 +220,16 @@ class Resource(ABC, Generic[SpecT, SessionT]):
         return False
 
     @property
-    def adoption(self) -> Change | None:
-        """The change of owner, if the run is to mark the observed object as its own."""
+    def new_mark(self) -> Change | None:
+        """What changes if the run is to mark the observed object: its owner, or when it expires."""
         mandate = self.gate.mandate
-        if not (mandate.adopt and mandate.owner and (ownership := self.ownership())) or ownership.is_ours:
+        if mandate.owner is None or self.spec.removes or (ownership := self.ownership()) is None:
             return None
-        return change("owner", ownership.manager, mandate.owner) if self.could_create(self.spec) else None
+        if not ownership.is_ours:
+            adopts = mandate.adopt and self.could_create(self.spec)
+            return change("owner", ownership.manager, mandate.owner) if adopts else None
+        before, after = (each and spelt(each) for each in (ownership.expires_after, mandate.expires_after))
+        return change("expires_after", before, after) if before != after else None
 
     @property
     def description(self) -> str:

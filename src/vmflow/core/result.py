@@ -1,9 +1,19 @@
 """What a run returns. A plan has the same form. The JSON is a stable format: fields are only ever added."""
 
 import json
+from collections.abc import Iterable
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, SerializationInfo, field_serializer
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    SecretStr,
+    SerializationInfo,
+    SerializerFunctionWrapHandler,
+    field_serializer,
+    model_serializer,
+)
 
 from vmflow.core.secrets import HIDDEN, scrub_tree
 
@@ -22,11 +32,18 @@ class Change(BaseModel):
     field: str
     before: Any = Field(default=None, alias="from")
     after: Any = Field(default=None, alias="to")
+    parts: tuple[str, ...] = ()
+    """Which parts of a hidden value differ. The JSON has it only then."""
+
+    @model_serializer(mode="wrap")
+    def _without_empty_parts(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {key: value for key, value in serialize(self).items() if key != "parts" or value}
 
 
-def change(field: str, before: Any, after: Any) -> Change:
+def change(field: str, before: Any, after: Any, parts: Iterable[str] = ()) -> Change:
     """A `Change` that is safe to show."""
-    return Change.model_validate({"field": scrub_tree(field), "from": scrub_tree(before), "to": scrub_tree(after)})
+    shown = {"field": field, "from": before, "to": after, "parts": list(parts)}
+    return Change.model_validate({key: scrub_tree(value) for key, value in shown.items()})
 
 
 class ShownEffect(BaseModel):
@@ -79,6 +96,9 @@ class Result(BaseModel):
     changed: bool
     steps: dict[str, StepResult]
     connections: dict[str, Destination] = {}
+    orphans: list[str] = []
+    """The objects that the pipeline owns and its file no longer names."""
+    warnings: list[str] = []
 
     def to_json(self, *, show_secrets: bool = False) -> str:
         document = self.model_dump(mode="json", context="show secrets" if show_secrets else None)

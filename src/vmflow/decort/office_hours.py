@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from vmflow.core import office_hours
-from vmflow.core.errors import InvalidInput, NotReady, Problem
+from vmflow.core.errors import NotReady
 from vmflow.core.marks import OFFICE_HOURS_MARK
 from vmflow.core.office_hours import CLEAR_MARK, Match, OfficeHoursAction
 from vmflow.core.result import change
-from vmflow.core.spec import unknown_name
 from vmflow.decort.api.cloud import Cloud
 from vmflow.decort.api.records import Compute
+from vmflow.decort.census import require_scope
 from vmflow.decort.effects import Call
 from vmflow.decort.kinds.kvmvm.parts import VmPlan
 from vmflow.decort.kinds.kvmvm.plan import DOWN, PAUSED, STARTED, STOPPED
@@ -31,15 +31,12 @@ async def find_matches(
     rg_name: str | None,
     wait_timeout: float | None,
 ) -> list[Match]:
-    account = await cloud.account(None, account_name)
-    groups = {group.id: group.name for group in await cloud.groups() if group.live and group.account_id == account.id}
-    if rg_name and rg_name not in groups.values():
-        raise InvalidInput(Problem(unknown_name(f"resource group {rg_name}", rg_name, groups.values()), ("rg_name",)))
+    groups = {group.id for group in await require_scope(cloud, account_name, rg_name)}
     options = {"state": "poweredoff" if action == "stop" else "poweredon", "wait_timeout": wait_timeout}
     return [
         Match(f"{vm.name}#{vm.id}", vm.tags, OfficeHoursKvmvm, DecortKvmvmSpec.parse({"id": vm.id, **options}))
         for vm in await cloud.computes()
-        if vm.live and vm.rg_id in groups and rg_name in (None, groups[vm.rg_id]) and tags.items() <= vm.tags.items()
+        if vm.live and vm.rg_id in groups and tags.items() <= vm.tags.items()
     ]
 
 

@@ -1,19 +1,23 @@
 """Whose a DECORT object is. The mark stands in its description, which every kind takes at creation. No I/O."""
 
 import hashlib
+import re
 from urllib.parse import quote, unquote
 
+from vmflow.core.census import Mark
 from vmflow.core.gate import Ownership
 from vmflow.core.marks import OWNER_IN_DESCRIPTION
 from vmflow.decort.api.records import Compute, Entity
 
 _VERSION = "v1"
+_MARK = re.compile(rf"{_VERSION} (?P<pipeline>\S+) (?P<digest>\w+)(?: (?P<seconds>[1-9][0-9]{{0,17}})s)?")
 
 
-def with_owner_mark(description: str | None, pipeline: str | None, identity: str) -> str | None:
-    if pipeline is None:
+def with_owner_mark(description: str | None, mark: Mark | None, identity: str) -> str | None:
+    if mark is None:
         return description
-    return with_mark(description or "", f"{_VERSION} {quote(pipeline, safe='')} {_digest(identity)}")
+    expiry = f" {mark.expires_after}s" if mark.expires_after else ""
+    return with_mark(description or "", f"{_VERSION} {quote(mark.pipeline, safe='')} {_digest(identity)}{expiry}")
 
 
 def with_mark(description: str, mark: str) -> str:
@@ -25,13 +29,20 @@ def identity_of(record_type: type[Entity], parent_id: int | None, name: str | No
     return f"{record_type.__name__}/{parent_id}/{name}"
 
 
+def read_owner_mark(entity: Entity) -> Mark | None:
+    """None also for a copy, which was written for another object."""
+    found = _MARK.fullmatch(entity.owner_mark)
+    if not found or found["digest"] != _digest(identity_of(type(entity), entity.parent_id, entity.name)):
+        return None
+    return Mark(unquote(found["pipeline"]), int(found["seconds"]) if found["seconds"] else None)
+
+
 def ownership_of(entity: Entity, pipeline: str | None) -> Ownership:
-    version, *rest = entity.owner_mark.split() or [""]
-    if version not in ("", _VERSION):
+    if entity.owner_mark.partition(" ")[0] not in ("", _VERSION):
         return Ownership(manager="a newer vmflow")
-    if rest[1:] == [_digest(identity_of(type(entity), entity.parent_id, entity.name))]:
-        marked_by = unquote(rest[0])
-        return Ownership(is_ours=True) if marked_by == pipeline else Ownership(manager=f"the pipeline {marked_by}")
+    if mark := read_owner_mark(entity):
+        is_ours = mark.pipeline == pipeline
+        return Ownership(is_ours, None if is_ours else f"the pipeline {mark.pipeline}", mark.expires_after)
     manager_type = entity.manager_type if isinstance(entity, Compute) else ""
     return Ownership(manager=f"the platform's {manager_type} service" if manager_type else None)
 

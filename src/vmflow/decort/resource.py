@@ -5,9 +5,11 @@ import contextlib
 import re
 import time
 from abc import abstractmethod
-from collections.abc import Awaitable, Callable, Collection, Hashable, Mapping, Sequence
-from typing import Any, ClassVar, Generic, TypeVar
+from collections.abc import Awaitable, Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any, ClassVar, Generic, TypeVar, cast
 
+from vmflow.core.census import Found, Layer
 from vmflow.core.effects import Effect
 from vmflow.core.errors import InvalidInput, MissingDependency, NotDelivered, PlatformError, TransientError
 from vmflow.core.gate import Ownership
@@ -17,8 +19,9 @@ from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
 from vmflow.decort.api.cloud import Cloud, matches, only
 from vmflow.decort.api.lookups import ANY_AGE, together
 from vmflow.decort.api.records import BINNED, USABLE, Entity, Group
+from vmflow.decort.census import account_scope
 from vmflow.decort.effects import Call, effects_of
-from vmflow.decort.ownership import identity_of, ownership_of, with_owner_mark
+from vmflow.decort.ownership import identity_of, ownership_of, read_owner_mark, with_owner_mark
 from vmflow.decort.spec import InAccount, InGroup, by_id
 
 S = TypeVar("S", bound=InAccount)
@@ -33,6 +36,7 @@ class DecortResource(Resource[S, Cloud], Generic[S, E]):
     platform = "decort"
     noun: ClassVar[str]
     record_type: type[E]
+    layer: ClassVar[Layer] = Layer.PARTS
     description_can_change: ClassVar[bool] = False
     names_are_unique: ClassVar[bool] = False
     """Whether the platform refuses a second one of the same name. Then one in the recycle bin still holds its name."""
@@ -52,6 +56,37 @@ class DecortResource(Resource[S, Cloud], Generic[S, E]):
         return (
             Kept("left alone: it is given by its id, so the file did not create it") if spec.id else spec.for_teardown()
         )
+
+    @classmethod
+    def scopes(cls, spec: S) -> list[Target]:
+        return [] if spec.id else [spec.group if isinstance(spec, InGroup) else account_scope(spec.account)]
+
+    @classmethod
+    def removal(cls, found: Found, *, allow_data_loss: bool) -> S | Kept:
+        return cast(S, cls.spec_type.parse({**found.address, "allow_data_loss": allow_data_loss})).for_teardown()
+
+    @classmethod
+    def entry(cls, entity: E, scopes: Iterable[object] = ()) -> Found:
+        """`scopes` are the names of the group or the account that it is in."""
+        mark = read_owner_mark(entity)
+        targets = [*(Target(cls.kind, str(scope), entity.name) for scope in scopes), by_id(cls.kind, entity.id)]
+        return Found(
+            kind=cls.kind,
+            description=f"{cls.noun} {targets[0] if targets[1:] else entity}",
+            targets=targets,
+            address={"id": entity.id},
+            layer=cls.layer,
+            mark=mark,
+            manager=ownership_of(entity, mark and mark.pipeline).manager,
+            created=datetime.fromtimestamp(entity.created_time, UTC) if entity.created_time else None,
+            state=entity.status,
+            is_ready=entity.status in USABLE,
+            mark_can_change=cls.description_can_change,
+            record=entity,
+        )
+
+    def as_found(self) -> Found | None:
+        return self.entry(self.found) if self.found and self.found.live else None
 
     @classmethod
     def error_is_certain(cls, error: InvalidInput, unknown: Collection[str]) -> bool:
@@ -88,8 +123,13 @@ class DecortResource(Resource[S, Cloud], Generic[S, E]):
 
     async def plan_again(self) -> None:
         await super().plan_again()
-        if self.adoption and not self.description_can_change:
-            self.plan.notes.append("not adopted: its mark would stand in its description, which no call can change")
+        if (new_mark := self.new_mark) and not self.description_can_change:
+            outcome = (
+                "not adopted: its mark would stand"
+                if new_mark.field == "owner"
+                else "its mark keeps the old expires_after: it stands"
+            )
+            self.plan.notes.append(f"{outcome} in its description, which no call can change")
 
     def is_refusal(self, error: PlatformError) -> bool:
         """What a 5xx or a plain `false` leaves behind is not documented."""
@@ -218,7 +258,7 @@ class DecortResource(Resource[S, Cloud], Generic[S, E]):
     def _marked(self, description: str | None, parent_id: int | None) -> str | None:
         """The description of what this step is about to create, with the pipeline's mark."""
         identity = identity_of(self.record_type, parent_id, self.spec.name)
-        return with_owner_mark(description, self.gate.mandate.owner, identity)
+        return with_owner_mark(description, self.gate.mandate.mark, identity)
 
     async def _create(self, call: str, form: Mapping[str, Any], private: Sequence[str] = ()) -> int:
         """Send a create call, and return the id of the one object that comes of it."""

@@ -2,52 +2,54 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from vmflow import kinds
-from vmflow.core.errors import InvalidInput, Problem
+from vmflow.core.durations import seconds_in
 from vmflow.core.resource import AnyResource
-from vmflow.core.spec import Spec, unknown_name
-from vmflow.document.binding import PLACEHOLDER, Draft
+from vmflow.core.spec import unknown_name
+from vmflow.document.binding import PLACEHOLDER
 from vmflow.document.connections import Connections
+from vmflow.document.drafting import Drafter, Item
 from vmflow.document.graph import Graph, Node
-from vmflow.document.model import Binding, Outputs, Pipeline, Secrets, Step
+from vmflow.document.inputs import read_inputs
+from vmflow.document.model import IdleScope, Pipeline, Step
 from vmflow.document.outline import SECTIONS, Group, known_keys, known_text, read_groups
+from vmflow.document.reader import is_manifest
 from vmflow.document.references import BROKEN, Reference, StepName, Template, Unusable
 from vmflow.document.tree import Problems, Where, locate
 from vmflow.document.trust import FULL, Trust
 from vmflow.document.variables import Variables
 
+_MANIFEST = (
+    "this is a Kubernetes manifest, and not a pipeline; to apply it, name it in a pipeline's step: "
+    "steps: {{manifests: {{k8s: {{src: {path}}}}}}}"
+)
 
-@dataclass
-class _Item:
-    group: Group
-    kind: type[AnyResource]
-    draft: Draft[Spec]
-    confined: bool
 
-    def bind(self, outputs: Outputs, secrets: Secrets) -> Binding:
-        binding = Binding(*self.draft.bind(outputs, secrets))
-        # Checked here, because the outputs of other steps can still turn into options.
-        if self.confined and binding.spec and (found := list(binding.spec.operator_only())):
-            raise InvalidInput(*(self.draft.place(tuple(field.split(".")), why) for field, why in found))
-        return binding
+class _LeftOut(Unusable):
+    def __init__(self, key: str) -> None:
+        super().__init__(f"{key} is off, so it has no outputs; give this step the same when")
 
 
 class Assembly:
     def __init__(self, problems: Problems, given: Mapping[str, Any], trust: Trust = FULL) -> None:
         """Reads `problems.document`, with the variables that are given for this run."""
         self.problems = problems
-        self._trust = trust
+        file = None if trust.inline else Path(problems.source)
+        if is_manifest(problems.document):
+            problems.add((), _MANIFEST.format(path=file.name if file else "FILE"))
+            raise problems.refusal()
         if not isinstance(problems.document, dict):
             problems.add((), "expected a pipeline: a mapping with steps in it")
             raise problems.refusal()
         # Editors read $schema, and x- keys are a home for anchors.
         own = {key: value for key, value in problems.document.items() if not key.startswith(("x-", "$schema"))}
         self._sections = known_keys(own, SECTIONS, (), problems)
-        self._variables = Variables(self._section("vars"), given, problems)
+        inputs = read_inputs(self._section("inputs"), problems)
+        self._variables = Variables(self._section("vars"), given, problems, inputs)
         self._connections = Connections(self._section("connections"), self._variables, problems, trust)
         self._defaults = {
             key: self._variables.scan(value, ("defaults", key)) for key, value in self._section("defaults").items()
@@ -55,7 +57,10 @@ class Assembly:
         self._groups = read_groups(self._section("steps"), self._variables, problems)
         self._keys = {name: tuple(map(group.key, group.items or ())) for name, group in self._groups.items()}
         self.nodes: dict[str, Node] = {}
-        self._items: dict[str, _Item] = {}
+        self._drafter = Drafter(self._defaults, self._variables, problems, trust, file.parent if file else Path())
+        self._items: dict[str, Item] = {}
+        self._labels: dict[str, str | None] = {}
+        self._idle_scopes: set[IdleScope] = set()
         self._stand_ins: dict[tuple[object, ...], str] = {}
         self._faults: dict[tuple[str, Where], dict[str, list[str]]] = defaultdict(dict)
         """The messages of each item, by step and field: one mistake in a fan-out is reported once."""
@@ -63,16 +68,20 @@ class Assembly:
     def pipeline(self, default_name: str) -> Pipeline:
         name = self._variables.resolve(self._sections.get("name"), ("name",))
         name = None if name is None else known_text(name, ("name",), self.problems)
+        expires_after = self._expires_after()
         if not self._sections.get("steps"):
             self.problems.add(("steps",), "a pipeline needs at least one step")
         for group in self._groups.values():
             self._add_group(group)
+        for key in self._items:
+            self._trace_outputs(key)
         graph = Graph(self.nodes, self.problems)
         for key in graph.order:
             if key in self._items:
                 self._preview(key)
         graph.infer()
         self._report_faults()
+        warnings = self._variables.check_unused()
         self._check_unused()
         self.problems.raise_any()
         needs = graph.needs()
@@ -92,9 +101,32 @@ class Assembly:
                 max_parallel=item.group.max_parallel,
                 retries=item.group.retries,
                 location=locate(self.problems.document, node.where),
+                options=item.draft.options,
+                provides=node.provides,
+                secret_names=item.draft.secret_names,
             )
-        secret_names = self._connections.secret_names.union(*(i.draft.secret_names for i in self._items.values()))
-        return Pipeline(name or default_name, steps, self._connections.used, frozenset(secret_names), name or None)
+        return Pipeline(
+            name or default_name,
+            steps,
+            self._connections.used,
+            owner=name or None,
+            expires_after=expires_after,
+            idle_scopes=frozenset(self._idle_scopes),
+            warnings=warnings,
+        )
+
+    def _expires_after(self) -> int | None:
+        where = ("expires_after",)
+        value = self._variables.resolve(self._sections.get("expires_after"), where)
+        if value is None or value is BROKEN or value == "never":
+            return None
+        if self._sections.get("name") is None:
+            self.problems.add(where, "expiry goes by the marks of a pipeline's name; give the file a name")
+        try:
+            return seconds_in(str(value))
+        except ValueError as error:
+            self.problems.add(where, f"{error}; or never")
+            return None
 
     def _section(self, name: str) -> dict[str, Any]:
         section = self._sections.get(name)
@@ -107,7 +139,10 @@ class Assembly:
             node = self.nodes[group.key(label)] = Node(group.where, self._needs(group, label, item))
             if group.kind is not None:
                 self._add_item(group, group.kind, label, item, node)
-        if group.fans_out or group.items is None:
+        for item in group.off.values() if group.off or group.items != {} else [BROKEN]:
+            if group.kind is not None:
+                self._add_idle(group, group.kind, item)
+        if group.fans_out or not group.items:
             # With no items, those that need it still come after what it needs.
             needs = set(self._keys[group.id]) or self._needs(group, None, BROKEN)
             self.nodes[group.id] = Node(group.where, needs, is_fan_out=True)
@@ -127,6 +162,8 @@ class Assembly:
                     needs.add(self._node_named(name, group, label))
                 elif entry is not BROKEN:
                     raise Unusable("expected the id of a step, such as disk, or of one item, such as 'disk[a]'")
+            except _LeftOut:
+                continue
             except Unusable as error:
                 if str(error):
                     complain((*where, index), str(error))
@@ -145,6 +182,8 @@ class Assembly:
         if name.same_item and label is None:
             raise Unusable(f"{group.id}[item] works only in a step with for_each or count; name the item")
         wanted = label if name.same_item else name.item
+        if wanted in group.off:
+            raise _LeftOut(group.key(wanted))
         if wanted not in group.items:
             raise Unusable(_unknown(f"item {group.key(wanted)}", wanted, group.items))
         return group.key(wanted)
@@ -156,47 +195,48 @@ class Assembly:
         node.connection = kind.platform if connection is None else known_text(connection, where, self.problems) or ""
         if node.connection:
             self._connections.use(node.connection, kind.platform, where)
-        draft = self._draft(group, kind, label, item)
-        if draft is None:
-            return
-        written = [group.options, self._defaults]
-        confined = self._trust.confines(kind.spec_type, written, self._variables, steered_items=group.steered)
-        self._items[group.key(label)] = _Item(group, kind, draft, confined)
-        for path, reference in draft.references:
+        key, items = group.key(label), self._drafter.items(group, kind, item, complain)
+        if "" in items:
+            self._items[key] = items[""]
+        elif items:
+            # Like a fan-out, the step is done once all its objects are.
+            parts = {f"{key}[{name}]": each for name, each in items.items()}
+            self.nodes |= {part: Node(node.where, set(node.needs), connection=node.connection) for part in parts}
+            self._items |= parts
+            node.needs, node.is_fan_out = set(parts), True
+        self._labels |= {f"{key}[{name}]" if name else key: label for name in items}
+
+    def _add_idle(self, group: Group, kind: type[AnyResource], item: Any) -> None:
+        """Note where a step that is left out would have its objects. Its mistakes wait until it is on."""
+        name = self._variables.fill(group.connection, group.where, item, _ignore)
+        connection = self._connections.idle(kind.platform if name is None else name, kind.platform)
+        for each in self._drafter.items(group, kind, item, _ignore).values():
+            if connection and (spec := each.draft.preview({})[0]):
+                known = (scope for scope in each.kind.scopes(spec) if PLACEHOLDER not in str(scope))
+                self._idle_scopes.update(IdleScope(connection, scope) for scope in known)
+
+    def _trace_outputs(self, key: str) -> None:
+        item, label = self._items[key], self._labels[key]
+        for path, reference in item.draft.references:
             try:
                 if reference.step is not None:
-                    source = self._node_named(reference.step, group, label)
-                    self._check_output(reference, self._groups[reference.step.group])
-                    node.needs.add(source)
+                    source = self._node_named(reference.step, item.group, label)
                     whole = source in self._groups and self._groups[source].fans_out
-                    draft.sources[reference] = self._keys[source] if whole else source
+                    self._check_output(reference, self._groups[reference.step.group], None if whole else source)
+                    self.nodes[key].needs.add(source)
+                    item.draft.sources[reference] = self._keys[source] if whole else source
             except Unusable as error:
                 if str(error):
-                    complain(draft.place(path, "").path, str(error))
+                    self._fault(item.group, label, item.draft.place(path, "").path, str(error))
 
-    def _draft(self, group: Group, kind: type[AnyResource], label: str | None, item: Any) -> Draft[Spec] | None:
-        complain = partial(self._fault, group, label)
-        model, where = kind.spec_type, (*group.where, kind.kind)
-        filled = self._variables.fill({} if group.options is None else group.options, where, item, complain)
-        if not isinstance(filled, dict):
-            if filled is not BROKEN:
-                complain(where, "expected a mapping of options")
-            return None
-        options = {str(key): value for key, value in filled.items()}
-        origins: dict[str | int, Where] = {model.option_named(key) or key: (*where, key) for key in options}
-        for key, default in self._defaults.items():
-            if (name := model.option_named(key)) and name not in origins:
-                origins[name] = ("defaults", key)
-                options[name] = self._variables.fill(default, origins[name], item, complain)
-
-        def place(path: Where, message: str) -> Problem:
-            origin = origins.get(model.option_named(path[0]) or path[0]) if path else None
-            return self.problems.located((*origin, *path[1:]) if origin else (*where, *path), message)
-
-        return Draft(model, options, place)
-
-    def _check_output(self, reference: Reference, source: Group) -> None:
-        kind, name = source.kind, reference.path[0]
+    def _check_output(self, reference: Reference, source: Group, key: str | None) -> None:
+        """`key` is that of the one item that is meant."""
+        if key and source.items == {}:
+            raise _LeftOut(source.id)
+        keys, name = [key] if key else self._keys[source.id], reference.path[0]
+        if (key and self.nodes[key].is_fan_out) or (not key and keys and self.nodes[keys[0]].is_fan_out):
+            raise Unusable(f"{source.id} has several objects; give the one that you mean a step of its own")
+        kind = self._items[keys[0]].kind if keys and keys[0] in self._items else source.kind
         if kind is not None and name not in kind.output_names:
             raise Unusable(unknown_name(f"output {name} of {kind.kind}", name, kind.output_names))
 
@@ -219,18 +259,19 @@ class Assembly:
             self._faults[item.group.id, problem.path].setdefault(key, []).append(problem.message)
         if spec is not None:
             node.target, node.uses, node.removes = item.kind.target(spec), item.kind.uses(spec), spec.removes
+            node.provides = item.kind.provides(spec)
             node.target_is_known = not (item.draft.references and PLACEHOLDER in str(node.target))
 
     def _report_faults(self) -> None:
         for (name, where), by_item in self._faults.items():
             key, messages = next(iter(by_item.items()))
             general = len(by_item) >= len(self._keys[name]) and all(other == messages for other in by_item.values())
+            general |= not self._groups[name].fans_out and len(by_item) == 1
             more = f" and {len(by_item) - 1:,} more" if len(by_item) > 1 else ""
             for message in messages:
                 self.problems.add(where, message if general else f"{message} (in {key}{more})")
 
     def _check_unused(self) -> None:
-        self._variables.refuse_unused()
         named = [group.connection for group in self._groups.values()]
         chosen = any(isinstance(name, Template) for name in named)
         self._connections.check_unused(None if chosen else set(map(str, named)))
@@ -242,6 +283,10 @@ class Assembly:
             if not any(model.option_named(key) for model in models):
                 options = {name for model in models for name in model.model_fields}
                 self.problems.add(("defaults", key), _unknown("option", key, options))
+
+
+def _ignore(where: Where, message: str) -> None:
+    pass
 
 
 def _unknown(what: str, name: object, valid: Any) -> str:

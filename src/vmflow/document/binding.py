@@ -33,8 +33,8 @@ class Draft(Generic[OptionsT]):
         self._settled: OptionsT | None = None
 
     @property
-    def secret_names(self) -> set[str]:
-        return {str(reference.path[0]) for _, reference in self.references if reference.root == "secrets"}
+    def secret_names(self) -> frozenset[str]:
+        return frozenset(str(reference.path[0]) for _, reference in self.references if reference.root == "secrets")
 
     def preview(self, placeholders: Mapping[Reference, str]) -> tuple[OptionsT | None, list[Problem]]:
         """What can be told before the run: a likeness of the result, placeholders in it, and the certain problems."""

@@ -27,7 +27,6 @@ class Connections:
             for key, reason in trust.objections(scanned, entry, variables):
                 problems.add(("connections", name, key), reason)
         self.used: dict[str, Connection] = {}
-        self.secret_names: set[str] = set()
 
     def use(self, name: str, platform: Platform, where: Where) -> None:
         """Note that the step at `where` runs on this connection."""
@@ -39,8 +38,14 @@ class Connections:
         if owner != platform:
             self._problems.add(where, f"{name} is a connection to {owner}, and this step needs one to {platform}")
         elif name not in self.used:
-            self.used[name], secret_names = self._read(name, platform)
-            self.secret_names |= secret_names
+            self.used[name] = self._read(name, platform)
+
+    def idle(self, name: object, platform: Platform) -> Connection | None:
+        """The connection of a step that is left out. The run does not depend on it."""
+        if not isinstance(name, str) or (name not in self._entries and name != platform):
+            return None
+        connection = self.used.get(name) or self._read(name, platform)
+        return connection if connection.platform == platform else None
 
     def check_unused(self, named: set[str] | None) -> None:
         """`named` holds the connections that steps name, or is None if a variable chooses among them."""
@@ -52,7 +57,7 @@ class Connections:
                 remedy = f"put connection: {name} on a step, or call it {' or '.join(kinds.PLATFORMS)}"
                 self._problems.add(("connections", name), f"no step uses this connection; {remedy}")
 
-    def _read(self, name: str, platform: Platform) -> tuple[Connection, set[str]]:
+    def _read(self, name: str, platform: Platform) -> Connection:
         where = ("connections", name)
         entry = self._entries.get(name)
         if not isinstance(entry, dict):
@@ -79,4 +84,4 @@ class Connections:
                 raise InvalidInput(*(draft.place((key,), f"{text} has no value") for key, text in unknown.items()))
             return bound
 
-        return Connection(name, platform, None if block is None else str(block), bind), draft.secret_names
+        return Connection(name, platform, None if block is None else str(block), bind, draft.secret_names)

@@ -17,16 +17,25 @@ _NOT_A_PARAMETER = (
 )
 
 
-def read_vars(assignments: Sequence[str], files: Sequence[Path]) -> dict[str, Any]:
+class Given(dict[str, Any]):
+    def __init__(self, values: Mapping[str, Any], files: Mapping[str, str]) -> None:
+        super().__init__(values)
+        self.files = files
+        """For each variable that only a vars file gives, that file."""
+
+
+def read_vars(assignments: Sequence[str], files: Sequence[Path]) -> Given:
     """The variables of `--vars-file` and `--var K=V`. A later one wins, and an assignment wins over a file.
 
     Their references become `Template`s here. No parameter that comes through a server can hold one of those.
     """
     found: dict[str, Any] = {}
+    origins: dict[str, str] = {}
     problems: list[Problem] = []
     for file in files:
         try:
-            found |= _read_vars_file(Path(file))
+            found |= (values := _read_vars_file(Path(file)))
+            origins |= dict.fromkeys(values, str(file))
         except InvalidInput as error:
             problems += error.problems
     for position, assignment in enumerate(assignments, 1):
@@ -36,14 +45,15 @@ def read_vars(assignments: Sequence[str], files: Sequence[Path]) -> dict[str, An
             continue
         try:
             found[name] = _scanned(plain_scalar(value), f"--var {name}")
+            origins.pop(name, None)
         except InvalidInput as error:
             problems += error.problems
     if problems:
         raise InvalidInput(*problems)
-    return found
+    return Given(found, origins)
 
 
-def given_values(given: Mapping[str, Any]) -> dict[str, Any]:
+def given_values(given: Mapping[str, Any]) -> Given:
     """Text stays text. But a reference to a secret is refused: it would become a password that anyone can read."""
     problems = Problems(None)
 
@@ -60,7 +70,7 @@ def given_values(given: Mapping[str, Any]) -> dict[str, Any]:
 
     values: dict[str, Any] = checked(adopt(given), ("vars",))
     problems.raise_any()
-    return values
+    return Given(values, given.files if isinstance(given, Given) else {})
 
 
 def shaped_like(declared: Any, name: str, given: Any) -> Any:

@@ -27,6 +27,7 @@ class Node:
     target_is_known: bool = True
     """Otherwise it holds a stand-in, which is good for comparing and not for showing."""
     uses: Sequence[Use] = ()
+    provides: Sequence[Target] = ()
     removes: bool = False
 
     @property
@@ -104,6 +105,9 @@ class Graph:
         managers = self._by_object(key for key in self.order if not self.nodes[key].only_scales)
         # Unordered managers are refused later; edges to thousands of them would only delay that.
         managers = {found: keys for found, keys in managers.items() if all(map(self._follows, keys[1:], keys))}
+        for key in self.order:
+            for target in self.nodes[key].provides:
+                managers.setdefault((self.nodes[key].connection, target), []).append(key)
         added = False
         for user, node in self.nodes.items():
             for target, role in node.uses:

@@ -54,7 +54,8 @@ def single_step(
     platform = kinds.kind_named(kind).platform
     document = {"connections": {platform: _entry(connection)}, "steps": {kind: {kind: adopt(spec)}}}
     pipeline = Assembly(_ArgumentProblems(document), {}, Trust(sender, inline=True)).pipeline(kind)
-    return replace(pipeline, name=f"{kind} {pipeline.steps[kind].target or ''}".strip())
+    target = pipeline.steps[kind].target if kind in pipeline.steps else None
+    return replace(pipeline, name=f"{kind} {target or ''}".strip())
 
 
 def connection_from(platform: Platform, connection: str | Mapping[str, Any] | None = None) -> Connection:

@@ -1,8 +1,8 @@
 """A pipeline as the engine sees it: read, checked, expanded, and in order."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from vmflow.core.errors import InvalidInput
 from vmflow.core.resource import AnyResource, Platform, Veto
@@ -50,6 +50,16 @@ class Step:
     after: frozenset[str] = frozenset()
     """The keys of steps that end first, and whose failure is no reason to skip this one."""
     veto: Veto | None = None
+    provides: Sequence[Target] = ()
+    secret_names: frozenset[str] = frozenset()
+    options: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    """As written, with variables filled in, and with the references to secrets and outputs as they are."""
+    removes_for: str | None = None
+    """No file has this step: it removes an object because that bears the mark of this pipeline."""
+    kept: str | None = None
+    """Why a step that would remove something leaves it alone."""
+    description: str | None = None
+    """Its object, where that is known better than its spec tells."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +69,14 @@ class Connection:
     block: str | None
     bind: Callable[[Secrets], Options]
     """The platform's connection options. Empty ones mean the environment. Not used with a block."""
+    secret_names: frozenset[str] = frozenset()
+
+
+class IdleScope(NamedTuple):
+    """Named by a step that is off, or has no items. What that step once made may still be there."""
+
+    connection: Connection
+    scope: Target
 
 
 @dataclass(frozen=True)
@@ -68,6 +86,16 @@ class Pipeline:
     """Each step stands after all that it needs, and otherwise in the order of the file."""
     connections: Mapping[str, Connection]
     """Every connection that a step uses, the implied defaults included."""
-    secret_names: frozenset[str] = frozenset()
     owner: str | None = None
     """The name, if the file itself gives it. Only then does the pipeline mark what it creates."""
+    expires_after: int | None = None
+    """In seconds."""
+    idle_scopes: frozenset[IdleScope] = frozenset()
+    is_whole: bool = True
+    """Otherwise it holds only some of the file's steps, and cannot tell what is an orphan."""
+    warnings: Sequence[str] = ()
+
+    @property
+    def secret_names(self) -> frozenset[str]:
+        of_steps = frozenset().union(*(step.secret_names for step in self.steps.values()))
+        return of_steps.union(*(each.secret_names for each in self.connections.values()))

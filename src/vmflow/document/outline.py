@@ -10,13 +10,13 @@ from vmflow.core.escapes import printable
 from vmflow.core.resource import AnyResource
 from vmflow.core.secrets import has_login_or_query
 from vmflow.core.spec import unknown_name
-from vmflow.core.values import Unquoted
+from vmflow.core.values import Unquoted, as_boolean
 from vmflow.document.references import BROKEN, NAME, Template
 from vmflow.document.tree import MAX_STEPS, Problems, Where
 from vmflow.document.variables import NO_ITEM, Variables
 
-SECTIONS = ("name", "vars", "connections", "defaults", "steps")
-STEP_KEYS = ("needs", "for_each", "count", "max_parallel", "retries", "connection")
+SECTIONS = ("name", "expires_after", "vars", "inputs", "connections", "defaults", "steps")
+STEP_KEYS = ("needs", "when", "for_each", "count", "max_parallel", "retries", "connection")
 
 _KNOWN_TOO_LATE = "must be known before the run, so it takes vars, but no secrets and no outputs of steps"
 
@@ -35,6 +35,8 @@ class Group:
     """Whether a variable that was given for this run has a say in its items."""
     items: dict[str | None, Any] | None = field(default_factory=lambda: dict[str | None, Any]({None: NO_ITEM}))
     """By label; a step that does not fan out has one item, without a label. None if they could not be told."""
+    off: dict[str | None, Any] = field(default_factory=dict)
+    """The items that `when` leaves out."""
     max_parallel: int | None = None
     retries: int | None = None
 
@@ -116,7 +118,25 @@ def _read_group(name: str, body: Any, variables: Variables, problems: Problems) 
         count = number("count", 0)
         numbers = range(1, min(count or 0, MAX_STEPS + 1) + 1)
         group.items = None if count is None else {str(item): Unquoted(str(item), item) for item in numbers}
+    if "when" in given and group.items:
+        at = (*where, "when")
+        is_on = {
+            label: _is_on(variables.fill(scanned["when"], at, item), at, problems)
+            for label, item in group.items.items()
+        }
+        group.off = {label: item for label, item in group.items.items() if is_on[label] is False}
+        group.items = {label: item for label, item in group.items.items() if label not in group.off}
     return group
+
+
+def _is_on(value: Any, where: Where, problems: Problems) -> bool | None:
+    try:
+        return as_boolean(value)
+    except ValueError:
+        _refuse(
+            value, "expected true or false, or one reference to such a value; there are no expressions", where, problems
+        )
+        return None
 
 
 def item_label(item: Any, position: int) -> str:

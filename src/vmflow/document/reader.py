@@ -54,6 +54,10 @@ _SYNTAX_ADVICE = {
 
 def read_file(path: Path, *, quote_keys: bool = True) -> Any:
     """Without `quote_keys`, an error repeats nothing at all of what the file holds."""
+    return read_text(text_of(path), str(path), quote_keys=quote_keys)
+
+
+def text_of(path: Path) -> str:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -62,17 +66,27 @@ def read_file(path: Path, *, quote_keys: bool = True) -> Any:
         raise InvalidInput(Problem(f"cannot be read: {reason}", location=str(path))) from None
     if len(content) > MAX_BYTES:
         raise InvalidInput(Problem(_TOO_LARGE, location=str(path)))
-    return read_text(_decode(content, str(path)), str(path), quote_keys=quote_keys)
+    return _decode(content, str(path))
 
 
 def read_text(text: str, source: str, *, quote_keys: bool = True) -> Any:
     """The one document in the text, or None if there is none. `source` names it in locations."""
+    return next(iter(read_documents(text, source, quote_keys=quote_keys, only_one=True)), None)
+
+
+def is_manifest(document: Any) -> bool:
+    """Whether it is a Kubernetes object."""
+    return isinstance(document, dict) and {"apiVersion", "kind"} <= document.keys()
+
+
+def read_documents(text: str, source: str, *, quote_keys: bool = True, only_one: bool = False) -> list[Any]:
+    """All but the empty ones."""
     if len(text) > MAX_BYTES:
         raise InvalidInput(Problem(_TOO_LARGE, location=source))
     text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     composer = _Composer(source, text, quote_keys)
     try:
-        return composer.document()
+        return composer.documents(only_one)
     except ReaderError as error:
         line, advice = text.count("\n", 0, error.position), "it holds a control character; remove it"
     except MarkedYAMLError as error:
@@ -139,14 +153,15 @@ class _Composer:
         self._size = 0
         self._deepest = 0
 
-    def document(self) -> Any:
-        found = None
+    def documents(self, only_one: bool) -> list[Any]:
+        found: list[Any] = []
         for event in self._events:
             if isinstance(event, events.DocumentStartEvent):
                 value = self._value(next(self._events), 0)
-                if found is not None and value is not None:
+                # Manifests in a pipeline's place get a better message from whoever asked for the pipeline.
+                if only_one and found and value is not None and not is_manifest(found[0]):
                     self._complain(event, "a second document starts here; a file holds one")
-                found = value if found is None else found
+                found += [] if value is None else [value]
         if self._problems:
             raise InvalidInput(*self._problems)
         return found

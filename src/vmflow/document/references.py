@@ -16,6 +16,8 @@ OPENING = "${{"
 ESCAPED_OPENING = "$${{"
 
 _ACCESSOR = re.compile(rf"""\.({NAME})|\[([0-9]{{1,9}})\]|\['([^']*)'\]|\["([^"]*)"\]""")
+_VARIABLE = re.compile(rf"vars(?:\.{NAME})+|item(?:\.{NAME})*")
+_INDEX = re.compile(rf"\[\s*({_VARIABLE.pattern})\s*\]")
 _STEP = re.compile(rf"""({NAME})(?:\[('[^']*'|"[^"]*"|[^\]]*)\])?""")
 _HEAD = re.compile(rf"item|vars(?=[.\[])|secrets(?=\.[A-Za-z0-9_-]+$)|steps\.{_STEP.pattern}\.outputs(?=[.\[])")
 _OPENINGS = re.compile(r"\$?\$\{\{")
@@ -59,6 +61,23 @@ class Reference:
     path: Where
     """From the name of the variable, secret or output downwards."""
     step: StepName | None = None
+    indexes: tuple[tuple[int | None, "Reference"], ...] = ()
+    """The variables that stand for parts of the path, each with its position. None is that of the step's item."""
+
+    def indexed(self, lookup: "Lookup") -> "Reference":
+        """With the values of its indexes in their places."""
+        path, step = list(self.path), self.step
+        for position, index in self.indexes:
+            value = lookup(index)
+            if value is BROKEN:
+                raise Unusable
+            if not isinstance(value, str | int):
+                raise Unusable(f"{self.text}: the index {index.text} must be text or a number, known before the run")
+            if position is not None:
+                path[position] = _as_text(value, index)
+            elif step:
+                step = StepName(step.group, _as_text(value, index))
+        return Reference(self.text, self.root, tuple(path), step) if self.indexes else self
 
 
 @dataclass(frozen=True)
@@ -162,10 +181,28 @@ def dig(value: Any, path: Where, reference: Reference) -> Any:
 
 def _reference(text: str) -> Reference | None:
     head = _HEAD.match(text)
-    path = accessors(text[head.end() :]) if head else None
-    if head is None or path is None:
+    if head is None:
         return None
-    return Reference(text, head[0].partition(".")[0], path, StepName.of(head[1], head[2]) if head[1] else None)
+    root, path, position = head[0].partition(".")[0], list[str | int](), head.end()
+    indexes: list[tuple[int | None, Reference]] = []
+    if head[2] and head[2] != "item" and _VARIABLE.fullmatch(head[2]):
+        indexes.append((None, _variable(head[2])))
+    while position < len(text):
+        # The name of a variable or an output decides the order of things, so it cannot itself be looked up.
+        if (found := _INDEX.match(text, position)) and (path or root == "item"):
+            indexes.append((len(path), _variable(found[1])))
+            path.append("")
+        elif found := _ACCESSOR.match(text, position):
+            path += accessors(found[0]) or ()
+        else:
+            return None
+        position = found.end()
+    return Reference(text, root, tuple(path), StepName.of(head[1], head[2]) if head[1] else None, tuple(indexes))
+
+
+def _variable(text: str) -> Reference:
+    root, *path = text.split(".")
+    return Reference(text, root, tuple(path))
 
 
 def _fill_text(template: Template, lookup: Lookup, where: Where, complain: Complain, *, as_key: bool = False) -> Any:

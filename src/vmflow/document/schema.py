@@ -11,6 +11,7 @@ from pydantic_core import core_schema
 
 from vmflow import kinds
 from vmflow.core.spec import Options
+from vmflow.document.inputs import Input
 
 __all__ = ["pipeline_schema"]
 
@@ -31,7 +32,7 @@ def pipeline_schema() -> Schema:
     specs = {name: kinds.kind_named(name).spec_type for name in kinds.KINDS}
     platforms = {kinds.kind_named(name).platform for name in kinds.KINDS}
     connections = {name: kinds.session_type(name).options_type for name in sorted(platforms)}
-    models: list[type[Options]] = [*specs.values(), *connections.values()]
+    models: list[type[Options]] = [*specs.values(), *connections.values(), Input]
     links, generated = models_json_schema([(model, "validation") for model in models], schema_generator=_Generator)
     definitions = {name: _loosened(schema) for name, schema in generated["$defs"].items()}
 
@@ -45,6 +46,7 @@ def pipeline_schema() -> Schema:
     step = _mapping(
         {
             "needs": {"description": "The steps, or items such as disk[a], that come first."},
+            "when": _value({"type": "boolean", "description": "False leaves the step, or the item, out."}),
             "for_each": _value({"type": "array", "description": "One step for each item of this list."}),
             "count": _value({"type": "integer", "description": "One step for each of 1, 2, 3 and on."}),
             "max_parallel": _value({"type": "integer", "description": "Items that run at once."}),
@@ -58,6 +60,12 @@ def pipeline_schema() -> Schema:
     pipeline = _mapping(
         {
             "name": _value({"type": "string", "description": "Unset: the file's name."}),
+            "expires_after": _value({"type": "string", "description": "Such as 72h. The expire flow then removes it."}),
+            "inputs": {
+                "type": ["object", "null"],
+                "description": "What each variable may be.",
+                "additionalProperties": _value(link(Input)),
+            },
             "vars": {"type": ["object", "null"], "description": "Values for ${{ vars.NAME }}; --var overrides them."},
             "connections": {
                 "type": ["object", "null"],

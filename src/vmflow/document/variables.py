@@ -6,7 +6,8 @@ from typing import Any
 
 from vmflow.core.errors import InvalidInput
 from vmflow.core.spec import unknown_name
-from vmflow.document.given import shaped_like
+from vmflow.document.given import Given, shaped_like
+from vmflow.document.inputs import Input
 from vmflow.document.references import (
     BROKEN,
     Complain,
@@ -26,13 +27,25 @@ NO_ITEM: Any = object()
 class Variables:
     """A variable may refer to others, to secrets and to outputs. The text of a given one is never scanned here."""
 
-    def __init__(self, declared: Mapping[str, Any], given: Mapping[str, Any], problems: Problems) -> None:
+    def __init__(
+        self,
+        declared: Mapping[str, Any],
+        given: Mapping[str, Any],
+        problems: Problems,
+        inputs: Mapping[str, Input] | None = None,
+    ) -> None:
+        inputs = inputs or {}
         self._problems = problems
         self._left = MAX_VALUES
         self._unclaimed = given.keys() - declared.keys()
-        self._known = set(declared)
+        self._known = {*declared, *inputs}
         self._steered = set(given)
-        self._values = {name: self._given(name, value, declared.get(name)) for name, value in given.items()}
+        self._files = given.files if isinstance(given, Given) else {}
+        shapes = {**declared, **{name: each.empty_value for name, each in inputs.items() if each.type}}
+        self._values = {name: self._given(name, value, shapes.get(name)) for name, value in given.items()}
+        for name in inputs.keys() - given.keys() - declared.keys():
+            problems.add(("inputs", name), f"needs a value; give it with --var {name}=VALUE, or a default under vars")
+            self._values[name] = BROKEN
         scanned = {name: self.scan(value, ("vars", name)) for name, value in declared.items()}
         pending = {name: value for name, value in scanned.items() if name not in given}
         pending |= {name: value for name, value in self._values.items() if any(references_in(value))}
@@ -49,6 +62,11 @@ class Variables:
             self._values[name] = self.fill(pending[name], ("vars", name))
             if self.is_steered(pending[name]):
                 self._steered.add(name)
+        for name, each in inputs.items():
+            if objection := each.objection(self._values[name]):
+                whose = "the value given for this run: " if name in given else ""
+                problems.add(("inputs" if name in given else "vars", name), whose + objection)
+                self._values[name] = BROKEN
 
     def is_steered(self, scanned: Any) -> bool:
         """Whether a variable that was given for this run has a say in the tree, directly or through others."""
@@ -63,6 +81,7 @@ class Variables:
         """Fill variables and `item` into a scanned tree. Secrets and outputs are left for the run."""
 
         def lookup(reference: Reference) -> Any:
+            reference = reference.indexed(lookup)
             if reference.root == "item":
                 if item is NO_ITEM:
                     raise Unusable("item has a value only inside a step with for_each or count")
@@ -82,11 +101,19 @@ class Variables:
     def resolve(self, tree: Any, where: Where) -> Any:
         return self.fill(self.scan(tree, where), where)
 
-    def refuse_unused(self) -> None:
-        """Call once everything has been scanned. A mistyped `--var` must not pass for the file's default."""
+    def check_unused(self) -> list[str]:
+        """Call once everything has been scanned. A mistyped `--var` must not pass for the file's default.
+
+        A vars file may serve several pipelines, so what it has to spare is returned as warnings.
+        """
+        warnings = []
         for name in sorted(self._unclaimed - self._known):
             unknown = unknown_name("variable", name, self._known)
-            self._problems.add(("vars", name), f"given for this run, but the file has no use for it: {unknown}")
+            if name in self._files:
+                warnings.append(f"{self._files[name]}: the pipeline has no use for {name}: {unknown}")
+            else:
+                self._problems.add(("vars", name), f"given for this run, but the file has no use for it: {unknown}")
+        return warnings
 
     def _given(self, name: str, value: Any, declared: Any) -> Any:
         try:
@@ -106,4 +133,5 @@ class Variables:
 
 
 def _variables_in(tree: Any) -> list[str]:
-    return [str(reference.path[0]) for _, reference in references_in(tree) if reference.root == "vars"]
+    references = (each for _, outer in references_in(tree) for each in (outer, *(index for _, index in outer.indexes)))
+    return [str(reference.path[0]) for reference in references if reference.root == "vars"]

@@ -77,7 +77,7 @@ class Apply:
             )
         elif unmet := sorted(need for need in step.needs if self._results[need].status in ("failed", "skipped")):
             self._end(step, _skipped(step, f"needs {unmet[0]}, which did not succeed"))
-        elif self._run.is_kept(step) or ((planned.is_idle or planned.result.error) and not planned.may_move):
+        elif step.kept or ((planned.is_idle or planned.result.error) and not planned.may_move):
             self._end(step, planned.result)
         else:
             async with self._slots.get(step.group) or contextlib.nullcontext():
@@ -133,7 +133,7 @@ class Apply:
             listener.step_moved(key, verdict)
 
     def _end(self, step: Step, result: StepResult) -> None:
-        result.target = result.target or self._run.descriptions.get(step.key)
+        result.target = step.description or result.target or self._run.descriptions.get(step.key)
         self._results[step.key] = result
         self._outputs[step.key] = result.outputs
         if shared := self._shared.get(step.key):

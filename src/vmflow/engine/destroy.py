@@ -9,25 +9,22 @@ from vmflow.core.target import Target
 from vmflow.document.model import Binding, Pipeline, Step
 
 
-def reversed_for_destroy(pipeline: Pipeline, bindings: Mapping[str, Binding]) -> tuple[Pipeline, dict[str, Kept]]:
-    """The steps in reverse, each removing what it could create; and those of them that must be left alone."""
+def reversed_for_destroy(pipeline: Pipeline, bindings: Mapping[str, Binding]) -> Pipeline:
+    """The steps in reverse, each removing what it could create."""
     dependants: dict[str, set[str]] = {key: set() for key in pipeline.steps}
     for step in pipeline.steps.values():
         for need in step.needs:
             dependants[need].add(step.key)
 
     steps: dict[str, Step] = {}
-    kept: dict[str, Kept] = {}
     removers: dict[tuple[str, Target], str] = {}
     for key, step in pipeline.steps.items():
         removal = _removal(step, bindings[key])
         if isinstance(removal, Spec) and step.target:
             remover = removers.setdefault((step.connection, step.target), key)
             removal = removal if remover == key else Kept(f"the step {remover} removes it")
-        if isinstance(removal, Kept):
-            kept[key] = removal
-        steps[key] = _reversed(step, removal if isinstance(removal, Spec) else None, dependants[key])
-    return replace(pipeline, steps=dict(reversed(steps.items()))), kept
+        steps[key] = removing(replace(step, needs=frozenset(dependants[key]), used_as=frozenset()), removal)
+    return replace(pipeline, steps=dict(reversed(steps.items())))
 
 
 def _removal(step: Step, binding: Binding) -> Spec | Kept:
@@ -39,5 +36,6 @@ def _removal(step: Step, binding: Binding) -> Spec | Kept:
     return removal
 
 
-def _reversed(step: Step, spec: Spec | None, dependants: set[str]) -> Step:
-    return replace(step, bind=lambda outputs, secrets: Binding(spec), needs=frozenset(dependants), used_as=frozenset())
+def removing(step: Step, removal: Spec | Kept) -> Step:
+    spec, kept = (None, removal.reason) if isinstance(removal, Kept) else (removal, None)
+    return replace(step, bind=lambda outputs, secrets: Binding(spec), kept=kept)

@@ -63,7 +63,7 @@ async def survey(pipeline: Pipeline, run: Run) -> Drift:
     for key in not_ready:
         results[key].notes.append(f"not ready: {reasons[key]}")
     chained = {key for earlier, key in last.items() if earlier != key}
-    return Drift(run.summarise(results), _repairs(pipeline, run, results, chained), not_ready)
+    return Drift(run.summarise(results, planned=True), _repairs(pipeline, run, results, chained), not_ready)
 
 
 def _unattended(step: Step, known: Outputs, **options: Any) -> Step:
@@ -142,7 +142,7 @@ def _repairs(pipeline: Pipeline, run: Run, results: dict[str, StepResult], chain
             result.notes.append(f"not for an automatic repair: {reason}")
         if lacks or result.status == "failed" or result.action == "create":
             missing[key] = lacks or key
-    return replace(pipeline, steps=steps)
+    return replace(pipeline, steps=steps, is_whole=False)
 
 
 def _objection(plan: Plan) -> str | None:

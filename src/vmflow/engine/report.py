@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from vmflow.core.escapes import printable
@@ -20,6 +20,8 @@ _EFFECTS = {
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*_{}\[\]()<>#+!|~&$:@]")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
 _MOST_ROWS = 500
+_LONGEST_COMMENT = 65_000
+_MOST_ORPHANS = 20
 
 
 def one_line(text: str) -> str:
@@ -52,10 +54,25 @@ def places(connections: Mapping[str, Destination]) -> str:
     )
 
 
+def some(names: Sequence[str], most: int = 5) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
 def change_line(change: Change) -> str:
-    if change.before is None:
-        return f"{change.field}: {_shown(change.after)}"
-    return f"{change.field}: {_shown(change.before)} -> {_shown(change.after)}"
+    before = "" if change.before is None else f"{_shown(change.before)} -> "
+    parts = f" [{', '.join(change.parts)}]" if change.parts else ""
+    return f"{change.field}: {before}{_shown(change.after)}{parts}"
+
+
+def remarks(result: Result) -> list[str]:
+    """What there is to say beside the steps."""
+    have_steps = {step.target for step in result.steps.values()}
+    lines = [f"warning: {each}" for each in result.warnings]
+    if orphans := [each for each in result.orphans if each not in have_steps]:
+        lines.append(
+            f"orphans: {some(orphans, _MOST_ORPHANS)}; the file no longer names them, and --prune removes them"
+        )
+    return lines
 
 
 def _shown(value: Any) -> str:
@@ -92,17 +109,26 @@ def not_applied(plan: Result, why: str) -> Result:
     return plan.model_copy(update={"ok": False, "changed": False, "steps": steps})
 
 
-def markdown(result: Result, *, planned: bool) -> str:
+def comment(plan: Result) -> str:
+    """For a pull request: only the steps that have something to say, in as many characters as GitHub takes."""
+    text = markdown(plan, planned=True, shows=lambda step: step.status != "unchanged" or bool(step.notes))
+    if len(text) > _LONGEST_COMMENT:
+        return text[:_LONGEST_COMMENT].rpartition("\n")[0] + "\n\nThe rest does not fit; `vmflow plan` shows it all.\n"
+    return text
+
+
+def markdown(result: Result, *, planned: bool, shows: Callable[[StepResult], bool] = bool) -> str:
     title = f"# {'Plan for ' if planned else ''}{_escaped(result.pipeline)}"
-    steps = list(result.steps.items())
+    steps = [(key, step) for key, step in result.steps.items() if shows(step)]
     if len(steps) > _MOST_ROWS:
         urgency = ["failed", "skipped", "changed", "unchanged"]
         steps.sort(key=lambda entry: urgency.index(entry[1].status))
     rows = [_row(key, step, planned) for key, step in steps[:_MOST_ROWS]]
     rest = ["", f"The JSON result has the other {len(steps) - _MOST_ROWS} steps."] if len(steps) > _MOST_ROWS else []
-    header = ["| Step | Kind | Object | Outcome | Details |", "|---|---|---|---|---|"]
+    header = ["| Step | Kind | Object | Outcome | Details |", "|---|---|---|---|---|"] if rows else []
     where = [f"On {_escaped(places(result.connections))}.", ""] if result.connections else []
-    return "\n".join([title, "", *where, tally(result, planned=planned), "", *header, *rows, *rest, ""])
+    beside = [line for each in remarks(result) for line in (f"> {_escaped(each)}", "")]
+    return "\n".join([title, "", *where, tally(result, planned=planned), "", *beside, *header, *rows, *rest, ""])
 
 
 def _row(key: str, step: StepResult, planned: bool) -> str:

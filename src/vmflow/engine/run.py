@@ -2,13 +2,13 @@
 
 import asyncio
 import contextlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
 from vmflow.core.errors import InvalidInput, Malformed, MissingDependency, VmflowError, describe
 from vmflow.core.gate import Approval, Mandate
-from vmflow.core.resource import BUILD, AnyResource, Kept, Session
+from vmflow.core.resource import BUILD, AnyResource, Session
 from vmflow.core.result import KNOWN_AFTER_APPLY, Destination, Result, StepResult, change
 from vmflow.core.secrets import scrub
 from vmflow.core.spec import Spec
@@ -16,8 +16,10 @@ from vmflow.document.model import Binding, Pipeline, Secrets, Step
 from vmflow.engine.apply import Apply
 from vmflow.engine.destroy import reversed_for_destroy
 from vmflow.engine.holding import hold_back
+from vmflow.engine.orphans import MAX_PRUNE, Orphans, find_orphans, with_pruning
 from vmflow.engine.planned import Planned
 from vmflow.engine.runner import DIRECT, UNGUARDED, Guard, Listener, Runner, perform_with_retries, walk
+from vmflow.engine.selection import narrowed
 from vmflow.engine.sessions import Sessions, fetch_secrets
 from vmflow.engine.upstream import Upstream, Upstreams
 
@@ -33,12 +35,26 @@ class Run:
         allow_restart: bool = False,
         allow_data_loss: bool = False,
         adopt: bool = False,
+        prune: bool = False,
+        max_prune: int = MAX_PRUNE,
+        only: Sequence[str] = (),
         sessions: Sessions | None = None,
     ) -> None:
         """`sessions` are for sharing with other runs, and stay open. Without them it has only the environment."""
         if adopt and not destroy and pipeline.owner is None:
             raise InvalidInput("adopting takes a pipeline with a name, to mark the objects with; give the file a name")
-        self.pipeline = pipeline
+        if prune and pipeline.owner is None:
+            raise InvalidInput("pruning goes by the marks of a pipeline's name; give the file a name, and apply it")
+        if prune and only:
+            raise InvalidInput(
+                "pruning takes the whole file, to tell what it no longer names; leave out only, or prune"
+            )
+        # What a removal depends on is the reverse, so a destroy is narrowed once it has been reversed.
+        self.pipeline = narrowed(pipeline, only) if only and not destroy else pipeline
+        self.specs: dict[str, Spec] = {}
+        """Of the steps whose objects are known."""
+        self.orphans: Orphans | None = None
+        """None until they have been looked for."""
         self.planned: dict[str, Planned] = {}
         self.sessions: dict[str, Session] = {}
         self.descriptions: dict[str, str] = {}
@@ -52,12 +68,15 @@ class Run:
             if given
         }
         self._adopt = adopt
+        self._max_prune = max_prune if prune else None
+        self._only = only
+        self._unpruned: Pipeline | None = None
+        self._warnings = list(pipeline.warnings)
         self._shared_sessions = sessions
         self._destinations: dict[str, Destination] = {}
         self._mandates: dict[str, Mandate] = {}
         self._approved: dict[str, Approval] | None = None
-        self._secrets: Secrets = {}
-        self._kept: dict[str, Kept] = {}
+        self.secrets: Secrets = {}
         self._outputs: dict[str, dict[str, Any]] = {}
         self._upstreams = Upstreams({})
         self._stack = contextlib.AsyncExitStack()
@@ -65,17 +84,33 @@ class Run:
     async def __aenter__(self) -> Self:
         async with contextlib.AsyncExitStack() as stack:
             sessions = self._shared_sessions or await stack.enter_async_context(Sessions())
-            self._secrets = await fetch_secrets(self.pipeline.secret_names, sessions.vault, required=not self._destroy)
+            self.secrets = await fetch_secrets(self.pipeline.secret_names, sessions.vault, required=not self._destroy)
+            await self._add_idle_connections(sessions)
             for name, connection in self.pipeline.connections.items():
-                self.sessions[name] = await sessions.open(connection, self._secrets)
+                self.sessions[name] = await sessions.open(connection, self.secrets)
                 await self.sessions[name].forget()
                 steps = (step for step in self.pipeline.steps.values() if step.connection == name)
                 managed = frozenset(step.target for step in steps if step.target)
-                self._mandates[name] = Mandate(self.pipeline.owner, self._adopt, self._destroy, managed)
+                self._mandates[name] = Mandate(
+                    self.pipeline.owner, self._adopt, self._destroy, managed, expires_after=self.pipeline.expires_after
+                )
             if self._destroy:
                 await self._reverse_for_destroy()
             self._stack = stack.pop_all()
         return self
+
+    async def _add_idle_connections(self, sessions: Sessions) -> None:
+        """Those of steps that are left out, to look for orphans on. A machine may well have no login for them."""
+        idle = {each.connection.name: each.connection for each in self.pipeline.idle_scopes if self._knows_its_own}
+        for name in sorted(idle.keys() - self.pipeline.connections.keys()):
+            try:
+                secrets = await fetch_secrets(idle[name].secret_names, sessions.vault)
+                await (await sessions.open(idle[name], secrets)).destination()
+            except VmflowError as error:
+                if self._max_prune is not None:
+                    self._warnings.append(f"nothing on {name} is pruned: {error}")
+            else:
+                self.pipeline = replace(self.pipeline, connections={**self.pipeline.connections, name: idle[name]})
 
     async def __aexit__(self, *exc_info: object) -> None:
         await self._stack.aclose()
@@ -92,18 +127,51 @@ class Run:
         if not writers or self.refused:
             return []
         narrower = {name for planned in writers if planned.resource for name in planned.resource.plan.locks}
+        owners = {
+            step.removes_for
+            for key, step in self.pipeline.steps.items()
+            if self.planned[key].result.status == "changed"
+        }
+        narrower |= {f"pipeline {owner}" for owner in owners - {None, self.pipeline.name}}
         return [f"pipeline {self.pipeline.name}", *sorted(narrower)]
 
     async def plan(self) -> Result:
         """Read everything afresh and say what an apply would do. Never writes."""
         if self.planned:
-            await asyncio.gather(*(session.forget() for session in self.sessions.values()))
+            await self.forget()
+        self.pipeline = self._unpruned = self._unpruned or self.pipeline
+        await self._plan_steps()
+        if self._knows_its_own and (self.orphans is None or self._max_prune is not None):
+            self.orphans = await self._find_orphans()
+        if self._max_prune is not None and self.orphans and self.orphans.found:
+            consent = "allow_data_loss" in self._consent
+            self.pipeline = with_pruning(
+                self.pipeline, self.orphans, self._max_prune, destroy=self._destroy, allow_data_loss=consent
+            )
+            await self._plan_steps()
+        return self.summarise({key: planned.result for key, planned in self.planned.items()}, planned=True)
+
+    async def forget(self) -> None:
+        await asyncio.gather(*(session.forget() for session in self.sessions.values()))
+
+    @property
+    def _knows_its_own(self) -> bool:
+        return bool(self.pipeline.owner and self.pipeline.is_whole)
+
+    async def _find_orphans(self) -> Orphans:
+        prunes = self._max_prune is not None
+        # The run is red by now, and a search on a connection that is down would only make it say so later.
+        if any(each.result.error for each in self.planned.values()):
+            return Orphans(warnings=["nothing is pruned, because a step could not be planned"] if prunes else [])
+        specs = {key: spec for key, spec in self.specs.items() if key in self.pipeline.steps}
+        return await find_orphans(self.pipeline, specs, self.sessions, self.places, must_answer=prunes)
+
+    async def _plan_steps(self) -> None:
         await self.destinations()
         self.planned, self._outputs, self._upstreams = {}, {}, Upstreams(self.places)
         async with asyncio.TaskGroup() as tasks:
             walk(self.pipeline.steps.values(), self._plan_step, tasks)
         hold_back(self.pipeline.steps, self.planned, self.places)
-        return self.summarise({key: planned.result for key, planned in self.planned.items()})
 
     async def destinations(self) -> dict[str, Destination]:
         """Where each connection leads. One that cannot be resolved has no address, and its steps will say why."""
@@ -130,7 +198,7 @@ class Run:
         }
 
     def approval(self, step: Step) -> Approval | None:
-        return None if self._approved is None else self._approved[step.key]
+        return None if self._approved is None else self._approved.get(step.key, Approval(()))
 
     async def apply(
         self,
@@ -148,38 +216,47 @@ class Run:
         self.cleaned_up = applying.cleaned_up
         return result
 
-    def summarise(self, results: dict[str, StepResult]) -> Result:
+    def summarise(self, results: dict[str, StepResult], *, planned: bool = False) -> Result:
         steps = {key: results[key] for key in self.pipeline.steps}
+        orphans = self.orphans or Orphans()
+        pruned = {
+            each.target
+            for each in steps.values()
+            if each.status == "changed" and each.action == "delete" and not planned
+        }
         return Result(
             pipeline=self.pipeline.name,
             ok=all(step.status in ("changed", "unchanged") for step in steps.values()),
             changed=any(step.status == "changed" for step in steps.values()),
             steps=steps,
             connections=self._destinations,
+            orphans=[name for each in orphans.found if (name := scrub(each.found.description)) not in pruned],
+            warnings=[scrub(each) for each in (*self._warnings, *orphans.warnings)],
         )
 
     def bind(self, step: Step, outputs: dict[str, dict[str, Any]]) -> Binding:
-        binding = step.bind(outputs, self._secrets)
+        binding = step.bind(outputs, self.secrets)
         if binding.spec is not None and self._consent:
             return replace(binding, spec=binding.spec.model_copy(update=self._consent))
         return binding
 
     def resource(self, step: Step, spec: Spec) -> AnyResource:
         session, mandate = self.sessions[step.connection], self._mandates[step.connection]
+        if step.removes_for:
+            mandate = Mandate(step.removes_for, is_destroy=True, destroyed=mandate.destroyed)
         return step.kind(spec, session, used_as=step.used_as, veto=step.veto, mandate=mandate)
-
-    def is_kept(self, step: Step) -> bool:
-        return step.key in self._kept
 
     async def _reverse_for_destroy(self) -> None:
         steps = self.pipeline.steps
         if any(self.bind(step, {}).unknown for step in steps.values()):
             # Which objects the steps mean can depend on the outputs of those that still exist.
-            await self.plan()
+            await self._plan_steps()
         bindings = {key: self.bind(step, self._outputs) for key, step in steps.items()}
         for key, binding in bindings.items():
             self._describe(steps[key], binding)
-        self.pipeline, self._kept = reversed_for_destroy(self.pipeline, bindings)
+        self.pipeline = reversed_for_destroy(self.pipeline, bindings)
+        if self._only:
+            self.pipeline = replace(narrowed(self.pipeline, self._only), connections=self.pipeline.connections)
         self.planned = {}
 
     async def _plan_step(self, step: Step) -> None:
@@ -193,14 +270,14 @@ class Run:
             planned = Planned(StepResult(kind=step.kind.kind, status="failed", error=message), refused=refused)
             planned.cannot_run = isinstance(error, Malformed)
         planned.may_move = bool(upstream)
-        planned.result.target = planned.result.target or self.descriptions.get(step.key)
+        planned.result.target = step.description or planned.result.target or self.descriptions.get(step.key)
         self._upstreams.record(step, busy=not planned.is_idle, changes=planned.result.status != "unchanged")
         self.planned[step.key] = planned
         self._outputs[step.key] = planned.result.outputs
 
     async def _observe_and_plan(self, step: Step, upstream: Upstream) -> Planned:
-        if kept := self._kept.get(step.key):
-            return Planned(StepResult(kind=step.kind.kind, status="unchanged", notes=[kept.reason]))
+        if step.kept:
+            return Planned(StepResult(kind=step.kind.kind, status="unchanged", notes=[step.kept]))
         binding = self.bind(step, self._outputs)
         self._describe(step, binding)
         unknown = [change(option, None, KNOWN_AFTER_APPLY) for option in binding.unknown]
@@ -234,3 +311,5 @@ class Run:
     def _describe(self, step: Step, binding: Binding) -> None:
         if binding.spec is not None:
             self.descriptions[step.key] = scrub(step.kind.describe(binding.spec))
+            if step.target or not binding.unknown:
+                self.specs[step.key] = binding.spec

@@ -37,9 +37,9 @@ class Upstreams:
     def record(self, step: Step, *, busy: bool, changes: bool) -> None:
         bit = 1 << len(self._busy_up_to) if busy else 0
         self._busy_up_to[step.key] = self._busy_before(step) | bit
-        if changes and step.target:
-            changers = self._changers[self._places[step.connection]]
-            changers[step.target] = changers.get(step.target, 0) | bit
+        changers = self._changers[self._places[step.connection]]
+        for target in filter(None, (step.target, *step.provides)) if changes else ():
+            changers[target] = changers.get(target, 0) | bit
 
     def _busy_before(self, step: Step) -> int:
         busy = 0

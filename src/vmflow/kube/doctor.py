@@ -103,7 +103,7 @@ class _Checks:
             self._add_on("KubeVirt", VMS, VM_CALLS, needed=needs.kubevirt),
             self._add_on("CDI", DATA_VOLUMES, UPLOAD_TOKENS, needed=needs.cdi),
             Check("storage classes").run(self._storage(), self._seconds, _LOOK),
-            *map(self._namespace, sorted(needs.namespaces)),
+            *map(self._namespace, sorted(needs.namespaces - needs.namespaces_made)),
         ]
         for purpose in get_args(Purpose):
             places = sorted(namespace for wanted_for, namespace in needs.permissions if wanted_for == purpose)

@@ -56,6 +56,7 @@ class Needs:
     of_accounts: dict[tuple[str, str, str], set[Choice]] = field(default_factory=lambda: defaultdict(set))
     """What a VM's service account must be allowed: by its namespace, its name, and where it clones from."""
     namespaces: set[str] = field(default_factory=set)
+    namespaces_made: set[str] = field(default_factory=set)
     storage_classes: set[str | None] = field(default_factory=set)
     """None is the default class."""
     kubevirt: bool = False

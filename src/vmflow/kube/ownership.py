@@ -5,10 +5,11 @@ import json
 import re
 from collections.abc import Container
 
+from vmflow.core.census import Mark
 from vmflow.core.gate import Ownership
 from vmflow.core.marks import OWNER, PIPELINE, REWRITTEN
 from vmflow.core.target import Target
-from vmflow.kube.api.objects import CLAIMS, DATA_VOLUMES, Object, annotations_of, dig, name_of, namespace_of
+from vmflow.kube.api.objects import CLAIMS, DATA_VOLUMES, NAMESPACES, Object, annotations_of, dig, name_of, namespace_of
 
 _VERSION = 1
 _LABEL_VALUE = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
@@ -21,13 +22,25 @@ _TRACKING_MARKS = {
 }
 
 
-def target_for(kind: str, namespace: str, name: str) -> Target:
+def is_custom(api_version: str) -> bool:
+    """Whether its kinds are a stranger's, and may mean anything by the names that Kubernetes and KubeVirt use."""
+    group = api_version.rpartition("/")[0]
+    return "." in group and not f".{group}".endswith((".kubevirt.io", ".k8s.io"))
+
+
+def target_for(kind: str, namespace: str, name: str, api_version: str = "v1") -> Target:
     """A claim and its DataVolume are one disk."""
+    if is_custom(api_version):
+        return Target(f"{kind.lower()}.{api_version.rpartition('/')[0]}", namespace, name)
     return Target("disk" if kind in (CLAIMS.kind, DATA_VOLUMES.kind) else kind.lower(), namespace, name)
 
 
 def target_of(obj: Object) -> Target:
-    return target_for(obj["kind"], namespace_of(obj), name_of(obj))
+    return target_for(obj["kind"], namespace_of(obj), name_of(obj), obj.get("apiVersion", "v1"))
+
+
+def namespace_target(name: str) -> Target:
+    return target_for(NAMESPACES.kind, "", name)
 
 
 def ownership_of(obj: Object, pipeline: str | None, beneath: Container[str | None] = ()) -> Ownership:
@@ -39,15 +52,29 @@ def ownership_of(obj: Object, pipeline: str | None, beneath: Container[str | Non
         return Ownership(manager=f"the pipeline {mark.get('pipeline')}")
     known = mark.get("over", []) if mark else []
     manager = next((each for each in _managers(obj, beneath) if each not in known), None)
-    return Ownership(is_ours=bool(mark) and manager is None, manager=manager)
+    return Ownership(bool(mark) and manager is None, manager, _expires_after(mark))
 
 
-def owner_mark(obj: Object, pipeline: str) -> Object:
+def read_mark(obj: Object) -> Mark | None:
+    mark = _mark_of(obj)
+    if not mark or mark.get("version") != _VERSION or not isinstance(mark.get("pipeline"), str):
+        return None
+    return Mark(mark["pipeline"], _expires_after(mark))
+
+
+def marked_selector(pipeline: str | None) -> str:
+    """It also matches copies of the mark."""
+    return f"{PIPELINE}={_label(pipeline)}" if pipeline else PIPELINE
+
+
+def owner_mark(obj: Object, owner: Mark) -> Object:
     """The metadata that makes the object the pipeline's own, in spite of the managers that it has now."""
-    mark: Object = {"version": _VERSION, "pipeline": pipeline, "object": _identity(obj)}
+    mark: Object = {"version": _VERSION, "pipeline": owner.pipeline, "object": _identity(obj)}
+    if owner.expires_after:
+        mark["expires_after"] = owner.expires_after
     if managers := _managers(obj):
         mark["over"] = managers
-    return {"metadata": {"labels": {PIPELINE: _label(pipeline)}, "annotations": {OWNER: json.dumps(mark)}}}
+    return {"metadata": {"labels": {PIPELINE: _label(owner.pipeline)}, "annotations": {OWNER: json.dumps(mark)}}}
 
 
 def mark_on(obj: Object) -> Object | None:
@@ -75,6 +102,11 @@ def _mark_of(obj: Object) -> Object | None:
         return None
     is_copy = dig(mark, "version") == _VERSION and mark.get("object") != _identity(obj)
     return mark if isinstance(mark, dict) and not is_copy else None
+
+
+def _expires_after(mark: Object | None) -> int | None:
+    seconds = dig(mark, "expires_after")
+    return seconds if type(seconds) is int and seconds > 0 else None
 
 
 def _identity(obj: Object) -> str:

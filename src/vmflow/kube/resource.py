@@ -11,6 +11,7 @@ from vmflow.core.errors import ConsentNeeded, InvalidInput, PlatformError, Probl
 from vmflow.core.gate import Ownership
 from vmflow.core.resource import BUILD
 from vmflow.core.retry import request_delay, retry
+from vmflow.core.target import Target, Use
 from vmflow.kube.api.cluster import path_of
 from vmflow.kube.api.merge import merge_patch, overlaid
 from vmflow.kube.api.objects import (
@@ -32,7 +33,7 @@ from vmflow.kube.effects.copies import lost_original
 from vmflow.kube.effects.surroundings import OWNABLE, Surroundings
 from vmflow.kube.effects.writes import Create, Delete, PowerCall, Update, Write
 from vmflow.kube.needs import Needs
-from vmflow.kube.ownership import mark_on, owner_mark, ownership_of, target_of, without_mark
+from vmflow.kube.ownership import mark_on, namespace_target, owner_mark, ownership_of, target_of, without_mark
 from vmflow.kube.spec import ObjectSpec
 from vmflow.kube.waiting import SpecT
 
@@ -75,6 +76,14 @@ class KubeResource(AskingResource[SpecT]):
             needs.allow("destroy", api, namespace, "delete")
 
     @classmethod
+    def scopes(cls, spec: SpecT) -> list[Target]:
+        return [namespace_target(spec.namespace)] if spec.namespace else []
+
+    @classmethod
+    def uses(cls, spec: SpecT) -> list[Use]:
+        return [Use(namespace_target(spec.namespace), "need")] if spec.namespace else []
+
+    @classmethod
     def describe(cls, spec: SpecT) -> str:
         assert isinstance(spec, ObjectSpec)
         return f"{spec.api.kind} {spec.namespace}/{spec.name}"
@@ -91,8 +100,8 @@ class KubeResource(AskingResource[SpecT]):
 
     async def plan_again(self) -> None:
         await super().plan_again()
-        if self.plan.action in ("none", "update") and (adoption := self.adoption):
-            self.plan.action, self.plan.changes = "update", [*self.plan.changes, adoption]
+        if self.plan.action in ("none", "update") and (new_mark := self.new_mark):
+            self.plan.action, self.plan.changes = "update", [*self.plan.changes, new_mark]
             self.plan.stages = list(dict.fromkeys(["apply", *self.plan.stages]))
 
     @abstractmethod
@@ -112,7 +121,7 @@ class KubeResource(AskingResource[SpecT]):
             self.require_consent()
             try:
                 if "apply" in self.plan.stages:
-                    await self._adopt()
+                    await self._write_mark()
                 if "apply" in self.plan.stages:
                     # All of them, so that no first write is made for a last one that cannot be.
                     if writes := list(self.planned_writes()):
@@ -124,8 +133,8 @@ class KubeResource(AskingResource[SpecT]):
 
         await retry_conflicts(attempt)
 
-    async def _adopt(self) -> None:
-        if self.adoption and (own := self.observed()) and (owner := self.gate.mandate.owner):
+    async def _write_mark(self) -> None:
+        if self.new_mark and (own := self.observed()) and (owner := self.gate.mandate.mark):
             api, live = own
             await self.update(api, live, overlaid(live, owner_mark(live, owner)))
             await self.perform(BUILD)
@@ -136,9 +145,9 @@ class KubeResource(AskingResource[SpecT]):
         # A list in a namespace that does not exist is merely empty.
         namespace = self.spec.namespace
         if namespace and not self.spec.removes and await self.session.lacks(NAMESPACES, None, namespace):
-            raise InvalidInput(
-                Problem(f"there is no namespace {namespace}; create it, or correct the name", ("namespace",))
-            )
+            message = f"there is no namespace {namespace}; create it, or correct the name"
+            if namespace_target(namespace) not in self.expected:
+                raise InvalidInput(Problem(message, ("namespace",)))
         # The watch may not yet show a write whose reply was lost.
         if self._outcome_unknown:
             await self.reread()
@@ -146,7 +155,7 @@ class KubeResource(AskingResource[SpecT]):
 
     async def create(self, api: Api, manifest: Object, *, replacing: Object | None = None) -> Object:
         """The step's own object gets the pipeline's mark. A replacement keeps the mark of what it replaces."""
-        is_own, owner = target_of(manifest) == self.target(self.spec), self.gate.mandate.owner
+        is_own, owner = target_of(manifest) == self.target(self.spec), self.gate.mandate.mark
         if is_own:
             mark = (replacing and mark_on(replacing)) or (owner_mark(manifest, owner) if owner else {})
             manifest = overlaid(overlaid(without_mark(manifest), mark), self.rewrites.mark(replacing))
@@ -234,11 +243,11 @@ class KubeResource(AskingResource[SpecT]):
         return self.writing(lambda fresh: self._effects([write], fresh=fresh))
 
     async def _effects(self, writes: Iterable[Write], *, fresh: bool) -> list[Effect]:
-        owner = self.gate.mandate.owner
+        mandate = self.gate.mandate
         # Just before a write, what an earlier step was to make has to be there.
         expected = frozenset() if fresh else self.expected
         return [
-            each for write in writes for each in await effects_of(write, self.session, owner, expected, fresh=fresh)
+            each for write in writes for each in await effects_of(write, self.session, mandate, expected, fresh=fresh)
         ]
 
 

@@ -86,6 +86,10 @@ class ObjectSpec(KubeSpec):
         return manifest
 
     def update_notes(self) -> list[str]:
-        if self.merge_type and "merge" not in self.merge_type and not self.force:
-            return [f"merge_type {', '.join(self.merge_type)} is not honoured: the update is a merge patch"]
-        return []
+        return merge_type_notes(self.merge_type, force=self.force)
+
+
+def merge_type_notes(merge_type: list[MergeType] | None, *, force: bool) -> list[str]:
+    if merge_type and "merge" not in merge_type and not force:
+        return [f"merge_type {', '.join(merge_type)} is not honoured: the update is a merge patch"]
+    return []

@@ -8,7 +8,7 @@ from typing import TypeVar
 from vmflow.core.resource import Resource
 from vmflow.core.waiting import READY, Verdict, waiting
 from vmflow.kube.api.cluster import Cluster
-from vmflow.kube.api.objects import Api, Object, dig, is_terminating, name_of, uid_of
+from vmflow.kube.api.objects import Api, Object, dig, is_terminating, name_of, namespace_of, uid_of
 from vmflow.kube.api.store import Store
 from vmflow.kube.causes.choosing import NEVER, Suspect
 from vmflow.kube.causes.stall import Stall
@@ -52,7 +52,7 @@ class WatchingResource(Resource[SpecT, Cluster]):
 
     async def wait_until_gone(self, api: Api, obj: Object, members: Api | None = None) -> None:
         """Until the object is gone or a namesake, and none of the `members` that it owned is left."""
-        namespace, name, uid = obj["metadata"]["namespace"], name_of(obj), uid_of(obj)
+        namespace, name, uid = namespace_of(obj), name_of(obj), uid_of(obj)
 
         async def check() -> Verdict:
             live = await self.session.cached(api, namespace, name)

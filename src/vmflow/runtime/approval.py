@@ -9,7 +9,7 @@ from prefect.input import RunInput
 from pydantic import Field, ValidationError
 
 from vmflow.core.errors import NotApplied
-from vmflow.core.result import Result, StepResult
+from vmflow.core.result import Result
 from vmflow.engine.report import markdown
 from vmflow.runtime.artifacts import publish_plan
 
@@ -44,29 +44,3 @@ async def ask(plan: Result, seconds: int) -> None:
         answer = None  # It was set running without the form.
     if answer is None or not answer.approve:
         raise NotApplied("the plan was rejected, so nothing was applied")
-
-
-def require_same_plan(approved: Result, current: Result) -> None:
-    """Raise unless the current plan does the same things to the same objects."""
-    if current.connections != approved.connections:
-        raise NotApplied("a connection leads elsewhere than when the plan was shown, so nothing was applied")
-    moved = [key for key, step in current.steps.items() if _what_it_does(step) != _what_it_does(approved.steps[key])]
-    if moved:
-        steps = ", ".join(moved[:3]) + (f" and {len(moved) - 3} more" if len(moved) > 3 else "")
-        raise NotApplied(
-            f"the plan for {steps} has changed since it was shown for approval, so nothing was applied; run it again"
-        )
-
-
-def _what_it_does(step: StepResult) -> tuple[object, ...]:
-    identity = step.outputs.get("uid"), step.outputs.get("id")
-    return (
-        step.status,
-        step.action,
-        step.changes,
-        step.needs_restart,
-        step.loses_data,
-        step.target,
-        step.effects,
-        identity,
-    )

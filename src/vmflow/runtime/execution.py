@@ -13,7 +13,8 @@ from vmflow.core.resource import AnyResource
 from vmflow.core.result import Result
 from vmflow.core.secrets import scrub_http_logs
 from vmflow.document.model import Pipeline
-from vmflow.engine.report import failure, not_applied, tally
+from vmflow.engine.report import failure, not_applied, one_line, remarks, tally
+from vmflow.engine.review import SavedPlan, require_same_plan
 from vmflow.engine.run import Run
 from vmflow.engine.runner import Listener
 from vmflow.engine.sessions import Sessions
@@ -36,13 +37,7 @@ Load = Callable[[Sessions], Pipeline | Awaitable[Pipeline]]
 
 async def execute(load: Load, options: RunOptions, *, destroy: bool = False) -> Result:
     """`load` is called here, so that input which it refuses ends the run like any other failure."""
-    # Prefect ends the run in a state that the flow returns.
-    if too_late := skipped_if_late(options.max_lateness):
-        return cast(Result, too_late)
-    try:
-        return await Execution(options, destroy).run(load)
-    except TooLate as error:
-        return cast(Result, skipped(str(error)))
+    return await Execution(options, destroy).run_unless_late(load)
 
 
 async def execute_step(kind: type[AnyResource], parameters: Mapping[str, Any]) -> Result:
@@ -71,6 +66,15 @@ class Execution(Listener):
 
     def run_ended(self, result: Result) -> None:
         self.result = result
+
+    async def run_unless_late(self, load: Load) -> Result:
+        # Prefect ends the run in a state that the flow returns.
+        if too_late := skipped_if_late(self.options.max_lateness):
+            return cast(Result, too_late)
+        try:
+            return await self.run(load)
+        except TooLate as error:
+            return cast(Result, skipped(str(error)))
 
     async def run(self, load: Load) -> Result:
         scrub_http_logs()
@@ -111,23 +115,33 @@ class Execution(Listener):
         finally:
             await asyncio.wait([naming])
 
-    async def work(self, pipeline: Pipeline) -> Result:
+    def new_run(self, pipeline: Pipeline) -> Run:
         options = self.options
-        run = Run(
+        return Run(
             pipeline,
             destroy=self._destroy,
             allow_restart=options.allow_restart,
             allow_data_loss=options.allow_data_loss,
             adopt=options.adopt,
+            prune=options.prune,
+            max_prune=options.max_prune,
+            only=options.only or (),
             sessions=self.sessions,
         )
-        async with run:
+
+    async def work(self, pipeline: Pipeline) -> Result:
+        options = self.options
+        saved = SavedPlan.read(options.plan) if options.plan else None
+        async with self.new_run(pipeline) as run:
             await log_target(run, destroy=self._destroy, dry_run=options.dry_run)
             result = self._plan = await run.plan()
+            self.log_remarks(result)
+            if saved:
+                saved.require_same(run, result)
             if options.dry_run:
                 self.result = result
             else:
-                result = await self.apply(run, result)
+                result = await self.apply(run, result, is_approved=saved is not None)
         return unless_failed(result, run)
 
     async def apply(self, run: Run, plan: Result, *, is_approved: bool = False) -> Result:
@@ -142,9 +156,13 @@ class Execution(Listener):
         async with contextlib.nullcontext() if is_approved else unless_too_late(options.max_lateness):
             self._plan = await locks.lock_and_plan(run, plan)
         if is_approved:
-            approval.require_same_plan(plan, self._plan)
+            require_same_plan(plan, self._plan)
         listeners = [self, RunLog(), *filter(None, [self._callbacks, self._terminal])]
         return await run.apply(TaskRunner(), listeners, clean_up_on_failure=options.clean_up_on_failure, guard=locks)
+
+    def log_remarks(self, result: Result) -> None:
+        for remark in remarks(result):
+            self._logger.warning("%s", one_line(remark))
 
     def _announce(self, news: str) -> None:
         if news not in self._announced:

@@ -96,8 +96,13 @@ def _parameter(parameter: inspect.Parameter, flow_name: str) -> Schema:
         }
     schema = TypeAdapter(parameter.annotation).json_schema()
     described = {"description": schema["description"]} if "description" in schema else {}
-    if parameter.name == "pipeline":
-        return described | {"anyOf": [{"title": "Path or YAML", "type": "string"}, _ANY_JSON]}
+    if parameter.name in ("pipeline", "plan"):
+        return described | {
+            "anyOf": [
+                {"title": "Path or YAML" if parameter.name == "pipeline" else "Path", "type": "string"},
+                _ANY_JSON,
+            ]
+        }
     widget = _widget(schema, schema.get("$defs", {}))
     # The second tab is what lets "yes" and "60" past the server.
     if isinstance(parameter.default, bool):

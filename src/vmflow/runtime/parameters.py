@@ -5,7 +5,7 @@ parameter, secrets included.
 """
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
@@ -15,6 +15,7 @@ from pydantic import Field, GetPydanticSchema
 from vmflow.core.errors import InvalidInput, Problem
 from vmflow.core.spec import Spec
 from vmflow.core.values import as_boolean
+from vmflow.engine.orphans import MAX_PRUNE as MAX_PRUNE
 
 SpecT = TypeVar("SpecT", bound=Spec)
 
@@ -42,6 +43,29 @@ Adopt = Annotated[
         title="Adopt", description="Take the existing objects that the file describes for its own, whoever had them."
     ),
 ]
+Prune = Annotated[
+    bool, Field(title="Prune", description="Also remove what the pipeline owns and the file no longer names.")
+]
+MaxPrune = Annotated[
+    int, Field(title="Most to prune", description="Write nothing if more than this would be pruned.", ge=0)
+]
+Only = Annotated[
+    list[str] | None, Field(title="Only these steps", description="Steps or items to run, with what they depend on.")
+]
+SavedPlanSource = Annotated[
+    str | dict[str, Any] | Path | None,
+    Field(
+        title="Saved plan",
+        description="What `vmflow plan --out` wrote, or its path on the worker. The run applies that plan or nothing.",
+    ),
+]
+Namespaces = Annotated[list[str] | None, Field(title="Namespaces", description="KubeVirt: where to look.")]
+AccountName = Annotated[str | None, Field(title="Account", description="DECORT: the account to look in.")]
+RgName = Annotated[str | None, Field(title="Resource group", description="DECORT: look only in this one.")]
+MaxTargets = Annotated[int, Field(title="Most targets", description="Refuse to do anything if more than this match.")]
+_BLOCK = "The name of a credentials block. Unset: the worker's environment."
+KubernetesConnection = Annotated[str | None, Field(title="Kubernetes connection", description=_BLOCK)]
+DecortConnection = Annotated[str | None, Field(title="DECORT connection", description=_BLOCK)]
 RequireApproval = Annotated[
     bool,
     Field(title="Require approval", description="Publish the plan, and pause for a yes or a no before any change."),
@@ -86,6 +110,10 @@ class RunOptions:
     workflow_context: str | None = None
     max_lateness: float | None = None
     adopt: bool = False
+    prune: bool = False
+    max_prune: int = MAX_PRUNE
+    only: Sequence[str] | None = None
+    plan: object = None
 
     @classmethod
     def among(cls, parameters: Mapping[str, Any]) -> Self:
@@ -99,7 +127,8 @@ class RunOptions:
         for option in fields(self):
             value = getattr(self, option.name)
             try:
-                values[option.name] = option.default if value is None else _READERS.get(option.type, _same)(value)
+                read = as_boolean if option.type is bool else _READERS.get(option.name, _same)
+                values[option.name] = option.default if value is None else read(value)
             except ValueError as error:
                 problems.append(Problem(str(error), (option.name,)))
         if problems:
@@ -113,8 +142,21 @@ def _seconds(value: Any) -> int:
     return int(float(value))
 
 
+def _count(value: Any) -> int:
+    if not re.fullmatch(r"[0-9]{1,8}(\.0)?", str(value)):
+        raise ValueError("expected a whole number, 0 or more")
+    return int(float(value))
+
+
+def _step_names(value: Any) -> list[str]:
+    names = [value] if isinstance(value, str) else value
+    if not (isinstance(names, list | tuple) and all(isinstance(name, str) for name in names)):
+        raise ValueError('expected a list of steps, such as ["db", "web[1]"]')
+    return list(names)
+
+
 def _same(value: Any) -> Any:
     return value
 
 
-_READERS: dict[object, Callable[[Any], Any]] = {bool: as_boolean, int: _seconds}
+_READERS: dict[str, Callable[[Any], Any]] = {"approval_timeout": _seconds, "max_prune": _count, "only": _step_names}

@@ -1,6 +1,6 @@
 """A flow run for the command line, which has read the pipeline itself and on its operator's word."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +58,8 @@ async def run_for_terminal(
         workflow_callback: str | None,
         workflow_context: str | None,
         adopt: bool,
+        prune: bool,
+        only: Sequence[str] | None,
     ) -> State[Any] | None:
         return await work()
 
@@ -71,4 +73,18 @@ async def run_for_terminal(
         options.workflow_callback,
         options.workflow_context,
         options.adopt,
+        options.prune,
+        options.only,
     )
+
+
+async def operate_for_terminal(
+    name: str, request: Mapping[str, Any], work: Callable[[], Coroutine[Any, Any, Result]]
+) -> None:
+    """A run of an operational flow. `request` is what Prefect records of it."""
+
+    @flow(name=name, validate_parameters=False, persist_result=False)
+    async def recorded(request: dict[str, Any]) -> State[Any] | None:
+        return await unless_cancelled(work())
+
+    await recorded(dict(request))

@@ -59,6 +59,7 @@ class Entity(Record):
     """Without the owner's mark."""
     owner_mark: str = ""
     account_id: int = 0
+    created_time: int = 0
 
     @model_validator(mode="before")
     @classmethod

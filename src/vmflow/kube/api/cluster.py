@@ -27,7 +27,7 @@ class Cluster(Session):
             raise PlatformError("a Kubernetes credentials block needs a kubeconfig, or a host with a token")
         self._stores: dict[tuple[Api, str | None, str], Store] = {}
         self._lacking: dict[str, asyncio.Task[bool]] = {}
-        self._documents: dict[str, asyncio.Task[Object | None]] = {}
+        self._documents: dict[tuple[str, str], asyncio.Task[Object | None]] = {}
 
     @cached_property
     def client(self) -> "Client":
@@ -63,21 +63,24 @@ class Cluster(Session):
         await store.sync()
         return store.get(name)
 
-    async def read(self, path: str) -> Object | None:
+    async def read(self, path: str, accept: str = "application/json") -> Object | None:
         """What the server has at a path right now."""
         try:
-            return await self.client.request("GET", path)
+            return await self.client.request("GET", path, accept=accept)
         except PlatformError as error:
             if error.status == 404:
                 return None
             raise
 
-    async def discover(self, path: str) -> Object | None:
+    async def discover(self, path: str, accept: str = "application/json") -> Object | None:
         """A discovery document, read once a run."""
-        task = self._documents.get(path)
+        task = self._documents.get((path, accept))
         if task is None or (task.done() and (task.cancelled() or task.exception())):
-            task = self._documents[path] = asyncio.create_task(self.read(path))
+            task = self._documents[path, accept] = asyncio.create_task(self.read(path, accept))
         return await asyncio.shield(task)
+
+    def forget_document(self, path: str) -> None:
+        self._documents.pop((path, "application/json"), None)
 
     async def lacks(self, api: Api, namespace: str | None, name: str) -> bool:
         """What exists is asked for once a run. Credentials that may not ask get the benefit of the doubt."""

@@ -1,10 +1,13 @@
-"""Finds the API resource behind a kind that is to be scaled."""
+"""Finds the API resources that a cluster serves."""
+
+import asyncio
 
 from vmflow.core.errors import InvalidInput, Problem, TransientError
 from vmflow.core.spec import unknown_name
 from vmflow.kube.api.cluster import Cluster
 from vmflow.kube.api.objects import (
     DEPLOYMENTS,
+    EVENTS,
     JOBS,
     REPLICA_SETS,
     REPLICATION_CONTROLLERS,
@@ -13,6 +16,7 @@ from vmflow.kube.api.objects import (
     VMI_SETS,
     Api,
     Object,
+    dig,
     version_path,
 )
 
@@ -20,6 +24,63 @@ KNOWN = {
     api.kind.lower(): api
     for api in (DEPLOYMENTS, STATEFUL_SETS, REPLICA_SETS, REPLICATION_CONTROLLERS, JOBS, VMI_SETS, VM_POOLS)
 }
+
+
+_AGGREGATED = ", ".join(
+    [
+        *(f"application/json;g=apidiscovery.k8s.io;v={v};as=APIGroupDiscoveryList" for v in ("v2", "v2beta1")),
+        "application/json",
+    ]
+)
+
+
+async def served(cluster: Cluster, api_version: str, kind: str) -> Api | None:
+    """What is not there is asked for anew each time, since a step may be about to define it."""
+    for _ in range(2):
+        for resource in await _resources(cluster, api_version, must_answer=True):
+            if "/" not in resource["name"] and resource["kind"].lower() == kind.lower():
+                return Api(api_version, resource["kind"], resource["name"], resource["namespaced"])
+        cluster.forget_document(version_path(api_version))
+    return None
+
+
+async def reports_status(cluster: Cluster, api: Api) -> bool:
+    return any(
+        each["name"] == f"{api.plural}/status" for each in await _resources(cluster, api.version, must_answer=True)
+    )
+
+
+async def removable_kinds(cluster: Cluster) -> list[Api]:
+    """Every kind whose objects can be listed and deleted, in its preferred version. A broken API is left out."""
+    found: dict[tuple[str, str], Api] = {}
+    for document in await asyncio.gather(*(cluster.discover(root, _AGGREGATED) for root in ("/api", "/apis"))):
+        for version, resource in await _all_resources(cluster, document or {}):
+            api = Api(version, resource["kind"], resource["name"], resource["namespaced"])
+            if {"list", "delete"} <= set(resource.get("verbs") or ()) and api.kind != EVENTS.kind:
+                found.setdefault((api.group, api.kind), api)
+    return list(found.values())
+
+
+async def _all_resources(cluster: Cluster, document: Object) -> list[tuple[str, Object]]:
+    if document.get("kind") != "APIGroupDiscoveryList":  # Before Kubernetes 1.27, each group must be asked.
+        preferred = [group["preferredVersion"]["groupVersion"] for group in document.get("groups", [])]
+        versions = document.get("versions", preferred)
+        lists = await asyncio.gather(*(_resources(cluster, each, must_answer=False) for each in versions))
+        return [(version, each) for version, listed in zip(versions, lists, strict=True) for each in listed]
+    return [
+        (
+            f"{dig(group, 'metadata.name', '')}/{version['version']}".lstrip("/"),
+            {
+                **each,
+                "name": each["resource"],
+                "kind": dig(each, "responseKind.kind", ""),
+                "namespaced": each["scope"] == "Namespaced",
+            },
+        )
+        for group in dig(document, "items", [])
+        for version in dig(group, "versions", [])
+        for each in (dig(version, "resources", []) if version.get("freshness") != "Stale" else [])
+    ]
 
 
 def is_known(api: Api) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 from vmflow.core.result import Change, change
 from vmflow.kube.api.objects import Object
 from vmflow.kube.api.quantity import amount
-from vmflow.kube.api.redaction import redacted
+from vmflow.kube.api.redaction import changed_parts, redacted
 from vmflow.kube.api.rules import FieldRules, ends_of
 
 
@@ -90,7 +90,8 @@ def differences(live: Object | None, target: Object, option_at: Mapping[str, str
     changes = []
     for shown, keys, old, new in found:
         secret = next((key for key in keys if key in rules.secrets), "")
-        changes.append(change(shown, redacted(old, rules, secret), redacted(new, rules, secret)))
+        parts = changed_parts(old, new, is_base64=keys[-1].endswith("Base64")) if secret else []
+        changes.append(change(shown, redacted(old, rules, secret), redacted(new, rules, secret), parts))
     return changes
 
 

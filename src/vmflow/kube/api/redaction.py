@@ -2,10 +2,15 @@
 
 import base64
 import contextlib
+import itertools
+import re
 from typing import Any
 
 from vmflow.core.secrets import HIDDEN, remember, remember_url, scrub_tree
 from vmflow.kube.api.rules import FieldRules
+
+_CLOUD_CONFIG = re.compile(r"\s*(## template: jinja\s*)?#cloud-config")
+_SECTION = re.compile(r"^([a-z_]+):(?=\s)", re.MULTILINE)
 
 
 def redacted(tree: Any, rules: FieldRules, key: str = "") -> Any:
@@ -34,3 +39,25 @@ def remember_secrets(tree: Any, rules: FieldRules, key: str = "") -> None:
                 remember(base64.b64decode(tree).decode())
     elif isinstance(tree, str):
         remember_url(tree)
+
+
+def changed_parts(before: Any, after: Any, *, is_base64: bool = False) -> list[str]:
+    """Where two hidden values differ, in words that give nothing away: keys, cloud-config's sections, or lines."""
+    if isinstance(before or after, dict):
+        return sorted({*(before or {}), *(after or {})})
+    if not (isinstance(before, str) and isinstance(after, str)):
+        return []
+    if is_base64:
+        before, after = (base64.b64decode(text).decode(errors="replace") for text in (before, after))
+    if all(_CLOUD_CONFIG.match(text) for text in (before, after)):
+        old, new = _sections(before), _sections(after)
+        return [key for key in {**new, **old} if old.get(key) != new.get(key)]
+    old_lines, new_lines = before.splitlines(), after.splitlines()
+    pairs = enumerate(itertools.zip_longest(old_lines, new_lines), 1)
+    first = next((number for number, (was, now) in pairs if was != now), len(new_lines))
+    return [f"from line {first}"] if max(len(old_lines), len(new_lines)) > 1 else []
+
+
+def _sections(cloud_config: str) -> dict[str, str]:
+    head, *rest = _SECTION.split(cloud_config)
+    return {"the heading": head, **dict(zip(rest[::2], rest[1::2], strict=True))}

@@ -87,6 +87,10 @@ class Store:
                 self.refusal = error.status
         return not self.refusal
 
+    @property
+    def is_current(self) -> bool:
+        return self._current
+
     def get(self, name: str) -> Object | None:
         return self.objects.get(name)
 

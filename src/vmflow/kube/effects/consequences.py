@@ -4,6 +4,7 @@ from collections.abc import Container
 from dataclasses import replace
 
 from vmflow.core.effects import Consent, Effect
+from vmflow.core.gate import Mandate
 from vmflow.core.target import Target
 from vmflow.kube.api.cluster import Cluster
 from vmflow.kube.api.objects import (
@@ -25,24 +26,30 @@ from vmflow.kube.api.objects import (
 from vmflow.kube.effects.mounts import claims_mounted_by, detachments
 from vmflow.kube.effects.prerequisites import lacking_for
 from vmflow.kube.effects.surroundings import Surroundings
+from vmflow.kube.effects.wholesale import wholesale_losses
 from vmflow.kube.effects.writes import Create, Delete, PowerCall, Update, Write
 from vmflow.kube.fields import selects
-from vmflow.kube.ownership import ownership_of, target_of
+from vmflow.kube.ownership import is_custom, ownership_of, target_of
 
 _DISK_KINDS = (DATA_VOLUMES.kind, CLAIMS.kind)
 
 
 async def effects_of(
-    write: Write, cluster: Cluster, pipeline: str | None, expected: Container[Target], *, fresh: bool
+    write: Write, cluster: Cluster, mandate: Mandate, expected: Container[Target], *, fresh: bool
 ) -> list[Effect]:
-    """`pipeline` is the run's own name. What earlier steps are `expected` to make counts as there."""
+    """What earlier steps are `expected` to make counts as there."""
+    pipeline = mandate.owner
     if isinstance(write, PowerCall):
         consent: Consent | None = "allow_restart" if write.action == "restart" else None
         return [] if write.action == "start" else [_interruption(write.vm, consent)]
     obj = write.manifest if isinstance(write, Create) else write.live
     around = Surroundings(cluster, namespace_of(obj), fresh=fresh)
-    if isinstance(write, Delete):
+    if is_custom(obj.get("apiVersion", "v1")):
+        going = await around.going_with([obj]) if isinstance(write, Delete) else []
+        effects = await _of_removing(going, around, pipeline)
+    elif isinstance(write, Delete):
         effects = await _of_deletion(write, around, pipeline, expected)
+        effects += await wholesale_losses(obj, cluster, mandate, expected)
     elif isinstance(write, Update):
         effects = await _of_update(write.live, write.target, around, pipeline)
     else:
@@ -91,7 +98,7 @@ async def _of_removing(
         if target in effects or _is_temporary(obj, uids):
             continue
         manager = ownership_of(obj, pipeline, uids).manager
-        if obj["kind"] in _DISK_KINDS:
+        if target.type == "disk":
             users = tuple(await around.users_of(name_of(obj), uids))
             effect = Effect("destroys_data", f"disk {target}", uid_of(obj), consent="allow_data_loss", users=users)
         else:
@@ -102,10 +109,14 @@ async def _of_removing(
 
 async def _of_update(live: Object, target: Object, around: Surroundings, pipeline: str | None) -> list[Effect]:
     effects: list[Effect] = []
-    if dig(target, "spec.replicas", 1) < dig(live, "spec.replicas", 1):
+    if isinstance(replicas := dig(target, "spec.replicas", 1), int) and replicas < dig(live, "spec.replicas", 1):
         effects += await _of_scale_in(live, dig(target, "spec.replicas"), around, pipeline)
     if live["kind"] == VMI_SETS.kind and dig(live, "spec.selector") != dig(target, "spec.selector"):
         effects += await _of_selector(target, around)
+    if live["kind"] == VM_POOLS.kind and _has_guests(live) and _restarts_its_members(live, target):
+        effects.append(
+            replace(_interruption(live, "allow_restart"), detail="the pool restarts them for a new template")
+        )
     if live["kind"] == VMS.kind and _has_guests(live) and _is_halted(target) and not _is_halted(live):
         effects.append(_interruption(live))
     if live["kind"] in (VMS.kind, VMI_SETS.kind) and not {*claims_mounted_by(live)} <= {*claims_mounted_by(target)}:
@@ -201,6 +212,12 @@ def _deletes_its_claims(workload: Object) -> bool:
     policy = dig(workload, "spec.persistentVolumeClaimRetentionPolicy.whenScaled")
     has_claims = workload["kind"] == STATEFUL_SETS.kind and dig(workload, "spec.volumeClaimTemplates")
     return bool(has_claims and policy == "Delete")
+
+
+def _restarts_its_members(pool: Object, target: Object) -> bool:
+    template = "spec.virtualMachineTemplate.spec.template"
+    is_passive = dig(target, "spec.updateStrategy", {}).keys() & {"unmanaged", "opportunistic"}
+    return not is_passive and dig(pool, template) != dig(target, template)
 
 
 def _takes_no_disks(pool: Object) -> bool:

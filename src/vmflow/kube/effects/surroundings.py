@@ -65,7 +65,7 @@ class Surroundings:
     async def going_with(self, doomed: Sequence[Object], sparing: Container[str | None] = ()) -> list[Object]:
         """These, and all that the garbage collector would then take: whatever has no other owner left."""
         found = {uid_of(obj): obj for obj in doomed}
-        stores = await asyncio.gather(*map(self.store, OWNABLE))
+        stores = await asyncio.gather(*(self.store(api, everywhere=not self.namespace) for api in OWNABLE))
         queue = list(found)
         for uid in queue:
             for obj in (obj for store in stores for obj in store.under(_owner_uids, uid or "")):

@@ -1,13 +1,17 @@
 """`decort_disk`: a data disk in an account."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any, ClassVar
 
+from vmflow.core.census import Found, Search
 from vmflow.core.plan import Plan
 from vmflow.core.resource import Kept
 from vmflow.core.waiting import Verdict, fault
 from vmflow.decort import checks
+from vmflow.decort.api.cloud import Cloud
 from vmflow.decort.api.records import Disk
+from vmflow.decort.census import coverage, group_scope
 from vmflow.decort.effects import Call
 from vmflow.decort.kinds.disk.plan import Observed, plan_disk
 from vmflow.decort.kinds.disk.spec import KIND, DecortDiskSpec
@@ -36,6 +40,26 @@ class DataDisk(DecortResource[DecortDiskSpec, Disk]):
         if not spec.allow_data_loss:
             return Kept(f"the disk {spec.name} is kept if it exists; destroying it takes --allow-data-loss")
         return spec.for_teardown(permanently=True)
+
+    @classmethod
+    def removal(cls, found: Found, *, allow_data_loss: bool) -> DecortDiskSpec | Kept:
+        if not allow_data_loss:
+            return Kept("the disk is kept; destroying it takes --allow-data-loss")
+        return DecortDiskSpec.parse({**found.address, "allow_data_loss": True}).for_teardown(permanently=True)
+
+    @classmethod
+    async def find(cls, session: Cloud, search: Search) -> list[Found]:
+        """A search in one resource group finds its account's disks too, since its VMs may use them."""
+        found = []
+        for account_id, names in (await coverage(session, search)).accounts.items():
+            is_asked_for = search.scopes is None or group_scope(names[0], None) in search.scopes
+            disks = (disk for disk in await session.disks(account_id) if disk.live and disk.type == "D")
+            found += [replace(cls.entry(disk, names), is_incidental=not is_asked_for) for disk in disks]
+        return found
+
+    @classmethod
+    async def exported(cls, session: Cloud, found: Found) -> dict[str, Any]:
+        return {"name": found.record.name, "account_name": found.targets[0].scope, "size": found.record.size_max}
 
     async def observe(self) -> None:
         cloud, spec = self.session, self.spec

@@ -51,7 +51,7 @@ def marked(description: str, power: str) -> str:
     return f"{description} {OWED_POWER[power]}".strip()
 
 
-def plan_vm(spec: DecortKvmvmSpec, seen: Observed, adoption: Change | None = None) -> VmPlan:
+def plan_vm(spec: DecortKvmvmSpec, seen: Observed, new_mark: Change | None = None) -> VmPlan:
     vm, plan = seen.vm, VmPlan()
     if spec.removes:
         _plan_removal(plan, spec, vm)
@@ -62,8 +62,8 @@ def plan_vm(spec: DecortKvmvmSpec, seen: Observed, adoption: Change | None = Non
     else:
         _reconcile(plan, spec, _plan_revival(plan, spec, vm, seen), seen)
         plan.notes += _creation_only(spec, vm)
-        if adoption:
-            plan.changes.append(adoption)
+        if new_mark:
+            plan.changes.append(new_mark)
             if all(action.call != "compute/update" for action in plan.actions):  # Any new description bears the mark.
                 plan.add("placement", "compute/update", "marking it as this pipeline's", desc=vm.desc)
     if plan.problems:

@@ -1,20 +1,24 @@
 """`decort_kvmvm`: a KVM virtual machine. `observing` reads it, `plan` decides, and this module writes."""
 
 import contextlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
+from vmflow.core.census import Found, Layer, Search
 from vmflow.core.errors import PlatformError, TransientError, VmflowError
 from vmflow.core.marks import OFFICE_HOURS_MARK
 from vmflow.core.resource import Kept
 from vmflow.core.target import Use
 from vmflow.core.waiting import READY, Verdict, fault
 from vmflow.decort import checks
+from vmflow.decort.api.cloud import Cloud
 from vmflow.decort.api.records import BINNED, Compute
+from vmflow.decort.census import coverage
 from vmflow.decort.effects import Call
 from vmflow.decort.kinds.disk.resource import ACCEPTED, GROWN_AFTER_RESTART
 from vmflow.decort.kinds.kvmvm import userdata
+from vmflow.decort.kinds.kvmvm.export import vm_options
 from vmflow.decort.kinds.kvmvm.observing import ObservedKvmvm
 from vmflow.decort.kinds.kvmvm.parts import STAGES, Action, VmPlan
 from vmflow.decort.kinds.kvmvm.plan import (
@@ -67,6 +71,7 @@ class Kvmvm(ObservedKvmvm):
     record_type = Compute
     names_are_unique = True
     description_can_change = True
+    layer = Layer.GUESTS
 
     plan: VmPlan
     _restarted = _restored = _interrupted = False
@@ -88,13 +93,40 @@ class Kvmvm(ObservedKvmvm):
             return Kept("left alone: this step only checks or adjusts a VM that exists")
         return spec.for_teardown(permanently=spec.allow_data_loss)
 
+    @classmethod
+    def removal(cls, found: Found, *, allow_data_loss: bool) -> DecortKvmvmSpec:
+        spec = DecortKvmvmSpec.parse({**found.address, "allow_data_loss": allow_data_loss})
+        return spec.for_teardown(permanently=allow_data_loss)
+
+    @classmethod
+    def entry(cls, entity: Compute, scopes: Iterable[object] = ()) -> Found:
+        return replace(
+            super().entry(entity, scopes),
+            state=entity.tech_status if entity.status == "ENABLED" else entity.status,
+            is_ready=entity.tech_status == STARTED,
+            addresses=[each.ip_address for net_type in ("EXTNET", "VINS") for each in entity.interfaces_on(net_type)],
+            labels=entity.tags,
+        )
+
+    @classmethod
+    async def find(cls, session: Cloud, search: Search) -> list[Found]:
+        where = await coverage(session, search)
+        vms = (
+            await session.computes(next(iter(where.groups)) if len(where.groups) == 1 else None) if where.groups else []
+        )
+        return [cls.entry(vm, where.group_targets(vm.rg_id)) for vm in vms if vm.live and vm.rg_id in where.groups]
+
+    @classmethod
+    async def exported(cls, session: Cloud, found: Found) -> dict[str, Any]:
+        return await vm_options(session, found.record)
+
     @property
     def stopped_by_office_hours(self) -> bool:
         return bool(self.found and self.found.live and OFFICE_HOURS_MARK in self.found.tags)
 
     def decide(self) -> VmPlan:
         plan = plan_vm(
-            self.spec, replace(self._seen, restarted=self._restarted, restored=self._restored), self.adoption
+            self.spec, replace(self._seen, restarted=self._restarted, restored=self._restored), self.new_mark
         )
         if "provision" in plan.stages and self._owner:
             plan.locks = [self.session.lock(self._owner.account_id, self._owner.name)]
@@ -208,7 +240,7 @@ class Kvmvm(ObservedKvmvm):
         """The owner's mark stays as it is, unless the VM is being adopted."""
         vm = self._vm
         stored = with_mark(description, vm.owner_mark)
-        if self.adoption:
+        if self.new_mark:
             stored = self._marked(description, vm.rg_id) or ""
         await self._write("compute/update", {"computeId": vm.id, "desc": stored})
         if not stored and (await self.session.get(Compute, vm.id)).desc.strip():

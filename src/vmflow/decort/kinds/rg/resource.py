@@ -2,10 +2,14 @@
 
 from typing import Any, ClassVar
 
+from vmflow.core.census import Found, Layer, Search
 from vmflow.core.plan import Plan
+from vmflow.core.target import Target
 from vmflow.core.waiting import waiting
 from vmflow.decort import checks
+from vmflow.decort.api.cloud import Cloud
 from vmflow.decort.api.records import BINNED, Group
+from vmflow.decort.census import coverage
 from vmflow.decort.effects import Call
 from vmflow.decort.kinds.rg.plan import QUOTAS, Observed, plan_group
 from vmflow.decort.kinds.rg.spec import KIND, DecortRgSpec, Quotas
@@ -21,6 +25,20 @@ class ResourceGroup(DecortResource[DecortRgSpec, Group]):
     noun = "resource group"
     record_type = Group
     names_are_unique = True
+    layer = Layer.SCOPES
+
+    @classmethod
+    def scopes(cls, spec: DecortRgSpec) -> list[Target]:
+        return [cls.target(spec)]
+
+    @classmethod
+    async def find(cls, session: Cloud, search: Search) -> list[Found]:
+        where = await coverage(session, search)
+        return [cls.entry(group, where.accounts[group.account_id]) for group in where.groups.values()]
+
+    @classmethod
+    async def exported(cls, session: Cloud, found: Found) -> dict[str, Any]:
+        return {"name": found.record.name, "account_name": found.targets[0].scope}
 
     async def observe(self) -> None:
         cloud, spec = self.session, self.spec

@@ -2,9 +2,12 @@
 
 from typing import Any, ClassVar
 
+from vmflow.core.census import Found, Search
 from vmflow.core.plan import Plan
 from vmflow.core.target import Use
+from vmflow.decort.api.cloud import Cloud
 from vmflow.decort.api.records import Extnet, Vins
+from vmflow.decort.census import coverage
 from vmflow.decort.effects import Call
 from vmflow.decort.kinds.vins.plan import Observed, plan_vins
 from vmflow.decort.kinds.vins.spec import ISOLATED, KIND, DecortVinsSpec
@@ -23,6 +26,24 @@ class PrivateNetwork(DecortResource[DecortVinsSpec, Vins]):
     @classmethod
     def uses(cls, spec: DecortVinsSpec) -> list[Use]:
         return [] if spec.id else [Use(spec.group, "need")]
+
+    @classmethod
+    async def find(cls, session: Cloud, search: Search) -> list[Found]:
+        where = await coverage(session, search)
+        vinses = await session.vinses() if where.groups else []
+        return [
+            cls.entry(each, where.group_targets(each.rg_id))
+            for each in vinses
+            if each.live and each.rg_id in where.groups
+        ]
+
+    @classmethod
+    async def exported(cls, session: Cloud, found: Found) -> dict[str, Any]:
+        vins = await session.vins(found.record.id) or found.record
+        place = (await coverage(session, Search(None))).group_options(vins.rg_id)
+        return {"name": vins.name, **place, "ipcidr": vins.ipcidr} | (
+            {"ext_net_id": vins.gateway_net} if vins.nat_ip else {}
+        )
 
     async def observe(self) -> None:
         cloud, spec = self.session, self.spec

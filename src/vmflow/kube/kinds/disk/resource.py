@@ -3,13 +3,15 @@
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
+from vmflow.core.census import Found, Search
 from vmflow.core.errors import NotReady, PlatformError
 from vmflow.core.resource import Kept
 from vmflow.core.retry import request_delay, retry
 from vmflow.core.target import Target, Use
 from vmflow.core.waiting import READY, Verdict, failed, fault
+from vmflow.kube.api.cluster import Cluster
 from vmflow.kube.api.dry_runs import is_over_quota, under_another_name
 from vmflow.kube.api.objects import (
     CLAIMS,
@@ -25,7 +27,9 @@ from vmflow.kube.api.objects import (
 )
 from vmflow.kube.api.quantity import amount
 from vmflow.kube.api.store import EVERYTHING, Store
+from vmflow.kube.census import listed
 from vmflow.kube.effects.writes import Create, Delete, Update
+from vmflow.kube.kinds.disk.export import disk_options, found_disk
 from vmflow.kube.kinds.disk.manifest import (
     Source,
     api_of,
@@ -44,6 +48,7 @@ from vmflow.kube.kinds.disk.spec import DiskSpec, KubevirtDvSpec, KubevirtPvcSpe
 from vmflow.kube.kinds.disk.status import DEFERRED, FILL_TIMEOUT, Attempts, SeenDisk, bound_verdict, disk_verdict
 from vmflow.kube.kinds.disk.upload_plan import SeenUpload, observe_upload, plan_upload
 from vmflow.kube.needs import READ, Needs
+from vmflow.kube.references import uses_in
 from vmflow.kube.resource import IDENTITY_OUTPUTS, KubeResource, could_not_create, identity_outputs
 
 _QUOTA_ATTEMPTS = 8
@@ -68,8 +73,26 @@ class Disk(KubeResource[DiskSpec]):
 
     @classmethod
     def uses(cls, spec: DiskSpec) -> list[Use]:
-        might_clone = spec.resource_definition or (spec.cdi_source and spec.cdi_source.pvc)
-        return source_uses(source_of(build_disk(spec))) if might_clone else []
+        manifest = build_disk(spec)
+        return [*super().uses(spec), *source_uses(source_of(manifest)), *uses_in(manifest, spec.namespace)]
+
+    @classmethod
+    async def find(cls, session: Cluster, search: Search) -> list[Found]:
+        objects = await listed(session, cast(DiskSpec, cls.spec_type).api, search, must_answer=not search.only_marked)
+        return [found_disk(cls.kind, obj) for obj in objects]
+
+    @classmethod
+    def removal(cls, found: Found, *, allow_data_loss: bool) -> DiskSpec | Kept:
+        if not allow_data_loss:
+            return Kept("the disk is kept; destroying it takes --allow-data-loss")
+        return super().removal(found, allow_data_loss=True)
+
+    @classmethod
+    async def exported(cls, session: Cluster, found: Found) -> dict[str, Any]:
+        return disk_options(found.record)
+
+    def as_found(self) -> Found | None:
+        return found_disk(self.kind, self.seen.main) if self.seen.main else None
 
     @classmethod
     def for_destroy(cls, spec: DiskSpec, unknown: Collection[str] = ()) -> DiskSpec | Kept:

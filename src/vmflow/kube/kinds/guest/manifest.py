@@ -13,7 +13,7 @@ from vmflow.kube.api.objects import SECRETS, Object, dig, name_of, put, uid_of
 from vmflow.kube.kinds.guest.spec import BINDINGS, CLOUD_INIT_DISK, NodeAffinity, PodAffinity, TemplateSpec
 
 _SPEC = "spec.template.spec"
-_SCALARS = {
+SCALARS = {
     "memory": "domain.resources.requests.memory",
     "memory_limit": "domain.resources.limits.memory",
     "cpu_cores": "domain.cpu.cores",
@@ -40,7 +40,7 @@ _COMPOUNDS = {
 }
 TEMPLATE_OPTIONS = {
     "spec.template.metadata.labels": "labels",
-    **{f"{_SPEC}.{path}": option for option, path in (_SCALARS | _COMPOUNDS).items()},
+    **{f"{_SPEC}.{path}": option for option, path in (SCALARS | _COMPOUNDS).items()},
 }
 """What to call each path in a list of changes."""
 
@@ -52,10 +52,10 @@ _CLOUD_INIT_DATA = {"userData": "secretRef", "networkData": "networkDataSecretRe
 
 def build_template(spec: TemplateSpec, current: Object) -> Object:
     """What the options ask for. `current` is the template's spec as it stands; an option replaces only its own part."""
-    given = spec.model_dump(include=set(_SCALARS), exclude_none=True)
+    given = spec.model_dump(include=set(SCALARS), exclude_none=True)
     guest: Object = {"domain": {"devices": {}}}
     for option, value in given.items():
-        put(guest, _SCALARS[option], value)
+        put(guest, SCALARS[option], value)
     if spec.headless is not None:
         guest["domain"]["devices"]["autoattachGraphicsDevice"] = not spec.headless
     if spec.tablets is not None:

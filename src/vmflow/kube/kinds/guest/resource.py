@@ -33,6 +33,7 @@ from vmflow.kube.kinds.guest.manifest import build_template, owned_by, with_long
 from vmflow.kube.kinds.guest.prerequisites import mounted_by
 from vmflow.kube.kinds.guest.spec import CLOUD_INIT_DISK, TemplateSpec
 from vmflow.kube.needs import FOLLOW, Needs
+from vmflow.kube.references import uses_in
 from vmflow.kube.resource import KubeResource
 
 SpecT = TypeVar("SpecT", bound=TemplateSpec)
@@ -61,7 +62,9 @@ class GuestOwner(KubeResource[SpecT]):
 
     @classmethod
     def uses(cls, spec: SpecT) -> list[Use]:
-        return [Use(disk_target(spec.namespace, name), "mount") for name in mounted_disks(cls.build(spec, None)[0])]
+        manifest = cls.build(spec, None)[0]
+        mounts = [Use(disk_target(spec.namespace, name), "mount") for name in mounted_disks(manifest)]
+        return [*super().uses(spec), *mounts, *uses_in(manifest, spec.namespace)]
 
     @classmethod
     def add_needs(cls, spec: SpecT, needs: Needs) -> None:

@@ -4,11 +4,13 @@ import contextlib
 from collections.abc import Callable, Collection, Iterator
 from typing import Any, ClassVar
 
+from vmflow.core.census import Found, Search
 from vmflow.core.errors import NotReady, PlatformError
 from vmflow.core.resource import Kept
 from vmflow.core.result import StepResult
 from vmflow.core.target import Target
 from vmflow.core.waiting import Verdict
+from vmflow.kube.api.cluster import Cluster
 from vmflow.kube.api.dry_runs import under_another_name
 from vmflow.kube.api.gaps import Gap, holds_zero
 from vmflow.kube.api.merge import merge_patch
@@ -26,12 +28,15 @@ from vmflow.kube.api.objects import (
     put,
     uid_of,
 )
+from vmflow.kube.census import listed
 from vmflow.kube.effects.writes import Create, Delete, Update, Write
 from vmflow.kube.kinds.disk.mounts import claims_verdict, mounted_disks, unfilled_claims
 from vmflow.kube.kinds.disk.status import Attempts, SeenDisk
+from vmflow.kube.kinds.guest.export import guests_by_owner
 from vmflow.kube.kinds.guest.resource import GuestOwner
 from vmflow.kube.kinds.guest.rules import GUEST_RULES
 from vmflow.kube.kinds.guest.status import addresses_of
+from vmflow.kube.kinds.replicaset.export import found_set, set_options
 from vmflow.kube.kinds.replicaset.plan import ReplicaSetPlan, lacking_for_guests, plan_replica_set
 from vmflow.kube.kinds.replicaset.spec import KubevirtRsSpec
 from vmflow.kube.kinds.replicaset.status import batch_verdict, guests_verdict, next_batch, without_address
@@ -78,6 +83,20 @@ class ReplicaSet(GuestOwner[KubevirtRsSpec]):
         if could_not_create(lacking_for_guests(spec, cls.build(spec, None)[0]), unknown):
             return Kept("left alone: this step only adjusts a replica set that was made elsewhere")
         return spec.model_copy(update={"state": "absent", "wait": True})
+
+    @classmethod
+    async def find(cls, session: Cluster, search: Search) -> list[Found]:
+        sets = await listed(session, VMI_SETS, search, must_answer=not search.only_marked)
+        guests = await guests_by_owner(session, search) if sets else {}
+        return [found_set(cls.kind, each, guests.get(uid_of(each), [])) for each in sets]
+
+    @classmethod
+    async def exported(cls, session: Cluster, found: Found) -> dict[str, Any]:
+        return set_options(found.record)
+
+    def as_found(self) -> Found | None:
+        guests = self.session.store(VMIS, self.spec.namespace).owned_by(uid_of(self.live))
+        return found_set(self.kind, self.live, guests) if self.live else None
 
     @classmethod
     def add_needs(cls, spec: KubevirtRsSpec, needs: Needs) -> None:

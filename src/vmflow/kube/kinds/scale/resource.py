@@ -54,7 +54,12 @@ class Scale(KubeResource[K8sScaleSpec]):
 
     @classmethod
     def uses(cls, spec: K8sScaleSpec) -> list[Use]:
-        return [Use(target, "scale")] if (target := cls.target(spec)) else []
+        return [*super().uses(spec), *([Use(target, "scale")] if (target := cls.target(spec)) else [])]
+
+    @classmethod
+    def scopes(cls, spec: K8sScaleSpec) -> list[Target]:
+        """It only visits."""
+        return []
 
     @classmethod
     def for_destroy(cls, spec: K8sScaleSpec, unknown: Collection[str] = ()) -> Kept:

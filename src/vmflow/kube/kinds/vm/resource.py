@@ -4,12 +4,14 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Any, ClassVar
 
+from vmflow.core.census import Found, Search
 from vmflow.core.errors import NotReady, PlatformError, TransientError, WaitTimeout
 from vmflow.core.resource import BUILD, Kept
 from vmflow.core.result import StepResult
 from vmflow.core.secrets import scrub
 from vmflow.core.target import Target, Use
 from vmflow.core.waiting import Verdict
+from vmflow.kube.api.cluster import Cluster
 from vmflow.kube.api.merge import merge_patch, overlaid
 from vmflow.kube.api.objects import (
     VM_CALLS,
@@ -24,17 +26,20 @@ from vmflow.kube.api.objects import (
     put,
     uid_of,
 )
+from vmflow.kube.census import listed
 from vmflow.kube.effects.writes import Create, Delete, PowerCall, Update, Write
 from vmflow.kube.kinds.disk.manifest import api_of, source_of, source_uses
 from vmflow.kube.kinds.disk.mounts import claims_verdict, unfilled_claims
 from vmflow.kube.kinds.disk.rehearsal import rehearse_replacement
 from vmflow.kube.kinds.disk.status import FILL_TIMEOUT, Attempts
+from vmflow.kube.kinds.guest.export import guests_by_owner
 from vmflow.kube.kinds.guest.manifest import without_unplugged_interfaces
 from vmflow.kube.kinds.guest.prerequisites import unmountable
 from vmflow.kube.kinds.guest.rules import GUEST_RULES
 from vmflow.kube.kinds.guest.status import addresses_of
 from vmflow.kube.kinds.vm.disk_writes import release_disks, store_templates
 from vmflow.kube.kinds.vm.disks import belongs_to, disk_templates, template_disks_verdict
+from vmflow.kube.kinds.vm.export import found_vm, vm_options
 from vmflow.kube.kinds.vm.live_changes import unplugged_by
 from vmflow.kube.kinds.vm.needs import add_vm_needs
 from vmflow.kube.kinds.vm.observing import ObservedVm
@@ -90,6 +95,19 @@ class VirtualMachine(ObservedVm):
         if not can_create(cls.build(spec, None)[0]):
             return Kept("left alone: this step only adjusts a VM that was made elsewhere")
         return spec.model_copy(update={"state": "absent", "wait": True})
+
+    @classmethod
+    async def find(cls, session: Cluster, search: Search) -> list[Found]:
+        vms = await listed(session, VMS, search, must_answer=not search.only_marked)
+        guests = await guests_by_owner(session, search) if vms else {}
+        return [found_vm(cls.kind, vm, guests.get(uid_of(vm), [])) for vm in vms]
+
+    @classmethod
+    async def exported(cls, session: Cluster, found: Found) -> dict[str, Any]:
+        return vm_options(found.record)
+
+    def as_found(self) -> Found | None:
+        return found_vm(self.kind, self.live, [self.seen.vmi] if self.seen.vmi else []) if self.live else None
 
     @classmethod
     def add_needs(cls, spec: KubevirtVmSpec, needs: Needs) -> None:

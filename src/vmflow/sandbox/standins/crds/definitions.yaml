@@ -342,3 +342,15 @@ items:
         - <<: *stored
           name: v1beta1
           schema: {openAPIV3Schema: {type: object, properties: {spec: *open, status: *open}}}
+
+  - <<: *crd
+    metadata: {name: network-attachment-definitions.k8s.cni.cncf.io}
+    spec:
+      group: k8s.cni.cncf.io
+      scope: Namespaced
+      names: {kind: NetworkAttachmentDefinition, plural: network-attachment-definitions, shortNames: [net-attach-def]}
+      versions:
+        - name: v1
+          served: true
+          storage: true
+          schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {config: {type: string}}}}}}

@@ -1,0 +1,164 @@
+"""The operational flows, from a terminal."""
+
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+from vmflow.cli.options import Flag, Reporting, Shared, Where
+from vmflow.cli.status import CHANGES_FOUND, DONE
+
+if TYPE_CHECKING:
+    from vmflow.cli.progress import Display
+    from vmflow.core.result import Result
+    from vmflow.runtime.execution import Execution
+    from vmflow.runtime.parameters import RunOptions
+
+Words = Annotated[list[str] | None, Parameter(negative=(), json_list=False)]
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Operating(Reporting):
+    dry_run: Annotated[Flag, Parameter(help="Only plan: say what would change, and write nothing.")] = False
+    json: Annotated[Flag, Parameter(help="Print the result as JSON, alone, on standard output.")] = False
+    max_targets: Annotated[int | None, Parameter(help="Refuse to do anything if more than this match.")] = None
+
+
+_DEFAULTS = Shared()
+_NOWHERE = Where()
+_PLAINLY = Operating()
+
+
+def expire(
+    *,
+    all_namespaces: Annotated[Flag, Parameter(alias="-A")] = False,
+    allow_data_loss: Flag = False,
+    where: Where = _NOWHERE,
+    how: Operating = _PLAINLY,
+) -> int:
+    """Remove the environments that have outlived their expires_after.
+
+    Parameters
+    ----------
+    all_namespaces
+        Look in the whole cluster.
+    allow_data_loss
+        Destroy their disks and namespaces too.
+    """
+    request = where.request() | {"all_namespaces": all_namespaces, "max_targets": how.max_targets}
+
+    def work(options: "RunOptions", display: "Display") -> tuple["Execution", Any]:
+        from vmflow.runtime.expiry import Expiry
+
+        expiry = Expiry(options, terminal=display)
+        return expiry, lambda _: expiry.load(request)
+
+    return operate("expire", request, how, work, allow_data_loss=allow_data_loss)
+
+
+def power(
+    action: Literal["stop", "start"],
+    /,
+    *,
+    selector: Annotated[str | None, Parameter(alias="-l")] = None,
+    tag: Words = None,
+    group: Words = None,
+    allow_data_loss: Flag = False,
+    where: Where = _NOWHERE,
+    how: Operating = _PLAINLY,
+) -> int:
+    """Stop the VMs that match labels or tags, or start again those that it stopped.
+
+    Parameters
+    ----------
+    selector
+        KubeVirt: which VMs, replica sets and pools, such as env=dev.
+    tag
+        DECORT: the VMs that have this tag, as KEY=VALUE.
+    group
+        Selectors in the order of starting. The rest starts last.
+    allow_data_loss
+        Consent to scale in a pool that deletes its members' disks.
+    """
+    matching = {"selector": selector, "tags": tags_from(tag), "groups": group, "max_targets": how.max_targets}
+    request = {"action": action, **where.request(), **matching}
+
+    def work(options: "RunOptions", display: "Display") -> tuple["Execution", Any]:
+        from vmflow.engine.office_hours import OfficeHoursRequest, office_hours_pipeline
+        from vmflow.runtime.execution import Execution
+
+        import_module("vmflow.flows.power")  # It has the tasks.
+        return Execution(options, terminal=display), partial(office_hours_pipeline, OfficeHoursRequest.parse(request))
+
+    return operate("power", request, how, work, allow_data_loss=allow_data_loss)
+
+
+def drift(file: Path, /, *, repair: Flag = False, exit_code: Flag = False, shared: Shared = _DEFAULTS) -> int:
+    """Compare a pipeline with what exists.
+
+    Parameters
+    ----------
+    repair
+        Put right what needs no consent. It restarts nothing and deletes nothing.
+    exit_code
+        Exit with 3 if something has drifted.
+    """
+    pipeline, checks = shared.load(file), []
+
+    def work(options: "RunOptions", display: "Display") -> tuple["Execution", Any]:
+        from vmflow.runtime.drift import DriftCheck
+
+        checks.append(DriftCheck(options, terminal=display))
+        return checks[0], lambda _: pipeline
+
+    how = Operating(dry_run=not repair, json=shared.json)
+    if (status := operate("check-drift", {"pipeline": str(file.resolve()), "repair": repair}, how, work)) != DONE:
+        return status
+    verdict, message = checks[0].verdict()
+    print(f"{verdict}. {message}", file=sys.stderr)
+    return CHANGES_FOUND if exit_code and verdict == "Drifted" else DONE
+
+
+def tags_from(assignments: list[str] | None) -> dict[str, str]:
+    from vmflow.core.errors import InvalidInput
+
+    if not all("=" in each for each in assignments or ()):
+        raise InvalidInput("--tag: expected KEY=VALUE, such as env=dev")
+    return dict(each.split("=", 1) for each in assignments or ())
+
+
+def operate(
+    name: str,
+    request: Mapping[str, Any],
+    how: Operating,
+    work: Callable[["RunOptions", "Display"], tuple["Execution", Any]],
+    **consents: bool,
+) -> int:
+    """`work` is called inside the flow run. It gives the execution, and what loads its pipeline."""
+    from vmflow.cli.rendering import show
+    from vmflow.cli.running import follow, prepare_prefect
+
+    prepare_prefect()
+    from vmflow.runtime.parameters import RunOptions
+    from vmflow.runtime.terminal import operate_for_terminal
+
+    async def run(display: "Display") -> "Result":
+        execution, load = work(RunOptions.among(asdict(how) | consents), display)
+        try:
+            return await execution.run(load)
+        finally:
+            display.result = execution.result
+
+    result, status = follow(lambda display: operate_for_terminal(name, request, lambda: run(display)))
+    if result is not None:
+        show(result, planned=how.dry_run, as_json=how.json, show_secrets=False)
+    return status
+
+
+COMMANDS: list[Callable[..., int]] = [drift, power, expire]

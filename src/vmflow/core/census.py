@@ -1,0 +1,78 @@
+"""What exists on a platform, whether or not a step names it. Prune, expiry, status and export begin here."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+from vmflow.core.target import Target
+
+
+class Layer(IntEnum):
+    """The order in which things are removed."""
+
+    GUESTS = 0
+    PARTS = 1
+    """What guests use, such as disks, networks and Secrets."""
+    SCOPES = 2
+    """What holds the rest: a namespace, a resource group, and whatever else belongs to no namespace."""
+
+
+class Mark(NamedTuple):
+    pipeline: str
+    expires_after: int | None = None
+    """In seconds."""
+
+
+@dataclass(frozen=True)
+class Search:
+    scopes: frozenset[Target] | None
+    """The namespaces, resource groups and accounts to look in. None is everywhere."""
+    only_marked: bool = False
+    pipeline: str | None = None
+    """With `only_marked`: a platform that can may leave out what other pipelines have marked."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Found:
+    kind: str
+    description: str
+    targets: Sequence[Target]
+    """Every way in which a step could name it. The first is the one to show."""
+    address: Mapping[str, Any]
+    """The options that name this very object."""
+    layer: Layer
+    mark: Mark | None
+    manager: str | None
+    """Whose it is in spite of any mark: a controller's, or another tool's."""
+    created: datetime | None
+    state: str
+    is_ready: bool
+    addresses: Sequence[str] = ()
+    labels: Mapping[str, str] = field(default_factory=dict)
+    mark_can_change: bool = True
+    is_incidental: bool = False
+    """It is of interest only if something else that was found uses it."""
+    is_derived: bool = False
+    """A controller made it from another object."""
+    record: Any = field(default=None, repr=False)
+    """What the platform said, for its kind to read."""
+
+    def belongs_to(self, pipeline: str) -> bool:
+        return self.mark is not None and self.mark.pipeline == pipeline and self.manager is None
+
+
+class Private(NamedTuple):
+    """In exported options: a secret, which the file refers to and does not hold."""
+
+    name: str
+    value: str
+
+
+class Link(NamedTuple):
+    """In exported options: an output of the step that exports `target`, or else `value`."""
+
+    target: Target
+    output: str
+    value: Any

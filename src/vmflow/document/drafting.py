@@ -1,0 +1,106 @@
+"""From the options of a step, as the file has them, to a draft for each object that one item describes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from vmflow import kinds
+from vmflow.core.errors import InvalidInput, Problem
+from vmflow.core.resource import AnyResource
+from vmflow.core.spec import Spec
+from vmflow.document.binding import Draft, Place
+from vmflow.document.model import Binding, Outputs, Secrets
+from vmflow.document.outline import Group
+from vmflow.document.reader import read_documents, text_of
+from vmflow.document.references import BROKEN, Complain
+from vmflow.document.tree import Problems, Where
+from vmflow.document.trust import Trust
+from vmflow.document.variables import Variables
+
+
+@dataclass
+class Item:
+    group: Group
+    kind: type[AnyResource]
+    draft: Draft[Spec]
+    confined: bool
+
+    def bind(self, outputs: Outputs, secrets: Secrets) -> Binding:
+        binding = Binding(*self.draft.bind(outputs, secrets))
+        # Checked here, because the outputs of other steps can still turn into options.
+        if self.confined and binding.spec and (found := list(binding.spec.operator_only())):
+            raise InvalidInput(*(self.draft.place(tuple(field.split(".")), why) for field, why in found))
+        return binding
+
+
+@dataclass(frozen=True)
+class _Reader:
+    directory: Path
+    confined: bool
+
+    def text(self, content: str) -> list[Any]:
+        return read_documents(content, "line")
+
+    def file(self, path: str) -> list[Any]:
+        if self.confined:
+            raise InvalidInput("a run's parameters may not name a file on the worker; give the objects themselves")
+        file = self.directory / Path(path).expanduser()
+        return read_documents(text_of(file), str(file))
+
+
+class Drafter:
+    def __init__(
+        self, defaults: Mapping[str, Any], variables: Variables, problems: Problems, trust: Trust, directory: Path
+    ) -> None:
+        """`defaults` are scanned. The files that steps name are looked for in `directory`."""
+        self._defaults = defaults
+        self._variables = variables
+        self._problems = problems
+        self._trust = trust
+        self._directory = directory
+
+    def items(self, group: Group, kind: type[AnyResource], item: Any, complain: Complain) -> dict[str, Item]:
+        """By the label of each object, which is empty if there is only one."""
+        draft = self._draft(group, kind, item, complain)
+        if draft is None:
+            return {}
+        written = [group.options, self._defaults]
+        confined = self._trust.confines(kind.spec_type, written, self._variables, steered_items=group.steered)
+        try:
+            parts = kind.parts(draft.options, _Reader(self._directory, confined))
+        except InvalidInput as error:
+            for problem in error.problems:
+                complain(draft.place(problem.path, "").path, problem.message)
+            return {}
+        if parts is None:
+            return {"": Item(group, kind, draft, confined)}
+        found = {}
+        for part in parts:
+            label, own = part.label if len(parts) > 1 else "", kinds.kind_named(part.kind)
+            found[label] = Item(group, own, Draft(own.spec_type, part.options, _naming(label, draft.place)), confined)
+        return found
+
+    def _draft(self, group: Group, kind: type[AnyResource], item: Any, complain: Complain) -> Draft[Spec] | None:
+        model, where = kind.spec_type, (*group.where, kind.kind)
+        filled = self._variables.fill({} if group.options is None else group.options, where, item, complain)
+        if not isinstance(filled, dict):
+            if filled is not BROKEN:
+                complain(where, "expected a mapping of options")
+            return None
+        options = {str(key): value for key, value in filled.items()}
+        origins: dict[str | int, Where] = {model.option_named(key) or key: (*where, key) for key in options}
+        for key, default in self._defaults.items():
+            if (name := model.option_named(key)) and name not in origins:
+                origins[name] = ("defaults", key)
+                options[name] = self._variables.fill(default, origins[name], item, complain)
+
+        def place(path: Where, message: str) -> Problem:
+            origin = origins.get(model.option_named(path[0]) or path[0]) if path else None
+            return self._problems.located((*origin, *path[1:]) if origin else (*where, *path), message)
+
+        return Draft(model, options, place)
+
+
+def _naming(label: str, place: Place) -> Place:
+    return lambda path, message: place(path, f"{label}: {message}" if label else message)

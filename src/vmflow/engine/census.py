@@ -1,0 +1,69 @@
+"""What exists on a connection, of every kind, and the steps that remove some of it."""
+
+import asyncio
+from collections.abc import Iterable
+from functools import partial
+from typing import NamedTuple
+
+from vmflow.core.census import Found, Layer, Search
+from vmflow.core.resource import AnyResource, Kept, Platform, Session
+from vmflow.core.target import Target
+from vmflow.document.model import Binding, Step
+from vmflow.engine.destroy import removing
+from vmflow.kinds import KINDS, kind_named, platform_of
+
+
+async def find_all(session: Session, platform: Platform, search: Search) -> list[Found]:
+    """Of two kinds that find one thing, as with a claim and its DataVolume, the later registered stands for it."""
+    kinds = [kind_named(name) for name in KINDS if platform_of(name) == platform]
+    lists = await asyncio.gather(*(kind.find(session, search) for kind in kinds), return_exceptions=True)
+    found: dict[Target, Found] = {}
+    for entries in lists:
+        if isinstance(entries, BaseException):
+            raise entries
+        found |= {each.targets[-1]: each for each in entries}
+    return sorted(found.values(), key=lambda each: (each.layer, each.description))
+
+
+class Leftover(NamedTuple):
+    """Something that is to go because of its mark alone."""
+
+    connection: str
+    found: Found
+    reason_to_keep: str | None = None
+
+
+def removal_steps(
+    group: str, owner: str, leftovers: Iterable[Leftover], needs: frozenset[str], *, allow_data_loss: bool
+) -> dict[str, Step]:
+    """Layer by layer, after the steps that they all need."""
+    steps: dict[str, Step] = {}
+    leftovers = list(leftovers)
+    for layer in Layer:
+        for connection, found, reason_to_keep in (each for each in leftovers if each.found.layer == layer):
+            kind, key = kind_named(found.kind), f"{group}[{found.description}]"
+            key = f"{group}[{found.description}, {connection} {found.targets[-1]}]" if key in steps else key
+            step = Step(
+                key,
+                group,
+                kind,
+                connection,
+                lambda *_: Binding(None),
+                needs,
+                found.targets[0],
+                veto=partial(_unless_changed, found),
+                removes_for=owner,
+                description=found.description,
+            )
+            removal = Kept(reason_to_keep) if reason_to_keep else kind.removal(found, allow_data_loss=allow_data_loss)
+            steps[key] = removing(step, removal)
+        needs = needs.union(steps)
+    return steps
+
+
+def _unless_changed(then: Found, resource: AnyResource) -> str | None:
+    """Between the search and the write, somebody may adopt the object, extend its life or make a namesake."""
+    now = resource.as_found()
+    if now is None or (now.mark, now.manager, now.created) == (then.mark, then.manager, then.created):
+        return None
+    return "kept: it, or its mark, has changed since it was found"

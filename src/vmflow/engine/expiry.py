@@ -1,0 +1,76 @@
+"""Removing the environments whose time is up. It reads no file: the marks say it all."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from typing import Annotated
+
+from pydantic import Field
+
+from vmflow.core.census import Found
+from vmflow.core.errors import InvalidInput, Problem
+from vmflow.core.result import Result
+from vmflow.core.values import Integer
+from vmflow.document.model import Pipeline, Step
+from vmflow.engine.census import Leftover, removal_steps
+from vmflow.engine.office_hours import MAX_TARGETS
+from vmflow.engine.report import some
+from vmflow.engine.run import Run
+from vmflow.engine.sessions import Sessions
+from vmflow.engine.territory import Territory
+
+_LONGEST_LIFE = 1000 * 365 * 86400  # A date ends with the year 9999.
+
+
+class ExpiryRequest(Territory):
+    max_targets: Annotated[Integer, Field(ge=1)] = MAX_TARGETS
+
+    def pipeline(self) -> Pipeline:
+        """Its steps come with the plan."""
+        return Pipeline(f"expire {self}", {}, self.connections)
+
+
+def expires_at(objects: Iterable[Found]) -> datetime | None:
+    """Of the objects of one pipeline. Where their marks differ, the longest life counts."""
+    objects = list(objects)
+    # An apply cannot bring every mark up to date, and one that it cannot must not overrule the others.
+    marks = [each.mark for each in objects if each.mark_can_change] or [each.mark for each in objects]
+    lifetimes = [mark.expires_after if mark else None for mark in marks]
+    newest = max((each.created for each in objects if each.created), default=None)
+    if newest is None or None in lifetimes:
+        return None
+    return newest + timedelta(seconds=min(max(filter(None, lifetimes)), _LONGEST_LIFE))
+
+
+class ExpiryRun(Run):
+    """Each plan looks anew, since an apply that held a pipeline's lock until now may have extended its life."""
+
+    def __init__(self, request: ExpiryRequest, sessions: Sessions, *, allow_data_loss: bool) -> None:
+        super().__init__(request.pipeline(), allow_data_loss=allow_data_loss, sessions=sessions)
+        self._request = request
+        self._sessions = sessions
+        self._allow_data_loss = allow_data_loss
+
+    async def plan(self) -> Result:
+        await self.forget()
+        owned: dict[str, list[Leftover]] = defaultdict(list)
+        for connection, objects in (await self._request.find(self._sessions, only_marked=True)).items():
+            for found in objects:
+                if found.mark and found.manager is None:
+                    owned[found.mark.pipeline].append(Leftover(connection, found))
+        steps: dict[str, Step] = {}
+        for owner, leftovers in sorted(owned.items()):
+            if (end := expires_at(each.found for each in leftovers)) and end <= self.now():
+                steps |= removal_steps(owner, owner, leftovers, frozenset(), allow_data_loss=self._allow_data_loss)
+        going = [step for step in steps.values() if not step.kept]
+        if len(going) > self._request.max_targets:
+            names = some(sorted({step.group for step in going}))
+            message = f"{len(going)} objects have expired (of {names}), and the limit is {self._request.max_targets}"
+            raise InvalidInput(Problem(f"{message}; look in fewer places, or raise it", ("max_targets",)))
+        self.pipeline = replace(self.pipeline, steps=steps)
+        await self._plan_steps()
+        return self.summarise({key: planned.result for key, planned in self.planned.items()}, planned=True)
+
+    def now(self) -> datetime:
+        return datetime.now(UTC)

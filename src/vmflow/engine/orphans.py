@@ -1,0 +1,99 @@
+"""What a pipeline owns and its file no longer names, and the steps that prune it."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from vmflow.core.census import Found, Layer, Search
+from vmflow.core.errors import InvalidInput, Problem, VmflowError
+from vmflow.core.resource import Session
+from vmflow.core.spec import Spec
+from vmflow.core.target import Target, Use
+from vmflow.document.model import Pipeline, Step
+from vmflow.engine.census import Leftover, find_all, removal_steps
+from vmflow.engine.report import some
+
+MAX_PRUNE = 10
+
+
+@dataclass
+class Orphans:
+    found: list[Leftover] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+async def find_orphans(
+    pipeline: Pipeline,
+    specs: Mapping[str, Spec],
+    sessions: Mapping[str, Session],
+    places: Mapping[str, str],
+    *,
+    must_answer: bool,
+) -> Orphans:
+    """`specs` are those of the steps whose objects are known. `places` says which connections lead to the same."""
+    assert pipeline.owner
+    scopes: dict[str, set[Target]] = defaultdict(set)
+    for idle in pipeline.idle_scopes:
+        scopes[idle.connection.name].add(idle.scope)
+    for key, spec in specs.items():
+        scopes[pipeline.steps[key].connection].update(pipeline.steps[key].kind.scopes(spec))
+
+    orphans = Orphans()
+    accounted_for = {
+        (places[pipeline.steps[key].connection], pipeline.steps[key].kind.target(specs[key])) for key in specs
+    }
+    for name in (name for name in sessions if scopes[name]):
+        search = Search(frozenset(scopes[name]), only_marked=True, pipeline=pipeline.owner)
+        try:
+            everything = await find_all(sessions[name], pipeline.connections[name].platform, search)
+        except VmflowError as error:
+            if must_answer:
+                raise
+            orphans.warnings.append(f"orphans on {name} could not be looked for: {error}")
+            continue
+        # A namespace or a resource group is searched only because the file still names it.
+        owned = [each for each in everything if each.belongs_to(pipeline.owner) and each.layer != Layer.SCOPES]
+        found = [each for each in owned if accounted_for.isdisjoint((places[name], target) for target in each.targets)]
+        accounted_for.update((places[name], each.targets[-1]) for each in found)
+        if not found:
+            continue
+        neighbours = [step for step in pipeline.steps.values() if places[step.connection] == places[name]]
+        if unknown := [step.key for step in neighbours if step.key not in specs]:
+            why = f"which objects {some(unknown)} will name is not known yet; run it again afterwards"
+            orphans.warnings.append(f"it cannot be told what on {name} is an orphan: {why}")
+            continue
+        users = {use.target: step.key for step in neighbours for use in _uses(step, specs[step.key])}
+        for each in found:
+            user = next((users[target] for target in each.targets if target in users), None)
+            orphans.found.append(Leftover(name, each, user and f"kept: the step {user} still uses it"))
+        if outliving := [each.description for each in found if _outlives(each, pipeline.expires_after)]:
+            orphans.warnings.append(
+                f"the pipeline will not expire on time, because of the older marks on {some(outliving)}"
+            )
+    return orphans
+
+
+def _outlives(orphan: Found, expires_after: int | None) -> bool:
+    """Only what a step names gets the new mark."""
+    if expires_after is None or orphan.mark is None or not orphan.mark_can_change:
+        return False
+    return orphan.mark.expires_after is None or orphan.mark.expires_after > expires_after
+
+
+def _uses(step: Step, spec: Spec) -> list[Use]:
+    return [] if spec.removes else step.kind.uses(spec)
+
+
+def with_pruning(pipeline: Pipeline, orphans: Orphans, most: int, *, destroy: bool, allow_data_loss: bool) -> Pipeline:
+    """An apply prunes last, once all else has succeeded. A destroy prunes first, so that groups end up empty."""
+    assert pipeline.owner
+    needs = frozenset() if destroy else frozenset(pipeline.steps)
+    pruning = removal_steps("prune", pipeline.owner, orphans.found, needs, allow_data_loss=allow_data_loss)
+    if len(going := [step.description or key for key, step in pruning.items() if not step.kept]) > most:
+        message = f"{len(going)} objects would be pruned ({some(going)}), and the limit is {most}"
+        raise InvalidInput(Problem(f"{message}; check the file, or raise it", ("max_prune",)))
+    if not destroy:
+        return replace(pipeline, steps={**pipeline.steps, **pruning})
+    first = frozenset(pruning)
+    rest = {key: replace(step, needs=step.needs or first) for key, step in pipeline.steps.items()}
+    return replace(pipeline, steps=pruning | rest)

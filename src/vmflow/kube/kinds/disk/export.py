@@ -1,0 +1,49 @@
+"""A live disk, as a status line and as options. No I/O."""
+
+from typing import Any, get_args
+
+from vmflow.core.census import Found, Layer
+from vmflow.kube.api.objects import Object, dig
+from vmflow.kube.census import found
+from vmflow.kube.kinds.disk.manifest import BIND_NOW, claim_path, is_data_volume, source_of, without_source
+from vmflow.kube.kinds.disk.rules import DISK_RULES
+from vmflow.kube.kinds.disk.spec import DvSource
+from vmflow.kube.kinds.disk.status import SeenDisk
+from vmflow.kube.lifting import Lifting
+
+_CLAIM_FIELDS = {
+    "size": "resources.requests.storage",
+    "storage_class_name": "storageClassName",
+    "access_modes": "accessModes",
+    "volume_mode": "volumeMode",
+}
+
+
+def found_disk(kind: str, disk: Object) -> Found:
+    seen = SeenDisk(volume=disk) if is_data_volume(disk) else SeenDisk(claim=disk)
+    phase = dig(disk, "status.phase", "Pending")
+    is_ready = seen.is_filled or (seen.is_bound and not seen.source)
+    return found(kind, disk, Layer.PARTS, "being filled" if phase == "Bound" and not is_ready else phase, is_ready)
+
+
+def disk_options(disk: Object) -> dict[str, Any]:
+    at = claim_path(disk)
+    if not is_data_volume(disk):
+        # A claim that has been filled is the disk, wherever its data came from.
+        disk = {**disk, **without_source(disk)}
+    lifting = Lifting(disk, DISK_RULES, {"spec.volumeMode": "Filesystem", "metadata.annotations": {}})
+    lifting.lift({option: f"{at}.{path}" for option, path in _CLAIM_FIELDS.items()})
+    source = source_of(disk)
+    if source and source.kind in DvSource.model_fields and source.details.keys() <= _options_of(source.kind):
+        details = lifting.take("spec.sourceRef") or lifting.take("spec.source")[source.kind]
+        lifting.options["cdi_source"] = {source.kind: {k: v for k, v in details.items() if k != "kind"} or True}
+        if (content_type := lifting.take("spec.contentType")) not in (None, "kubevirt"):
+            lifting.options["cdi_source"]["content_type"] = content_type
+    dig(lifting.rest, "metadata.annotations", {}).pop(BIND_NOW, None)  # It is asked for anew whenever it is needed.
+    lifting.lift({"labels": "metadata.labels", "annotations": "metadata.annotations"})
+    return lifting.finished()
+
+
+def _options_of(source: str) -> set[str]:
+    model, _ = get_args(DvSource.model_fields[source].annotation)
+    return set(model.model_fields)

@@ -1,0 +1,60 @@
+"""What the exports and the status lines of VMs and replica sets have in common."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from vmflow.core.census import Search
+from vmflow.kube.api.cluster import Cluster
+from vmflow.kube.api.merge import by_name
+from vmflow.kube.api.objects import VMIS, Object, dig, has_ended, owner_uid
+from vmflow.kube.census import listed
+from vmflow.kube.kinds.guest.manifest import SCALARS
+from vmflow.kube.kinds.guest.rules import GUEST_RULES
+from vmflow.kube.kinds.guest.status import addresses_of
+from vmflow.kube.lifting import Lifting
+
+GUEST = "spec.template.spec"
+
+_DEFAULTS = {
+    f"{GUEST}.architecture": "amd64",
+    f"{GUEST}.domain.machine.type": "q35",
+    f"{GUEST}.domain.resources": {},
+    f"{GUEST}.domain.firmware": {},
+    f"{GUEST}.domain.devices": {},
+    "spec.template.metadata": {},
+}
+
+
+async def guests_by_owner(cluster: Cluster, search: Search) -> dict[str | None, list[Object]]:
+    """A search for marks makes no request for them: it is about what there is, and not about addresses."""
+    guests = defaultdict(list)
+    at_hand = (guest for scope in search.scopes or () for guest in cluster.store(VMIS, scope.name).objects.values())
+    for guest in at_hand if search.only_marked else await listed(cluster, VMIS, search):
+        guests[owner_uid(guest)].append(guest)
+    return guests
+
+
+def addresses_among(guests: Iterable[Object]) -> list[str]:
+    return [address for guest in guests if not has_ended(guest) for address in addresses_of(guest)]
+
+
+def lifted_guest(owner: Object) -> Lifting:
+    lifting = Lifting(owner, GUEST_RULES, _DEFAULTS)
+    lifting.lift({option: f"{GUEST}.{path}" for option, path in SCALARS.items()})
+    _lift_pairs(lifting, "disks", "volumes", "volume")
+    _lift_pairs(lifting, "interfaces", "networks", "network")
+    return lifting
+
+
+def _lift_pairs(lifting: Lifting, option: str, backings: str, key: str) -> None:
+    """A device and what backs it are one item. If KubeVirt is left to add a device, both lists stay as they are."""
+    paths = f"{GUEST}.domain.devices.{option}", f"{GUEST}.{backings}"
+    devices, backing = (by_name(dig(lifting.rest, path, [])) for path in paths)
+    if devices and backing is not None and backing.keys() <= devices.keys():
+        for path in paths:
+            lifting.take(path)
+        lifting.options[option] = [
+            {"name": name, **device}
+            | ({key: {k: v for k, v in backing[name].items() if k != "name"}} if name in backing else {})
+            for name, device in devices.items()
+        ]

@@ -1,0 +1,1 @@
+"""`k8s`: any Kubernetes object."""

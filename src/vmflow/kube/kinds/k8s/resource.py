@@ -1,0 +1,269 @@
+"""`k8s`: one object of any kind."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable, Collection, Iterator
+from functools import cached_property
+from typing import Any, ClassVar
+
+from vmflow.core.census import Found, Search
+from vmflow.core.errors import InvalidInput, MissingDependency, NotReady, Problem
+from vmflow.core.parts import DocumentReader, Part
+from vmflow.core.resource import Kept
+from vmflow.core.target import Target, Use
+from vmflow.core.waiting import READY, Verdict, failed, waiting
+from vmflow.kube.api.cluster import Cluster
+from vmflow.kube.api.discovery import reports_status, served
+from vmflow.kube.api.objects import DEFINITIONS, NAMESPACES, PODS, Api, Object, dig, is_terminating, name_of, uid_of
+from vmflow.kube.api.rewrites import Rewrites
+from vmflow.kube.causes.choosing import REPEATEDLY, Suspect
+from vmflow.kube.effects.wholesale import takes_a_lot_along
+from vmflow.kube.effects.writes import Create, Delete, Update, Write
+from vmflow.kube.fields import selects
+from vmflow.kube.kinds.k8s.export import find_objects, found_object, object_options, service_addresses
+from vmflow.kube.kinds.k8s.parts import parts_of
+from vmflow.kube.kinds.k8s.plan import ObjectPlan, plan_object, plan_removal
+from vmflow.kube.kinds.k8s.spec import K8sSpec
+from vmflow.kube.kinds.k8s.status import object_verdict
+from vmflow.kube.needs import Lookup, Needs
+from vmflow.kube.ownership import namespace_target, target_for
+from vmflow.kube.references import uses_in
+from vmflow.kube.resource import IDENTITY_OUTPUTS, KubeResource, identity_outputs
+
+_WORKLOAD_GROUPS = ("apps", "batch", "pool.kubevirt.io")
+_SECONDS_FOR_A_FIRST_STATUS = 5
+_SECONDS_BETWEEN_LOOKS = 0.1
+
+
+class AnyObject(KubeResource[K8sSpec]):
+    kind = "k8s"
+    spec_type = K8sSpec
+    stages = ("apply", "wait_for_object", "wait_for_deletion")
+    read_only_stages = frozenset({"wait_for_object", "wait_for_deletion"})
+    example: ClassVar[dict[str, Any]] = {
+        "definition": {
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": {"name": "example", "namespace": "vms"},
+            "data": {"greeting": "hello"},
+        }
+    }
+    output_names = IDENTITY_OUTPUTS | {"addresses"}
+
+    plan: ObjectPlan
+    live: Object | None = None
+    _leaving: Object | None = None
+    _api: Api
+
+    @classmethod
+    def parts(cls, options: dict[str, Any], read: DocumentReader) -> list[Part] | None:
+        return parts_of(options, read)
+
+    @classmethod
+    def target(cls, spec: K8sSpec) -> Target:
+        return target_for(spec.kind or "", spec.namespace or "", spec.name or "", spec.api_version)
+
+    @classmethod
+    def describe(cls, spec: K8sSpec) -> str:
+        return f"{spec.kind} {cls.target(spec)}"
+
+    @classmethod
+    def uses(cls, spec: K8sSpec) -> list[Use]:
+        named = uses_in(dig(spec.manifest(), "spec", {}), spec.namespace or "")
+        return [
+            *super().uses(spec),
+            Use(_definition_of(spec.api_version.rpartition("/")[0], spec.kind), "need"),
+            *named,
+        ]
+
+    @classmethod
+    def provides(cls, spec: K8sSpec) -> list[Target]:
+        group, kind = (dig(spec.resource_definition, f"spec.{path}") for path in ("group", "names.kind"))
+        return [_definition_of(group, kind)] if spec.kind == DEFINITIONS.kind and group and kind else []
+
+    @classmethod
+    def scopes(cls, spec: K8sSpec) -> list[Target]:
+        return [cls.target(spec)] if cls.target(spec) == namespace_target(spec.name or "") else super().scopes(spec)
+
+    @classmethod
+    def for_destroy(cls, spec: K8sSpec, unknown: Collection[str] = ()) -> K8sSpec | Kept:
+        if takes_a_lot_along(spec.kind or "") and not spec.allow_data_loss:
+            return Kept(f"the {cls.describe(spec)} is kept if it exists; destroying it takes --allow-data-loss")
+        return spec.model_copy(update={"state": "absent", "wait": True})
+
+    @classmethod
+    def removal(cls, found: Found, *, allow_data_loss: bool) -> K8sSpec | Kept:
+        return cls.for_destroy(K8sSpec.parse({**found.address, "allow_data_loss": allow_data_loss}))
+
+    @classmethod
+    async def find(cls, session: Cluster, search: Search) -> list[Found]:
+        return await find_objects(session, search)
+
+    @classmethod
+    async def exported(cls, session: Cluster, found: Found) -> dict[str, Any]:
+        return object_options(found.record)
+
+    @classmethod
+    def add_needs(cls, spec: K8sSpec, needs: Needs) -> None:
+        async def add(cluster: Cluster) -> None:
+            # A kind that the cluster lacks may be one that the file defines.
+            if api := await served(cluster, spec.api_version, spec.kind or ""):
+                namespace = (spec.namespace or "") if api.namespaced else ""
+                needs.use(api, namespace)
+                needs.allow(
+                    "apply",
+                    api,
+                    namespace,
+                    *(["delete"] if spec.removes else ["create", "update" if spec.force else "patch"]),
+                )
+                needs.allow("destroy", api, namespace, "delete")
+
+        needs.lookups.append(Lookup("kinds of objects", "correct the step's kind or apiVersion", add))
+        if spec.kind == NAMESPACES.kind and spec.name and not spec.removes:
+            needs.namespaces_made.add(spec.name)
+
+    @property
+    def label(self) -> str:
+        return f"{self.kind} {self.description}"
+
+    @cached_property
+    def rewrites(self) -> Rewrites:
+        return Rewrites(self.spec.rules)
+
+    async def observe(self) -> None:
+        self.spec.require_one_object()
+        api = await served(self.session, self.spec.api_version, self.spec.kind or "")
+        if api is None and self.spec.removes:
+            self.live = self._leaving = None
+            return
+        self._settle_identity(api)
+        await self.begin_observing()
+        # One GET and no list: a role may well allow reading one Secret, and not all of them.
+        found = await self.session.fresh(self._api, self.spec.namespace, self._name)
+        self.live, self._leaving = (None, found) if is_terminating(found) else (found, None)
+
+    def _settle_identity(self, api: Api | None) -> None:
+        spec = self.spec
+        if api is None:
+            remedy = "check kind and apiVersion, or install its CRD first"
+            definition = _definition_of(spec.api_version.rpartition("/")[0], spec.kind)
+            raise MissingDependency(f"the cluster serves no {spec.kind} in {spec.api_version}; {remedy}", definition)
+        if api.kind != spec.kind:
+            raise InvalidInput(Problem(f"the cluster spells it {api.kind}", ("kind",)))
+        if api.namespaced and not spec.namespace:
+            raise InvalidInput(Problem(f"a {api.kind} needs one, in its metadata or beside it", ("namespace",)))
+        self._api, self.spec = api, spec if api.namespaced else spec.model_copy(update={"namespace": None})
+
+    def decide(self) -> ObjectPlan:
+        if self.spec.removes:
+            return plan_removal(self.spec, self.live or self._leaving, self.gate.mandate)
+        return plan_object(self.spec, self.rewrites.as_stored(self.spec.manifest(), self.live), self.live)
+
+    def observed(self) -> tuple[Api, Object] | None:
+        return (self._api, self.live) if self.live else None
+
+    def as_found(self) -> Found | None:
+        return found_object(self.live) if self.live else None
+
+    def asked(self, live: Object) -> Object | None:
+        return None if self.spec.removes else self.spec.manifest()
+
+    def rehearsed_writes(self) -> Iterator[tuple[Api, Create | Update]]:
+        if self.plan.target and not (self.is_partial or self._leaving):
+            yield self._api, Update(self.live, self.plan.target) if self.live else Create(self.plan.target)
+
+    def planned_writes(self) -> Iterator[Write]:
+        if self.live and self.plan.action == "delete":
+            yield Delete(self.live)
+        elif self.live and self.plan.target:
+            yield Update(self.live, self.plan.target)
+
+    def outputs(self) -> dict[str, Any]:
+        outputs = identity_outputs(self._name, self.spec.namespace, self.live, self.spec.rules)
+        return outputs | ({"addresses": service_addresses(self.live)} if self.live else {})
+
+    async def reread(self) -> None:
+        """`observe` keeps no store."""
+
+    async def write(self) -> None:
+        if self.live and self.spec.removes:
+            # The garbage collector takes up to half a minute to learn of a new kind, and Foreground would wait for it.
+            policy = "Foreground" if self._api.group in _WORKLOAD_GROUPS else "Background"
+            await self.delete(self._api, Delete(self.live), propagationPolicy=policy)
+            self.live, self._leaving = None, self.live
+        elif self.live and self.plan.target:
+            self.live = await self.update(self._api, self.live, self.plan.target, force=self.spec.force)
+        elif self.plan.target:
+            if self._leaving:
+                await self.wait_until_gone(self._api, self._leaving)
+            self.live = await self.create(self._api, self.plan.target)
+
+    async def wait_for_deletion(self) -> None:
+        if not (self.spec.removes and self._leaving):
+            return
+        if uid_of(await self.session.fresh(self._api, self.spec.namespace, self._name)) == uid_of(self._leaving):
+            await self.wait_until_gone(self._api, self._leaving)
+
+    async def wait_for_object(self) -> None:
+        if self.spec.removes:
+            return
+        if self.live is None:
+            raise NotReady(f"{self.label} does not exist; apply it first")
+        if await self._awaits_first_status():
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(min(_SECONDS_FOR_A_FIRST_STATUS, self.timeout / 2)):
+                    await self._watch(lambda live: READY if live.get("status") else waiting("it has no status yet"))
+            self.notes += [] if self.live.get("status") else ["no controller has reported on it"]
+        self.verdict = object_verdict(self.live, self.spec.wait_condition)
+        if not self.verdict.ready:
+            self.verdict = await self._watch(lambda live: object_verdict(live, self.spec.wait_condition))
+        if self._api.kind == DEFINITIONS.kind:
+            await self.waiter.until(self._is_served, poll_seconds=_SECONDS_BETWEEN_LOOKS)
+
+    async def _awaits_first_status(self) -> bool:
+        """A new object of a custom kind looks ready only because its controller has not got to it."""
+        is_silent = "." in self._api.group and not dig(self.live, "status") and self.spec.wait_condition is None
+        return is_silent and await reports_status(self.session, self._api)
+
+    async def _watch(self, judge: Callable[[Object], Verdict]) -> Verdict:
+        uid, store = uid_of(self.live), self.session.store(self._api, self.spec.namespace)
+        pods = self.session.store(PODS, self.spec.namespace)
+        has_pods = self._api.group in _WORKLOAD_GROUPS[:2] and await pods.sync_if_allowed()
+
+        async def check() -> Verdict:
+            live = await self.session.cached(self._api, self.spec.namespace, self._name)
+            if live is None or uid_of(live) != uid:
+                return failed("somebody deleted it")
+            self.live = live
+            verdict = judge(live)
+            return (verdict.ready and await self.undone()) or verdict
+
+        def suspects() -> list[Suspect]:
+            selector = dig(self.live, "spec.selector") if has_pods else None
+            members = [
+                pod for pod in pods.objects.values() if selector and selects(selector, dig(pod, "metadata.labels", {}))
+            ]
+            own = [Suspect([self.live], REPEATEDLY, progress=self.live.get("status"))] if self.live else []
+            return (
+                [*own, *(Suspect([pod], label=f"pod {name_of(pod)}: ") for pod in members)]
+                if self._api.namespaced
+                else []
+            )
+
+        return await self.wait(check, [(store, self._name)], suspects)
+
+    async def _is_served(self) -> Verdict:
+        spec = dig(self.live, "spec", {})
+        for version in (each["name"] for each in spec["versions"] if each.get("served")):
+            if not await served(self.session, f"{spec['group']}/{version}", spec["names"]["kind"]):
+                return waiting(f"the cluster does not list {version} yet")
+        return READY
+
+    @property
+    def _name(self) -> str:
+        return self.spec.name or ""
+
+
+def _definition_of(group: object, kind: object) -> Target:
+    """A CRD goes by its plural, which an object of its kind does not know."""
+    return Target("kind", str(group), str(kind))

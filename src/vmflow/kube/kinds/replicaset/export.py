@@ -1,0 +1,24 @@
+"""A live replica set, as a status line and as options. No I/O."""
+
+from dataclasses import replace
+from typing import Any
+
+from vmflow.core.census import Found, Layer
+from vmflow.core.marks import OFFICE_HOURS_MARK
+from vmflow.kube.api.objects import Object, annotations_of, dig
+from vmflow.kube.census import found
+from vmflow.kube.kinds.guest.export import addresses_among, lifted_guest
+
+
+def found_set(kind: str, replica_set: Object, guests: list[Object]) -> Found:
+    ready, wanted = dig(replica_set, "status.readyReplicas", 0), dig(replica_set, "spec.replicas", 1)
+    entry = found(kind, replica_set, Layer.GUESTS, f"{ready} of {wanted} ready", ready == wanted)
+    return replace(entry, addresses=addresses_among(guests))
+
+
+def set_options(replica_set: Object) -> dict[str, Any]:
+    lifting = lifted_guest(replica_set)
+    lifting.lift({"replicas": "spec.replicas", "selector": "spec.selector", "labels": "spec.template.metadata.labels"})
+    if OFFICE_HOURS_MARK in annotations_of(replica_set):
+        lifting.options["replicas"] = None  # It is scaled down only for the night.
+    return lifting.finished()

@@ -1,0 +1,40 @@
+"""A live VM, as a status line and as options. No I/O."""
+
+from dataclasses import replace
+from typing import Any
+
+from vmflow.core.census import Found, Layer
+from vmflow.core.marks import OFFICE_HOURS_MARK
+from vmflow.kube.api.objects import Object, annotations_of, dig
+from vmflow.kube.census import found
+from vmflow.kube.kinds.guest.export import GUEST, addresses_among, lifted_guest
+
+
+def found_vm(kind: str, vm: Object, guests: list[Object]) -> Found:
+    state, is_ready = dig(vm, "status.printableStatus", "Unknown"), dig(vm, "status.ready", False)
+    return replace(found(kind, vm, Layer.GUESTS, state, is_ready), addresses=addresses_among(guests))
+
+
+def vm_options(vm: Object) -> dict[str, Any]:
+    lifting = lifted_guest(vm)
+    for section in ("labels", "annotations"):
+        # The option is for the VM and its guest alike, so it takes only what both have.
+        paths = f"metadata.{section}", f"spec.template.metadata.{section}"
+        own, guests = (dig(lifting.rest, path, {}) for path in paths)
+        shared = lifting.options[section] = {
+            key: value for key, value in own.items() if guests.get(key) == value
+        } or None
+        for path, entries in zip(paths, (own, guests), strict=True):
+            for key in shared or ():
+                del entries[key]
+            if not entries:
+                lifting.take(path)
+    power = {"run_strategy": "spec.runStrategy", "running": "spec.running"}
+    lifting.lift(power | {"instancetype": "spec.instancetype", "preference": "spec.preference"})
+    if OFFICE_HOURS_MARK in annotations_of(vm):
+        lifting.options |= dict.fromkeys(power)  # It is stopped only for the night.
+    lifting.lift({"data_volume_templates": "spec.dataVolumeTemplates", "spec": GUEST})
+    for template in lifting.options["data_volume_templates"] or ():
+        for key in ("apiVersion", "kind"):
+            template.pop(key, None)
+    return lifting.finished()

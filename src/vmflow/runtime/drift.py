@@ -1,0 +1,64 @@
+"""A flow run that compares a pipeline with what exists, and may repair it."""
+
+from prefect.events import emit_event
+
+from vmflow.core.errors import RunFailed
+from vmflow.core.result import Result
+from vmflow.document.model import Pipeline
+from vmflow.engine.drift import Drift, for_survey, survey
+from vmflow.engine.report import failure, some
+from vmflow.engine.run import Run
+from vmflow.runtime.execution import Execution
+from vmflow.runtime.heading import log_target
+
+_EVENTS = {"InSync": "in-sync", "Drifted": "drifted", "Repaired": "repaired", "Failed": "failed"}
+_MOST_IN_EVENT = 200
+
+
+class DriftCheck(Execution):
+    _name = "unknown"
+    _drift: Drift | None = None
+
+    async def work(self, pipeline: Pipeline) -> Result:
+        self._name = pipeline.name
+        async with Run(for_survey(pipeline), sessions=self.sessions) as run:
+            await log_target(run, destroy=False, dry_run=self.options.dry_run)
+            drift = self._drift = await survey(pipeline, run)
+        self.result = drift.result if self.options.dry_run else drift.after({})
+        if drift.repairs.steps and not self.options.dry_run:
+            async with Run(drift.repairs, sessions=self.sessions) as run:
+                await self.apply(run, await run.plan())
+        if not self.result.ok:
+            raise RunFailed(failure(self.result), self.result)
+        return self.result
+
+    def run_ended(self, result: Result) -> None:
+        assert self._drift is not None
+        self.result = self._drift.after(result.steps)
+
+    def findings(self) -> dict[str, list[str]]:
+        def having(status: str) -> list[str]:
+            return [key for key, step in self.result.steps.items() if step.status == status] if self.result else []
+
+        return {
+            "drifted": having("changed" if self.options.dry_run else "skipped"),
+            "not_ready": self._drift.not_ready if self._drift else [],
+            "orphans": self.result.orphans if self.result else [],
+            "repaired": [] if self.options.dry_run else having("changed"),
+            "failed": having("failed"),
+        }
+
+    def verdict(self) -> tuple[str, str]:
+        """The name of the run's final state, and its message."""
+        found = self.findings()
+        has_drifted = found["drifted"] or found["not_ready"] or found["orphans"]
+        name = "Drifted" if has_drifted else "Repaired" if found["repaired"] else "InSync"
+        message = "; ".join(f"{what.replace('_', ' ')}: {some(keys)}" for what, keys in found.items() if keys)
+        return name, f"{self._name}: {message or 'everything matches, and is ready'}"
+
+    def emit(self, state: str, message: str) -> None:
+        emit_event(
+            f"vmflow.drift.{_EVENTS[state]}",
+            resource={"prefect.resource.id": f"vmflow.pipeline.{self._name}", "prefect.resource.name": self._name},
+            payload={"message": message, **{what: keys[:_MOST_IN_EVENT] for what, keys in self.findings().items()}},
+        )
