@@ -113,7 +113,7 @@ def test_no_guess_goes_untested():
 @pytest.mark.parametrize("has_policies", [True, False])
 async def test_a_new_group_may_lack_the_storage_policies(has_policies):
     api = Wire("4.6", new_groups_have_policies=has_policies)
-    group = await api("rg/create", accountId=7, gid=api.state.groups[31].gid, name="new")
+    group = await api("rg/create", accountId=7, gid=(await api("rg/get", rgId=31))["gid"], name="new")
     policy = (await api("storage_policy/list"))["data"][0]["id"]
     vm = {"rgId": group, "name": "web", "cpu": 1, "ram": 1024, "imageId": 55, "storage_policy_id": policy}
     assert (await api.send("kvmx86/create", **vm)).is_success == has_policies

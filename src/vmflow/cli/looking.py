@@ -46,14 +46,14 @@ def status(
     from vmflow.engine.territory import Territory
     from vmflow.vault import PrefectVault
 
-    if file and (all_namespaces or where.request()):
+    if file and (all_namespaces or where.as_parameters()):
         raise InvalidInput("a pipeline file says itself where to look; give the file or the place, not both")
 
     async def look() -> "Status":
         async with Sessions(PrefectVault()) as sessions:
             if file is None:
                 return await status_of_territory(
-                    Territory.parse(where.request() | {"all_namespaces": all_namespaces}), sessions
+                    Territory.parse(where.as_parameters() | {"all_namespaces": all_namespaces}), sessions
                 )
             async with Run(shared.load(file), sessions=sessions) as run:
                 return await status_of_run(run)
@@ -102,7 +102,9 @@ def export(
     async def look() -> "Export":
         async with Sessions(PrefectVault()) as sessions:
             default_name = where.rg or where.account or where.namespace[0]
-            return await exporting.export(Territory.parse(where.request()), labels, name or default_name, sessions)
+            return await exporting.export(
+                Territory.parse(where.as_parameters()), labels, name or default_name, sessions
+            )
 
     prepare_prefect()
     exported = asyncio.run(look())

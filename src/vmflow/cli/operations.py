@@ -51,7 +51,7 @@ def expire(
     allow_data_loss
         Destroy their disks and namespaces too.
     """
-    request = where.request() | {"all_namespaces": all_namespaces, "max_targets": how.max_targets}
+    request = where.as_parameters() | {"all_namespaces": all_namespaces, "max_targets": how.max_targets}
 
     def work(options: "RunOptions", display: "Display") -> tuple["Execution", Any]:
         from vmflow.runtime.expiry import Expiry
@@ -87,7 +87,7 @@ def power(
         Consent to scale in a pool that deletes its members' disks.
     """
     matching = {"selector": selector, "tags": tags_from(tag), "groups": group, "max_targets": how.max_targets}
-    request = {"action": action, **where.request(), **matching}
+    request = {"action": action, **where.as_parameters(), **matching}
 
     def work(options: "RunOptions", display: "Display") -> tuple["Execution", Any]:
         from vmflow.engine.office_hours import OfficeHoursRequest, office_hours_pipeline

@@ -64,7 +64,7 @@ class Where:
     kubernetes_connection: Annotated[str | None, Parameter(help="A credentials block. Unset: the environment.")] = None
     decort_connection: Annotated[str | None, Parameter(help="A credentials block. Unset: the environment.")] = None
 
-    def request(self) -> dict[str, Any]:
+    def as_parameters(self) -> dict[str, Any]:
         """By the names of the flows' parameters."""
         names = {"namespace": "namespaces", "account": "account_name", "rg": "rg_name"}
         return {names.get(name, name): value for name, value in asdict(self).items() if value}

@@ -161,8 +161,8 @@ class Run:
     async def _find_orphans(self) -> Orphans:
         prunes = self._max_prune is not None
         # The run is red by now, and a search on a connection that is down would only make it say so later.
-        if any(each.result.error for each in self.planned.values()):
-            return Orphans(warnings=["nothing is pruned, because a step could not be planned"] if prunes else [])
+        if not prunes and any(each.result.error for each in self.planned.values()):
+            return Orphans()
         specs = {key: spec for key, spec in self.specs.items() if key in self.pipeline.steps}
         return await find_orphans(self.pipeline, specs, self.sessions, self.places, must_answer=prunes)
 

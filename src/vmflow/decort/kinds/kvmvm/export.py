@@ -7,7 +7,7 @@ from vmflow.core.marks import OFFICE_HOURS_MARK
 from vmflow.decort.api.cloud import Cloud
 from vmflow.decort.api.records import Compute, Interface
 from vmflow.decort.census import coverage
-from vmflow.decort.kinds.kvmvm.plan import STOPPED, read_mark
+from vmflow.decort.kinds.kvmvm.plan import DEFAULT_DESCRIPTION, STOPPED, read_mark
 from vmflow.decort.spec import by_id
 
 
@@ -16,7 +16,8 @@ async def vm_options(cloud: Cloud, vm: Compute) -> dict[str, Any]:
     name = next((image.name for image in images if image.id == vm.image_id), None)
     is_unique = sum(image.name == name for image in images) == 1
     attached = [disks[each.id] for each in vm.disks if each.id in disks]
-    is_off_for_good = vm.tech_status == STOPPED and OFFICE_HOURS_MARK not in vm.tags and not read_mark(vm)[1]
+    description, owed = read_mark(vm)
+    is_off_for_good = vm.tech_status == STOPPED and OFFICE_HOURS_MARK not in vm.tags and not owed
     options = {
         "name": vm.name,
         **(await coverage(cloud, Search(None))).group_options(vm.rg_id),
@@ -28,7 +29,7 @@ async def vm_options(cloud: Cloud, vm: Compute) -> dict[str, Any]:
         "networks": [_network(each) for each in vm.interfaces if each.net_type in ("VINS", "EXTNET")],
         "data_disks": [Link(by_id("decort_disk", each.id), "id", each.id) for each in attached if each.type == "D"],
         "tags": {key: value for key, value in vm.tags.items() if key != OFFICE_HOURS_MARK},
-        "annotation": read_mark(vm)[0].strip(),
+        "annotation": None if description == DEFAULT_DESCRIPTION else description.strip(),
         "affinity_label": vm.affinity_label,
         "aff_rule": [rule.model_dump() for rule in vm.affinity_rules],
         "aaff_rule": [rule.model_dump() for rule in vm.anti_affinity_rules],

@@ -26,7 +26,7 @@ CREATE = {"X86_64": "kvmx86/create", "PPC64_LE": "kvmppc/create"}
 CREATING_STATES = ("present", "poweredon", "poweredoff", "halted")
 
 # The platform is not known to take an empty description in place of the mark.
-_DEFAULT_DESCRIPTION = "Created by vmflow"
+DEFAULT_DESCRIPTION = "Created by vmflow"
 
 _POWER_CALLS = {
     (STOPPED, STARTED): ["start"],
@@ -114,7 +114,7 @@ def _plan_creation(plan: VmPlan, spec: DecortKvmvmSpec, seen: Observed) -> None:
         plan.notes.append(f"boot_disk is raised from {spec.boot_disk} to {image.size} GB, the size of the image")
     description = (spec.annotation or "").strip()
     if spec.state in ("present", "poweredon"):
-        description = marked(_DEFAULT_DESCRIPTION if spec.annotation is None else description, STARTED)
+        description = marked(DEFAULT_DESCRIPTION if spec.annotation is None else description, STARTED)
     plan.changes += checks.creation(
         name=name, cpu=spec.cpu, ram=spec.ram, image=image.name, boot_disk=boot_disk, annotation=spec.annotation
     )

@@ -1,0 +1,97 @@
+"""Expiry, from the marks alone."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from support.decort import NEW, Lab
+from support.objects import actions, config_map, k8s, vm
+from support.runs import apply_document
+from support.safety import disk, pipeline_of
+from support.standins import CLAIMS, VMS
+
+from vmflow.engine.expiry import ExpiryRequest, ExpiryRun
+from vmflow.engine.sessions import Sessions
+from vmflow.errors import InvalidInput
+from vmflow.flows import expire
+
+
+@pytest.fixture
+def in_hours(monkeypatch):
+    return lambda hours: monkeypatch.setattr(ExpiryRun, "now", lambda _: datetime.now(UTC) + timedelta(hours=hours))
+
+
+def preview(kube, expires_after, **more):
+    steps = {"vm": vm("a", run_strategy="Halted"), "disk": disk("d"), **more}
+    return pipeline_of(kube.namespace, **steps) | {"expires_after": expires_after}
+
+
+async def expired(where, **flags):
+    async with (
+        Sessions() as sessions,
+        ExpiryRun(ExpiryRequest.parse(where), sessions, **{"allow_data_loss": False} | flags) as run,
+    ):
+        return await run.apply()
+
+
+async def test_the_flow_removes_what_has_expired_and_keeps_its_disks_unless_told_otherwise(kube, in_hours):
+    await apply_document(preview(kube, "2h"))
+    await apply_document(pipeline_of(kube.namespace, vm=vm("lasting", run_strategy="Halted")) | {"name": "lasting"})
+    kube.forget_requests()
+
+    in_hours(1)
+    assert (await expire([kube.namespace])).steps == {}
+    in_hours(3)
+    assert list(actions(await expire([kube.namespace], dry_run=True)).values()) == ["delete"]
+    with pytest.raises(InvalidInput, match=r"2 objects have expired .* the limit is 1"):
+        await expire([kube.namespace], max_targets=1, allow_data_loss=True)
+    assert kube.writes() == []
+
+    await expire([kube.namespace])
+    assert (kube.names(VMS), kube.names(CLAIMS)) == (["lasting"], ["d"])
+    await expire([kube.namespace], allow_data_loss=True)
+    assert (kube.names(VMS), kube.names(CLAIMS)) == (["lasting"], [])
+
+
+@pytest.mark.parametrize("later", ["10h", "never"])
+async def test_a_longer_life_takes_effect_with_the_next_apply(kube, in_hours, later):
+    await apply_document(preview(kube, "1h", old=k8s(config_map("old"))))
+    result = await apply_document(preview(kube, later))
+    assert [(each.field, each.before) for each in result.steps["disk"].changes] == [("expires_after", "1h")]
+    assert not (await apply_document(preview(kube, later))).changed
+    in_hours(2)
+    assert (await expired({"namespaces": [kube.namespace]})).steps == {}
+
+
+async def test_an_orphan_that_holds_back_the_expiry_is_named(kube):
+    await apply_document(preview(kube, "never", old=k8s(config_map("old"))))
+    assert "will not expire on time" in (await apply_document(preview(kube, "1h"))).warnings[0]
+
+
+async def test_a_life_that_is_extended_after_the_plan_is_not_cut_short(kube, in_hours):
+    await apply_document(preview(kube, "1h"))
+    in_hours(2)
+    request = ExpiryRequest(namespaces=[kube.namespace])
+    async with Sessions() as sessions, ExpiryRun(request, sessions, allow_data_loss=True) as run:
+        assert len(actions(await run.plan())) == 2
+        await apply_document(preview(kube, "5h"))
+        await run.apply()
+    assert (kube.names(VMS), kube.names(CLAIMS)) == (["a"], ["d"])
+
+
+async def test_on_decort_the_time_runs_from_the_newest_object_and_a_disk_s_old_mark_does_not_count(in_hours):
+    lab = Lab()
+    steps = {"vm": {"decort_kvmvm": NEW}, "disk": {"decort_disk": {"name": "d", "account_name": "demo", "size": 1}}}
+    with lab.plugged_in():
+        await apply_document({"name": "p", "expires_after": "100h", "steps": steps})
+        await apply_document({"name": "p", "expires_after": "2h", "steps": steps})
+        lab.live("computes", "web")[0].created -= 50 * 3600
+        in_hours(1)
+        assert not (await expired({"account_name": "demo"})).changed
+        in_hours(3)
+        assert actions(await expired({"account_name": "demo"})) == {"p[VM demo/demo/web]": "delete"}
+    assert (lab.live("computes", "web"), len(lab.live("disks", "d"))) == ([], 1)
+
+
+def test_it_must_be_told_where_to_look():
+    with pytest.raises(InvalidInput, match="say where to look"):
+        ExpiryRequest.parse({"namespaces": [], "account_name": ""})
