@@ -41,8 +41,12 @@ def field(page, title):
 
 
 def choose(page, title, choice):
-    page.get_by_label(f"Select {title}", exact=True).click()
+    button = page.get_by_label(f"Select {title}", exact=True)
+    button.click()
     page.get_by_role("option", name=choice, exact=True).click()
+    # The list fades out and then hands the focus back, which would close a list that was opened meanwhile.
+    expect(page.get_by_role("option")).to_have_count(0)
+    expect(button).to_be_focused()
 
 
 def open_group(page, title):

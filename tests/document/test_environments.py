@@ -1,4 +1,4 @@
-"""One file for several environments: `when`, `inputs`, a variable as an index, and vars files that have keys to spare."""
+"""One file for several environments: `when`, `inputs`, a variable as an index, and vars files with spare keys."""
 
 import pytest
 from support.pipelines import claim, cloud_vm, problem, problems, spec_of
