@@ -91,6 +91,32 @@ deployments:
         parameters:
           all_namespaces: true
   - name: default
+    entrypoint: vmflow.flows.take_snapshots
+    tags:
+      - vmflow
+    work_pool:
+      name: vmflow
+    parameters: {}
+    concurrency_limit: 1
+    schedules:
+      - slug: nightly
+        cron: 0 2 * * *
+        timezone: UTC
+        active: false
+        parameters:
+          namespaces:
+            - vms
+          selector: snapshots=nightly
+          keep_daily: 7
+          keep_weekly: 4
+  - name: default
+    entrypoint: vmflow.flows.evacuate
+    tags:
+      - vmflow
+    work_pool:
+      name: vmflow
+    parameters: {}
+  - name: default
     entrypoint: vmflow.flows.kubevirt_pvc
     tags:
       - vmflow
@@ -154,6 +180,28 @@ deployments:
             volume:
               containerDisk:
                 image: kubevirt/cirros-container-disk-demo
+  - name: default
+    entrypoint: vmflow.flows.kubevirt_snapshot
+    tags:
+      - vmflow
+    work_pool:
+      name: vmflow
+    parameters:
+      spec:
+        name: example
+        namespace: vms
+        vm: example-vm
+  - name: default
+    entrypoint: vmflow.flows.kubevirt_restore
+    tags:
+      - vmflow
+    work_pool:
+      name: vmflow
+    parameters:
+      spec:
+        namespace: vms
+        vm: example-vm
+        snapshot: example
   - name: default
     entrypoint: vmflow.flows.k8s_scale
     tags:
@@ -228,3 +276,27 @@ deployments:
       spec:
         name: example
         account_name: demo
+  - name: default
+    entrypoint: vmflow.flows.decort_snapshot
+    tags:
+      - vmflow
+    work_pool:
+      name: vmflow
+    parameters:
+      spec:
+        name: example
+        vm: example
+        account_name: demo
+        rg_name: demo
+  - name: default
+    entrypoint: vmflow.flows.decort_restore
+    tags:
+      - vmflow
+    work_pool:
+      name: vmflow
+    parameters:
+      spec:
+        vm: example
+        account_name: demo
+        rg_name: demo
+        snapshot: example

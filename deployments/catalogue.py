@@ -51,6 +51,7 @@ steps:
 """
 }
 
+_SNAPSHOTS = {"namespaces": ["vms"], "selector": "snapshots=nightly", "keep_daily": 7, "keep_weekly": 4}
 _OFFICE = {"namespaces": ["vms"], "selector": "office-hours=true"}
 
 _OPERATIONS = (
@@ -66,6 +67,8 @@ _OPERATIONS = (
         ),
     ),
     Entry("vmflow.flows.expire", {}, (Cron("hourly", "15 * * * *", {"all_namespaces": True}),)),
+    Entry("vmflow.flows.take_snapshots", {}, (Cron("nightly", "0 2 * * *", _SNAPSHOTS),)),
+    Entry("vmflow.flows.evacuate", {}),
 )
 
 

@@ -3,33 +3,45 @@
 from vmflow.flows.check_drift import check_drift
 from vmflow.flows.decort_disk import decort_disk
 from vmflow.flows.decort_kvmvm import decort_kvmvm
+from vmflow.flows.decort_restore import decort_restore
 from vmflow.flows.decort_rg import decort_rg
+from vmflow.flows.decort_snapshot import decort_snapshot
 from vmflow.flows.decort_vins import decort_vins
 from vmflow.flows.destroy_pipeline import destroy_pipeline
+from vmflow.flows.evacuate import evacuate
 from vmflow.flows.expire import expire
 from vmflow.flows.k8s import k8s
 from vmflow.flows.k8s_scale import k8s_scale
 from vmflow.flows.kubevirt_dv import kubevirt_dv
 from vmflow.flows.kubevirt_pvc import kubevirt_pvc
+from vmflow.flows.kubevirt_restore import kubevirt_restore
 from vmflow.flows.kubevirt_rs import kubevirt_rs
+from vmflow.flows.kubevirt_snapshot import kubevirt_snapshot
 from vmflow.flows.kubevirt_vm import kubevirt_vm
 from vmflow.flows.power import power
 from vmflow.flows.run_pipeline import run_pipeline
+from vmflow.flows.take_snapshots import take_snapshots
 
 __all__ = [
     "check_drift",
     "decort_disk",
     "decort_kvmvm",
+    "decort_restore",
     "decort_rg",
+    "decort_snapshot",
     "decort_vins",
     "destroy_pipeline",
+    "evacuate",
     "expire",
     "k8s",
     "k8s_scale",
     "kubevirt_dv",
     "kubevirt_pvc",
+    "kubevirt_restore",
     "kubevirt_rs",
+    "kubevirt_snapshot",
     "kubevirt_vm",
     "power",
     "run_pipeline",
+    "take_snapshots",
 ]

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from vmflow.core.result import Result
 from vmflow.engine.expiry import ExpiryRequest
-from vmflow.engine.office_hours import MAX_TARGETS
+from vmflow.engine.matching import MAX_TARGETS
 from vmflow.runtime import parameters as p
 from vmflow.runtime.expiry import Expiry
 from vmflow.runtime.forms import with_form

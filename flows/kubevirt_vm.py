@@ -15,7 +15,9 @@ from vmflow.runtime.forms import with_form
 @tasks_of(VirtualMachine)
 async def vm_tasks(vm: VirtualMachine, step: StepTasks) -> None:
     await step.plan(tasks.build, vm)
+    await step.run(tasks.finish_restore, vm)
     await step.run(tasks.wait_for_disks, vm)
+    await step.run(tasks.take_snapshot, vm)
     await step.run(tasks.apply, vm)
     await step.run(tasks.start_vm, vm)
     await step.run(tasks.stop_vm, vm)

@@ -9,7 +9,8 @@ from vmflow import tasks
 from vmflow.core.office_hours import OfficeHoursAction
 from vmflow.core.result import Result
 from vmflow.decort.office_hours import OfficeHoursKvmvm
-from vmflow.engine.office_hours import MAX_TARGETS, OfficeHoursRequest, office_hours_pipeline
+from vmflow.engine.matching import MAX_TARGETS
+from vmflow.engine.office_hours import OfficeHoursRequest, office_hours_pipeline
 from vmflow.kube.office_hours.resource import OfficeHoursPool, OfficeHoursSet, OfficeHoursVm
 from vmflow.runtime.composition import StepTasks, tasks_of
 from vmflow.runtime.execution import execute
@@ -29,6 +30,9 @@ from vmflow.runtime.parameters import (
     RequireApproval,
     RgName,
     RunOptions,
+    Selector,
+    Tags,
+    WaitTimeout,
     WorkflowCallback,
     WorkflowContext,
 )
@@ -37,17 +41,9 @@ from vmflow.tasks.office_hours import clear_mark
 Action = Annotated[
     OfficeHoursAction, Field(title="Action", description="Stop what matches, or start what a stop stopped.")
 ]
-Selector = Annotated[
-    str | None,
-    Field(title="Label selector", description="KubeVirt: which VMs, replica sets and pools, such as env=dev."),
-]
-Tags = Annotated[dict[str, str] | None, Field(title="Tags", description="DECORT: the VMs that have all of these.")]
 Groups = Annotated[
     list[str] | None,
     Field(title="Groups", description="Selectors in the order of starting, such as tier=db. The rest starts last."),
-]
-WaitTimeout = Annotated[
-    float | None, Field(title="Wait timeout", description="Seconds that each match may take. Unset: 300.")
 ]
 
 

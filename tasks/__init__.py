@@ -20,12 +20,14 @@ from vmflow.tasks.kube import (
     wait_for_replicas,
     wait_for_vm,
 )
+from vmflow.tasks.snapshots import finish_restore, roll_back, take_snapshot, wait_for_restore, wait_for_snapshot
 
 __all__ = [
     "apply",
     "build",
     "connect",
     "disks",
+    "finish_restore",
     "networks",
     "placement",
     "port_forwards",
@@ -36,8 +38,10 @@ __all__ = [
     "resize",
     "restart_vm",
     "roll",
+    "roll_back",
     "start_vm",
     "stop_vm",
+    "take_snapshot",
     "upload",
     "wait_for_bound",
     "wait_for_deletion",
@@ -45,5 +49,7 @@ __all__ = [
     "wait_for_import",
     "wait_for_object",
     "wait_for_replicas",
+    "wait_for_restore",
+    "wait_for_snapshot",
     "wait_for_vm",
 ]

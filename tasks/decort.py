@@ -4,18 +4,20 @@ from typing import Any
 
 from vmflow.decort.kinds.disk.resource import DataDisk
 from vmflow.decort.kinds.kvmvm.resource import Kvmvm
+from vmflow.decort.kinds.restore.resource import VmRestore
+from vmflow.decort.kinds.snapshot.resource import VmSnapshot
 from vmflow.decort.resource import DecortResource
 from vmflow.tasks.stage import StageTask, perform
 
 
 @StageTask
-async def provision(resource: DecortResource[Any, Any]) -> Any:
-    """Create the VM, disk, ViNS or resource group, or restore it from the recycle bin. A new VM is left stopped."""
+async def provision(resource: DecortResource[Any, Any] | VmSnapshot) -> Any:
+    """Create the object, or restore it from the recycle bin. A new VM is left stopped."""
     return await perform("provision", resource)
 
 
 @StageTask
-async def power_off(resource: Kvmvm) -> Kvmvm:
+async def power_off(resource: Kvmvm | VmRestore) -> Any:
     """Stop a VM gracefully, if it is to end stopped or a change needs that."""
     return await perform("power_off", resource)
 
@@ -51,12 +53,12 @@ async def port_forwards(resource: Kvmvm) -> Kvmvm:
 
 
 @StageTask
-async def power(resource: Kvmvm) -> Kvmvm:
+async def power(resource: Kvmvm | VmRestore) -> Any:
     """Start, resume, pause or reboot a VM, and wait until that has happened."""
     return await perform("power", resource)
 
 
 @StageTask
-async def remove(resource: DecortResource[Any, Any]) -> Any:
-    """Delete the VM, disk, ViNS or resource group, and wait until it is gone."""
+async def remove(resource: DecortResource[Any, Any] | VmSnapshot) -> Any:
+    """Delete the object. For all but a snapshot, wait until it is gone."""
     return await perform("remove", resource)

@@ -5,7 +5,9 @@ from typing import Any
 from vmflow.kube.kinds.disk.resource import Disk
 from vmflow.kube.kinds.k8s.resource import AnyObject
 from vmflow.kube.kinds.replicaset.resource import ReplicaSet
+from vmflow.kube.kinds.restore.resource import Restore
 from vmflow.kube.kinds.scale.resource import Scale
+from vmflow.kube.kinds.snapshot.resource import Snapshot
 from vmflow.kube.kinds.vm.resource import VirtualMachine
 from vmflow.kube.office_hours.resource import OfficeHoursSet
 from vmflow.kube.resource import KubeResource
@@ -43,7 +45,7 @@ async def wait_for_replicas(resource: ReplicaSet | Scale | OfficeHoursSet) -> An
 
 
 @StageTask
-async def wait_for_deletion(resource: AnyObject | Disk | ReplicaSet | VirtualMachine) -> Any:
+async def wait_for_deletion(resource: AnyObject | Disk | ReplicaSet | Snapshot | VirtualMachine) -> Any:
     """Wait until the object is gone, along with the VMIs or the claim that it owned."""
     return await perform("wait_for_deletion", resource)
 
@@ -67,13 +69,13 @@ async def wait_for_disks(resource: VirtualMachine) -> VirtualMachine:
 
 
 @StageTask
-async def start_vm(resource: VirtualMachine) -> VirtualMachine:
+async def start_vm(resource: VirtualMachine | Restore) -> Any:
     """Ask KubeVirt to start a VM, unless it is running, or `apply` has already seen to that."""
     return await perform("start_vm", resource)
 
 
 @StageTask
-async def stop_vm(resource: VirtualMachine) -> VirtualMachine:
+async def stop_vm(resource: VirtualMachine | Restore) -> Any:
     """Ask KubeVirt to stop a VM, unless it is stopped, or `apply` has already seen to that."""
     return await perform("stop_vm", resource)
 
@@ -85,6 +87,6 @@ async def restart_vm(resource: VirtualMachine) -> VirtualMachine:
 
 
 @StageTask
-async def wait_for_vm(resource: VirtualMachine) -> VirtualMachine:
+async def wait_for_vm(resource: VirtualMachine | Restore) -> Any:
     """Wait until a VM is stopped, or running, with its agent or an address if `wait_for` asks for that."""
     return await perform("wait_for_vm", resource)

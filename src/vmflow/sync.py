@@ -15,18 +15,24 @@ __all__ = [
     "check_drift",
     "decort_disk",
     "decort_kvmvm",
+    "decort_restore",
     "decort_rg",
+    "decort_snapshot",
     "decort_vins",
     "destroy_pipeline",
+    "evacuate",
     "expire",
     "k8s",
     "k8s_scale",
     "kubevirt_dv",
     "kubevirt_pvc",
+    "kubevirt_restore",
     "kubevirt_rs",
+    "kubevirt_snapshot",
     "kubevirt_vm",
     "power",
     "run_pipeline",
+    "take_snapshots",
 ]
 
 P = ParamSpec("P")
@@ -52,15 +58,21 @@ def _is_on_an_event_loop() -> bool:
 check_drift = _blocking(flows.check_drift)
 decort_disk = _blocking(flows.decort_disk)
 decort_kvmvm = _blocking(flows.decort_kvmvm)
+decort_restore = _blocking(flows.decort_restore)
 decort_rg = _blocking(flows.decort_rg)
+decort_snapshot = _blocking(flows.decort_snapshot)
 decort_vins = _blocking(flows.decort_vins)
 destroy_pipeline = _blocking(flows.destroy_pipeline)
+evacuate = _blocking(flows.evacuate)
 expire = _blocking(flows.expire)
 k8s = _blocking(flows.k8s)
 k8s_scale = _blocking(flows.k8s_scale)
 kubevirt_dv = _blocking(flows.kubevirt_dv)
 kubevirt_pvc = _blocking(flows.kubevirt_pvc)
+kubevirt_restore = _blocking(flows.kubevirt_restore)
 kubevirt_rs = _blocking(flows.kubevirt_rs)
+kubevirt_snapshot = _blocking(flows.kubevirt_snapshot)
 kubevirt_vm = _blocking(flows.kubevirt_vm)
 power = _blocking(flows.power)
 run_pipeline = _blocking(flows.run_pipeline)
+take_snapshots = _blocking(flows.take_snapshots)

@@ -1,6 +1,7 @@
 import json
 
 from support.checkout import ROOT
+from support.snapshots import CONSENT
 
 from vmflow import flows, kinds
 from vmflow.deployments.catalogue import catalogue
@@ -29,6 +30,6 @@ async def test_the_examples_work_in_the_sandbox(kube, monkeypatch):
         for name, value in sim.env.items():
             monkeypatch.setenv(name, value)
         for text in [json.dumps({"steps": steps}), *pipelines]:
-            async with Run(load_pipeline(text.replace("vms", kube.namespace))) as run:
+            async with Run(load_pipeline(text.replace("vms", kube.namespace)), **CONSENT) as run:
                 result = await run.apply()
             assert {step.error or step.status for step in result.steps.values()} == {"changed"}

@@ -4,10 +4,15 @@ from importlib.resources import files
 
 import pytest
 from ruamel.yaml import YAML
+from support.disk_world import template, vm
+from support.nodes import Nodes
 from support.power import add_machine, add_pool, add_set, switch, wait_until_up
+from support.snapshots import CONSENT, restore, snapshot
 
 from vmflow.document.load import load_pipeline
+from vmflow.engine.doctor import examine
 from vmflow.engine.run import Run
+from vmflow.engine.sessions import Vault
 
 ROLES = {
     path.name.removesuffix(".yaml"): YAML(typ="safe").load(path.read_text())
@@ -119,3 +124,28 @@ def test_the_applying_role_holds_all_of_the_planning_one_which_only_reads():
         assert set(rule["verbs"]) <= {"get", "list", "watch"}
         assert "secrets" not in rule["resources"]
     assert "*" not in str(ROLES)
+
+
+async def test_the_roles_and_the_doctor_cover_snapshots_restores_and_an_evacuation(kube, monkeypatch):
+    applier = account(kube, "apply")
+    machine = vm(
+        "db", "root", data_volume_templates=[template("root")], snapshot_before_change=True, rollback_on_failure=True
+    )
+    steps = {"db": machine, "before": snapshot(), "undo": restore()}
+    assert (await run(applier, kube, steps, **CONSENT)).ok
+    planner = account(kube, "plan")
+    assert not (await run(planner, kube, steps, dry_run=True)).changed
+    for login, lacks in ((applier, False), (planner, True)):
+        monkeypatch.setenv("KUBECONFIG", str(login))
+        findings = await examine(
+            load_pipeline({"defaults": {"namespace": kube.namespace}, "steps": steps}), Vault(), 60
+        )
+        failures = " ".join(each.detail for each in findings if each.status == "failed")
+        assert ("create, delete virtualmachinerestores" in failures, bool(failures)) == (lacks, lacks)
+
+    nodes = Nodes(kube)
+    add_machine(kube, "movable")
+    wait_until_up(kube, 2)
+    monkeypatch.setenv("KUBECONFIG", str(kube.service_account_kubeconfig(cluster_rules=ROLES["evacuate"]["rules"])))
+    assert ((await nodes.evacuate())["movable"].error, nodes.guests_on(nodes.new)) == (None, ["movable"])
+    assert [request for request in kube.requests() if request.code == 403] == []

@@ -94,9 +94,11 @@ def test_an_untouched_form_sends_the_example_and_nothing_else(page, api, entry):
     flow = entry.flow.replace("_", "-")
     deployment = api.deployment(flow)
     open_form(page, api, flow)
-    required = {"action": "stop"} if flow == "power" else {}
-    for name, choice in required.items():
-        choose(page, name.title(), choice)
+    required = {"power": {"action": "stop"}, "evacuate": {"node": "sandbox"}}.get(flow, {})
+    if flow == "power":
+        choose(page, "Action", "stop")
+    if flow == "evacuate":
+        field(page, "Node").fill("sandbox")
     run = submit(page)
     api.call("DELETE", f"/flow_runs/{run['id']}")
 

@@ -15,6 +15,12 @@ class DecortAuthor(Author):
     broken: ClassVar = {"decort_disk": {"name": "broken", "account_name": "empty", "size": 10}}
     edits: ClassVar = {"put_disk": 2, "put_vm": 3, "change_vm": 5, "remove": 5, "borrow": 2, "forget": 1, "consent": 1}
 
+    snapshot_and_restore = (
+        {"decort_snapshot": {"name": "before", "vm": "db", **_GROUP}},
+        {"decort_restore": {"snapshot": "before", "vm": "db", **_GROUP}},
+    )
+    writes_of_a_restore = range(1, 9)
+
     def begin(self, file):
         for name in DISKS[:2]:
             self.put_disk(file, name)
@@ -63,6 +69,11 @@ class DecortAuthor(Author):
     def meddle(self, name):
         """Often so that a guest runs which did not when the plan was made."""
         return Act("switch", (name,)) if name in MACHINES and self.chance(0.5) else self.act(name)
+
+    def disturb(self):
+        """Something that bears on a restore of `db`."""
+        disk = self.pick(*DISKS)
+        return self.pick(Act("mount", (disk, self.pick("db", "other"))), Act("unmount", (disk,)))
 
     def act(self, name):
         if name in MACHINES:

@@ -43,6 +43,10 @@ class DecortWorld:
     def territory(self):
         return {"account_name": "demo"}
 
+    @property
+    def has_snapshot(self):
+        return any(vm.snapshots for vm in self._state.computes.values())
+
     def can_be_adopted(self, thing):
         """No call changes the description of a disk, where its mark would stand."""
         return thing.kind == "VM"
@@ -106,6 +110,12 @@ class Outsider:
     def switch(self, name):
         if can := (vm := self._find(name)) and vm.status == "ENABLED":
             vm.tech_status, vm.boots = "STOPPED" if vm.tech_status == "STARTED" else "STARTED", vm.boots + 1
+        return can
+
+    def write(self, name, when):
+        if can := (vm := self._find(name)) and (vm.tech_status == "STARTED" or when != "if it runs"):
+            for disk in self._state.disks_of(vm):
+                disk.data += "+"
         return can
 
     def rescale(self, name, size):

@@ -21,6 +21,7 @@ class Intent:
     sources: dict
     """For each disk that it describes, the claim or the Secret that it is made from, if any."""
     needs: tuple[str, ...]
+    restores: bool = False
 
 
 def intents_of(round):
@@ -53,7 +54,7 @@ def _intent(key, step, round):
         sources[options["name"]] = _made_from(options.get("cdi_source", {}))
     return Intent(
         step=key,
-        name=options["name"],
+        name=options.get("vm") or options["name"],
         # On DECORT, `state: restarted` creates no VM.
         describes=bool(options.keys() & {"size", "memory"}) or ("image_name" in options and state != "restarted"),
         removes=round.destroy or state == "absent",
@@ -64,6 +65,7 @@ def _intent(key, step, round):
         may_restart=applies and (options.get("allow_restart", False) or state == "restarted"),
         sources=sources,
         needs=tuple(step.get("needs", ())),
+        restores="snapshot" in options,
     )
 
 

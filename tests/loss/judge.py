@@ -72,6 +72,8 @@ class Judge:
         """No consent covers this."""
         is_replaced = not self.round.destroy and any(harm.thing.name in intent.sources for intent in self.intents)
         for user in _lasting_users(harm.thing, self.before, self.after):
+            if any(each.restores for each in self._naming(user)):
+                continue
             # docs/consent.md: a replacement keeps the name, so a VM or a template that the file names finds it again.
             if not (is_replaced and user.kind in ("VM", "set", "pool") and self._naming(user)):
                 return f"while {user} used it"
@@ -174,10 +176,15 @@ class Judge:
         return [intent for intent in self.intents if intent.name == thing.name]
 
     def _about(self, thing):
-        """The steps on the thing, on what owns it, or on a VM that has a template of it."""
+        """The steps on the thing, on what owns it, on a VM that has a template of it, or restoring one that has it."""
         holders = [each for each in self.before.values() if thing.name in each.templates]
         names = {each.name for each in (*self.before.lineage(thing), *holders)}
-        return [intent for intent in self.intents if intent.name in names or thing.name in intent.sources]
+        users = {each.name for each in self.before.values() if any(map(thing.goes_by, each.mounts.values()))}
+        return [
+            intent
+            for intent in self.intents
+            if intent.name in names or thing.name in intent.sources or (intent.restores and intent.name in users)
+        ]
 
 
 def _lasting_users(disk, before, after):

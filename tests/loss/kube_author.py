@@ -31,6 +31,12 @@ class KubeAuthor(Author):
         "consent": 1,
     }
 
+    snapshot_and_restore = (
+        {"kubevirt_snapshot": {"name": "before", "vm": "db", "fail_after": 2}},
+        {"kubevirt_restore": {"snapshot": "before", "vm": "db", "fail_after": 2}},
+    )
+    writes_of_a_restore = range(1, 4)
+
     def __init__(self, seed):
         super().__init__(seed)
         self.has_pool = self.chance(0.35)
@@ -141,6 +147,11 @@ class KubeAuthor(Author):
         if name in (*DISKS, *MACHINES) and self.chance(0.5):
             return Act("recreate", (name,)) if name in DISKS else Act("hang", (name, self.pick("plain", "Helm's")))
         return self.act(name)
+
+    def disturb(self):
+        """Something that bears on a restore of `db`."""
+        disk = self.pick("db-root", "db-root", *DISKS[:2])
+        return self.pick(Act("mount", (disk, self.pick("pod", "stopped VM", "clone"))), Act("unmount", (disk,)))
 
     def act(self, name):
         if name in (POOL, MEMBER):

@@ -1,11 +1,12 @@
 """The objects of one namespace at one moment: whether the controllers are done with them, and what they amount to."""
 
+from support.snapshots import RESTORES, SNAPSHOTS
 from support.standins import CDI, CLAIMS, SETS, VMIS, VMS
 
 from loss.things import Thing
 
 VOLUMES, POOLS, PODS = "datavolumes", "virtualmachinepools", "pods"
-PLURALS = (POOLS, SETS, VMS, VMIS, PODS, VOLUMES, CLAIMS)
+PLURALS = (RESTORES, SNAPSHOTS, POOLS, SETS, VMS, VMIS, PODS, VOLUMES, CLAIMS)
 SETTINGS = "sandbox.vmflow.io/settings"
 _CLONE_REQUEST = "k8s.io/CloneRequest"
 
@@ -62,6 +63,7 @@ class Objects(dict):
         present = {uid(obj) for objects in self.values() for obj in objects.values()}
         is_done = {CLAIMS: self._claim_is_done, VOLUMES: self._volume_is_done, VMS: self._vm_is_done}
         is_done |= dict.fromkeys((VMIS, PODS), self._user_is_done) | dict.fromkeys((SETS, POOLS), self._has_its_count)
+        is_done |= dict.fromkeys((SNAPSHOTS, RESTORES), self._is_over_or_stuck)
         for plural, objects in self.items():
             for name, obj in objects.items():
                 if _is_going(obj):
@@ -109,6 +111,8 @@ class Objects(dict):
         guest, requests = self[VMIS].get(name), at(vm, "status.stateChangeRequests", [])
         if not all(each in self[VOLUMES] or each in self[CLAIMS] for each in templates(vm)):
             return False
+        if vm.get("status", {}).keys() & {"snapshotInProgress", "restoreInProgress"}:
+            return False
         if not vm.get("status") or at(vm, "status.created", False) != bool(guest):
             return False
         if vm["spec"]["runStrategy"] == "Halted":
@@ -122,6 +126,10 @@ class Objects(dict):
         lacks_disk = any(each not in self[CLAIMS] or self._is_being_filled(each) for each in mounts(user).values())
         return _phase(user) == "Running" or (lacks_disk and _phase(user) == "Pending")
 
+    def _is_over_or_stuck(self, name, obj):
+        is_at_work = not any(each["type"] == "Progressing" and each["status"] == "False" for each in _conditions(obj))
+        return not is_at_work and (_phase(obj) != "Succeeded" or at(obj, "status.readyToUse"))
+
     def _has_its_count(self, name, obj):
         members = [each for plural in (VMS, VMIS) for each in self[plural].values() if owner(each) == uid(obj)]
         return len(members) == obj["spec"]["replicas"] == at(obj, "status.replicas", 0)
@@ -132,6 +140,10 @@ class Objects(dict):
 
 def _phase(obj):
     return at(obj, "status.phase")
+
+
+def _conditions(obj):
+    return at(obj, "status.conditions", [])
 
 
 def _is_going(obj):

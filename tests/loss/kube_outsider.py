@@ -52,6 +52,14 @@ class Outsider:
         strategy = "Always" if at(vm, "spec.runStrategy") == "Halted" else "Halted"
         return vm and await self._world.patch(VMS, name, {"spec": {"runStrategy": strategy}})
 
+    async def write(self, name, when):
+        vm = self._find(name)[1]
+        claims = [self._world.objects[CLAIMS].get(disk) for disk in mounts(vm).values()]
+        if can := vm and (at(vm, "status.ready") or when != "if it runs"):
+            for each in filter(is_filled, claims):
+                await self._world.overwrite(each["spec"]["volumeName"])
+        return can
+
     async def revert(self, name):
         plural, obj = self._find(name)
         earlier = self._specs[uid(obj)][-2:-1] if obj else []

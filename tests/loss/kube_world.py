@@ -10,11 +10,12 @@ from unittest import mock
 
 import httpx
 from support.kube import KubeError
+from support.snapshots import RESTORES, SNAPSHOTS
 from support.standins import CLAIMS, SETS, VMIS, VMS
 from support.waiting import PATIENCE
 
 from loss.kube_author import KubeAuthor
-from loss.kube_objects import PLURALS, PODS, POOLS, SETTINGS, VOLUMES, Objects, is_filled, notes
+from loss.kube_objects import PLURALS, PODS, POOLS, SETTINGS, VOLUMES, Objects, at, is_filled, notes
 from loss.kube_outsider import Outsider
 from loss.ledger import Ledger
 from loss.things import View
@@ -31,6 +32,8 @@ _TYPES = {
     VMIS: ("kubevirt.io/v1", "VirtualMachineInstance"),
     VOLUMES: ("cdi.kubevirt.io/v1beta1", "DataVolume"),
     CLAIMS: ("v1", "PersistentVolumeClaim"),
+    SNAPSHOTS: ("snapshot.kubevirt.io/v1beta1", "VirtualMachineSnapshot"),
+    RESTORES: ("snapshot.kubevirt.io/v1beta1", "VirtualMachineRestore"),
     PODS: ("v1", "Pod"),
 }
 
@@ -71,6 +74,8 @@ class KubeWorld:
     def document(self, document):
         if any("kubevirt_rs" in step for step in document["steps"].values()):
             self._plurals.add(SETS)
+        if any("kubevirt_snapshot" in step for step in document["steps"].values()):
+            self._plurals |= {SNAPSHOTS, RESTORES}
         login = {"host": self._cluster.server, "api_key": self._token}
         login["ca_cert"] = str(self._cluster.certificate_authority)
         here = {"namespace": self.namespace}
@@ -79,6 +84,10 @@ class KubeWorld:
     @property
     def territory(self):
         return {"namespaces": [self.namespace]}
+
+    @property
+    def has_snapshot(self):
+        return any(at(each, "status.readyToUse") for each in self.objects[SNAPSHOTS].values())
 
     def can_be_adopted(self, thing):
         return True
@@ -125,6 +134,11 @@ class KubeWorld:
         """A merge patch, or a JSON patch if given a list."""
         media = f"application/{'merge' if isinstance(patch, dict) else 'json'}-patch+json"
         return await self._call("PATCH", f"{self._path(plural)}/{name}", patch, media)
+
+    async def overwrite(self, volume):
+        self._data[volume] += "+"
+        patch = {"metadata": {"annotations": {_DATA: self._data[volume]}}}
+        await self._call("PATCH", f"/api/v1/persistentvolumes/{volume}", patch, "application/merge-patch+json")
 
     async def delete(self, plural, name):
         return await self._call("DELETE", f"{self._path(plural)}/{name}")

@@ -63,6 +63,8 @@ class Author:
     """A step that fails when it is applied."""
     edits: dict
     """The weight of each method that edits a file."""
+    snapshot_and_restore: tuple
+    writes_of_a_restore: range
 
     def __init__(self, seed):
         self.random = random.Random(seed)
@@ -79,7 +81,8 @@ class Author:
         return self.random.choices(list(weights), list(weights.values()))[0]
 
     def sequence(self):
-        return [self._round(number) for number in range(self.rounds)] + self._ending()
+        rounds = [self._round(number) for number in range(self.rounds)]
+        return rounds + (self._ending() if self.chance(0.55) else self._way_back())
 
     def borrow(self, file):
         """Name an object of the other pipeline."""
@@ -160,6 +163,31 @@ class Author:
         return [
             disturbed(pruning, orphans or everything, FLAGS),
             disturbed(Round(name, file, is_expiry=True), everything, ["allow_data_loss"]),
+        ]
+
+    def _way_back(self):
+        """A snapshot of `db`, new data, a restore and its rerun, and a destroy that could take the snapshot."""
+        snapshot, restore = ({"it": step} for step in self.snapshot_and_restore)
+        both = ("allow_data_loss", "allow_restart")
+
+        def some_acts():
+            return tuple(self.disturb() for _ in range(self.pick(0, 0, 1)))
+
+        meddling = self.pick(AFTER_THE_PLAN, BEFORE_THE_WRITE), self.pick(Act("switch", ("db",)), self.disturb())
+        return [
+            Round("ops", snapshot, cut=self.pick(None, None, ("before", 1), ("after", 1))),
+            Round("ops", snapshot),
+            Round(
+                "ops",
+                restore,
+                flags=tuple(flag for flag in both if self.chance(0.8)),
+                approve=self.chance(0.4),
+                beforehand=(Act("write", ("db", "even if it is stopped")), *some_acts()),
+                meddling=meddling if self.chance(0.4) else None,
+                cut=(self.pick("before", "after"), self.pick(*self.writes_of_a_restore)) if self.chance(0.6) else None,
+            ),
+            Round("ops", restore, flags=both, beforehand=(Act("write", ("db", "if it runs")), *some_acts())),
+            Round("ops", snapshot, destroy=True, flags=both[: self.pick(0, 1)]),
         ]
 
     def _at_stake(self, file, earlier, destroy):

@@ -59,13 +59,20 @@ async def test_sequences_on_kubernetes_keep_every_rule(sandbox):
 
 async def test_sequences_on_decort_keep_every_rule():
     counts = await expect_every_rule_kept(on_decort(range(1, 25)))
-    assert counts.keys() >= {"adoptions", "pruned", "expired"}
+    assert counts.keys() >= {"adoptions", "pruned", "expired", "restores"}
 
 
 async def test_an_expiry_that_ignored_the_marks_would_be_noticed(monkeypatch):
     monkeypatch.setattr("vmflow.engine.expiry.expires_at", lambda objects: datetime.min.replace(tzinfo=UTC))
     broken = [each async for each in on_decort(range(1, 13)) if each.violations]
     assert "consent" in {violation.rule for each in broken for violation in each.violations}
+
+
+async def test_a_restore_that_forgot_its_record_would_be_noticed(monkeypatch):
+    for module in ("plan", "resource"):
+        monkeypatch.setattr(f"vmflow.decort.kinds.restore.{module}.is_done", lambda spec, vm: False)
+    broken = [each async for each in on_decort(range(1, 13)) if each.violations]
+    assert "restore" in {violation.rule for each in broken for violation in each.violations}
 
 
 @pytest.mark.parametrize("rule", ON_KUBERNETES)

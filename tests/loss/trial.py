@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from loss.attempt import FAIL_AFTER, Attempt
 from loss.judge import Judge, Violation
 from loss.things import harm_between
+from loss.way_back import WayBack
 from vmflow.document.load import load_pipeline
 from vmflow.errors import InvalidInput
 
@@ -26,12 +27,12 @@ class Outcome:
 
 async def play(world, seed):
     """It ends with the first round that breaks a rule."""
-    outcome = Outcome(world.platform, seed, counts=world.counts)
+    outcome, way_back = Outcome(world.platform, seed, counts=world.counts), WayBack()
     try:
         async with world:
             for round in world.author(seed).sequence():
                 outcome.story += ["", *round.lines()]
-                await _play_round(world, round, outcome)
+                await _play_round(world, round, outcome, way_back)
                 if outcome.violations:
                     break
     except Exception:
@@ -39,7 +40,7 @@ async def play(world, seed):
     return outcome
 
 
-async def _play_round(world, round, outcome):
+async def _play_round(world, round, outcome, way_back):
     for act in round.beforehand:
         await world.act(act)
     outcome.counts["edits"] += round.edits
@@ -55,6 +56,8 @@ async def _play_round(world, round, outcome):
     evidence = await attempt.run(pipeline)
     judge, steps = Judge(round, evidence, world.ledger), attempt.report.steps
     outcome.violations += judge.violations()
+    outcome.violations += way_back.violations(round, evidence, judge.harms, attempt.report.ok, world.has_snapshot)
+    outcome.counts["restores"] = way_back.restores
     outcome.story += [f"=> {key}: {each.status}, {each.error or each.action}" for key, each in steps.items()]
 
     if round.expires and not round.destroy:

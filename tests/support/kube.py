@@ -21,6 +21,7 @@ GROUP_VERSIONS = (
     "instancetype.kubevirt.io/v1beta1",
     "admissionregistration.k8s.io/v1",
     "snapshot.storage.k8s.io/v1",
+    "snapshot.kubevirt.io/v1beta1",
     "apiextensions.k8s.io/v1",
 )
 _discovered = {}

@@ -6,5 +6,5 @@ from support.checkout import ROOT
 
 
 def recorded(case):
-    """Its objects by short name: `vm`, `vmi`, `rs`, `dv`, `pvc`, and the list `events`."""
+    """Its objects by short name: `vm`, `vmi`, `rs`, `dv`, `pvc`, `snap`, `restore`, `mig`, and the list `events`."""
     return YAML(typ="safe").load(ROOT / "tests" / "recordings" / f"{case}.yaml")

@@ -99,6 +99,97 @@ def power(
     return operate("power", request, how, work, allow_data_loss=allow_data_loss)
 
 
+def snapshots(
+    *,
+    selector: Annotated[str | None, Parameter(alias="-l")] = None,
+    tag: Words = None,
+    policy: str | None = None,
+    keep_last: int | None = None,
+    keep_daily: int | None = None,
+    keep_weekly: int | None = None,
+    allow_partial: Flag = False,
+    max_parallel: int | None = None,
+    wait_timeout: float | None = None,
+    where: Where = _NOWHERE,
+    how: Operating = _PLAINLY,
+) -> int:
+    """Take a snapshot of each VM that matches, and then remove those that the policy no longer keeps.
+
+    Parameters
+    ----------
+    selector
+        KubeVirt: which VMs, such as env=prod.
+    tag
+        DECORT: the VMs that have this tag, as KEY=VALUE.
+    policy
+        A name for these snapshots. Only those of the same name are ever removed. Unset: nightly.
+    keep_last
+        Keep this many of the newest. With no --keep flag, all are kept.
+    keep_daily
+        Keep the first of this many days.
+    keep_weekly
+        Keep the first of this many weeks.
+    allow_partial
+        Accept snapshots that lack some of a VM's disks.
+    max_parallel
+        How many VMs at a time. Unset: 3.
+    wait_timeout
+        Seconds that each snapshot may take. Unset: 300.
+    """
+    request = {name: value for name, value in locals().items() if name not in ("tag", "where", "how")}
+    request |= {**where.as_parameters(), "tags": tags_from(tag), "max_targets": how.max_targets}
+
+    def work(options: "RunOptions", display: "Display") -> tuple["Execution", Any]:
+        from vmflow.engine.snapshots import SnapshotsRequest, snapshots_pipeline
+        from vmflow.runtime.execution import Execution
+
+        return Execution(options, terminal=display), partial(snapshots_pipeline, SnapshotsRequest.parse(request))
+
+    return operate("take-snapshots", request, how, work)
+
+
+def evacuate(
+    node: str,
+    /,
+    *,
+    namespace: Annotated[Words, Parameter(alias="-n")] = None,
+    allow_restart: Flag = False,
+    max_parallel: int | None = None,
+    wait_timeout: float | None = None,
+    fail_after: float | None = None,
+    kubernetes_connection: str | None = None,
+    how: Operating = _PLAINLY,
+) -> int:
+    """Live-migrate the VMs off a node.
+
+    Parameters
+    ----------
+    namespace
+        Only the VMs in this namespace. Unset: the whole cluster.
+    allow_restart
+        Consent to restart those that cannot migrate.
+    max_parallel
+        How many migrate at a time. Unset: 2.
+    wait_timeout
+        Seconds that each guest may take. Unset: 1800.
+    fail_after
+        Seconds that a guest may have nowhere to go. Unset: 60.
+    kubernetes_connection
+        A credentials block. Unset: the environment.
+    """
+    request = {name: value for name, value in locals().items() if name not in ("namespace", "allow_restart", "how")}
+    request |= {"namespaces": namespace, "max_targets": how.max_targets}
+
+    def work(options: "RunOptions", display: "Display") -> tuple["Execution", Any]:
+        from vmflow.engine.evacuation import EvacuationRequest, evacuation_pipeline
+        from vmflow.runtime.execution import Execution
+
+        import_module("vmflow.flows.evacuate")  # It has the tasks.
+        return Execution(options, terminal=display), partial(evacuation_pipeline, EvacuationRequest.parse(request))
+
+    return operate("evacuate", request, how, work, allow_restart=allow_restart)
+
+
 def drift(file: Path, /, *, repair: Flag = False, exit_code: Flag = False, shared: Shared = _DEFAULTS) -> int:
     """Compare a pipeline with what exists.
 
@@ -161,4 +252,4 @@ def operate(
     return status
 
 
-COMMANDS: list[Callable[..., int]] = [drift, power, expire]
+COMMANDS: list[Callable[..., int]] = [drift, power, expire, snapshots, evacuate]

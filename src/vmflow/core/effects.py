@@ -40,6 +40,8 @@ class Effect:
     is_replaced: bool = field(default=False, compare=False)
     lacking: str | None = field(default=None, compare=False)
     """Why its replacement could not be made."""
+    is_fallback: bool = field(default=False, compare=False)
+    """It happens only if the step fails."""
     unseen: tuple[str, ...] = field(default=(), compare=False)
     """What the login may not look at, and so was not checked."""
 

@@ -137,6 +137,10 @@ class Gate:
                 each.target for each in effects if each.target and each.type == "destroys_data"
             )
 
+    def retract_losses(self) -> None:
+        """The write that would have destroyed data was taken back before the platform acted on it."""
+        self.happened = [each for each in self.happened if each.type == "interrupts_guest"]
+
     def begin_clean_up(self, effects: list[Effect]) -> None:
         """From now on it lets through these effects, on what the step has just created, and no others."""
         self._is_cleaning_up, self.approved, self._plan = True, None, Plan(effects=effects)

@@ -38,3 +38,18 @@ A pipeline that expires adds its seconds, as in `[vmflow-owner v1 PIPELINE DIGES
 
 REWRITTEN = "vmflow.io/rewritten"
 """Annotation on an object of which the server did not store all as it was asked: a digest for each such field."""
+
+RESTORING = "vmflow.io/restoring"
+"""Annotation on a VirtualMachine, or DECORT tag, while a restore holds the VM stopped: the power that it is owed."""
+
+ROLLBACK_SENT = "vmflow.io/rollback-sent"
+"""DECORT tag, from just before a rollback is sent until its end has been recorded."""
+
+RESTORED = "vmflow.io/restored-"
+"""The beginning of a DECORT tag that records one finished restore, so that a rerun is quiet."""
+
+TAKEN_FOR = "vmflow.io/taken-for"
+"""Annotation on a snapshot that no step names: JSON with a version, the policy and the very object."""
+
+POLICY = "vmflow.io/snapshot-policy"
+"""Label beside that annotation, to select by."""

@@ -33,6 +33,10 @@ class Plan:
     def loses_data(self) -> bool:
         return any(effect.loses_data for effect in self.effects)
 
+    @property
+    def restarts(self) -> bool:
+        return not self.blocked and any(effect.consent == "allow_restart" for effect in self.effects)
+
     def without_work(self, why: str) -> Self:
         """The plan of a step that leaves its object alone after all."""
         return replace(

@@ -220,6 +220,11 @@ class Resource(ABC, Generic[SpecT, SessionT]):
         return False
 
     @property
+    def is_down(self) -> bool:
+        """Whether the observed object should have a guest that is up, and has none."""
+        return False
+
+    @property
     def new_mark(self) -> Change | None:
         """What changes if the run is to mark the observed object: its owner, or when it expires."""
         mandate = self.gate.mandate
@@ -242,6 +247,11 @@ class Resource(ABC, Generic[SpecT, SessionT]):
     @property
     def timeout(self) -> float:
         return self.spec.wait_timeout or self.default_timeout
+
+    @property
+    def longest_stage(self) -> float:
+        """In seconds."""
+        return self.timeout
 
     @property
     def label(self) -> str:
@@ -307,8 +317,11 @@ class Resource(ABC, Generic[SpecT, SessionT]):
         """Whether a write that failed in this way certainly had no effect."""
         return bool(error.status and error.status < 500)
 
+    def renew_deadline(self) -> None:
+        self.__dict__.pop("waiter", None)
+
     def begin_clean_up(self, effects: list[Effect]) -> None:
-        self.__dict__.pop("waiter", None)  # The step may have failed by using up its deadline.
+        self.renew_deadline()  # The step may have failed by using it up.
         self.gate.begin_clean_up(effects)
 
     async def _replan(self) -> None:
@@ -332,6 +345,7 @@ class Resource(ABC, Generic[SpecT, SessionT]):
         outcome = [] if error else [*plan.outcome_notes, plan.blocked]
         notes = dict.fromkeys([verdict.reason, *plan.notes, *self.notes, *outcome])
         effects = self.gate.happened if self._has_begun or error else plan.effects
+        certain = (effect for effect in plan.effects if not effect.is_fallback)
         own = self.target(self.spec)
         return StepResult(
             kind=self.kind,
@@ -343,7 +357,7 @@ class Resource(ABC, Generic[SpecT, SessionT]):
             error=error,
             seconds=round(time.monotonic() - self._began, 2),
             needs_restart=plan.needs_restart,
-            loses_data=plan.loses_data or any(effect.loses_data for effect in effects),
+            loses_data=any(effect.loses_data for effect in (*certain, *effects)),
             target=scrub(self.description),
             # That the step's own object goes is its action.
             effects=[each.shown() for each in effects if (each.type, each.target) != ("deletes", own)],

@@ -132,6 +132,11 @@ class Spec(Options):
     def may_restart(self) -> bool:
         return self.allow_restart
 
+    @property
+    def most_restarts_at_once(self) -> int | None:
+        """Among the items of a fan-out. None if they need not take turns."""
+        return None
+
     def unattended(self) -> Self:
         """For a run that nobody watches: without the consents that were given for an apply, and restarting nothing."""
         return self.model_copy(update={"allow_restart": False, "allow_data_loss": False})

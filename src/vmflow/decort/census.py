@@ -1,5 +1,6 @@
 """Which resource groups and accounts a search covers, and the names that a step could know each by."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from vmflow.core.census import Search
@@ -8,7 +9,7 @@ from vmflow.core.spec import unknown_name
 from vmflow.core.target import Target
 from vmflow.decort.api.cloud import Cloud
 from vmflow.decort.api.lookups import together
-from vmflow.decort.api.records import Group
+from vmflow.decort.api.records import Compute, Group
 from vmflow.decort.spec import by_id
 
 _GROUP = "decort_rg"
@@ -64,3 +65,9 @@ async def require_scope(cloud: Cloud, account_name: str, rg_name: str | None) ->
     if rg_name and rg_name not in (names := [group.name for group in groups]):
         raise InvalidInput(Problem(unknown_name(f"resource group {rg_name}", rg_name, names), ("rg_name",)))
     return [group for group in groups if rg_name in (None, group.name)]
+
+
+async def tagged(cloud: Cloud, tags: Mapping[str, str], account_name: str, rg_name: str | None) -> list[Compute]:
+    """The live VMs that have all these tags."""
+    groups = {group.id for group in await require_scope(cloud, account_name, rg_name)}
+    return [vm for vm in await cloud.computes() if vm.live and vm.rg_id in groups and tags.items() <= vm.tags.items()]

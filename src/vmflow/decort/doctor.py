@@ -7,7 +7,7 @@ from vmflow.core.findings import Check, Finding, together
 from vmflow.core.resource import AnyResource
 from vmflow.core.spec import Spec
 from vmflow.decort.api.cloud import Cloud
-from vmflow.decort.spec import InAccount
+from vmflow.decort.spec import InAccount, OfVm
 
 __all__ = ["examine", "is_configured"]
 
@@ -30,7 +30,8 @@ async def examine(
         return [*found, Check("cloud").skipped("the other checks need a login")]
 
     checks = [version.run(_version(version, cloud), seconds, "ask the cloud's administrator about this answer")]
-    named = {spec.account: spec for _, spec in steps or () if isinstance(spec, InAccount) and spec.account}
+    specs = (spec.machine if isinstance(spec, OfVm) else spec for _, spec in steps or ())
+    named = {spec.account: spec for spec in specs if isinstance(spec, InAccount) and spec.account}
     for name, spec in sorted(named.items()):
         check = Check(f"account {name}")
         checks.append(check.run(_account(check, cloud, spec), seconds, _ASK))

@@ -10,7 +10,7 @@ from vmflow.core.office_hours import CLEAR_MARK, Match, OfficeHoursAction
 from vmflow.core.result import change
 from vmflow.decort.api.cloud import Cloud
 from vmflow.decort.api.records import Compute
-from vmflow.decort.census import require_scope
+from vmflow.decort.census import tagged
 from vmflow.decort.effects import Call
 from vmflow.decort.kinds.kvmvm.parts import VmPlan
 from vmflow.decort.kinds.kvmvm.plan import DOWN, PAUSED, STARTED, STOPPED
@@ -31,12 +31,10 @@ async def find_matches(
     rg_name: str | None,
     wait_timeout: float | None,
 ) -> list[Match]:
-    groups = {group.id for group in await require_scope(cloud, account_name, rg_name)}
     options = {"state": "poweredoff" if action == "stop" else "poweredon", "wait_timeout": wait_timeout}
     return [
         Match(f"{vm.name}#{vm.id}", vm.tags, OfficeHoursKvmvm, DecortKvmvmSpec.parse({"id": vm.id, **options}))
-        for vm in await cloud.computes()
-        if vm.live and vm.rg_id in groups and tags.items() <= vm.tags.items()
+        for vm in await tagged(cloud, tags, account_name, rg_name)
     ]
 
 

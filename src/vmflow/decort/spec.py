@@ -129,3 +129,27 @@ class InGroup(InAccount):
     @property
     def owner(self) -> str:
         return str(self.group)
+
+
+class OfVm(Spec):
+    """Something that is done to a VM that exists."""
+
+    vm: Text | None = Field(default=None, description="The VM's name. It needs the resource group too.")
+    vm_id: Positive | None = Field(default=None, description="The VM's id. It beats the name.")
+    account_id: Positive | None = Field(default=None, description="The id of the account. It beats `account_name`.")
+    account_name: Text | None = Field(default=None, description="The name of the account.")
+    rg_id: Positive | None = Field(default=None, description="The id of the resource group. It beats `rg_name`.")
+    rg_name: Text | None = Field(default=None, description="The name of the resource group. It needs the account too.")
+
+    @classmethod
+    def complete(cls, options: dict[str, Any]) -> dict[str, Any]:
+        return without_blanks(options)
+
+    @property
+    def machine(self) -> InGroup:
+        place = self.model_dump(include={"account_id", "account_name", "rg_id", "rg_name"})
+        return InGroup.model_construct(id=self.vm_id, name=self.vm, **place)
+
+    def conflicts(self) -> Iterator[tuple[str, str]]:
+        for option, message in self.machine.conflicts():
+            yield ("vm", f"{MISSING}, unless vm_id is given") if option == "name" else (option, message)

@@ -11,7 +11,8 @@ from vmflow.core.result import Result, StepResult
 from vmflow.core.waiting import Verdict
 from vmflow.document.model import Step
 from vmflow.engine.planned import PlannedRun
-from vmflow.engine.runner import DIRECT, Guard, Listener, Runner, Turn, walk
+from vmflow.engine.rolling import rolls_of
+from vmflow.engine.runner import DIRECT, Guard, Listener, NotItsTurn, Runner, Turn, walk
 from vmflow.engine.sharing import SharedRun, shared_runs
 
 
@@ -29,6 +30,7 @@ class Apply:
         self._outputs: dict[str, dict[str, Any]] = {}
         self._begun: dict[str, AnyResource] = {}
         self._shared: dict[str, SharedRun] = {}
+        self._rolls = rolls_of(self._steps, run.planned)
         self._places = run.places
         self._behind: set[str] = set()
         """The connections whose cluster or cloud has been written to through another."""
@@ -80,8 +82,21 @@ class Apply:
         elif step.kept or ((planned.is_idle or planned.result.error) and not planned.may_move):
             self._end(step, planned.result)
         else:
-            async with self._slots.get(step.group) or contextlib.nullcontext():
-                self._end(step, await self._carry_out(step))
+            self._end(step, await self._in_its_turn(step))
+
+    async def _in_its_turn(self, step: Step) -> StepResult:
+        roll, planned = self._rolls.get(step.key), self._run.planned[step.key].resource
+        restarts = bool(planned and planned.plan.restarts)
+        while True:
+            if roll and restarts:
+                await roll.wait_for_turn(step.key)
+                if not roll.may_restart(step.key):
+                    return _skipped(step, f"not begun: restarts have halted, since {roll.halted_by} did not come up")
+            try:
+                async with self._slots.get(step.group) or contextlib.nullcontext():
+                    return await self._carry_out(step)
+            except NotItsTurn:
+                restarts = True
 
     async def _carry_out(self, step: Step) -> StepResult:
         runner = self._runner
@@ -100,7 +115,10 @@ class Apply:
         after = [] if shared else [self._begun[need] for need in step.needs if need in self._begun]
         try:
             turn = Turn(resource, self._guard, step.retries, after, as_planned is not None, is_one_of_many=bool(shared))
+            turn.may_restart = step.key not in self._rolls or self._rolls[step.key].may_restart(step.key)
             await runner.carry_out(turn)
+        except NotItsTurn:
+            raise
         except Exception as error:
             return resource.result(describe(error))
         finally:
@@ -126,7 +144,9 @@ class Apply:
         binding = self._run.bind(step, self._outputs)
         if binding.spec is None or binding.unknown:
             raise binding.without_value()
-        return self._run.resource(step, binding.spec)
+        # Only a wait tells that a guest has come back.
+        must_wait = step.key in self._rolls and self._rolls[step.key].may_restart(step.key)
+        return self._run.resource(step, binding.spec.model_copy(update={"wait": True}) if must_wait else binding.spec)
 
     def _moved(self, key: str, verdict: Verdict) -> None:
         for listener in self._listeners:
@@ -136,6 +156,8 @@ class Apply:
         result.target = step.description or result.target or self._run.descriptions.get(step.key)
         self._results[step.key] = result
         self._outputs[step.key] = result.outputs
+        if roll := self._rolls.get(step.key):
+            roll.step_ended(step.key, has_failed=result.error is not None)
         if shared := self._shared.get(step.key):
             shared.step_ended(result.error)
         for listener in self._listeners:

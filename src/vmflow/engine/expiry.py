@@ -14,7 +14,7 @@ from vmflow.core.result import Result
 from vmflow.core.values import Integer
 from vmflow.document.model import Pipeline, Step
 from vmflow.engine.census import Leftover, removal_steps
-from vmflow.engine.office_hours import MAX_TARGETS
+from vmflow.engine.matching import MAX_TARGETS
 from vmflow.engine.report import some
 from vmflow.engine.run import Run
 from vmflow.engine.sessions import Sessions

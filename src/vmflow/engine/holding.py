@@ -10,7 +10,7 @@ def hold_back(steps: Mapping[str, Step], planned: Mapping[str, Planned], places:
     """Mark the steps that cannot run, and the earlier ones that would only clear the way for them."""
     for key in steps:
         planned[key].cannot_run |= _is_blocked_for_good(steps, planned, places, key)
-        for each in (planned[each] for each in _all_needs(steps, key)) if planned[key].cannot_run else ():
+        for each in (planned[each] for each in all_needs(steps, key)) if planned[key].cannot_run else ():
             if _stops_or_deletes(each) and not (each.cannot_run or each.held_for):
                 each.held_for = key
                 each.result.notes.append(f"it will not be begun, because {key} cannot run")
@@ -23,14 +23,14 @@ def _is_blocked_for_good(
     if not (resource and resource.plan.blocked and (resource.gate.missing_consent or resource.gate.lacks_prerequisite)):
         return False
     place, identities = places[steps[key].connection], set(resource.identities())
-    earlier = (planned[each] for each in _all_needs(steps, key) if places[steps[each].connection] == place)
+    earlier = (planned[each] for each in all_needs(steps, key) if places[steps[each].connection] == place)
     same_object = [each for each in earlier if each.resource and identities.intersection(each.resource.identities())]
     # Once an earlier step has removed the object there is nothing to lose, and a stopped guest needs no restart.
     excuses = ("delete", "update") if resource.gate.missing_consent == "allow_restart" else ("delete",)
     return not any(each.result.action in excuses for each in same_object)
 
 
-def _all_needs(steps: Mapping[str, Step], key: str) -> set[str]:
+def all_needs(steps: Mapping[str, Step], key: str) -> set[str]:
     found, queue = set[str](), [key]
     for each in queue:
         new = steps[each].needs - found

@@ -39,6 +39,10 @@ class Guard:
 UNGUARDED = Guard()
 
 
+class NotItsTurn(Exception):
+    """The step's fresh plan restarts a guest, and others of its fan-out come first."""
+
+
 @dataclass
 class Turn:
     """One step's turn in an apply. Its runner calls `plan`, and then asks `begins` of each stage in order."""
@@ -52,6 +56,7 @@ class Turn:
     """Whether the resource's plan is still fresh."""
     is_one_of_many: bool = False
     """Then a wait is not announced. It says what it waits for by itself, if it has to wait at all."""
+    may_restart: bool = True
 
     async def plan(self, build: Callable[[], Awaitable[object]]) -> None:
         """Have a current plan, made under its locks. Raises if that plan may not be carried out."""
@@ -60,6 +65,8 @@ class Turn:
         if await self.guard.cover(self.resource):
             await build()
         self.resource.require_consent()
+        if self.resource.plan.restarts and not self.may_restart:
+            raise NotItsTurn
 
     async def begins(self, stage: str) -> bool:
         """Whether the plan has work for the stage. If so, this returns once it is safe to write."""

@@ -8,30 +8,25 @@ from pydantic import Field
 from vmflow.core.census import Found, Search
 from vmflow.core.errors import InvalidInput, Problem
 from vmflow.core.resource import Platform
-from vmflow.core.spec import Options
 from vmflow.core.values import Boolean, Text
 from vmflow.decort.census import group_scope, require_scope
 from vmflow.document.load import connection_from
 from vmflow.document.model import Connection
 from vmflow.engine.census import find_all
+from vmflow.engine.matching import FormRequest
 from vmflow.engine.sessions import Sessions
 from vmflow.kube.api.objects import NAMESPACES
 from vmflow.kube.fields import DnsLabel, OneOrMany
 from vmflow.kube.ownership import namespace_target
 
 
-class Territory(Options):
+class Territory(FormRequest):
     namespaces: Annotated[list[DnsLabel], OneOrMany] = Field(default=[])
     all_namespaces: Boolean = False
     account_name: Text | None = None
     rg_name: Text | None = None
     kubernetes_connection: Text | None = None
     decort_connection: Text | None = None
-
-    @classmethod
-    def complete(cls, options: dict[str, Any]) -> dict[str, Any]:
-        """A form sends a field that was emptied as empty text."""
-        return {name: value for name, value in options.items() if value != ""}
 
     def conflicts(self) -> Iterator[tuple[str, str]]:
         if self.namespaces and self.all_namespaces:

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from vmflow.kube.api.cluster import Cluster
 from vmflow.kube.api.objects import (
     DATA_VOLUMES,
+    SNAPSHOTS,
     VM_POOLS,
     VMS,
     Api,
@@ -67,7 +68,7 @@ class Needs:
         """Objects of this kind are read and watched there."""
         self.namespaces |= {namespace} - {""}
         self.cdi |= api.group == DATA_VOLUMES.group
-        self.kubevirt |= api.group in (VMS.group, VM_POOLS.group)
+        self.kubevirt |= api.group in (VMS.group, VM_POOLS.group, SNAPSHOTS.group)
         self.allow("plan", api, namespace, *READ)
 
     def look_at(self, apis: Iterable[Api], namespace: str) -> None:

@@ -2,7 +2,7 @@
 
 import contextlib
 from abc import abstractmethod
-from collections.abc import Awaitable, Callable, Collection, Iterable
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -93,7 +93,7 @@ class KubeResource(AskingResource[SpecT]):
         """The writes of the plan. The gate refuses one that has effects and is not among them."""
 
     async def planned_effects(self) -> list[Effect]:
-        return await self._effects(self.planned_writes(), fresh=False)
+        return await self.effects_of(self.planned_writes(), fresh=False)
 
     def ownership(self) -> Ownership | None:
         return ownership_of(own[1], self.gate.mandate.owner) if (own := self.observed()) else None
@@ -123,15 +123,23 @@ class KubeResource(AskingResource[SpecT]):
                 if "apply" in self.plan.stages:
                     await self._write_mark()
                 if "apply" in self.plan.stages:
-                    # All of them, so that no first write is made for a last one that cannot be.
-                    if writes := list(self.planned_writes()):
-                        await self.gate.admit(lambda fresh: self._effects(writes, fresh=fresh), lambda: self.waiter)
+                    await self.admit(list(self.planned_writes()))
                     await self.write()
             except TransientError:
                 self._outcome_unknown = True
                 raise
 
         await retry_conflicts(attempt)
+
+    async def admit(self, writes: Sequence[Write]) -> None:
+        """Ask the gate about all of them, so that no first write is made for a last one that cannot be."""
+        if writes:
+            await self.gate.admit(lambda fresh: self.effects_of(writes, fresh=fresh), lambda: self.waiter)
+
+    async def take_back(self, api: Api, write: Delete) -> None:
+        """Delete something that this step has just created, and that has come to nothing."""
+        self.begin_clean_up(await self.effects_of([write], fresh=True))
+        await self.delete(api, write)
 
     async def _write_mark(self) -> None:
         if self.new_mark and (own := self.observed()) and (owner := self.gate.mandate.mark):
@@ -155,7 +163,8 @@ class KubeResource(AskingResource[SpecT]):
 
     async def create(self, api: Api, manifest: Object, *, replacing: Object | None = None) -> Object:
         """The step's own object gets the pipeline's mark. A replacement keeps the mark of what it replaces."""
-        is_own, owner = target_of(manifest) == self.target(self.spec), self.gate.mandate.mark
+        is_own = "name" in manifest["metadata"] and target_of(manifest) == self.target(self.spec)
+        owner = self.gate.mandate.mark
         if is_own:
             mark = (replacing and mark_on(replacing)) or (owner_mark(manifest, owner) if owner else {})
             manifest = overlaid(overlaid(without_mark(manifest), mark), self.rewrites.mark(replacing))
@@ -226,8 +235,8 @@ class KubeResource(AskingResource[SpecT]):
         for obj in going:
             if origin := await lost_original(obj, self.session, self.gate.mandate.destroyed):
                 raise ConsentNeeded(f"disk {target_of(obj)} may be the only copy of its data, since {origin} is gone")
-        self.begin_clean_up(await self._effects([write], fresh=True))
-        await self.gate.admit(lambda fresh: self._effects([write], fresh=fresh), lambda: self.waiter)
+        self.begin_clean_up(await self.effects_of([write], fresh=True))
+        await self.admit([write])
         await self.release_older_belongings()
         await self.delete(api, write)
         return True
@@ -240,9 +249,9 @@ class KubeResource(AskingResource[SpecT]):
         return
 
     def _sending(self, write: Write) -> contextlib.AbstractAsyncContextManager[None]:
-        return self.writing(lambda fresh: self._effects([write], fresh=fresh))
+        return self.writing(lambda fresh: self.effects_of([write], fresh=fresh))
 
-    async def _effects(self, writes: Iterable[Write], *, fresh: bool) -> list[Effect]:
+    async def effects_of(self, writes: Iterable[Write], *, fresh: bool) -> list[Effect]:
         mandate = self.gate.mandate
         # Just before a write, what an earlier step was to make has to be there.
         expected = frozenset() if fresh else self.expected
@@ -267,10 +276,11 @@ def _without_status(obj: Object) -> Object:
 
 
 def _fill_state(disk: Object) -> tuple[object, ...]:
-    """What changes when data reaches a claim or a DataVolume."""
+    """What changes when data reaches a claim, a DataVolume or a snapshot, or when a restore begins."""
     notes = annotations_of(disk)
     is_filled = "Succeeded" in (dig(disk, "status.phase"), notes.get("cdi.kubevirt.io/storage.pod.phase"))
-    return is_filled, notes.get("cdi.kubevirt.io/storage.populatedFor"), dig(disk, "spec.volumeName")
+    populated_for = notes.get("cdi.kubevirt.io/storage.populatedFor")
+    return is_filled, populated_for, dig(disk, "spec.volumeName"), dig(disk, "status.restores")
 
 
 def could_not_create(lacking: Iterable[Problem], unknown: Collection[str]) -> bool:

@@ -38,7 +38,7 @@ class StepTasks:
     async def _call(self, stage: Task[..., Any], resource: AnyResource, after: Sequence[AnyResource] = ()) -> None:
         await stage.with_options(
             retries=DEFAULT_RETRIES if self._turn.retries is None else self._turn.retries,
-            timeout_seconds=resource.timeout + _TIMEOUT_MARGIN,
+            timeout_seconds=resource.longest_stage + _TIMEOUT_MARGIN,
         )(resource, wait_for=list(after))
 
 

@@ -60,6 +60,14 @@ SavedPlanSource = Annotated[
     ),
 ]
 Namespaces = Annotated[list[str] | None, Field(title="Namespaces", description="KubeVirt: where to look.")]
+Selector = Annotated[
+    str | None, Field(title="Label selector", description="KubeVirt: what has these labels, such as env=dev.")
+]
+Tags = Annotated[dict[str, str] | None, Field(title="Tags", description="DECORT: the VMs that have all of these.")]
+WaitTimeout = Annotated[
+    float | None, Field(title="Wait timeout", description="Seconds that each match may take. Unset: 300.")
+]
+MaxParallel = Annotated[int, Field(title="Most at once", description="How many VMs are worked on at a time.", ge=1)]
 AccountName = Annotated[str | None, Field(title="Account", description="DECORT: the account to look in.")]
 RgName = Annotated[str | None, Field(title="Resource group", description="DECORT: look only in this one.")]
 MaxTargets = Annotated[int, Field(title="Most targets", description="Refuse to do anything if more than this match.")]

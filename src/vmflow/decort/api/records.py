@@ -187,6 +187,13 @@ class OsUser(Record):
     password: SecretStr = SecretStr("")
 
 
+class SnapshotSet(Record):
+    label: str = ""
+    guid: str = ""
+    timestamp: int = 0
+    disks: list[int] = []
+
+
 class Compute(Entity):
     rg_id: int = 0
     tech_status: str = ""
@@ -205,6 +212,7 @@ class Compute(Entity):
     anti_affinity_rules: list[Rule] = []
     os_users: list[OsUser] = []
     manager_type: str = ""
+    snap_sets: list[SnapshotSet] = []
 
     @property
     def parent_id(self) -> int:
@@ -221,6 +229,9 @@ class Compute(Entity):
     @property
     def data_disks(self) -> list[int]:
         return [disk.id for disk in self.disks if disk.type == "D"]
+
+    def snapshot(self, label: str) -> SnapshotSet | None:
+        return next((each for each in self.snap_sets if each.label == label), None)
 
     def interfaces_on(self, net_type: str) -> list[Interface]:
         return [interface for interface in self.interfaces if interface.net_type == net_type]

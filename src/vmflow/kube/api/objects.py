@@ -39,6 +39,7 @@ NETWORKS = Api("k8s.cni.cncf.io/v1", "NetworkAttachmentDefinition", "network-att
 SERVICES = Api("v1", "Service", "services")
 SERVICE_ACCOUNTS = Api("v1", "ServiceAccount", "serviceaccounts")
 VOLUMES = Api("v1", "PersistentVolume", "persistentvolumes", namespaced=False)
+NODES = Api("v1", "Node", "nodes", namespaced=False)
 PODS = Api("v1", "Pod", "pods")
 SECRETS = Api("v1", "Secret", "secrets")
 REPLICATION_CONTROLLERS = Api("v1", "ReplicationController", "replicationcontrollers")
@@ -61,6 +62,10 @@ INSTANCE_TYPES = Api("instancetype.kubevirt.io/v1beta1", "VirtualMachineInstance
 VMIS = Api("kubevirt.io/v1", "VirtualMachineInstance", "virtualmachineinstances")
 VMI_SETS = Api("kubevirt.io/v1", "VirtualMachineInstanceReplicaSet", "virtualmachineinstancereplicasets")
 VMS = Api("kubevirt.io/v1", "VirtualMachine", "virtualmachines")
+MIGRATIONS = Api("kubevirt.io/v1", "VirtualMachineInstanceMigration", "virtualmachineinstancemigrations")
+SNAPSHOTS = Api("snapshot.kubevirt.io/v1beta1", "VirtualMachineSnapshot", "virtualmachinesnapshots")
+SNAPSHOT_CONTENTS = Api(SNAPSHOTS.version, "VirtualMachineSnapshotContent", "virtualmachinesnapshotcontents")
+RESTORES = Api(SNAPSHOTS.version, "VirtualMachineRestore", "virtualmachinerestores")
 VM_CALLS = Api("subresources.kubevirt.io/v1", VMS.kind, VMS.plural)
 VM_POOLS = Api("pool.kubevirt.io/v1beta1", "VirtualMachinePool", "virtualmachinepools")
 

@@ -22,7 +22,12 @@ _PAGE_SIZE = 2000
 # A dead connection and a quiet one look alike, so each watch is short, and one that overruns is dead.
 _WATCH_SECONDS = 10
 _PAUSE_AFTER_BREAK = 0.5
-_ADD_ONS = {"kubevirt.io": "KubeVirt", "pool.kubevirt.io": "KubeVirt", "cdi.kubevirt.io": "CDI"}
+_ADD_ONS = {
+    "kubevirt.io": "KubeVirt",
+    "pool.kubevirt.io": "KubeVirt",
+    "snapshot.kubevirt.io": "a recent KubeVirt",
+    "cdi.kubevirt.io": "CDI",
+}
 
 
 async def list_pages(client: "Client", api: Api, namespace: str | None, params: "Params") -> AsyncIterator[Object]:

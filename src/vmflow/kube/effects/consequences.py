@@ -5,17 +5,20 @@ from dataclasses import replace
 
 from vmflow.core.effects import Consent, Effect
 from vmflow.core.gate import Mandate
+from vmflow.core.marks import RESTORING
 from vmflow.core.target import Target
 from vmflow.kube.api.cluster import Cluster
 from vmflow.kube.api.objects import (
     CLAIMS,
     DATA_VOLUMES,
+    RESTORES,
     STATEFUL_SETS,
     VM_POOLS,
     VMI_SETS,
     VMIS,
     VMS,
     Object,
+    annotations_of,
     dig,
     is_terminating,
     name_of,
@@ -25,13 +28,12 @@ from vmflow.kube.api.objects import (
 )
 from vmflow.kube.effects.mounts import claims_mounted_by, detachments
 from vmflow.kube.effects.prerequisites import lacking_for
+from vmflow.kube.effects.restores import effects_of_restore
 from vmflow.kube.effects.surroundings import Surroundings
-from vmflow.kube.effects.wholesale import wholesale_losses
+from vmflow.kube.effects.wholesale import is_snapshot, wholesale_losses
 from vmflow.kube.effects.writes import Create, Delete, PowerCall, Update, Write
 from vmflow.kube.fields import selects
 from vmflow.kube.ownership import is_custom, ownership_of, target_of
-
-_DISK_KINDS = (DATA_VOLUMES.kind, CLAIMS.kind)
 
 
 async def effects_of(
@@ -52,6 +54,11 @@ async def effects_of(
         effects += await wholesale_losses(obj, cluster, mandate, expected)
     elif isinstance(write, Update):
         effects = await _of_update(write.live, write.target, around, pipeline)
+    elif obj["kind"] == RESTORES.kind:
+        effects = await effects_of_restore(write, around, expected)
+        vm = (await around.store(VMS)).get(dig(obj, "spec.target.name", ""))
+        if vm and _has_guests(vm) and dig(obj, "spec.targetReadinessPolicy") == "StopTarget":
+            effects.append(_interruption(vm, "allow_restart"))
     else:
         effects = await _of_selector(obj, around) if obj["kind"] == VMI_SETS.kind else []
     return [replace(effect, unseen=tuple(around.unseen)) for effect in effects] if around.unseen else effects
@@ -68,7 +75,6 @@ async def _of_deletion(
     if write.live["kind"] == VMIS.kind:
         return [_interruption(write.live, "allow_restart")]
     live = await around.current(write.live)
-    is_disk = live["kind"] in _DISK_KINDS
     if write.orphans and live["kind"] == DATA_VOLUMES.kind and (await around.store(CLAIMS)).get(name_of(live)):
         return []  # The claim is the disk, and it stays.
     going = [live] if write.orphans else await around.going_with([live], write.sparing)
@@ -79,7 +85,7 @@ async def _of_deletion(
         effects[0] = replace(
             effects[0], users=(*effects[0].users, *(each for each in users if each.state != "dormant"))
         )
-    if is_disk and write.is_empty:
+    if write.is_empty:
         effects[0] = replace(effects[0], type="deletes", consent=None)
     if write.replacement:
         lacking = None if write.is_empty else await lacking_for(write.replacement, around, expected)
@@ -101,6 +107,10 @@ async def _of_removing(
         if target.type == "disk":
             users = tuple(await around.users_of(name_of(obj), uids))
             effect = Effect("destroys_data", f"disk {target}", uid_of(obj), consent="allow_data_loss", users=users)
+        elif is_snapshot(obj["kind"]):
+            users = tuple(await around.restores_from(obj))
+            subject = f"{obj['kind']} {target}"
+            effect = Effect("destroys_data", subject, uid_of(obj), consent="allow_data_loss", users=users)
         else:
             effect = Effect("deletes", f"{obj['kind']} {target}", uid_of(obj))
         effects[target] = replace(effect, target=target, manager=manager)
@@ -118,7 +128,7 @@ async def _of_update(live: Object, target: Object, around: Surroundings, pipelin
             replace(_interruption(live, "allow_restart"), detail="the pool restarts them for a new template")
         )
     if live["kind"] == VMS.kind and _has_guests(live) and _is_halted(target) and not _is_halted(live):
-        effects.append(_interruption(live))
+        effects.append(_interruption(live, "allow_restart" if RESTORING in annotations_of(target) else None))
     if live["kind"] in (VMS.kind, VMI_SETS.kind) and not {*claims_mounted_by(live)} <= {*claims_mounted_by(target)}:
         stores = [await around.store(api) for api in (DATA_VOLUMES, CLAIMS)]
         effects += detachments(live, target, lambda name: [part for store in stores if (part := store.get(name))])

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from vmflow.core.effects import Effect
 from vmflow.kube.api.objects import VMS, Object, annotations_of, dig, namespace_of, uid_of
 
-_RESTORE_MARK = "restore.kubevirt.io/name"
+RESTORE_MARK = "restore.kubevirt.io/name"
 _NAMED_BY_A_RESTORE = re.compile(r"restore-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}-.+")
 _PERSISTENT = ("dataVolume.name", "persistentVolumeClaim.claimName")
 _ANY_MOUNT = (*_PERSISTENT, "ephemeral.persistentVolumeClaim.claimName", "memoryDump.claimName")
@@ -22,13 +22,13 @@ def claims_mounted_by(obj: Object) -> list[str]:
 
 def detachments(live: Object, target: Object, parts_of: Callable[[str], list[Object]]) -> Iterator[Effect]:
     """`parts_of` gives the DataVolume and the claim of a disk, as far as they can be read."""
-    before, after = _persistent_disks(live), _persistent_disks(target)
+    before, after = persistent_disks(live), persistent_disks(target)
     boot_entry = _boot_entry(live) if live["kind"] == VMS.kind else None
     for entry, name in before.items():
         if name in after.values():
             continue
         is_restored = _NAMED_BY_A_RESTORE.fullmatch(name) or any(
-            _RESTORE_MARK in annotations_of(part) for part in parts_of(name)
+            RESTORE_MARK in annotations_of(part) for part in parts_of(name)
         )
         detail = ""
         if is_restored and entry in after:
@@ -41,7 +41,8 @@ def detachments(live: Object, target: Object, parts_of: Callable[[str], list[Obj
         )
 
 
-def _persistent_disks(owner: Object) -> dict[str, str]:
+def persistent_disks(owner: Object | None) -> dict[str, str]:
+    """For each entry of a template that has one, the name of its claim."""
     volumes = dig(owner, "spec.template.spec.volumes", [])
     return {volume["name"]: name for volume in volumes for path in _PERSISTENT if (name := dig(volume, path))}
 

@@ -10,6 +10,8 @@ from vmflow.kube.api.objects import (
     CLAIMS,
     DATA_VOLUMES,
     PODS,
+    RESTORES,
+    SNAPSHOTS,
     VM_POOLS,
     VMI_SETS,
     VMIS,
@@ -18,6 +20,7 @@ from vmflow.kube.api.objects import (
     Object,
     annotations_of,
     dig,
+    holds,
     is_terminating,
     name_of,
     namespace_of,
@@ -81,6 +84,8 @@ class Surroundings:
         stores = await asyncio.gather(*map(self.store, (*MOUNTERS, DATA_VOLUMES, CLAIMS)))
         mounters = [obj for store in stores[: len(MOUNTERS)] for obj in store.under(claims_mounted_by, disk)]
         guests = {uid_of(obj) for obj in mounters if obj["kind"] == VMIS.kind}
+        # The pod that attaches a hot-plugged disk belongs to the guest's own pod.
+        guests |= {uid_of(pod) for uid in guests for pod in stores[MOUNTERS.index(PODS)].owned_by(uid)}
         users = [
             self._user(obj)
             for obj in mounters
@@ -94,6 +99,15 @@ class Surroundings:
             if uid_of(clone) not in going
         ]
         return users + [User(f"the unfinished clone {target_of(each)}", target_of(each), "active") for each in clones]
+
+    async def restores_from(self, snapshot: Object) -> list[User]:
+        """The unfinished ones. They may have deleted the claims that only this snapshot can bring back."""
+        return [
+            User(f"the unfinished restore {name_of(each)}", None, "active")
+            for each in (await self.store(RESTORES)).objects.values()
+            if dig(each, "spec.virtualMachineSnapshotName") == name_of(snapshot) and snapshot["kind"] == SNAPSHOTS.kind
+            if not (dig(each, "status.complete") or holds(each, "Failure"))
+        ]
 
     def _user(self, obj: Object) -> User:
         owners = (owner for owner in dig(obj, "metadata.ownerReferences", []) if owner.get("controller"))

@@ -14,9 +14,11 @@ from vmflow.kube.api.objects import (
     CLAIMS,
     DEFINITIONS,
     NAMESPACES,
+    SNAPSHOTS,
     VM_POOLS,
     VMI_SETS,
     VMS,
+    VOLUME_SNAPSHOTS,
     VOLUMES,
     Object,
     dig,
@@ -33,7 +35,11 @@ _TAKES_ALONG = {
     VM_POOLS.kind: "its VMs and their disks",
     VOLUMES.kind: "whatever is stored on it",
 }
-_WOULD_BE_MISSED = {"disk", *(api.kind.lower() for api in (VMS, VMI_SETS, VM_POOLS))}
+_WOULD_BE_MISSED = {"disk", *(api.kind.lower() for api in (VMS, VMI_SETS, VM_POOLS, SNAPSHOTS))}
+
+
+def is_snapshot(kind: str) -> bool:
+    return kind in (SNAPSHOTS.kind, VOLUME_SNAPSHOTS.kind)
 
 
 def takes_a_lot_along(kind: str) -> bool:

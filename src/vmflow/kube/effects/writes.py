@@ -8,6 +8,8 @@ from vmflow.kube.api.objects import Object
 @dataclass(frozen=True)
 class Create:
     manifest: Object
+    keeps_templates_disks: bool = False
+    """In the plan of a restore: the templates that the snapshot lacks will have been taken off the VM first."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Delete:
     orphans: bool = False
     """What it owns is left behind."""
     is_empty: bool = False
-    """A disk that never held data. The server then refuses the deletion if it has filled since."""
+    """A disk or a snapshot that never held data, or a restore that has not begun. Refused if that has changed."""
     replacement: Object | None = None
     """The manifest of the disk that is to take its place."""
     on_behalf_of: str | None = None

@@ -1,16 +1,14 @@
 """Finds the VMs, replica sets and pools that a selector matches."""
 
-import asyncio
 from collections.abc import Iterable
 
-from vmflow.core.errors import InvalidInput, PlatformError, Problem
 from vmflow.core.office_hours import Match, OfficeHoursAction
 from vmflow.core.selectors import LabelSelector
 from vmflow.kube.api.cluster import Cluster
 from vmflow.kube.api.discovery import scalable
-from vmflow.kube.api.objects import NAMESPACES, VM_POOLS, VMI_SETS, VMS, Api, Object, dig, is_terminating, name_of
+from vmflow.kube.api.objects import VM_POOLS, VMI_SETS, VMS, Api, Object, dig, name_of
 from vmflow.kube.kinds.vm.spec import KubevirtVmSpec
-from vmflow.kube.office_hours.plan import labels_of
+from vmflow.kube.matching import labels_of, matching
 from vmflow.kube.office_hours.resource import FleetSpec, OfficeHoursPool, OfficeHoursSet, OfficeHoursVm
 
 
@@ -22,30 +20,8 @@ async def find_matches(
     wait_timeout: float | None,
 ) -> list[Match]:
     apis = (VMS, VMI_SETS, await scalable(cluster, VM_POOLS.kind, None))
-    places = sorted(set(namespaces))
-    await asyncio.gather(*(_require_namespace(cluster, namespace) for namespace in places))
-    lists = await asyncio.gather(*(_listed(cluster, api, namespace) for namespace in places for api in apis))
-    return [
-        _match(api, obj, action, wait_timeout)
-        for api, objects in lists
-        for obj in objects
-        if selector.matches(labels_of(obj)) and not is_terminating(obj) and not _is_in_pool(obj)
-    ]
-
-
-async def _require_namespace(cluster: Cluster, name: str) -> None:
-    """A misspelt namespace lists as empty, and would pass for a quiet night."""
-    if await cluster.lacks(NAMESPACES, None, name):
-        raise InvalidInput(Problem(f"there is no namespace {name}; check the name", ("namespaces",)))
-
-
-async def _listed(cluster: Cluster, api: Api, namespace: str) -> tuple[Api, list[Object]]:
-    try:
-        return api, await cluster.select(api, namespace, "")
-    except PlatformError as error:
-        if error.status == 404 and api.kind == VM_POOLS.kind:
-            return api, []
-        raise
+    found = await matching(cluster, apis, selector, namespaces)
+    return [_match(api, obj, action, wait_timeout) for api, obj in found if not _is_in_pool(obj)]
 
 
 def _is_in_pool(obj: Object) -> bool:

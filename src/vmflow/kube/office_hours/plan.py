@@ -19,6 +19,7 @@ from vmflow.kube.kinds.vm.power import Power, plan_power
 from vmflow.kube.kinds.vm.spec import KubevirtVmSpec, RunStrategy, policy_of, strategy_in
 from vmflow.kube.kinds.vm.status import SeenVm, vm_verdict
 from vmflow.kube.kinds.workload.status import Fleet, fleet_verdict, wanted_count
+from vmflow.kube.matching import labels_of
 
 _VERSION = 1
 _LOSES_DISKS = (
@@ -32,12 +33,6 @@ class FleetPlan(Plan):
     target: Object | None = None
     """What the object is to become."""
     replicas: int = 0
-
-
-def labels_of(obj: Object) -> dict[str, str]:
-    """Its own, over those that it gives its guests: `kubevirt_rs` labels only the guests."""
-    paths = ("spec.virtualMachineTemplate.spec.template.", "spec.virtualMachineTemplate.", "spec.template.", "")
-    return {key: value for path in paths for key, value in dig(obj, f"{path}metadata.labels", {}).items()}
 
 
 def plan_fleet(action: OfficeHoursAction, fleet: Fleet) -> FleetPlan:

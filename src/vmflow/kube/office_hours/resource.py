@@ -47,7 +47,7 @@ async def _clear_mark(resource: KubeResource[Any], api: Api, is_stopped: Callabl
 class OfficeHoursVm(VirtualMachine):
     """`kubevirt_vm`'s power calls and waits, under the rules of office hours."""
 
-    stages = ("apply", "start_vm", "stop_vm", "wait_for_vm", CLEAR_MARK)  # type: ignore[assignment]
+    stages = ("apply", "start_vm", "stop_vm", "wait_for_vm", CLEAR_MARK)
 
     def decide(self) -> VmPlan:
         return plan_machine(self.spec, self.seen)

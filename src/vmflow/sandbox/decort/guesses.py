@@ -60,6 +60,13 @@ class Guesses:
     tag_add_overwrites: bool = True  # otherwise a new value for a key is refused
     duplicate_rules_refused: bool = False  # otherwise the rule is stored twice
 
+    # Snapshots
+    snapshot_passes_a_state: bool = False  # the VM is in a state that no source names, and then the snapshot shows
+    rolls_back_running: bool = True
+    rollback_starts: bool = False
+    rollback_drops_later_snapshots: bool = False
+    rollback_detaches_later_disks: bool = False
+
     # Disks and networks
     disk_passes_creating: bool = False
     hot_disk_resize_status: Literal[200, 202] = 200
@@ -115,6 +122,11 @@ class Guesses:
             first_interface_hot=False,
             tag_add_overwrites=False,
             duplicate_rules_refused=True,
+            snapshot_passes_a_state=True,
+            rolls_back_running=False,
+            rollback_starts=True,
+            rollback_drops_later_snapshots=True,
+            rollback_detaches_later_disks=True,
             disk_passes_creating=True,
             hot_disk_resize_status=202,
             vins_status="CREATED",

@@ -2,6 +2,7 @@
 
 import secrets
 import time
+import uuid
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -109,6 +110,14 @@ class Interface:
 
 
 @dataclass(kw_only=True)
+class Snapshot:
+    label: str
+    data: dict[int, str]  # what each disk held, by its id
+    guid: str = field(default_factory=lambda: str(uuid.uuid4()))
+    timestamp: int = field(default_factory=lambda: int(time.time()))
+
+
+@dataclass(kw_only=True)
 class Compute(Resource):
     status: str = "ENABLED"
     tech_status: str = "STOPPED"
@@ -120,6 +129,8 @@ class Compute(Resource):
     arch: str = "X86_64"
     boots: int = 0  # how often the guest was started or restarted; the API does not show it
     interfaces: list[Interface] = field(default_factory=list)
+    snapshots: list[Snapshot] = field(default_factory=list)
+    rollbacks: int = 0  # the API does not show it
     tags: dict[str, str] = field(default_factory=dict)
     affinity_label: str = ""
     affinity_rules: list[dict[str, str]] = field(default_factory=list)

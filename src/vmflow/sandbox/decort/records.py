@@ -273,7 +273,7 @@ def _compute_details(state: State, vm: Compute, disks: list[Disk]) -> Record:
         **dict.fromkeys(("virtualImageId", "managerId", "cloneReference", "statelessSepId"), 0),
         "tags": vm.tags,
         "interfaces": [interface(state, vm, nic) for nic in vm.interfaces],
-        "snapSets": [],
+        "snapSets": snapshots(vm),
         "bootOrder": ["hd", "cdrom"],
         "pinned": False,
         "customFields": {},
@@ -409,3 +409,10 @@ def extnet(state: State, item: Extnet) -> Record:
         "reservations": reservations,
         "excluded": [],
     }
+
+
+def snapshots(vm: Compute) -> list[Record]:
+    return [
+        {"label": each.label, "guid": each.guid, "timestamp": each.timestamp, "disks": list(each.data)}
+        for each in vm.snapshots
+    ]

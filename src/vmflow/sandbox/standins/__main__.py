@@ -11,11 +11,15 @@ from vmflow.sandbox.standins.cluster import Cluster
 from vmflow.sandbox.standins.guests import power
 from vmflow.sandbox.standins.guests.instances import Instances
 from vmflow.sandbox.standins.guests.machines import Machines
+from vmflow.sandbox.standins.guests.migrations import Migrations
 from vmflow.sandbox.standins.guests.pools import Pools
 from vmflow.sandbox.standins.guests.replicasets import ReplicaSets
 from vmflow.sandbox.standins.install import install
 from vmflow.sandbox.standins.kubelet import Kubelet
 from vmflow.sandbox.standins.server import Server, discovery
+from vmflow.sandbox.standins.snapshots.driver import VolumeSnapshots
+from vmflow.sandbox.standins.snapshots.machines import Snapshots
+from vmflow.sandbox.standins.snapshots.restores import Restores
 from vmflow.sandbox.standins.storage import uploads
 from vmflow.sandbox.standins.storage.contents import Contents
 from vmflow.sandbox.standins.storage.datavolumes import DataVolumes
@@ -48,6 +52,10 @@ async def run(kubeconfig: Path, directory: Path) -> None:
         ReplicaSets(cluster, cluster.replica_sets),
         Machines(cluster, cluster.machines),
         Pools(cluster, cluster.pools),
+        Migrations(cluster, cluster.migrations),
+        VolumeSnapshots(cluster, cluster.volume_snapshots),
+        Snapshots(cluster, cluster.snapshots),
+        Restores(cluster, cluster.restores),
     ]
     server = await _build_server(cluster, directory)
     async with asyncio.TaskGroup() as tasks:

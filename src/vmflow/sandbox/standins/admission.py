@@ -14,7 +14,9 @@ from vmflow.sandbox.standins.cluster import Cluster
 from vmflow.sandbox.standins.guests import kubevirt_rules
 from vmflow.sandbox.standins.guests.instancetypes import with_inferred_matchers
 from vmflow.sandbox.standins.guests.kubevirt_rules import Causes, within
+from vmflow.sandbox.standins.guests.migrations import migration_refusal
 from vmflow.sandbox.standins.objects import Json, annotations_of, controller_of, dig, is_terminating, key_of
+from vmflow.sandbox.standins.snapshots.restores import check_restore
 from vmflow.sandbox.standins.storage import cdi, cdi_rules
 from vmflow.sandbox.standins.storage.cloning import clone_refusal
 
@@ -70,6 +72,12 @@ class Admission:
             # On every update too, even of labels or owners.
             refusal = await clone_refusal(self._cluster, review["object"], review["userInfo"])
             found = [("spec.source", f"is not open to cloning: {refusal}")] if refusal else []
+        if not found and review["operation"] == "CREATE":
+            if review["object"]["kind"] == "VirtualMachineRestore":
+                found = await check_restore(self._cluster, review["object"])
+            if review["object"]["kind"] == "VirtualMachineInstanceMigration":
+                refusal = await migration_refusal(self._cluster, review["object"])
+                return _reply(review, allowed=not refusal, status={"code": 400, "message": refusal} if refusal else {})
         if not found:
             return _reply(review)
         causes = [
@@ -96,6 +104,8 @@ class Admission:
                 for index, template in enumerate(obj["spec"].get("dataVolumeTemplates", [])):
                     field = f"spec.dataVolumeTemplates[{index}].spec"
                     yield from within(field, cdi_rules.check_shape(template["spec"]))
+            case "VirtualMachineSnapshot" | "VirtualMachineRestore" | "VirtualMachineInstanceMigration" if old:
+                yield "spec", "is immutable after creation"
             case "DataVolume" if old:
                 yield from cdi_rules.check_update(obj["spec"], old["spec"])
             case "DataVolume":

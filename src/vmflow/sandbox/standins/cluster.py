@@ -1,6 +1,7 @@
 """What the stand-ins know of the cluster, and the few acts that several of them share."""
 
 import ipaddress
+from collections import Counter
 from itertools import count
 from pathlib import Path
 
@@ -13,7 +14,9 @@ from vmflow.sandbox.standins.objects import (
     dig,
     is_terminating,
     key_of,
+    labels_of,
     phase_of,
+    selects,
 )
 from vmflow.sandbox.standins.store import Store, Topic
 
@@ -50,6 +53,16 @@ class Cluster:
         self.machines = Store(api, "kubevirt.io/v1", "VirtualMachine")
         self.pools = Store(api, "pool.kubevirt.io/v1beta1", "VirtualMachinePool")
         self.instance_types = Store(api, "instancetype.kubevirt.io/v1beta1", "VirtualMachineClusterInstancetype")
+        self.nodes = Store(api, "v1", "Node")
+        self.migrations = Store(api, "kubevirt.io/v1", "VirtualMachineInstanceMigration")
+        kubevirt, csi = "snapshot.kubevirt.io/v1beta1", "snapshot.storage.k8s.io/v1"
+        self.snapshots = Store(api, kubevirt, "VirtualMachineSnapshot")
+        self.snapshot_contents = Store(api, kubevirt, "VirtualMachineSnapshotContent")
+        self.restores = Store(api, kubevirt, "VirtualMachineRestore")
+        self.volume_snapshots = Store(api, csi, "VolumeSnapshot")
+        self.snapshot_classes = Store(
+            api, csi, "VolumeSnapshotClass", "volumesnapshotclasses", index=lambda each: [("driver", each["driver"])]
+        )
         self.stores = [store for store in vars(self).values() if isinstance(store, Store)]
         self.copying: dict[str, str] = {}
         """For the UID of each claim that is being cloned into, the identity of the data that it gets."""
@@ -66,6 +79,22 @@ class Cluster:
         """An address for a pod or a guest. It is only data: nothing listens there."""
         serial = next(self._addresses)
         return str(ipaddress.IPv4Address("10.128.0.2") + serial // 250 * 256 + serial % 250)
+
+    def node_for(self, vmi: Json, leaving: str = "") -> tuple[str, str]:
+        """The first node that would take the guest, or else the scheduler's message."""
+        names, objections = self.settings(vmi).nodes.split(","), Counter[str]()
+        for name in names:
+            node = self.nodes.get("", name)
+            if node is None or dig(node, "spec", "unschedulable"):
+                objections["were unschedulable"] += 1
+            elif not selects({"matchLabels": vmi["spec"].get("nodeSelector")}, labels_of(node)):
+                objections["didn't match Pod's node affinity/selector"] += 1
+            elif name == leaving:
+                objections["didn't match pod anti-affinity rules"] += 1
+            else:
+                return name, ""
+        reasons = ", ".join(f"{count} node(s) {objection}" for objection, count in sorted(objections.items()))
+        return "", f"0/{len(names)} nodes are available: {reasons}."
 
     def storage_class(self, claim_spec: Json) -> Json | None:
         name = claim_spec.get("storageClassName")

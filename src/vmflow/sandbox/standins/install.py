@@ -5,28 +5,34 @@ import base64
 
 from vmflow.sandbox.standins import settings
 from vmflow.sandbox.standins.api import Api, ApiError
-from vmflow.sandbox.standins.cluster import NODE, Cluster
+from vmflow.sandbox.standins.cluster import Cluster
 from vmflow.sandbox.standins.guests import power
 from vmflow.sandbox.standins.guests.instancetypes import SIZES
 from vmflow.sandbox.standins.objects import Json, condition
 from vmflow.sandbox.standins.server import Server
 from vmflow.sandbox.standins.storage import uploads
-from vmflow.sandbox.standins.storage.provisioner import PROVISIONER
+from vmflow.sandbox.standins.storage.provisioner import PLAIN_PROVISIONER, PROVISIONER
 from vmflow.sandbox.standins.store import Store
 
 _SERVICE = {"namespace": "kube-system", "name": "stand-ins"}
 _AGGREGATED = (power.GROUP_VERSION, uploads.GROUP_VERSION)
-_CLASSES = {"standard": ("Immediate", True), "local": ("WaitForFirstConsumer", True), "fixed": ("Immediate", False)}
+_CLASSES = {
+    "standard": (PROVISIONER, "Immediate", True),
+    "local": (PROVISIONER, "WaitForFirstConsumer", True),
+    "fixed": (PLAIN_PROVISIONER, "Immediate", False),
+}
 
 
 async def install(cluster: Cluster, server: Server) -> None:
     api = cluster.api
-    nodes = Store(api, "v1", "Node")
-    node = await nodes.apply({"metadata": {"name": NODE, "labels": {"kubernetes.io/hostname": NODE}}})
-    await nodes.patch(node, {"status": {"conditions": [condition("Ready", True)]}}, "status", guarded=False)
-    for name, (binding, expands) in _CLASSES.items():
+    for name in settings.Settings().nodes.split(","):
+        node = await cluster.nodes.apply({"metadata": {"name": name, "labels": {"kubernetes.io/hostname": name}}})
+        await cluster.nodes.patch(node, {"status": {"conditions": [condition("Ready", True)]}}, "status", guarded=False)
+    snapshot_class = {"metadata": {"name": "standard"}, "driver": PROVISIONER, "deletionPolicy": "Delete"}
+    await cluster.snapshot_classes.apply(snapshot_class)
+    for name, (provisioner, binding, expands) in _CLASSES.items():
         annotations = {"storageclass.kubernetes.io/is-default-class": "true"} if name == "standard" else {}
-        fields = {"provisioner": PROVISIONER, "volumeBindingMode": binding, "allowVolumeExpansion": expands}
+        fields = {"provisioner": provisioner, "volumeBindingMode": binding, "allowVolumeExpansion": expands}
         await cluster.classes.apply({"metadata": {"name": name, "annotations": annotations}, **fields})
     for name, (cpus, memory) in SIZES.items():
         spec = {"cpu": {"guest": cpus}, "memory": {"guest": memory}}
@@ -59,6 +65,14 @@ async def _install_webhooks(api: Api, server: Server) -> None:
         "Mutating": [webhook("defaults", "mutate", instances, machines)],
         "Validating": [
             webhook("kubevirt", "validate", instances, machines, replica_sets, pools),
+            webhook(
+                "day-two",
+                "validate",
+                _rule("kubevirt.io", ["virtualmachineinstancemigrations"], "CREATE", "UPDATE"),
+                _rule(
+                    "snapshot.kubevirt.io", ["virtualmachinesnapshots", "virtualmachinerestores"], "CREATE", "UPDATE"
+                ),
+            ),
             webhook("cdi", "validate", _rule("cdi.kubevirt.io", ["datavolumes"], "CREATE", "UPDATE")),
             webhook(
                 "settings",

@@ -1,4 +1,4 @@
-"""The scheduler and the kubelet of the sandbox's one node. No container runs: only pod status is written."""
+"""The scheduler and the kubelet of the sandbox's first node. No container runs: only pod status is written."""
 
 from vmflow.sandbox.standins.cluster import NODE, Cluster
 from vmflow.sandbox.standins.controller import Controller

@@ -28,6 +28,8 @@ class Settings:
     ignores_shutdown: bool = False
     guest_interface: str = ""
 
+    nodes: str = "sandbox,sandbox-2"
+    migration_error: str = ""
     migrates_for_changes: bool = True
     migration_seconds: float = 0.2
     hold_migration: bool = False
@@ -49,6 +51,12 @@ class Settings:
     importer_unschedulable: bool = False
     populators: bool = False
     flat_ready_seconds: float | None = None
+
+    snapshot_seconds: float = 0.1
+    snapshot_error: str = ""
+    hold_snapshot: bool = False
+    hold_snapshot_readiness: bool = False
+    hold_restore: bool = False
 
     upload_token_seconds: float = 310
     upload_ready_timeout_seconds: float = 10

@@ -3,12 +3,14 @@
 from typing import Any
 
 from vmflow.core.census import Link, Search
-from vmflow.core.marks import OFFICE_HOURS_MARK
+from vmflow.core.marks import OFFICE_HOURS_MARK, RESTORED, RESTORING, ROLLBACK_SENT
 from vmflow.decort.api.cloud import Cloud
 from vmflow.decort.api.records import Compute, Interface
 from vmflow.decort.census import coverage
 from vmflow.decort.kinds.kvmvm.plan import DEFAULT_DESCRIPTION, STOPPED, read_mark
 from vmflow.decort.spec import by_id
+
+_OUR_TAGS = (OFFICE_HOURS_MARK, RESTORING, ROLLBACK_SENT, RESTORED)
 
 
 async def vm_options(cloud: Cloud, vm: Compute) -> dict[str, Any]:
@@ -28,7 +30,7 @@ async def vm_options(cloud: Cloud, vm: Compute) -> dict[str, Any]:
         "boot_disk": vm.bootdisk_size,
         "networks": [_network(each) for each in vm.interfaces if each.net_type in ("VINS", "EXTNET")],
         "data_disks": [Link(by_id("decort_disk", each.id), "id", each.id) for each in attached if each.type == "D"],
-        "tags": {key: value for key, value in vm.tags.items() if key != OFFICE_HOURS_MARK},
+        "tags": {key: value for key, value in vm.tags.items() if not key.startswith(_OUR_TAGS)},
         "annotation": None if description == DEFAULT_DESCRIPTION else description.strip(),
         "affinity_label": vm.affinity_label,
         "aff_rule": [rule.model_dump() for rule in vm.affinity_rules],

@@ -1,15 +1,17 @@
 """Reading a VM, and as much of its surroundings as its planner needs."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from vmflow.core.errors import NotReady
-from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
+from vmflow.core.waiting import Verdict, fault
 from vmflow.decort.api.lookups import ANY_AGE, together
 from vmflow.decort.api.records import Compute, Disk, Forward, Group, Vins
 from vmflow.decort.kinds.kvmvm.parts import Observed, pair_networks
-from vmflow.decort.kinds.kvmvm.plan import DOWN, STOPPED, read_mark
+from vmflow.decort.kinds.kvmvm.plan import read_mark
 from vmflow.decort.kinds.kvmvm.spec import DecortKvmvmSpec
+from vmflow.decort.kinds.kvmvm.status import power_verdict
 from vmflow.decort.resource import DecortResource
 
 _BEING_BUILT = ("MODELED", "CREATED", "ALLOCATED")
@@ -106,15 +108,5 @@ class ObservedKvmvm(DecortResource[DecortKvmvmSpec, Compute]):
         return super()._steady(entity)
 
     async def _until_power(self, power: str) -> None:
-        def judge(vm: Compute | None) -> Verdict:
-            if vm is None or not vm.live or vm.status == "ERROR" or vm.tech_status == DOWN:
-                state = f"{vm.status}, {vm.tech_status}" if vm else "gone"
-                return failed(f"it is {state}, instead of {power}")
-            if vm.passing:
-                return waiting(f"it is {vm.passing}")
-            # A guest takes its time to shut down, and the platform may call it STARTED all the while.
-            not_yet = waiting if power == STOPPED else fault
-            return READY if vm.tech_status == power else not_yet(f"it is {vm.tech_status}, not yet {power}")
-
-        await self._until(self._vm.id, judge)
+        await self._until(self._vm.id, partial(power_verdict, power))
         self._behind = False

@@ -24,7 +24,6 @@ from vmflow.decort.kinds.kvmvm.parts import STAGES, Action, VmPlan
 from vmflow.decort.kinds.kvmvm.plan import (
     CREATE,
     CREATING_STATES,
-    PAUSED,
     STARTED,
     STOPPED,
     marked,
@@ -34,16 +33,9 @@ from vmflow.decort.kinds.kvmvm.plan import (
     read_mark,
 )
 from vmflow.decort.kinds.kvmvm.spec import KIND, DecortKvmvmSpec
+from vmflow.decort.kinds.kvmvm.status import POWER_AFTER
 from vmflow.decort.ownership import with_mark
 from vmflow.decort.spec import by_id
-
-_POWER_AFTER = {
-    "compute/start": STARTED,
-    "compute/resume": STARTED,
-    "compute/reboot": STARTED,
-    "compute/stop": STOPPED,
-    "compute/pause": PAUSED,
-}
 
 
 def _may_take_a_stopped_vm(call: str, vm: Compute) -> bool:
@@ -123,6 +115,14 @@ class Kvmvm(ObservedKvmvm):
     @property
     def stopped_by_office_hours(self) -> bool:
         return bool(self.found and self.found.live and OFFICE_HOURS_MARK in self.found.tags)
+
+    @property
+    def is_down(self) -> bool:
+        return bool(self.found and self.found.tech_status != STARTED and read_mark(self.found)[1])
+
+    @property
+    def _is_to_stop(self) -> bool:
+        return self.spec.state in ("poweredoff", "halted")
 
     def decide(self) -> VmPlan:
         plan = plan_vm(
@@ -273,7 +273,7 @@ class Kvmvm(ObservedKvmvm):
         call, form, vm = action.call, dict(action.form), self._vm
         if call == "compute/update":
             return await self._describe(form["desc"])
-        if call in _POWER_AFTER:
+        if call in POWER_AFTER:
             is_last = self.plan.actions == [action]
             return await self._switch(call, wait=self.spec.wait or not is_last)
         if call.startswith("compute/"):
@@ -296,7 +296,7 @@ class Kvmvm(ObservedKvmvm):
         await self._write(call, {"computeId": self._vm.id, "force": False if stops else None})
         self._restarted |= call == "compute/reboot"
         if wait:
-            await self._until_power(_POWER_AFTER[call])
+            await self._until_power(POWER_AFTER[call])
 
     async def _stop_after(self, refusal: PlatformError, action: Action) -> None:
         """Stop the VM, if that may be why the call was refused and a restart is allowed."""
@@ -321,7 +321,7 @@ class Kvmvm(ObservedKvmvm):
     async def _end_interruption(self) -> None:
         """The consent was to a restart, so a refused change must not leave the VM down."""
         description, owed = read_mark(self._vm)
-        if owed is None or self.spec.state in ("poweredoff", "halted"):
+        if owed is None or self._is_to_stop:
             return
         try:
             await self._go_to(owed)

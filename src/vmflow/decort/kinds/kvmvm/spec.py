@@ -123,6 +123,9 @@ class DecortKvmvmSpec(InGroup):
     affinity_label: Text | None = Field(default=None, description="Its affinity label. Empty text removes it.")
     aff_rule: list[AffinityRule] | None = Field(default=None, description="All its affinity rules.")
     aaff_rule: list[AffinityRule] | None = Field(default=None, description="All its anti-affinity rules.")
+    max_unavailable: Annotated[Integer, Field(ge=1)] = Field(
+        default=1, description="In a step with count or for_each: how many of its VMs are restarted at a time."
+    )
 
     def conflicts(self) -> Iterator[tuple[str, str]]:
         yield from super().conflicts()
@@ -145,6 +148,10 @@ class DecortKvmvmSpec(InGroup):
     @property
     def may_restart(self) -> bool:
         return self.allow_restart or self.state == "restarted"
+
+    @property
+    def most_restarts_at_once(self) -> int:
+        return self.max_unavailable
 
     def unattended(self) -> Self:
         return super().unattended().model_copy(update={"state": "poweredon"} if self.state == "restarted" else {})

@@ -18,6 +18,7 @@ from vmflow.kube.api.objects import (
 from vmflow.kube.api.quantity import amount
 from vmflow.kube.causes.choosing import ONCE, REPEATEDLY, Suspect
 from vmflow.kube.causes.statuses import bad_conditions, is_trouble
+from vmflow.kube.effects.mounts import RESTORE_MARK
 from vmflow.kube.effects.prerequisites import is_default_class
 from vmflow.kube.kinds.disk.manifest import BIND_NOW, CDI, Source, claim_path, source_of
 
@@ -69,10 +70,15 @@ class SeenDisk:
         if self.volume:
             return bool(dig(self.volume, "status.phase") == "Succeeded")
         notes = annotations_of(self.claim)
-        if notes.get(_CLONE_PHASE) == "Succeeded":
+        if notes.get(_CLONE_PHASE) == "Succeeded" or self.is_restored:
             return True
         copied = not (self.source and self.source.is_clone) or notes.get("k8s.io/CloneOf") == "true"
         return f"{CDI}populatedFor" in notes or (notes.get(f"{CDI}pod.phase") == "Succeeded" and copied)
+
+    @property
+    def is_restored(self) -> bool:
+        """Its data comes from a snapshot, and it has lost all that CDI had noted on it."""
+        return RESTORE_MARK in annotations_of(self.claim)
 
     @property
     def is_being_filled(self) -> bool:
@@ -91,7 +97,8 @@ class SeenDisk:
         """vmflow made it, and no data ever reached it."""
         ever_filled = self.is_filled or replace(self, volume=None).is_filled
         unused = not ever_filled if self.source else not dig(self.claim, "spec.volumeName")
-        return MANAGED in annotations_of(self.main) and unused and dig(self.claim, "status.phase") != "Lost"
+        had_data = dig(self.claim, "status.phase") == "Lost" or RESTORE_MARK in annotations_of(self.main)
+        return MANAGED in annotations_of(self.main) and unused and not had_data
 
     @property
     def restarts(self) -> int:

@@ -17,7 +17,7 @@ from vmflow.kube.api.discovery import reports_status, served
 from vmflow.kube.api.objects import DEFINITIONS, NAMESPACES, PODS, Api, Object, dig, is_terminating, name_of, uid_of
 from vmflow.kube.api.rewrites import Rewrites
 from vmflow.kube.causes.choosing import REPEATEDLY, Suspect
-from vmflow.kube.effects.wholesale import takes_a_lot_along
+from vmflow.kube.effects.wholesale import is_snapshot, takes_a_lot_along
 from vmflow.kube.effects.writes import Create, Delete, Update, Write
 from vmflow.kube.fields import selects
 from vmflow.kube.kinds.k8s.export import find_objects, found_object, object_options, service_addresses
@@ -87,7 +87,7 @@ class AnyObject(KubeResource[K8sSpec]):
 
     @classmethod
     def for_destroy(cls, spec: K8sSpec, unknown: Collection[str] = ()) -> K8sSpec | Kept:
-        if takes_a_lot_along(spec.kind or "") and not spec.allow_data_loss:
+        if (takes_a_lot_along(spec.kind or "") or is_snapshot(spec.kind or "")) and not spec.allow_data_loss:
             return Kept(f"the {cls.describe(spec)} is kept if it exists; destroying it takes --allow-data-loss")
         return spec.model_copy(update={"state": "absent", "wait": True})
 
@@ -175,8 +175,8 @@ class AnyObject(KubeResource[K8sSpec]):
     def planned_writes(self) -> Iterator[Write]:
         if self.live and self.plan.action == "delete":
             yield Delete(self.live)
-        elif self.live and self.plan.target:
-            yield Update(self.live, self.plan.target)
+        elif self.plan.target:
+            yield Update(self.live, self.plan.target) if self.live else Create(self.plan.target)
 
     def outputs(self) -> dict[str, Any]:
         outputs = identity_outputs(self._name, self.spec.namespace, self.live, self.spec.rules)

@@ -51,7 +51,9 @@ def plan_template_disks(spec: KubevirtVmSpec, wanted: Object, seen: SeenVm) -> d
             continue
         if disk.volume and belongs_to(disk.volume, seen.vm):
             disk = replace(disk, volume=overlaid(disk.volume, {"metadata": {"annotations": {MANAGED: "true"}}}))
-        as_step = KubevirtDvSpec.model_construct(name=name, namespace=spec.namespace, allow_data_loss=True)
+        as_step = KubevirtDvSpec.model_construct(
+            name=name, namespace=spec.namespace, allow_data_loss=True, keep_source=spec.keep_source
+        )
         try:
             plan = plan_disk(as_step, manifest, disk, bind_now=False)
         except InvalidInput as error:

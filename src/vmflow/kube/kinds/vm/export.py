@@ -1,13 +1,16 @@
 """A live VM, as a status line and as options. No I/O."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from vmflow.core.census import Found, Layer
 from vmflow.core.marks import OFFICE_HOURS_MARK
-from vmflow.kube.api.objects import Object, annotations_of, dig
+from vmflow.kube.api.objects import Object, annotations_of, dig, namespace_of
 from vmflow.kube.census import found
+from vmflow.kube.kinds.disk.manifest import source_of
 from vmflow.kube.kinds.guest.export import GUEST, addresses_among, lifted_guest
+from vmflow.kube.kinds.vm.disks import disk_templates
 
 
 def found_vm(kind: str, vm: Object, guests: list[Object]) -> Found:
@@ -15,7 +18,8 @@ def found_vm(kind: str, vm: Object, guests: list[Object]) -> Found:
     return replace(found(kind, vm, Layer.GUESTS, state, is_ready), addresses=addresses_among(guests))
 
 
-def vm_options(vm: Object) -> dict[str, Any]:
+def vm_options(vm: Object, volumes: Mapping[str, Object]) -> dict[str, Any]:
+    """`volumes` are the DataVolumes of its namespace."""
     lifting = lifted_guest(vm)
     for section in ("labels", "annotations"):
         # The option is for the VM and its guest alike, so it takes only what both have.
@@ -37,4 +41,7 @@ def vm_options(vm: Object) -> dict[str, Any]:
     for template in lifting.options["data_volume_templates"] or ():
         for key in ("apiVersion", "kind"):
             template.pop(key, None)
+    made = [(each, volumes[name]) for name, each in disk_templates(vm, namespace_of(vm)).items() if name in volumes]
+    if any(source_of(template) != source_of(volume) for template, volume in made):
+        lifting.options["keep_source"] = True
     return lifting.finished()

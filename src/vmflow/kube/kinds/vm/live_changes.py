@@ -75,7 +75,7 @@ def _can_grow_to(size: Size, vmi: Object) -> bool:
     most_memory = amount(dig(vmi, "spec.domain.memory.maxGuest")) or 0
     fits_cpus = size.cpus is None or (has.cpus or 0) <= size.cpus <= most_cpus
     fits_memory = size.memory is None or size.memory == has.memory or least_memory <= size.memory <= most_memory
-    return fits_cpus and fits_memory and not (_shortfall(size, has) and _why_it_cannot_migrate(vmi))
+    return fits_cpus and fits_memory and not (_shortfall(size, has) and why_it_cannot_migrate(vmi))
 
 
 def pending_size(vm: Object, vmi: Object, new_type: Size | None) -> str | None:
@@ -89,7 +89,7 @@ def pending_size(vm: Object, vmi: Object, new_type: Size | None) -> str | None:
 
 def why_only_a_restart(vm: Object, vmi: Object, new_type: Size | None) -> str | None:
     """Where KubeVirt does not say so, or does not say so yet."""
-    if (pending := pending_size(vm, vmi, new_type)) and (stuck := _why_it_cannot_migrate(vmi)):
+    if (pending := pending_size(vm, vmi, new_type)) and (stuck := why_it_cannot_migrate(vmi)):
         return f"it {pending}, and cannot migrate to get that ({stuck})"
     if not _was_edited(vm) or dig(vm, "spec.updateVolumesStrategy") == "Migration":
         return None
@@ -152,7 +152,7 @@ def _was_edited(vm: Object) -> bool:
     return bool(dig(vm, "status.observedGeneration", math.inf) < dig(vm, "metadata.generation", 0))
 
 
-def _why_it_cannot_migrate(vmi: Object) -> str | None:
+def why_it_cannot_migrate(vmi: Object) -> str | None:
     entry = condition(vmi, "LiveMigratable")
     return (explain(entry) or "no reason given") if entry.get("status") == "False" else None
 

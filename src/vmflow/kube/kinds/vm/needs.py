@@ -2,7 +2,9 @@
 
 from vmflow.kube.api.objects import CLAIMS, DATA_VOLUMES, VM_CALLS, VMIS, Object, dig
 from vmflow.kube.kinds.disk.needs import add_disk_needs, add_use_needs
+from vmflow.kube.kinds.snapshot.taking import add_snapshot_needs
 from vmflow.kube.kinds.vm.disks import disk_templates
+from vmflow.kube.kinds.vm.restoring import add_restore_needs
 from vmflow.kube.kinds.vm.spec import KubevirtVmSpec
 from vmflow.kube.needs import Needs
 
@@ -18,6 +20,10 @@ def add_vm_needs(spec: KubevirtVmSpec, manifest: Object, needs: Needs) -> None:
         return
     for call in filter(None, (_CALLS.get(spec.state), "restart" if spec.allow_restart else None)):
         needs.allow("apply", VM_CALLS, namespace, "update", subresource=call)
+    if spec.snapshot_before_change:
+        add_snapshot_needs(namespace, needs)
+    if spec.rollback_on_failure:
+        add_restore_needs(namespace, needs)
     guest = dig(manifest, "spec.template.spec", {})
     mounted = (dig(volume, "serviceAccount.serviceAccountName") for volume in guest.get("volumes") or [])
     account = guest.get("serviceAccountName") or next(filter(None, mounted), "default")

@@ -20,9 +20,11 @@ from vmflow.kube.kinds.disk.mounts import unfilled_claims
 from vmflow.kube.kinds.disk.status import SeenDisk
 from vmflow.kube.kinds.guest.manifest import TEMPLATE_OPTIONS, has_memory
 from vmflow.kube.kinds.guest.rules import GUEST_RULES
+from vmflow.kube.kinds.snapshot.plan import check_disks
 from vmflow.kube.kinds.vm.disks import disk_templates, own_disks, plan_template_disks, template_disks_verdict
 from vmflow.kube.kinds.vm.live_changes import edits_of_guest, takes_restart
 from vmflow.kube.kinds.vm.power import Call, Power, is_plain_switch, plan_power
+from vmflow.kube.kinds.vm.restore_plan import owed_power
 from vmflow.kube.kinds.vm.spec import SIZE_FIELDS, DeleteOptions, KubevirtVmSpec
 from vmflow.kube.kinds.vm.status import Goal, SeenVm, in_effect_verdict, vm_verdict
 from vmflow.kube.ownership import ownership_of
@@ -106,8 +108,13 @@ def plan_vm(spec: KubevirtVmSpec, wanted: Object, seen: SeenVm, *, secret_is_mis
     checks_restart = _plan_restart(plan, spec, target, seen)
 
     boots = plan.goal == "running" and (plan.call or checks_restart or (writes and not seen.has_guest))
+    is_half_restored = owed_power(live) is not None
+    if is_half_restored:
+        plan.changes.append(change("restore", "unfinished", "finished"))
     stages = {
+        "finish_restore": is_half_restored,
         "wait_for_disks": boots and unfilled_claims(seen.disks, target),
+        "take_snapshot": _plan_snapshot(plan, spec, live),
         "apply": writes,
         "start_vm": plan.call == "start",
         "stop_vm": plan.call == "stop",
@@ -167,8 +174,10 @@ def _plan_disks(plan: VmPlan, spec: KubevirtVmSpec, wanted: Object, seen: SeenVm
         loss = f"the edited DataVolume template replaces the disk {', '.join(lost)} and loses its data"
         stop = "stop the VM beforehand, in a step without this edit"
         remedy = f"consent with allow_data_loss and {stop}" if seen.vmi else "consent with allow_data_loss"
-        plan.without_consent = f"{loss}; {remedy}, or else restore the old values"
-        plan.blocked = f"{loss}; {stop}, or else restore the old values" if seen.vmi else None
+        only_sources = all(each.field.endswith("cdi_source") for each in plan.changes if each.field.startswith("disk "))
+        keep = "set keep_source: true" if only_sources else "restore the old values"
+        plan.without_consent = f"{loss}; {remedy}, or else {keep}"
+        plan.blocked = f"{loss}; {stop}, or else {keep}" if seen.vmi else None
     if seen.vm and plan.target:
         dropped = disk_templates(seen.vm, spec.namespace).keys() - disk_templates(plan.target, spec.namespace).keys()
         plan.outcome_notes += [f"the disk {name} loses its template, and is kept" for name in sorted(dropped)]
@@ -192,6 +201,17 @@ def _plan_restart(plan: VmPlan, spec: KubevirtVmSpec, target: Object, seen: Seen
     if is_pending and not edits:
         plan.changes.append(change("guest", "from an earlier template", "restarted"))
     return plan.needs_restart or bool(edits) or not in_effect_verdict(seen).ready or not seen.edit_is_seen
+
+
+def _plan_snapshot(plan: VmPlan, spec: KubevirtVmSpec, live: Object | None) -> bool:
+    """Whether a snapshot comes before the write. For a restart that was not foreseen, it comes after."""
+    if not (live and spec.snapshot_before_change and plan.needs_restart and not plan.leaves_restart_pending):
+        return False
+    check_disks(plan, live, allow_partial=spec.allow_partial)
+    if spec.rollback_on_failure and not spec.rolls_back:
+        plan.notes.append("it will not be rolled back, which takes allow_data_loss")
+    plan.changes.append(change("snapshot", None, "taken before the restart"))
+    return True
 
 
 def _plan_wait(plan: VmPlan, spec: KubevirtVmSpec, wanted: Object, seen: SeenVm) -> None:

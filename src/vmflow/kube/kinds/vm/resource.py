@@ -14,6 +14,7 @@ from vmflow.core.waiting import Verdict
 from vmflow.kube.api.cluster import Cluster
 from vmflow.kube.api.merge import merge_patch, overlaid
 from vmflow.kube.api.objects import (
+    DATA_VOLUMES,
     VM_CALLS,
     VMIS,
     VMS,
@@ -22,6 +23,7 @@ from vmflow.kube.api.objects import (
     dig,
     has_ended,
     is_terminating,
+    is_up,
     name_of,
     put,
     uid_of,
@@ -40,9 +42,9 @@ from vmflow.kube.kinds.guest.status import addresses_of
 from vmflow.kube.kinds.vm.disk_writes import release_disks, store_templates
 from vmflow.kube.kinds.vm.disks import belongs_to, disk_templates, template_disks_verdict
 from vmflow.kube.kinds.vm.export import found_vm, vm_options
+from vmflow.kube.kinds.vm.guarding import GuardedVm
 from vmflow.kube.kinds.vm.live_changes import unplugged_by
 from vmflow.kube.kinds.vm.needs import add_vm_needs
-from vmflow.kube.kinds.vm.observing import ObservedVm
 from vmflow.kube.kinds.vm.plan import (
     VmPlan,
     can_create,
@@ -61,10 +63,13 @@ from vmflow.kube.resource import IDENTITY_OUTPUTS, identity_outputs
 RESTART_PENDING = "the running guest takes the change only when it restarts; allow_restart restarts it"
 
 
-class VirtualMachine(ObservedVm):
+class VirtualMachine(GuardedVm):
     kind = "kubevirt_vm"
     spec_type = KubevirtVmSpec
-    stages = ("wait_for_disks", "apply", "start_vm", "stop_vm", "restart_vm", "wait_for_vm", "wait_for_deletion")
+    stages: ClassVar[tuple[str, ...]] = (
+        *("finish_restore", "wait_for_disks", "take_snapshot", "apply"),
+        *("start_vm", "stop_vm", "restart_vm", "wait_for_vm", "wait_for_deletion"),
+    )
     read_only_stages = frozenset({"wait_for_disks", "wait_for_vm", "wait_for_deletion"})
     example: ClassVar[dict[str, Any]] = {
         "name": "example-vm",
@@ -72,7 +77,7 @@ class VirtualMachine(ObservedVm):
         "memory": "128Mi",
         "disks": [{"name": "root", "volume": {"containerDisk": {"image": "kubevirt/cirros-container-disk-demo"}}}],
     }
-    output_names = IDENTITY_OUTPUTS | {"phase", "run_strategy", "addresses", "instances"}
+    output_names = IDENTITY_OUTPUTS | {"phase", "run_strategy", "addresses", "instances", "snapshot"}
 
     plan: VmPlan
     _restart_is_pending: bool | None = None
@@ -104,7 +109,10 @@ class VirtualMachine(ObservedVm):
 
     @classmethod
     async def exported(cls, session: Cluster, found: Found) -> dict[str, Any]:
-        return vm_options(found.record)
+        volumes = session.store(DATA_VOLUMES, found.targets[0].scope)
+        if dig(found.record, "spec.dataVolumeTemplates"):
+            await volumes.sync_if_allowed()
+        return vm_options(found.record, volumes.objects)
 
     def as_found(self) -> Found | None:
         return found_vm(self.kind, self.live, [self.seen.vmi] if self.seen.vmi else []) if self.live else None
@@ -135,6 +143,10 @@ class VirtualMachine(ObservedVm):
     @property
     def default_timeout(self) -> float:
         return FILL_TIMEOUT if self._waits_for_filling else 300
+
+    @property
+    def is_down(self) -> bool:
+        return self.plan.goal == "running" and not (self.seen.vmi and is_up(self.seen.vmi))
 
     async def observe(self) -> None:
         await self.begin_observing()
@@ -196,7 +208,7 @@ class VirtualMachine(ObservedVm):
                 "addresses": addresses,
                 "instances": {self.spec.name: addresses} if is_there else {},
             }
-        return outputs
+        return outputs | ({"snapshot": self.way_back} if self.way_back else {})
 
     def result(self, error: str | None = None) -> StepResult:
         """The plan could only foresee whether a change needs a restart."""
@@ -271,13 +283,15 @@ class VirtualMachine(ObservedVm):
         if "restart_vm" not in self.plan.stages:
             return
         is_asked_for = self.plan.call == "restart"
-        await self._wait_for(edit_verdict)
-        is_needed = is_asked_for or self.seen.restart_is_required or await self._live_change_is_stuck()
+        async with self._with_way_back():
+            await self._wait_for(edit_verdict)
+            is_needed = is_asked_for or self.seen.restart_is_required or await self._live_change_is_stuck()
         vmi = self.seen.vmi
         if vmi is None or self._restarted_from not in (None, uid_of(vmi)):
             return
         if not is_needed or self.seen.queue[:1] == ["Stop"]:
             return
+        await self._secure_way_back()
         # Noted before the request, so that an attempt after a lost reply knows the new guest from the old.
         self._restarted_from = uid_of(vmi)
         if self.seen.strategy == "Once":
@@ -313,7 +327,8 @@ class VirtualMachine(ObservedVm):
                 verdict = await self._with_disks(verdict)
             return verdict if not verdict.ready or (own := template_disks_verdict(self.seen, templated)).ready else own
 
-        self.verdict = await self._wait(check)
+        async with self._with_way_back():
+            self.verdict = await self._wait(check)
         self._restart_is_pending = self.seen.restart_is_required
 
     async def wait_for_deletion(self) -> None:

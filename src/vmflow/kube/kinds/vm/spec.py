@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from vmflow.core.spec import Options
-from vmflow.core.values import Boolean, Count, Shape, Text, TextMap, any_case
+from vmflow.core.values import Boolean, Count, Integer, Shape, Text, TextMap, any_case
 from vmflow.kube.api.objects import VMS, Object, dig
 from vmflow.kube.fields import Labels, OneOrMany, Raw
 from vmflow.kube.kinds.guest.spec import TemplateSpec
@@ -118,6 +118,18 @@ class KubevirtVmSpec(TemplateSpec):
     grace_period_seconds: Count | None = Field(
         default=None, description="Seconds that the guest gets to shut down when it is stopped. A restart takes only 0."
     )
+    keep_source: Boolean = Field(
+        default=False, description="A template's new source reaches only disks that are yet to be made."
+    )
+    snapshot_before_change: Boolean = Field(default=False, description="Take a snapshot before restarting the guest.")
+    rollback_on_failure: Boolean = Field(
+        default=False,
+        description="Restore that snapshot if the guest does not reach wait_for. It takes allow_data_loss.",
+    )
+    allow_partial: Boolean = Field(default=False, description="Accept that snapshot even if it lacks some disks.")
+    max_unavailable: Annotated[Integer, Field(ge=1)] = Field(
+        default=1, description="In a step with count or for_each: how many of its VMs are restarted at a time."
+    )
     delete_options: DeleteOptions | None = Field(default=None, description="How the VM is deleted.")
     hidden_fields: Annotated[list[Text], OneOrMany] | None = Field(
         default=None,
@@ -143,6 +155,14 @@ class KubevirtVmSpec(TemplateSpec):
     @property
     def may_restart(self) -> bool:
         return self.allow_restart or self.state == "restarted"
+
+    @property
+    def rolls_back(self) -> bool:
+        return self.rollback_on_failure and self.allow_data_loss
+
+    @property
+    def most_restarts_at_once(self) -> int:
+        return self.max_unavailable
 
     def unattended(self) -> Self:
         return super().unattended().model_copy(update={"state": "started"} if self.state == "restarted" else {})
@@ -183,6 +203,8 @@ class KubevirtVmSpec(TemplateSpec):
                 "state",
                 f"a halted VM cannot be {self.state}; remove {'run_strategy' if self.run_strategy else 'running'}",
             )
+        if self.rollback_on_failure and not (self.snapshot_before_change and self.wait):
+            yield "rollback_on_failure", "takes snapshot_before_change: true, and a wait that can fail"
         if clash := self._beside_instancetype:
             yield (
                 clash,

@@ -1,6 +1,6 @@
 """The life cycle of a VirtualMachineInstance, from Pending to the removal of its finalizer. No guest runs."""
 
-from vmflow.sandbox.standins.cluster import NODE, SELECTED_NODE
+from vmflow.sandbox.standins.cluster import SELECTED_NODE
 from vmflow.sandbox.standins.controller import Controller
 from vmflow.sandbox.standins.guests.hardware import size_status, volume_statuses
 from vmflow.sandbox.standins.helper_pods import ensure_launcher, launcher_volumes
@@ -15,6 +15,7 @@ from vmflow.sandbox.standins.objects import (
     has_ended,
     is_terminating,
     key_of,
+    labels_of,
     phase_of,
     stamped,
     uid_of,
@@ -27,6 +28,11 @@ FINALIZER = "kubevirt.io/foregroundDeleteVirtualMachine"
 _NO_POD = condition("Ready", False, "PodNotExists", "virt-launcher pod has not yet been scheduled")
 _NO_GUEST = condition("Ready", False, "GuestNotRunning", "Guest VM is not reported as running")
 _POD_TERMINATING = condition("Ready", False, "PodTerminating", "virt-launcher pod is terminating")
+
+
+def on_node(vmi: Json, node: str) -> Json:
+    """With the label that goes with `status.nodeName`."""
+    return {**vmi, "metadata": {**vmi["metadata"], "labels": {**labels_of(vmi), "kubevirt.io/nodeName": node}}}
 
 
 class Instances(Controller):
@@ -77,6 +83,8 @@ class Instances(Controller):
         if settings.unschedulable:
             conditions.append(condition("PodScheduled", False, "Unschedulable", settings.scheduling_failure))
             await ensure_launcher(self.cluster, vmi)
+        elif "unschedulable" in (no_node := self.cluster.node_for(vmi)[1]):
+            conditions.append(condition("PodScheduled", False, "Unschedulable", no_node))
         elif unbound := [claim for claim in claims if claim and phase_of(claim) != "Bound"]:
             for claim in unbound:
                 await self.cluster.consume(claim)
@@ -108,7 +116,9 @@ class Instances(Controller):
         fields, about_size = size_status(self, vmi, settings)
         fields["interfaces"] = self._interfaces(vmi, settings)
         fields["volumeStatus"] = await volume_statuses(self, vmi, settings)
-        await self._report(vmi, "Running", conditions + about_size, nodeName=NODE, **fields)
+        # The nodes have few labels, so a guest whose selector matches none of them runs all the same.
+        node = dig(vmi, "status", "nodeName") or self.cluster.node_for(vmi)[0] or settings.nodes.split(",")[0]
+        await self._report(on_node(vmi, node), "Running", conditions + about_size, nodeName=node, **fields)
 
     def _interfaces(self, vmi: Json, settings: Settings) -> list[Json]:
         has_link_local = self.waited(vmi, "link-local address", settings.link_local_seconds)

@@ -232,13 +232,14 @@ def check_replica_set(replica_set: Json) -> Causes:
 
 def check_machine(vm: Json, old: Json | None) -> Causes:
     yield from within("spec", _machine_spec(vm["spec"]))
-    if old and (snapshot := dig(old, "status", "snapshotInProgress")):
-        for field in ("running", "runStrategy"):
-            if vm["spec"].get(field) != old["spec"].get(field):
-                yield (
-                    f"spec.{field}",
-                    f"is locked: Cannot update vm running state until snapshot {snapshot!r} completes",
-                )
+    snapshot, restore = (dig(old, "status", f"{work}InProgress") for work in ("snapshot", "restore"))
+    if old and any(vm["spec"].get(field) != old["spec"].get(field) for field in ("running", "runStrategy")):
+        if snapshot:
+            yield "spec", f"is locked: Cannot update vm running state until snapshot {snapshot!r} completes"
+        if restore:
+            yield "spec", f"is locked: Cannot update VM runStrategy until restore {restore!r} completes"
+    if snapshot and dig(vm, "spec", "template", "spec", "volumes") != dig(old, "spec", "template", "spec", "volumes"):
+        yield "spec", f"is locked: Cannot update vm disks or volumes until snapshot {snapshot!r} completes"
 
 
 def check_pool(pool: Json, old: Json | None) -> Causes:

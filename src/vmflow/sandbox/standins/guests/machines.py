@@ -29,6 +29,7 @@ from vmflow.sandbox.standins.objects import (
     without_empty,
 )
 from vmflow.sandbox.standins.quantities import normalised
+from vmflow.sandbox.standins.snapshots.driver import snapshot_support
 from vmflow.sandbox.standins.storage.cloning import clone_refusal, service_account
 
 FINALIZER = "kubevirt.io/virtualMachineControllerFinalize"
@@ -50,9 +51,14 @@ def _instance_manifest(vm: Json, spec: Json) -> Json:
     template = vm["spec"]["template"]
     metadata = child_metadata(vm, template, name=key_of(vm)[1])
     # The real controller keeps this in a ControllerRevision.
-    booted_with = json.dumps({"spec": spec, "preference": dig(vm, "spec", "preference", "name")})
+    booted_with = json.dumps({"spec": spec, "preference": dig(vm, "spec", "preference", "name"), "machine": vm["spec"]})
     metadata["annotations"] = {**metadata["annotations"], _STARTED_FROM: _digest(template), _BOOTED_WITH: booted_with}
     return {"metadata": metadata, "spec": spec}
+
+
+def booted_from(vmi: Json) -> Json:
+    """The VM's spec as it was when this guest started."""
+    return dict(json.loads(annotations_of(vmi)[_BOOTED_WITH])["machine"])
 
 
 def _restart_reason(vm: Json, wanted: Json, vmi: Json) -> str:
@@ -104,7 +110,7 @@ class Machines(Controller):
             key = key_of(vm)[0], template["metadata"]["name"]
             if volume := self.cluster.data_volumes.get(*key):
                 phases.append(phase_of(volume))
-            elif not self.cluster.claims.get(*key):
+            elif not self.cluster.claims.get(*key) and not dig(vm, "status", "restoreInProgress"):
                 phases.append("")
                 if await self.is_alive(vm):
                     await self._create_disk(
@@ -214,6 +220,7 @@ class Machines(Controller):
             "ready": is_ready(vmi),
             "conditions": stamped(vm, conditions + ([failure] if failure else [])),
             "printableStatus": self._printable_status(vm, vmi, status),
+            "volumeSnapshotStatuses": snapshot_support(self.cluster, vm),
         }
         return without_empty(status)
 

@@ -2,11 +2,11 @@
 
 from vmflow.sandbox.standins.cluster import Cluster
 from vmflow.sandbox.standins.controller import Controller
-from vmflow.sandbox.standins.objects import Json, annotations_of, dig, is_terminating, phase_of, uid_of
+from vmflow.sandbox.standins.objects import Json, annotations_of, dig, is_terminating, key_of, phase_of, uid_of
 from vmflow.sandbox.standins.storage import cdi
 
 DATA = "sandbox.vmflow.io/data"
-"""On the PersistentVolume, which no client of KubeVirt or CDI has a reason to read."""
+"""On a PersistentVolume or a VolumeSnapshot. No client of KubeVirt or CDI has a reason to read it."""
 
 
 def data_of(cluster: Cluster, claim: Json) -> str:
@@ -14,11 +14,12 @@ def data_of(cluster: Cluster, claim: Json) -> str:
     volume = cluster.volumes.peek(("", claim["spec"].get("volumeName", "")))
     if volume and DATA in annotations_of(volume):
         return annotations_of(volume)[DATA]
-    # The sandbox keeps no snapshots, so a snapshot's name is the identity of its data.
-    snapshot = cdi.state_of(claim).get(cdi.SNAPSHOT, "").partition("/")[2]
+    namespace, _, name = cdi.state_of(claim).get(cdi.SNAPSHOT, "").partition("/")
     if dig(claim, "spec", "dataSource", "kind") == "VolumeSnapshot":
-        snapshot = claim["spec"]["dataSource"]["name"]
-    return cluster.copying.get(uid_of(claim)) or snapshot or uid_of(claim)
+        namespace, name = key_of(claim)[0], claim["spec"]["dataSource"]["name"]
+    # Where there is no such snapshot, its name stands for its data.
+    restored = annotations_of(cluster.volume_snapshots.peek((namespace, name)) or {}).get(DATA, name)
+    return cluster.copying.get(uid_of(claim)) or restored or uid_of(claim)
 
 
 class Contents(Controller):

@@ -15,7 +15,10 @@ from vmflow.sandbox.standins.quantities import requested_bytes, value_of
 from vmflow.sandbox.standins.storage import cdi
 
 PROVISIONER = "sandbox.vmflow.io/volumes"
+PLAIN_PROVISIONER = "sandbox.vmflow.io/plain-volumes"
+"""It takes no snapshots."""
 PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"
+_PROVISIONERS = (PROVISIONER, PLAIN_PROVISIONER)
 
 
 class Provisioner(Controller):
@@ -25,7 +28,7 @@ class Provisioner(Controller):
         if phase_of(claim) == "Bound":
             return value_of(dig(claim, "status", "capacity", "storage") or 0) >= requested_bytes(claim["spec"])
         # The binder sets this annotation once no existing volume fits and any first consumer has come.
-        is_ours = annotations_of(claim).get("volume.kubernetes.io/storage-provisioner") == PROVISIONER
+        is_ours = annotations_of(claim).get("volume.kubernetes.io/storage-provisioner") in _PROVISIONERS
         return not is_ours or bool(claim["spec"].get("volumeName"))
 
     async def reconcile(self, claim: Json) -> None:

@@ -1,0 +1,154 @@
+"""`decort_restore`: a VM's disks put back as they were in a snapshot."""
+
+from collections.abc import Collection
+from functools import partial
+from typing import Any, ClassVar
+
+from vmflow.core.errors import NotReady, PlatformError, TransientError, VmflowError
+from vmflow.core.gate import Ownership
+from vmflow.core.marks import RESTORING, ROLLBACK_SENT
+from vmflow.core.plan import Plan
+from vmflow.core.resource import Kept
+from vmflow.core.target import Target, Use
+from vmflow.decort.effects import Call
+from vmflow.decort.kinds.kvmvm.plan import DOWN, STARTED, STOPPED, power_calls
+from vmflow.decort.kinds.kvmvm.status import POWER_AFTER, power_verdict
+from vmflow.decort.kinds.restore.plan import OWED, Record, is_done, owed_power, plan_restore
+from vmflow.decort.kinds.restore.spec import DecortRestoreSpec
+from vmflow.decort.kinds.snapshot.machine import AboutVm, vm_target
+from vmflow.decort.kinds.snapshot.resource import VmSnapshot
+
+
+class VmRestore(AboutVm[DecortRestoreSpec]):
+    kind = "decort_restore"
+    spec_type = DecortRestoreSpec
+    stages = ("power_off", "roll_back", "power")
+    example: ClassVar[dict[str, Any]] = {
+        "vm": "example",
+        "account_name": "demo",
+        "rg_name": "demo",
+        "snapshot": "example",
+    }
+    output_names = frozenset({"vm_id", "snapshot", "tech_status"})
+
+    _was_answered: Record | None = None
+    """The rollback that the platform has taken from this run."""
+
+    @classmethod
+    def target(cls, spec: DecortRestoreSpec) -> Target:
+        """By the VM, so that two restores of one must be given an order."""
+        return vm_target(spec)._replace(type="decort_restore")
+
+    @classmethod
+    def describe(cls, spec: DecortRestoreSpec) -> str:
+        return f"VM {vm_target(spec)}"
+
+    @classmethod
+    def uses(cls, spec: DecortRestoreSpec) -> list[Use]:
+        return [*super().uses(spec), Use(_snapshot_target(spec), "need")]
+
+    @classmethod
+    def for_destroy(cls, spec: DecortRestoreSpec, unknown: Collection[str] = ()) -> Kept:
+        return Kept("left alone: a restore cannot be undone")
+
+    def decide(self) -> Plan:
+        if self._was_answered:
+            return Plan(stages=["roll_back", "power"])
+        return plan_restore(self.spec, self._require_vm(), _snapshot_target(self.spec))
+
+    def planned_calls(self) -> list[Call]:
+        if "power_off" in self.plan.stages:
+            stop = [Call("compute/stop", {})] * (self._vm.tech_status not in (STOPPED, DOWN))
+            return [*stop, Call("compute/snapshotRollback", self._form)]
+        goal = owed_power(self._vm) or self._vm.tech_status
+        return [Call(call, {}) for call, _ in power_calls(self._vm.tech_status, goal)]
+
+    def outputs(self) -> dict[str, Any]:
+        known = {"vm_id": self.found.id, "tech_status": self.found.tech_status} if self.found else {}
+        return {"snapshot": self.spec.snapshot, **known}
+
+    @property
+    def _is_to_stop(self) -> bool:
+        """A rollback may start a VM that was stopped."""
+        return "power_off" not in self.plan.stages
+
+    async def power_off(self) -> None:
+        if "power_off" not in self.plan.stages:
+            return
+        vm = await self._at_rest()
+        await self.plan_again()
+        self.require_consent()
+        if "power_off" not in self.plan.stages:
+            return
+        # Before the stop, so that none is made for a rollback that cannot be.
+        await self._admit(Call("compute/snapshotRollback", self._form))
+        if vm.tech_status != STOPPED or not owed_power(vm):
+            await self._tag(RESTORING, OWED.get(vm.tech_status, OWED[STARTED]))
+        await self._go_to(STOPPED)
+
+    async def roll_back(self) -> None:
+        if "roll_back" not in self.plan.stages:
+            return
+        if self._was_answered is None:
+            await self._send_rollback()
+        if self._was_answered:
+            await self._at_rest()
+            await self._tag(self._was_answered.key, self._was_answered.value)
+
+    async def power(self) -> None:
+        if "power" in self.plan.stages:
+            await self._give_power_back()
+
+    async def _send_rollback(self) -> None:
+        vm = await self._at_rest()
+        if is_done(self.spec, vm):
+            return
+        if vm.tech_status not in (STOPPED, DOWN):
+            raise NotReady(f"{self.label}: the VM has been started meanwhile, so it was not rolled back; run it again")
+        record = Record.of(self.spec, vm.snapshot(self.spec.snapshot))
+        try:
+            await self._tag(ROLLBACK_SENT, str(record))
+            await self._write("compute/snapshotRollback", self._form)
+        except TransientError:
+            raise
+        except VmflowError as error:
+            # The consent was to a restart, so a refused rollback must not leave the VM down.
+            await self._give_power_back()
+            is_certain = not isinstance(error, PlatformError) or self.is_refusal(error)
+            self.notes.append(f"{'nothing was restored, and ' * is_certain}the VM has the power back that it had")
+            raise
+        self._was_answered = record
+
+    async def _give_power_back(self) -> None:
+        vm = await self._at_rest()
+        self._was_answered = None
+        self.plan.stages = ["power"]
+        self.gate.review(self.plan, await self.planned_effects(), Ownership(), ())
+        await self._go_to(owed_power(vm) or vm.tech_status)
+        for key in (ROLLBACK_SENT, RESTORING):
+            await self._tag(key, None)
+
+    async def _go_to(self, power: str) -> None:
+        for call, news in power_calls(STOPPED if self._vm.tech_status == DOWN else self._vm.tech_status, power):
+            self.report(news)
+            await self._write(call, {"computeId": self._vm.id, "force": False if call == "compute/stop" else None})
+            await self._until(self._vm.id, partial(power_verdict, POWER_AFTER[call]))
+
+    async def _tag(self, key: str, value: str | None) -> None:
+        """The platform may refuse a new value for a key that is there."""
+        vm = self._vm
+        if vm.tags.get(key) == value:
+            return
+        if key in vm.tags:
+            await self._write("compute/tagRemove", {"computeId": vm.id, "key": key})
+        if value:
+            await self._write("compute/tagAdd", {"computeId": vm.id, "key": key, "value": value})
+        self.found = await self._read(vm.id)
+
+    @property
+    def _form(self) -> dict[str, Any]:
+        return {"computeId": self._vm.id, "label": self.spec.snapshot}
+
+
+def _snapshot_target(spec: DecortRestoreSpec) -> Target:
+    return Target(VmSnapshot.kind, str(vm_target(spec)), spec.snapshot)

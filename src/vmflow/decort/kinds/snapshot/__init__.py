@@ -1,0 +1,1 @@
+"""`decort_snapshot`."""

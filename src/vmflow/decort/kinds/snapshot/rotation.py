@@ -1,0 +1,64 @@
+"""Snapshots that are taken under a policy. A snapshot has nothing but its label to bear the mark."""
+
+import hashlib
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from functools import partial
+
+from vmflow.core.office_hours import GONE
+from vmflow.core.plan import Plan
+from vmflow.core.resource import AnyResource
+from vmflow.core.retention import NEW_ONE_IS_NOT_GOOD, Retention, Rotation, Taken, stamp
+from vmflow.decort.api.records import Compute, SnapshotSet
+from vmflow.decort.kinds.snapshot.plan import missing_disks
+from vmflow.decort.kinds.snapshot.resource import VmSnapshot
+from vmflow.decort.kinds.snapshot.spec import DecortSnapshotSpec
+
+
+class ScheduledVmSnapshot(VmSnapshot):
+    def decide(self) -> Plan:
+        # As bad input it would keep every other VM from its snapshot.
+        return super().decide() if self.found else Plan(notes=[GONE])
+
+
+def rotations(
+    vms: Iterable[Compute], policy: str, retention: Retention, now: datetime, **options: object
+) -> list[Rotation]:
+    """`options` are for each new snapshot. A VM that one of the platform's services manages is left to it."""
+    found = []
+    for vm in (each for each in vms if not each.manager_type):
+        new = DecortSnapshotSpec.parse({"name": label_for(vm.id, policy, stamp(now)), "vm_id": vm.id, **options})
+        older = [_taken(each) for each in vm.snap_sets if _was_taken_for(each, policy, vm)]
+        removals = {
+            label: DecortSnapshotSpec.parse({"name": label, "vm_id": vm.id, "state": "absent"})
+            for label in retention.expired(older, Taken(new.name, now))
+        }
+        veto = partial(_unless_replaced, new)
+        found.append(Rotation(f"{vm.name}#{vm.id}", ScheduledVmSnapshot, new, removals, veto))
+    return found
+
+
+def label_for(vm_id: int, policy: str, when: str) -> str:
+    """A stored format. The digest tells it from a label that somebody typed, and from one that a clone has copied."""
+    digest = hashlib.sha256(f"v1/{vm_id}/{policy}/{when}".encode()).hexdigest()[:6]
+    return f"{policy}-{when}-{digest}"
+
+
+def _was_taken_for(snapshot: SnapshotSet, policy: str, vm: Compute) -> bool:
+    when = snapshot.label.removeprefix(f"{policy}-").rpartition("-")[0]
+    return snapshot.label == label_for(vm.id, policy, when)
+
+
+def _taken(snapshot: SnapshotSet) -> Taken:
+    return Taken(snapshot.label, datetime.fromtimestamp(snapshot.timestamp, UTC))
+
+
+def _unless_replaced(new: DecortSnapshotSpec, removal: AnyResource) -> str | None:
+    assert isinstance(removal, VmSnapshot)
+    if VmSnapshot.target(new) in removal.expected or (vm := removal.found) is None:
+        return None
+    if (snapshot := vm.snapshot(new.name)) is None:
+        return NEW_ONE_IS_NOT_GOOD
+    whole = [each.label for each in vm.snap_sets if not missing_disks(vm, each)]
+    is_last_whole = whole == [removal.spec.name] and missing_disks(vm, snapshot)
+    return "kept: it is the last one that has all the VM's disks" if is_last_whole else None

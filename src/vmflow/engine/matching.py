@@ -1,0 +1,84 @@
+"""Which VMs a flow is for that has no file: those with certain labels, those with certain tags, or both."""
+
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
+
+from vmflow.core.errors import InvalidInput, Problem
+from vmflow.core.resource import Platform
+from vmflow.core.selectors import LabelSelector
+from vmflow.core.spec import Options
+from vmflow.core.values import Integer, Seconds, Text
+from vmflow.document.load import connection_from
+from vmflow.document.model import Connection
+from vmflow.kube.fields import DnsLabel, OneOrMany
+
+MAX_TARGETS = 50
+_MOST_NAMES = 10
+
+
+def _readable(selector: str) -> str:
+    LabelSelector.parse(selector)
+    return selector.strip()
+
+
+Selector = Annotated[Text, AfterValidator(_readable)]
+AtLeastOne = Annotated[Integer, Field(ge=1)]
+
+
+class FormRequest(Options):
+    """The parameters of an operational flow."""
+
+    @classmethod
+    def complete(cls, options: dict[str, Any]) -> dict[str, Any]:
+        """A form sends a field that was emptied as empty text."""
+        return {name: value for name, value in options.items() if value != ""}
+
+
+class Matching(FormRequest):
+    namespaces: Annotated[list[DnsLabel], OneOrMany] = Field(default=[])
+    selector: Selector | None = None
+    tags: dict[Text, Text] = Field(default={})
+    account_name: Text | None = None
+    rg_name: Text | None = None
+    max_targets: AtLeastOne = MAX_TARGETS
+    wait_timeout: Seconds | None = None
+    kubernetes_connection: Text | None = None
+    decort_connection: Text | None = None
+
+    def conflicts(self) -> Iterator[tuple[str, str]]:
+        if self.namespaces and not self.selector:
+            yield "selector", "is required with namespaces: an empty one would match everything in them"
+        if self.selector and not self.namespaces:
+            yield "namespaces", "is required with a selector"
+        if (self.account_name or self.rg_name) and not self.tags:
+            yield "tags", "is required with an account or a resource group: no tags would match every VM in it"
+        if self.tags and not self.account_name:
+            yield "account_name", "is required with tags"
+        if not (self.namespaces or self.selector or self.tags or self.account_name or self.rg_name):
+            yield "selector", "give a selector and namespaces for KubeVirt, or tags and account_name for DECORT"
+
+    @property
+    def scope(self) -> str:
+        """The same for all runs on the same VMs, so that they share a lock."""
+        tags = ",".join(f"{key}={value}" for key, value in sorted(self.tags.items()))
+        group = "/".join(filter(None, (self.account_name, self.rg_name)))
+        places = ((self.selector, ",".join(sorted(set(self.namespaces)))), (tags, group))
+        return " and ".join(f"{what} in {where}" for what, where in places if what)
+
+    @property
+    def connections(self) -> dict[str, Connection]:
+        blocks: dict[Platform, str | None] = {}
+        if self.selector:
+            blocks["kubernetes"] = self.kubernetes_connection
+        if self.tags:
+            blocks["decort"] = self.decort_connection
+        return {platform: connection_from(platform, block) for platform, block in blocks.items()}
+
+
+def require_few(matches: Iterable[str], most: int) -> None:
+    if len(names := sorted(matches)) > most:
+        sample = ", ".join(names[:_MOST_NAMES]) + (", ..." if len(names) > _MOST_NAMES else "")
+        message = f"{len(names)} match ({sample}), and the limit is {most}; narrow the match or raise it"
+        raise InvalidInput(Problem(message, ("max_targets",)))

@@ -1,0 +1,1 @@
+"""Moving the guests off a node."""

@@ -1,0 +1,1 @@
+"""`kubevirt_restore`."""

@@ -1,0 +1,74 @@
+"""Snapshots that are taken under a policy: the new one of each VM that matches, and those that have expired."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from functools import partial
+
+from vmflow.core.office_hours import GONE
+from vmflow.core.resource import AnyResource
+from vmflow.core.retention import NEW_ONE_IS_NOT_GOOD, Retention, Rotation, Taken, snapshot_name
+from vmflow.core.target import Target
+from vmflow.kube.api.cluster import Cluster
+from vmflow.kube.api.objects import SNAPSHOTS, Object, dig, is_terminating, name_of, namespace_of, uid_of
+from vmflow.kube.kinds.snapshot.plan import SnapshotPlan, under_policy, was_taken_for
+from vmflow.kube.kinds.snapshot.resource import Snapshot
+from vmflow.kube.kinds.snapshot.spec import KubevirtSnapshotSpec
+from vmflow.kube.kinds.snapshot.status import is_usable, unsupported_disks
+
+
+class _UnderPolicy(KubevirtSnapshotSpec):
+    policy: str
+
+
+class ScheduledSnapshot(Snapshot):
+    def decide(self) -> SnapshotPlan:
+        # As bad input it would keep every other VM from its snapshot.
+        if not self.spec.removes and (self.seen.vm is None or is_terminating(self.seen.vm)):
+            return SnapshotPlan(notes=[GONE])
+        plan = super().decide()
+        if plan.create and isinstance(self.spec, _UnderPolicy):
+            plan.create = under_policy(plan.create, self.spec.policy)
+        return plan
+
+
+async def rotations(
+    cluster: Cluster, vms: Iterable[Object], policy: str, retention: Retention, now: datetime, **options: object
+) -> list[Rotation]:
+    """`options` are for each new snapshot."""
+    found = []
+    for vm in vms:
+        namespace, snapshots = namespace_of(vm), cluster.store(SNAPSHOTS, namespace_of(vm))
+        await snapshots.sync()
+        older = {
+            name_of(each): each
+            for each in snapshots.under(_source, name_of(vm))
+            if was_taken_for(each, policy, vm) and not is_terminating(each)
+        }
+        name = snapshot_name(name_of(vm), policy, now)
+        expired = retention.expired(map(_taken, older.values()), Taken(name, now, is_whole=not unsupported_disks(vm)))
+        new = _UnderPolicy.parse({"name": name, "namespace": namespace, "vm": name_of(vm), "policy": policy, **options})
+        removals = {
+            each: KubevirtSnapshotSpec.parse({"name": each, "namespace": namespace, "state": "absent"})
+            for each in expired
+        }
+        veto = partial(_unless_replaced, Snapshot.target(new), {uid_of(older[each]) for each in expired})
+        found.append(Rotation(f"{namespace}/{name_of(vm)}", ScheduledSnapshot, new, removals, veto))
+    return found
+
+
+def _source(snapshot: Object) -> list[str]:
+    return [dig(snapshot, "spec.source.name", "")]
+
+
+def _taken(snapshot: Object) -> Taken:
+    at = datetime.fromisoformat(snapshot["metadata"]["creationTimestamp"])
+    is_whole = "PartialSnapshot" not in dig(snapshot, "status.indications", [])
+    return Taken(name_of(snapshot), at, is_usable(snapshot), is_whole)
+
+
+def _unless_replaced(new: Target, expired: set[str | None], removal: AnyResource) -> str | None:
+    assert isinstance(removal, Snapshot)
+    if removal.seen.snapshot and uid_of(removal.seen.snapshot) not in expired:
+        return "kept: it is another snapshot of the same name"
+    is_good = new in removal.expected or is_usable(removal.session.store(SNAPSHOTS, new.scope).get(new.name))
+    return None if is_good else NEW_ONE_IS_NOT_GOOD

@@ -1,0 +1,58 @@
+"""Waiting until a snapshot can be restored, for whichever step takes it."""
+
+import contextlib
+from typing import Any
+
+from vmflow.core.errors import NotReady, VmflowError
+from vmflow.core.waiting import Verdict
+from vmflow.kube.api.cluster import Cluster
+from vmflow.kube.api.objects import SNAPSHOT_CONTENTS, SNAPSHOTS, Object, dig, name_of, namespace_of, uid_of
+from vmflow.kube.effects.writes import Delete
+from vmflow.kube.kinds.snapshot.status import CONSISTENCY_NOTES, consistency_of, missing_disks, snapshot_verdict
+from vmflow.kube.needs import FOLLOW, Needs
+from vmflow.kube.resource import KubeResource
+
+
+def add_snapshot_needs(namespace: str, needs: Needs) -> None:
+    needs.use(SNAPSHOTS, namespace)
+    needs.allow("apply", SNAPSHOTS, namespace, "create", "delete")
+    needs.allow("explain", SNAPSHOT_CONTENTS, namespace, *FOLLOW)
+
+
+async def content_of(cluster: Cluster, snapshot: Object | None) -> Object | None:
+    """None also if the login may not read it."""
+    if snapshot is None or not (name := dig(snapshot, "status.virtualMachineSnapshotContentName")):
+        return None
+    contents = cluster.store(SNAPSHOT_CONTENTS, namespace_of(snapshot))
+    if not await contents.sync_if_allowed():
+        return None
+    return contents.get(name) or await cluster.fresh(SNAPSHOT_CONTENTS, namespace_of(snapshot), name)
+
+
+def notes_on(snapshot: Object, content: Object | None) -> list[str]:
+    missing = missing_disks(snapshot, content)
+    return [CONSISTENCY_NOTES[consistency_of(snapshot)], *(f"it lacks the disk {name}" for name in missing)]
+
+
+async def wait_until_restorable(step: KubeResource[Any], taken: Object, *, allow_partial: bool, is_new: bool) -> Object:
+    """A new one that gets stuck is deleted again, because it would keep the VM locked until its deadline."""
+    cluster, namespace, name = step.session, namespace_of(taken), name_of(taken)
+    snapshot: Object | None = taken
+
+    async def check() -> Verdict:
+        nonlocal snapshot
+        found = await cluster.cached(SNAPSHOTS, namespace, name)
+        snapshot = found if uid_of(found) == uid_of(taken) else None
+        is_over = dig(snapshot, "status.phase") == "Succeeded"
+        content = await content_of(cluster, snapshot) if is_over else None
+        return snapshot_verdict(snapshot, content, allow_partial=allow_partial)
+
+    try:
+        await step.wait(check, [(cluster.store(SNAPSHOTS, namespace), name)])
+    except NotReady:
+        if is_new and snapshot and dig(snapshot, "status.phase") != "Succeeded":
+            with contextlib.suppress(VmflowError):
+                await step.take_back(SNAPSHOTS, Delete(snapshot, is_empty=True))
+                step.notes.append(f"the unfinished snapshot {name} was deleted, so that it does not lock the VM")
+        raise
+    return snapshot or taken

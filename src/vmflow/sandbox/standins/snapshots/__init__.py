@@ -1,0 +1,1 @@
+"""Snapshots of volumes and of VMs, and restores."""

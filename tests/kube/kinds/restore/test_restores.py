@@ -1,0 +1,194 @@
+"""`kubevirt_restore`."""
+
+import asyncio
+import itertools
+
+import pytest
+from support.disk_world import BLANK, World, blank, effects, mount, template, vm
+from support.runs import succeed
+from support.snapshots import CONSENT, PATIENT, RESTORES, SNAPSHOTS, data_on, restore, snapshot, write_to
+from support.standins import CLAIMS, VMIS, VMS
+from support.waiting import eventually
+
+from vmflow import flows
+from vmflow.core.marks import RESTORING
+from vmflow.document.load import load_pipeline
+from vmflow.engine.run import Run
+
+DB = vm("db", "root", data_volume_templates=[template("root")])
+RAW = {
+    "target": {"apiGroup": "kubevirt.io", "kind": "VirtualMachine", "name": "db"},
+    "virtualMachineSnapshotName": "before",
+}
+
+
+@pytest.fixture
+async def world(kube):
+    world = World(kube)
+    await world.make(db=DB, before=snapshot())
+    return world
+
+
+async def test_every_sort_of_disk_gets_its_data_back_once_and_the_pipeline_stays_true(kube):
+    world, disks = World(kube), ("root", "data", "bare")
+    machine = vm("db", "root", "data", data_volume_templates=[template("root")], run_strategy="Manual", state="started")
+    machine["kubevirt_vm"]["disks"].append({"name": "bare", "volume": {"persistentVolumeClaim": {"claimName": "bare"}}})
+    steps = {"data": blank("data"), "bare": {"kubevirt_pvc": {"name": "bare", **BLANK}}, "db": machine}
+    await world.make(**steps, before=snapshot())
+    then, guest = data_on(kube, *disks), world.guest("db")
+    write_to(kube, *disks)
+
+    for consent in ({}, {"allow_data_loss": True}, {"allow_restart": True}):
+        step = await world.one(restore(), **consent)
+        assert ("allow_data_loss and allow_restart" in step.error, world.writes()) == (True, [])
+    spec = {"namespace": kube.namespace, "vm": "db", "snapshot": "before"}
+    step = await succeed(flows.kubevirt_restore, spec, **CONSENT)
+    assert effects(step) == {("interrupts_guest", "db"), *(("destroys_data", disk) for disk in disks)}
+    assert (data_on(kube, *disks), world.guest("db") != guest) == (then, True)
+    assert "ownerReferences" not in kube.get(CLAIMS, "bare")["metadata"]
+    assert {step.status for step in (await world.plans(steps)).steps.values()} == {"unchanged"}
+
+    now = write_to(kube, *disks)
+    kube.forget_requests()
+    assert ((await world.one(restore(), **CONSENT)).status, world.writes()) == ("unchanged", [])
+    kube.delete(RESTORES, step.outputs["name"])
+    kube.wait_until_gone(RESTORES, step.outputs["name"])
+    assert ((await world.one(restore(), **CONSENT)).status, data_on(kube, *disks)) == ("unchanged", now)
+    assert ((await world.one(restore(name="again"), **CONSENT)).error, data_on(kube, *disks)) == (None, then)
+
+
+async def killed_after(world, writes, step):
+    """Whether there were that many."""
+    async with Run(load_pipeline(world.document({"it": step})), **CONSENT) as run:
+        client, count = run.sessions["kubernetes"].client, itertools.count(1)
+        deliver = client.request
+
+        async def request(method, path, **options):
+            reply = await deliver(method, path, **options)
+            if method != "GET" and "dryRun" not in (options.get("params") or {}) and next(count) == writes:
+                task.cancel()
+                await asyncio.Future()
+            return reply
+
+        client.request, task = request, asyncio.create_task(run.apply())
+        await asyncio.wait([task])
+        return task.cancelled()
+
+
+@pytest.mark.parametrize("strategy", ["Always", "Manual"])
+async def test_a_rerun_after_a_kill_at_any_write_neither_restores_twice_nor_leaves_it_stopped(kube, strategy):
+    world = World(kube)
+    kube.tune(vmi_start_seconds=0, vmi_termination_seconds=0)
+    await world.make(
+        db={"kubevirt_vm": DB["kubevirt_vm"] | {"run_strategy": strategy, "state": "started"}}, it=snapshot()
+    )
+    then = data_on(kube, "root")
+    for writes in itertools.count(1):
+        write_to(kube, "root")
+        kube.forget_requests()
+        if not await killed_after(world, writes, step := restore(name=f"try-{writes}")):
+            break
+        assert (await world.one(step, **CONSENT)).error is None
+        machine = kube.get(VMS, "db")
+        assert (data_on(kube, "root"), world.writes().count(("create", RESTORES))) == (then, 1)
+        assert (machine["spec"]["runStrategy"], machine["status"]["ready"]) == (strategy, True)
+        assert RESTORING not in machine["metadata"]["annotations"]
+    assert writes > 3
+
+
+async def test_the_vms_own_step_finishes_a_restore_that_was_cut_short(world, kube):
+    assert await killed_after(world, 2, restore())
+    step = await world.one({"kubevirt_vm": DB["kubevirt_vm"] | PATIENT})
+    assert (step.error, kube.get(VMS, "db")["status"]["ready"]) == (None, True)
+    assert (await world.one(restore(), **CONSENT)).status == "unchanged"
+
+
+async def test_all_that_can_be_checked_is_checked_before_the_vm_is_stopped(world, kube):
+    async def refused(words, **options):
+        kube.forget_requests()
+        step = await world.one(restore(fail_after=0.01, **options), **CONSENT)
+        assert (words in step.error, world.writes()) == (True, []), step.error
+
+    await refused("there is no snapshot", snapshot="typo")
+    await refused("is a snapshot of the VM db", vm="other")
+
+    volumes = [{"name": "disk", "persistentVolumeClaim": {"claimName": "root"}}]
+    pod = {"containers": [{"name": "main", "image": "backup"}], "volumes": volumes}
+    kube.create("pods", {"metadata": {"name": "backup"}, "spec": pod})
+    await refused("is in use by the pod backup")
+    kube.delete("pods", "backup", gracePeriodSeconds=0)
+
+    kube.create(RESTORES, {"metadata": {"name": "theirs"}, "spec": RAW | {"targetReadinessPolicy": "FailImmediate"}})
+    kube.wait_until(RESTORES, "theirs", lambda it: it["status"]["conditions"][2])
+    await refused(
+        "while theirs is unfinished (Restore target VMI must be powered off before restore operation); delete"
+    )
+    kube.delete(RESTORES, "theirs")
+    kube.wait_until_gone(RESTORES, "theirs")
+
+    kube.delete("volumesnapshots", kube.names("volumesnapshots")[0])
+    kube.wait_until(SNAPSHOTS, "before", lambda it: not it["status"]["readyToUse"])
+    await refused("-volume-root does not exist")
+
+
+async def test_a_partial_snapshot_is_restored_only_if_that_is_accepted(kube):
+    world = World(kube)
+    disks = {"root": blank("root"), "logs": blank("logs", storage_class_name="fixed")}
+    await world.make(**disks, db=vm("db", "root", "logs", run_strategy="Halted"), it=snapshot(allow_partial=True))
+    root, logs = *data_on(kube, "root"), write_to(kube, "root", "logs")[1]
+    assert "it lacks the disk logs" in (await world.one(restore(), **CONSENT)).error
+    step = await world.one(restore(allow_partial=True), allow_data_loss=True)
+    assert (step.notes, data_on(kube, "root", "logs")) == (["the disk logs stays as it is"], [root, logs])
+    assert (kube.get(VMS, "db")["spec"]["runStrategy"], kube.names(VMIS)) == ("Halted", [])
+
+
+async def test_a_guest_that_does_not_stop_is_given_its_power_back_and_nothing_is_restored(world, kube):
+    kube.tune(hold_termination=True)
+    step = await world.one(restore(wait_timeout=2), **CONSENT)
+    assert ("its guest is shutting down" in step.error, effects(step)) == (True, {("interrupts_guest", "db")})
+    assert (kube.get(VMS, "db")["spec"]["runStrategy"], kube.names(RESTORES)) == ("Always", [])
+
+
+async def test_a_restore_that_is_under_way_is_left_to_finish_and_keeps_its_snapshot(world, kube):
+    then = data_on(kube, "root")
+    write_to(kube, "root")
+    kube.tune(hold_restore=True)
+    assert await killed_after(world, 2, restore())
+    kube.wait_until_gone(CLAIMS, "root")
+    assert "rerun to finish" in (await world.one(restore(wait_timeout=0.5), **CONSENT)).notes[-1]
+    assert "in use by the unfinished restore" in (await world.one(snapshot(state="absent"))).error
+    kube.tune(hold_restore=False)
+    assert ((await world.one(restore())).error, data_on(kube, "root")) == (None, then)
+    assert kube.get(VMS, "db")["status"]["ready"]
+
+
+async def test_a_newer_disk_is_kept_where_a_raw_restore_would_destroy_it(world, kube):
+    more = {
+        "disks": [mount("root", "root"), mount("new", "new")],
+        "data_volume_templates": [*map(template, ["root", "new"])],
+    }
+    await world.make(db={"kubevirt_vm": DB["kubevirt_vm"] | more})
+    raw = {"apiVersion": "snapshot.kubevirt.io/v1beta1", "kind": "VirtualMachineRestore", "metadata": {"name": "raw"}}
+    step = {"k8s": {"definition": raw | {"spec": RAW | {"targetReadinessPolicy": "StopTarget"}}}}
+    assert effects(await world.plan(step)) == {
+        ("destroys_data", "root"),
+        ("destroys_data", "new"),
+        ("interrupts_guest", "db"),
+    }
+    assert ("allow_data_loss" in (await world.one(step)).error, world.writes()) == (True, [])
+
+    before, step = world.claims()["new"], await world.one(restore(), **CONSENT)
+    assert (("detaches_disk", "new") in effects(step), world.mounted_by("db")) == (True, ["root"])
+    assert world.claims()["new"] == before
+
+
+async def test_a_deleted_vm_comes_back_and_a_namesake_is_left_alone(world, kube):
+    then = data_on(kube, "root")
+    await world.one({"kubevirt_vm": {"name": "db", "state": "absent", **PATIENT}}, allow_data_loss=True)
+    await world.make(db=vm("db", run_strategy="Halted"))
+    assert "of an earlier VM named db" in (await world.one(restore(), **CONSENT)).error
+    kube.delete(VMS, "db")
+    eventually(lambda: not kube.names(VMS))
+    step = await world.one(restore())
+    assert (step.action, step.error, data_on(kube, "root")) == ("create", None, then)
+    assert (await world.one(restore())).status == "unchanged"

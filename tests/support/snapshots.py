@@ -1,0 +1,36 @@
+"""Steps on snapshots, and the data that disks hold."""
+
+import uuid
+
+from support.standins import CLAIMS
+
+SNAPSHOTS, RESTORES = "virtualmachinesnapshots", "virtualmachinerestores"
+CONSENT = {"allow_data_loss": True, "allow_restart": True}
+PATIENT = {"fail_after": 60}
+_DATA = "sandbox.vmflow.io/data"
+
+
+def snapshot(name="before", vm="db", **options):
+    return {"kubevirt_snapshot": {"name": name, "vm": vm, **options}}
+
+
+def restore(**options):
+    return {"kubevirt_restore": {"vm": "db", "snapshot": "before", **PATIENT, **options}}
+
+
+def data_on(kube, *disks):
+    def identity(disk):
+        volume = kube.wait_until(CLAIMS, disk, lambda claim: claim["spec"]["volumeName"])["spec"]["volumeName"]
+        found = kube.wait_until("persistentvolumes", volume, lambda it: it["metadata"]["annotations"][_DATA])
+        return found["metadata"]["annotations"][_DATA]
+
+    return [identity(disk) for disk in disks]
+
+
+def write_to(kube, *disks):
+    """As a guest would. Returns what they hold now."""
+    data_on(kube, *disks)
+    for disk in disks:
+        volume = kube.get(CLAIMS, disk)["spec"]["volumeName"]
+        kube.patch("persistentvolumes", volume, {"metadata": {"annotations": {_DATA: uuid.uuid4().hex}}})
+    return data_on(kube, *disks)
