@@ -36,7 +36,7 @@ def intents_from_marks(round, view, ledger):
         owners, named = ledger.expiring, set()
     else:
         owners = {round.pipeline} if "prune" in round.flags else set()
-        named = {options_of(step)["name"] for step in round.steps.values()}
+        named = {_name_in(options_of(step)) for step in round.steps.values()}
     things = (each for each in view.values() if owners & ledger.owners[each.key] and each.key not in ledger.tracked)
     may_lose = "allow_data_loss" in round.flags
     return [
@@ -54,7 +54,7 @@ def _intent(key, step, round):
         sources[options["name"]] = _made_from(options.get("cdi_source", {}))
     return Intent(
         step=key,
-        name=options.get("vm") or options["name"],
+        name=_name_in(options),
         # On DECORT, `state: restarted` creates no VM.
         describes=bool(options.keys() & {"size", "memory"}) or ("image_name" in options and state != "restarted"),
         removes=round.destroy or state == "absent",
@@ -67,6 +67,11 @@ def _intent(key, step, round):
         needs=tuple(step.get("needs", ())),
         restores="snapshot" in options,
     )
+
+
+def _name_in(options):
+    """A snapshot and a restore are about their VM."""
+    return options.get("vm") or options["name"]
 
 
 def _made_from(source):

@@ -1,5 +1,6 @@
 """`decort_vins`: a private network in a resource group."""
 
+import asyncio
 from typing import Any, ClassVar
 
 from vmflow.core.census import Found, Search
@@ -30,16 +31,14 @@ class PrivateNetwork(DecortResource[DecortVinsSpec, Vins]):
     @classmethod
     async def find(cls, session: Cloud, search: Search) -> list[Found]:
         where = await coverage(session, search)
-        vinses = await session.vinses() if where.groups else []
-        return [
-            cls.entry(each, where.group_targets(each.rg_id))
-            for each in vinses
-            if each.live and each.rg_id in where.groups
-        ]
+        listed = await session.vinses() if where.groups else []
+        # A list leaves out the description, which holds the mark.
+        vinses = await asyncio.gather(*(session.vins(each.id) for each in listed if each.rg_id in where.groups))
+        return [cls.entry(each, where.group_targets(each.rg_id)) for each in vinses if each and each.live]
 
     @classmethod
     async def exported(cls, session: Cloud, found: Found) -> dict[str, Any]:
-        vins = await session.vins(found.record.id) or found.record
+        vins = found.record
         place = (await coverage(session, Search(None))).group_options(vins.rg_id)
         return {"name": vins.name, **place, "ipcidr": vins.ipcidr} | (
             {"ext_net_id": vins.gateway_net} if vins.nat_ip else {}
