@@ -9,26 +9,36 @@ deployments:
       - vmflow
     work_pool:
       name: vmflow
-    parameters:
-      pipeline: |
-        name: example
-        defaults: {namespace: vms}
-        steps:
-          disk:
-            kubevirt_dv: {name: example-data, size: 1Gi, cdi_source: {blank: true}}
+    description: |-
+      Make everything in a pipeline exist and be ready.
+
+      An example, which works in the sandbox:
+
+      ```
+      name: example
+      defaults: {namespace: vms}
+      steps:
+        disk:
+          kubevirt_dv: {name: example-data, size: 1Gi, cdi_source: {blank: true}}
+      ```
   - name: default
     entrypoint: vmflow.flows.check_drift
     tags:
       - vmflow
     work_pool:
       name: vmflow
-    parameters:
-      pipeline: |
-        name: example
-        defaults: {namespace: vms}
-        steps:
-          disk:
-            kubevirt_dv: {name: example-data, size: 1Gi, cdi_source: {blank: true}}
+    description: |-
+      Compare a pipeline with what exists. The run ends as InSync, Drifted, Repaired or Failed.
+
+      An example, which works in the sandbox:
+
+      ```
+      name: example
+      defaults: {namespace: vms}
+      steps:
+        disk:
+          kubevirt_dv: {name: example-data, size: 1Gi, cdi_source: {blank: true}}
+      ```
     concurrency_limit: 1
     schedules:
       - slug: hourly
@@ -41,20 +51,26 @@ deployments:
       - vmflow
     work_pool:
       name: vmflow
-    parameters:
-      pipeline: |
-        name: example
-        defaults: {namespace: vms}
-        steps:
-          disk:
-            kubevirt_dv: {name: example-data, size: 1Gi, cdi_source: {blank: true}}
+    description: |-
+      Remove what a pipeline could create, in reverse order. Disks are kept unless data loss is allowed.
+
+      An example, which works in the sandbox:
+
+      ```
+      name: example
+      defaults: {namespace: vms}
+      steps:
+        disk:
+          kubevirt_dv: {name: example-data, size: 1Gi, cdi_source: {blank: true}}
+      ```
   - name: default
     entrypoint: vmflow.flows.power
     tags:
       - vmflow
     work_pool:
       name: vmflow
-    parameters: {}
+    description: Stop the VMs that match labels or tags for the night, or start 
+      again those that it stopped.
     concurrency_limit: 1
     schedules:
       - slug: evening-stop
@@ -81,7 +97,8 @@ deployments:
       - vmflow
     work_pool:
       name: vmflow
-    parameters: {}
+    description: Remove the environments that have outlived their expires_after.
+      Disks are kept unless data loss is allowed.
     concurrency_limit: 1
     schedules:
       - slug: hourly
@@ -96,7 +113,8 @@ deployments:
       - vmflow
     work_pool:
       name: vmflow
-    parameters: {}
+    description: Take a snapshot of each VM that matches labels or tags, and 
+      then remove those that the policy no longer keeps.
     concurrency_limit: 1
     schedules:
       - slug: nightly
@@ -115,188 +133,305 @@ deployments:
       - vmflow
     work_pool:
       name: vmflow
-    parameters: {}
+    description: Live-migrate the VMs off a node. Those that cannot migrate are 
+      restarted, if that is allowed.
   - name: default
     entrypoint: vmflow.flows.kubevirt_pvc
     tags:
       - vmflow
     work_pool:
       name: vmflow
-    parameters:
-      spec:
-        name: example-claim
-        namespace: vms
-        size: 1Gi
+    description: |-
+      Create, fill, grow or delete a PersistentVolumeClaim.
+
+      An example, which works in the sandbox:
+
+      ```
+      {
+        "name": "example-claim",
+        "namespace": "vms",
+        "size": "1Gi"
+      }
+      ```
   - name: default
     entrypoint: vmflow.flows.kubevirt_dv
     tags:
       - vmflow
     work_pool:
       name: vmflow
-    parameters:
-      spec:
-        name: example-disk
-        namespace: vms
-        size: 1Gi
-        cdi_source:
-          blank: true
+    description: |-
+      Create, fill, grow or delete a CDI DataVolume.
+
+      An example, which works in the sandbox:
+
+      ```
+      {
+        "name": "example-disk",
+        "namespace": "vms",
+        "size": "1Gi",
+        "cdi_source": {
+          "blank": true
+        }
+      }
+      ```
   - name: default
     entrypoint: vmflow.flows.kubevirt_rs
     tags:
       - vmflow
     work_pool:
       name: vmflow
-    parameters:
-      spec:
-        name: example
-        namespace: vms
-        replicas: 1
-        memory: 128Mi
-        labels:
-          app: example
-        selector:
-          matchLabels:
-            app: example
-        disks:
-          - name: root
-            disk:
-              bus: virtio
-            volume:
-              containerDisk:
-                image: kubevirt/cirros-container-disk-demo
+    description: |-
+      Create, change, scale or delete a replica set of KubeVirt VMIs.
+
+      An example, which works in the sandbox:
+
+      ```
+      {
+        "name": "example",
+        "namespace": "vms",
+        "replicas": 1,
+        "memory": "128Mi",
+        "labels": {
+          "app": "example"
+        },
+        "selector": {
+          "matchLabels": {
+            "app": "example"
+          }
+        },
+        "disks": [
+          {
+            "name": "root",
+            "disk": {
+              "bus": "virtio"
+            },
+            "volume": {
+              "containerDisk": {
+                "image": "kubevirt/cirros-container-disk-demo"
+              }
+            }
+          }
+        ]
+      }
+      ```
   - name: default
     entrypoint: vmflow.flows.kubevirt_vm
     tags:
       - vmflow
     work_pool:
       name: vmflow
-    parameters:
-      spec:
-        name: example-vm
-        namespace: vms
-        memory: 128Mi
-        disks:
-          - name: root
-            volume:
-              containerDisk:
-                image: kubevirt/cirros-container-disk-demo
+    description: |-
+      Create, change, start, stop, restart or delete a KubeVirt VM.
+
+      An example, which works in the sandbox:
+
+      ```
+      {
+        "name": "example-vm",
+        "namespace": "vms",
+        "memory": "128Mi",
+        "disks": [
+          {
+            "name": "root",
+            "volume": {
+              "containerDisk": {
+                "image": "kubevirt/cirros-container-disk-demo"
+              }
+            }
+          }
+        ]
+      }
+      ```
   - name: default
     entrypoint: vmflow.flows.kubevirt_snapshot
     tags:
       - vmflow
     work_pool:
       name: vmflow
-    parameters:
-      spec:
-        name: example
-        namespace: vms
-        vm: example-vm
+    description: |-
+      Take a snapshot of a KubeVirt VM and wait until it can be restored, or delete one.
+
+      An example, which works in the sandbox:
+
+      ```
+      {
+        "name": "example",
+        "namespace": "vms",
+        "vm": "example-vm"
+      }
+      ```
   - name: default
     entrypoint: vmflow.flows.kubevirt_restore
     tags:
       - vmflow
     work_pool:
       name: vmflow
-    parameters:
-      spec:
-        namespace: vms
-        vm: example-vm
-        snapshot: example
+    description: |-
+      Put a KubeVirt VM and its disks back as they were in a snapshot. What was written since is lost.
+
+      An example, which works in the sandbox:
+
+      ```
+      {
+        "namespace": "vms",
+        "vm": "example-vm",
+        "snapshot": "example"
+      }
+      ```
   - name: default
     entrypoint: vmflow.flows.k8s_scale
     tags:
       - vmflow
     work_pool:
       name: vmflow
-    parameters:
-      spec:
-        kind: VirtualMachineInstanceReplicaSet
-        name: example
-        namespace: vms
-        replicas: 2
+    description: |-
+      Scale a workload, and wait until exactly that many replicas are ready.
+
+      An example, which works in the sandbox:
+
+      ```
+      {
+        "kind": "VirtualMachineInstanceReplicaSet",
+        "name": "example",
+        "namespace": "vms",
+        "replicas": 2
+      }
+      ```
   - name: default
     entrypoint: vmflow.flows.k8s
     tags:
       - vmflow
     work_pool:
       name: vmflow
-    parameters:
-      spec:
-        definition:
-          apiVersion: v1
-          kind: ConfigMap
-          metadata:
-            name: example
-            namespace: vms
-          data:
-            greeting: hello
+    description: |-
+      Create, change or delete any Kubernetes objects, and wait until they are ready.
+
+      An example, which works in the sandbox:
+
+      ```
+      {
+        "definition": {
+          "apiVersion": "v1",
+          "kind": "ConfigMap",
+          "metadata": {
+            "name": "example",
+            "namespace": "vms"
+          },
+          "data": {
+            "greeting": "hello"
+          }
+        }
+      }
+      ```
   - name: default
     entrypoint: vmflow.flows.decort_kvmvm
     tags:
       - vmflow
     work_pool:
       name: vmflow
-    parameters:
-      spec:
-        name: example
-        account_name: demo
-        rg_name: demo
-        cpu: 1
-        ram: 1024
-        image_name: ubuntu-22.04
+    description: |-
+      Create, change, power or delete a DECORT virtual machine.
+
+      An example, which works in the sandbox:
+
+      ```
+      {
+        "name": "example",
+        "account_name": "demo",
+        "rg_name": "demo",
+        "cpu": 1,
+        "ram": 1024,
+        "image_name": "ubuntu-22.04"
+      }
+      ```
   - name: default
     entrypoint: vmflow.flows.decort_disk
     tags:
       - vmflow
     work_pool:
       name: vmflow
-    parameters:
-      spec:
-        name: example-data
-        account_name: demo
-        size: 10
+    description: |-
+      Create, grow or delete a DECORT data disk.
+
+      An example, which works in the sandbox:
+
+      ```
+      {
+        "name": "example-data",
+        "account_name": "demo",
+        "size": 10
+      }
+      ```
   - name: default
     entrypoint: vmflow.flows.decort_vins
     tags:
       - vmflow
     work_pool:
       name: vmflow
-    parameters:
-      spec:
-        name: example-net
-        account_name: demo
-        rg_name: demo
+    description: |-
+      Create or delete a DECORT private network (ViNS).
+
+      An example, which works in the sandbox:
+
+      ```
+      {
+        "name": "example-net",
+        "account_name": "demo",
+        "rg_name": "demo"
+      }
+      ```
   - name: default
     entrypoint: vmflow.flows.decort_rg
     tags:
       - vmflow
     work_pool:
       name: vmflow
-    parameters:
-      spec:
-        name: example
-        account_name: demo
+    description: |-
+      Create or delete a DECORT resource group.
+
+      An example, which works in the sandbox:
+
+      ```
+      {
+        "name": "example",
+        "account_name": "demo"
+      }
+      ```
   - name: default
     entrypoint: vmflow.flows.decort_snapshot
     tags:
       - vmflow
     work_pool:
       name: vmflow
-    parameters:
-      spec:
-        name: example
-        vm: example
-        account_name: demo
-        rg_name: demo
+    description: |-
+      Take a snapshot of a DECORT VM, or delete one.
+
+      An example, which works in the sandbox:
+
+      ```
+      {
+        "name": "example",
+        "vm": "example",
+        "account_name": "demo",
+        "rg_name": "demo"
+      }
+      ```
   - name: default
     entrypoint: vmflow.flows.decort_restore
     tags:
       - vmflow
     work_pool:
       name: vmflow
-    parameters:
-      spec:
-        vm: example
-        account_name: demo
-        rg_name: demo
-        snapshot: example
+    description: |-
+      Put a DECORT VM's disks back as they were in a snapshot. What was written since is lost.
+
+      An example, which works in the sandbox:
+
+      ```
+      {
+        "vm": "example",
+        "account_name": "demo",
+        "rg_name": "demo",
+        "snapshot": "example"
+      }
+      ```

@@ -1,9 +1,11 @@
 """Every deployment, once. `vmflow serve` and `vmflow setup` read this, and `make docs` writes prefect.yaml from it.
 
-Each flow is deployed as `<flow-name>/default`, described by its docstring. The examples run as they are in the sandbox.
+Each flow is deployed as `<flow-name>/default`, described by its docstring and its example.
 """
 
+import json
 from dataclasses import dataclass, field
+from pkgutil import resolve_name
 from typing import Any
 
 from vmflow.kinds import KINDS, kind_named
@@ -27,13 +29,21 @@ class Cron:
 class Entry:
     entrypoint: str
     example: dict[str, Any]
-    """Only `spec` or `pipeline`: a run that names its own replaces the example whole, and inherits nothing."""
+    """For the description. Were it preset, a form would apply it to whatever object the user names."""
     schedules: tuple[Cron, ...] = ()
 
     @property
     def flow(self) -> str:
         """The name of its function."""
         return self.entrypoint.rpartition(".")[2]
+
+    @property
+    def description(self) -> str:
+        about: str = resolve_name(":".join(self.entrypoint.rsplit(".", 1))).description
+        example = self.example.get("pipeline") or (self.example and json.dumps(self.example["spec"], indent=2))
+        return (
+            f"{about}\n\nAn example, which works in the sandbox:\n\n```\n{example.strip()}\n```" if example else about
+        )
 
     @property
     def concurrency_limit(self) -> int | None:
@@ -60,7 +70,7 @@ _OPERATIONS = (
     Entry("vmflow.flows.destroy_pipeline", _PIPELINE),
     Entry(
         "vmflow.flows.power",
-        {},  # A run that names only DECORT's tags must not inherit a selector.
+        {},
         (
             Cron("evening-stop", "0 20 * * 1-5", {"action": "stop", **_OFFICE}),
             Cron("morning-start", "0 7 * * 1-5", {"action": "start", **_OFFICE}),

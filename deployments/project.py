@@ -37,7 +37,7 @@ def _deployment(entry: Entry) -> dict[str, Any]:
         "entrypoint": entry.entrypoint,
         "tags": [TAG],
         "work_pool": {"name": WORK_POOL},
-        "parameters": dict(entry.example),
+        "description": entry.description,
         **({"concurrency_limit": entry.concurrency_limit, "schedules": schedules} if schedules else {}),
     }
 

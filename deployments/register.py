@@ -44,17 +44,19 @@ async def _deployment(entry: Entry, work_pool: str | None) -> RunnerDeployment:
             existing = await client.read_deployment_by_name(f"{flow.name}/{NAME}")
         except ObjectNotFound:
             fields = {
-                "parameters": entry.example,
                 "schedules": _schedules(entry),
                 "tags": [TAG],
                 "concurrency_limit": entry.concurrency_limit,
             }
         else:
-            fields = {"paused": existing.paused}
+            # An earlier release preset the example.
+            own = {name: value for name, value in existing.parameters.items() if value != entry.example.get(name, ...)}
+            fields = {"paused": existing.paused, "parameters": own}
     deployment = RunnerDeployment(
         name=NAME,
         flow_name=flow.name,
         entrypoint=entry.entrypoint,
+        description=entry.description,
         version=version("vmflow"),
         work_pool_name=work_pool,
         **fields,

@@ -1,16 +1,13 @@
-from typing import Annotated, cast
+from typing import Annotated
 
 from prefect import flow
-from prefect.states import Completed
 from pydantic import Field
 
-from vmflow.core.errors import describe
 from vmflow.core.result import Result
 from vmflow.core.spec import Options
 from vmflow.core.values import Boolean
 from vmflow.runtime.drift import DriftCheck
 from vmflow.runtime.forms import with_form
-from vmflow.runtime.lateness import TooLate, skipped, skipped_if_late
 from vmflow.runtime.parameters import (
     DEFAULT_MAX_LATENESS,
     MaxLateness,
@@ -38,9 +35,6 @@ async def check_drift(
     workflow_context: WorkflowContext = None,
 ) -> Result:
     """Compare a pipeline with what exists. The run ends as InSync, Drifted, Repaired or Failed."""
-    # Prefect ends the run in a state that the flow returns, and hands the caller that state's data.
-    if too_late := skipped_if_late(max_lateness):
-        return cast(Result, too_late)
     only_reads = not _Flag.parse({"repair": repair}).repair
     check = DriftCheck(
         RunOptions(
@@ -50,16 +44,7 @@ async def check_drift(
             max_lateness=max_lateness,
         )
     )
-    try:
-        result = await check.run(lambda _: given_pipeline(pipeline, vars))
-    except TooLate as error:
-        return cast(Result, skipped(str(error)))
-    except Exception as error:
-        check.emit("Failed", describe(error))
-        raise
-    name, message = check.verdict()
-    check.emit(name, message)
-    return cast(Result, Completed(name=name, message=message, data=result))
+    return await check.as_flow(lambda _: given_pipeline(pipeline, vars))
 
 
 class _Flag(Options):

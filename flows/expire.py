@@ -36,4 +36,4 @@ async def expire(
     """Remove the environments that have outlived their expires_after. Disks are kept unless data loss is allowed."""
     request = {name: value for name, value in locals().items() if name in ExpiryRequest.model_fields}
     expiry = Expiry(p.RunOptions.among(locals()))
-    return await expiry.run_unless_late(lambda _: expiry.load(request))
+    return await expiry.as_flow(lambda _: expiry.load(request))

@@ -1,12 +1,13 @@
 """Prefect blocks that hold credentials. A flow or a pipeline names one, and it is loaded inside the run."""
 
 import json
-from typing import Literal, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 import httpx
 from prefect.blocks.core import Block
 from prefect.blocks.system import Secret
-from pydantic import Field, SecretStr
+from pydantic import Field, SecretStr, WithJsonSchema
+from pydantic.json_schema import SkipJsonSchema
 
 from vmflow.core.errors import InvalidInput, PlatformError
 from vmflow.core.resource import Platform
@@ -16,6 +17,8 @@ from vmflow.kinds import session_type
 __all__ = ["DecortCredentials", "KubernetesCredentials"]
 
 BlockT = TypeVar("BlockT", bound=Block)
+# With null among its types, the UI would hide a field behind a choice of type.
+_Unset = SkipJsonSchema[None]
 
 
 class KubernetesCredentials(Block):
@@ -25,17 +28,19 @@ class KubernetesCredentials(Block):
     _block_type_name = "vmflow Kubernetes Credentials"
     _block_type_slug = "vmflow-kubernetes-credentials"
 
-    kubeconfig: SecretStr | None = Field(
+    # Not drawn as a password, whose field would remove the line breaks.
+    kubeconfig: Annotated[SecretStr | None, WithJsonSchema({"type": "string"})] = Field(
         default=None,
-        description="Paste the output of `kubectl config view --flatten --minify -o json`, or the file in base64. "
-        "YAML works only with its line breaks, which this form removes.",
+        description="Paste a kubeconfig, such as the output of: kubectl config view --flatten --minify",
     )
-    context: str | None = Field(default=None, description="The kubeconfig's context. Unset: its current one.")
-    host: str | None = Field(default=None, description="The API server's URL, in place of a kubeconfig.")
-    api_key: SecretStr | None = Field(default=None, title="Token", description="The bearer token for that host.")
-    ca_cert: str | None = Field(default=None, title="CA certificate", description="A private CA, as PEM text.")
-    validate_certs: bool | None = Field(default=None, description="Verify the server's certificate. Unset: yes.")
-    proxy: SecretStr | None = Field(default=None, description="The URL of an HTTP or SOCKS5 proxy.")
+    context: str | _Unset = Field(default=None, description="The kubeconfig's context. Unset: its current one.")
+    host: str | _Unset = Field(default=None, description="The API server's URL, in place of a kubeconfig.")
+    api_key: SecretStr | _Unset = Field(default=None, title="Token", description="The bearer token for that host.")
+    ca_cert: str | _Unset = Field(default=None, title="CA certificate", description="A private CA, as PEM text.")
+    validate_certs: Annotated[bool | None, WithJsonSchema({"type": "string", "enum": ["yes", "no"]})] = Field(
+        default=None, description="Verify the server's certificate. Unset: yes."
+    )
+    proxy: SecretStr | _Unset = Field(default=None, description="The URL of an HTTP or SOCKS5 proxy.")
 
 
 class DecortCredentials(Block):
@@ -45,19 +50,19 @@ class DecortCredentials(Block):
     _block_type_slug = "decort-credentials"
 
     controller_url: str = Field(title="Controller URL", description="The controller's address.")
-    authenticator: Literal["oauth2", "jwt", "legacy"] | None = Field(
+    authenticator: Literal["oauth2", "jwt", "legacy"] | _Unset = Field(
         default=None, description="How to log in. Unset: it follows from the credentials given."
     )
-    app_id: str | None = Field(default=None, title="Application id", description="For oauth2.")
-    app_secret: SecretStr | None = Field(default=None, title="Application secret", description="For oauth2.")
-    oauth2_url: str | None = Field(
+    app_id: str | _Unset = Field(default=None, title="Application id", description="For oauth2.")
+    app_secret: SecretStr | _Unset = Field(default=None, title="Application secret", description="For oauth2.")
+    oauth2_url: str | _Unset = Field(
         default=None, title="SSO URL", description="For oauth2: the service that issues tokens."
     )
-    jwt: SecretStr | None = Field(default=None, title="JWT", description="A fixed token. It cannot be renewed.")
-    user: str | None = Field(default=None, description="For legacy.")
-    password: SecretStr | None = Field(default=None, description="For legacy.")
+    jwt: SecretStr | _Unset = Field(default=None, title="JWT", description="A fixed token. It cannot be renewed.")
+    user: str | _Unset = Field(default=None, description="For legacy.")
+    password: SecretStr | _Unset = Field(default=None, description="For legacy.")
     verify_ssl: bool = Field(default=True, title="Verify TLS", description="Verify the servers' certificates.")
-    ca_cert: str | None = Field(default=None, title="CA certificate", description="A private CA, as PEM text.")
+    ca_cert: str | _Unset = Field(default=None, title="CA certificate", description="A private CA, as PEM text.")
 
 
 BLOCK_TYPES: dict[Platform, type[Block]] = {"kubernetes": KubernetesCredentials, "decort": DecortCredentials}

@@ -10,7 +10,7 @@ from support.standins import VMS, machine
 
 from vmflow.cli import main
 from vmflow.document.load import load_pipeline
-from vmflow.engine.report import markdown
+from vmflow.engine.markdown import markdown
 from vmflow.engine.run import Run
 from vmflow.flows import check_drift, power
 from vmflow.sandbox.faults import Hang

@@ -1,107 +1,134 @@
-"""The forms, filled in and submitted in Chromium."""
-
-import shutil
-import signal
+"""The forms, filled in and submitted in Chromium. `VMFLOW_SCREENSHOTS` names a directory for pictures of them."""
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
-
-from vmflow.deployments.catalogue import catalogue
+from playwright.sync_api import expect
+from ruamel.yaml import YAML
+from support.browser import V1, V2, chromium
+from support.checkout import ROOT
+from support.standins import VMIS, VMS
+from support.waiting import eventually
 
 pytestmark = [pytest.mark.ui, pytest.mark.usefixtures("serve")]
 
+CLOUD_CONFIG = "#cloud-config\nusers:\n  - name: ops\n"
+DISK = {"name": "data", "volume": {"containerDisk": {"image": "registry.example/own"}}}
+
 
 @pytest.fixture(scope="module")
-def page(api):
-    chromium = shutil.which("chromium")
-    assert chromium, "chromium is not on PATH"
-    with sync_playwright() as playwright:
-        # Neither the page nor the browser itself may reach beyond loopback.
-        arguments = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
-        page = playwright.chromium.launch(executable_path=chromium, args=arguments).new_page()
-        page.set_default_timeout(120_000)
-        expect.set_options(timeout=120_000)
-        yield page
+def browser():
+    with chromium() as running:
+        yield running
 
 
-def open_form(page, api, flow):
-    page.goto(f"{api.url.removesuffix('/api')}/v2/deployments/deployment/{api.deployment(flow)['id']}/run")
-    expect(page.get_by_text("Callback URL")).to_be_visible()
+@pytest.fixture(params=[V1, V2])
+def ui(request, browser, api):
+    opened = request.param(browser, api)
+    yield opened
+    opened.page.close()
 
 
-def submit(page):
-    with page.expect_response("**/create_flow_run") as reply:
-        page.get_by_role("button", name="Submit").click()
-    assert reply.value.ok, reply.value.text()
-    return reply.value.json()
+def defaults(api, flow):
+    fields = api.deployment(flow)["parameter_openapi_schema"]["properties"]
+    return {name: schema["default"] for name, schema in fields.items() if "default" in schema}
 
 
-def field(page, title):
-    return page.get_by_label(title, exact=True).or_(page.get_by_label(f"{title} (Optional)", exact=True)).first
+def test_a_form_changes_only_what_was_typed(ui, api, kube):
+    spec = {"name": "db", "namespace": kube.namespace, "memory": "1Gi", "disks": [DISK]}
+    assert api.ended(api.start("kubevirt-vm", spec=spec))["name"] == "Completed"
+    before, guest = kube.get(VMS, "db")["spec"], kube.get(VMIS, "db")["metadata"]["uid"]
+
+    ui.open_form("kubevirt-vm")
+    ui.field("Name").fill("db")
+    ui.field("Namespace").fill(kube.namespace)
+    ui.field("Memory").fill("2Gi")
+    ui.photograph("vm-form")
+    run = ui.submit()
+
+    typed = {"name": "db", "namespace": kube.namespace, "memory": "2Gi"}
+    assert run["parameters"] == defaults(api, "kubevirt-vm") | {"spec": typed}
+    assert api.ended(run["id"])["name"] == "Completed"
+    assert api.run(run["id"])["name"].startswith(f"apply kubevirt_vm {kube.namespace}/db")
+    before["template"]["spec"]["domain"]["resources"]["requests"]["memory"] = "2Gi"
+    assert (kube.get(VMS, "db")["spec"], kube.get(VMIS, "db")["metadata"]["uid"]) == (before, guest)
 
 
-def choose(page, title, choice):
-    button = page.get_by_label(f"Select {title}", exact=True)
-    button.click()
-    page.get_by_role("option", name=choice, exact=True).click()
-    # The list fades out and then hands the focus back, which would close a list that was opened meanwhile.
-    expect(page.get_by_role("option")).to_have_count(0)
-    expect(button).to_be_focused()
+def test_choices_groups_and_cloud_config_arrive_as_they_were_given(ui, api, kube):
+    ui.open_form("kubevirt-vm")
+    ui.field("Name").fill("new")
+    ui.field("Namespace").fill(kube.namespace)
+    ui.field("Memory").fill("1Gi")
+    ui.text_box("Cloud init NoCloud").fill(CLOUD_CONFIG)
+    ui.choose("Headless", "yes")
+    ui.choose("Running", "no")
+    run = ui.submit()
+
+    typed = {"memory": "1Gi", "cloud_init_nocloud": CLOUD_CONFIG, "headless": "yes", "running": "no"}
+    assert run["parameters"]["spec"] == {"name": "new", "namespace": kube.namespace, **typed}
+    assert api.ended(run["id"])["name"] == "Completed"
+    guest = kube.get(VMS, "new")["spec"]["template"]["spec"]
+    assert guest["volumes"][0]["cloudInitNoCloud"] == {"userData": CLOUD_CONFIG}
+    assert (guest["domain"]["devices"]["autoattachGraphicsDevice"], kube.names(VMIS)) == (False, [])
 
 
-def open_group(page, title):
-    label = page.get_by_text(f"{title} (Optional)", exact=True)
-    label.locator("xpath=following::*[@role='tab' and .='Set'][1]").click()
+def test_a_block_takes_a_pasted_kubeconfig_and_a_form_names_it(ui, api, kube, images):
+    ui.visit("/blocks/catalog/vmflow-kubernetes-credentials/create")
+    ui.field("(Block )?Name").fill(kube.namespace)
+    with kube.kubeconfig().open() as file, (kube.directory / "pasted").open("w+") as pasted:
+        YAML().dump(YAML(typ="safe").load(file), pasted)
+    ui.field("Kubeconfig").fill((kube.directory / "pasted").read_text())
+    ui.photograph("block-form")
+    block = ui.submit(ui.save, "**/block_documents/")
+    assert api.call("GET", f"/block_documents/{block['id']}")["data"]["kubeconfig"] == "********"
 
+    ui.open_form("kubevirt-pvc")
+    ui.field("Name").fill("disk")
+    ui.field("Namespace").fill(kube.namespace)
+    ui.field("Size").fill("2Gi")
+    ui.open_group("CDI source")
+    ui.open_group("HTTP")
+    ui.field("URL").fill(images.url("disk.img"))
+    ui.field("Connection").fill(kube.namespace)
+    run = ui.submit()
 
-def test_a_filled_in_form_makes_the_disk(page, api, kube, images, tmp_path):
-    open_form(page, api, "kubevirt-pvc")
-    field(page, "Name").fill("from-the-form")
-    field(page, "Namespace").fill(kube.namespace)
-    field(page, "Size").fill("2Gi")
-    choose(page, "Volume mode", "Block")
-    choose(page, "Bind immediately", "Yes")
-    open_group(page, "CDI source")
-    open_group(page, "HTTP")
-    field(page, "URL").fill(images.url("disk.img"))
-    page.screenshot(path=tmp_path / "form.png")
-    run = submit(page)
-
+    source = {"http": {"url": images.url("disk.img")}}
     assert run["parameters"]["spec"] == {
-        "name": "from-the-form",
+        "name": "disk",
         "namespace": kube.namespace,
         "size": "2Gi",
-        "volume_mode": "Block",
-        "bind_immediately": True,
-        "cdi_source": {"http": {"url": images.url("disk.img")}},
+        "cdi_source": source,
     }
     assert api.ended(run["id"])["name"] == "Completed"
-    claim = kube.get("persistentvolumeclaims", "from-the-form")
-    assert (claim["spec"]["volumeMode"], claim["status"]["capacity"]["storage"]) == ("Block", "2Gi")
-    assert images.url("disk.img") in claim["metadata"]["annotations"].values()
+    assert images.url("disk.img") in kube.get("persistentvolumeclaims", "disk")["metadata"]["annotations"].values()
 
 
-@pytest.fixture
-def nobody_serving(serve):
-    serve.send_signal(signal.SIGSTOP)
-    yield
-    serve.send_signal(signal.SIGCONT)
+def test_a_published_form_waits_for_an_approval_whose_switch_is_in_sight(ui, api, kube, cli):
+    example = ROOT / "deployments" / "examples" / "workstation.yaml"
+    assert cli("deploy", example, "--var", f"namespace={kube.namespace}", "--require-approval").returncode == 0
+    ui.open_form("pipeline", "workstation")
+    ui.field("Owner").fill("ada")
+    ui.choose("Size", "large")
+    ui.photograph("published-form")
+    run = ui.submit()
+    assert run["parameters"] == {"vars": {"owner": "ada", "size": "large", "disk_size": 20}, "dry_run": False}
 
+    eventually(lambda: api.run(run["id"])["state_type"] == "PAUSED", lambda: api.run(run["id"])["state"])
+    ui.visit(f"/runs/flow-run/{run['id']}")
+    ui.page.get_by_role("button", name="Resume").first.click()
+    expect(ui.page.get_by_text("destroys nothing and restarts nothing")).to_be_visible()
+    switch = ui.page.get_by_role("switch").last
+    expect(switch).to_be_in_viewport()
+    assert kube.writes() == []
+    switch.click()
+    ui.photograph("approval")
+    ui.submit(ui.resume, "**/resume")
 
-@pytest.mark.usefixtures("nobody_serving")
-@pytest.mark.parametrize("entry", catalogue(), ids=lambda entry: entry.flow)
-def test_an_untouched_form_sends_the_example_and_nothing_else(page, api, entry):
-    flow = entry.flow.replace("_", "-")
-    deployment = api.deployment(flow)
-    open_form(page, api, flow)
-    required = {"power": {"action": "stop"}, "evacuate": {"node": "sandbox"}}.get(flow, {})
-    if flow == "power":
-        choose(page, "Action", "stop")
-    if flow == "evacuate":
-        field(page, "Node").fill("sandbox")
-    run = submit(page)
-    api.call("DELETE", f"/flow_runs/{run['id']}")
+    state = api.ended(run["id"])
+    address = kube.get(VMIS, "ada")["status"]["interfaces"][0]["ipAddress"]
+    assert f"VirtualMachine {kube.namespace}/ada: created, at {address}" in state["message"]
+    assert kube.get(VMS, "ada")["spec"]["template"]["spec"]["domain"]["resources"]["requests"]["memory"] == "8Gi"
+    assert (kube.names(VMS), kube.names("datavolumes")) == (["ada"], ["ada-root"])
 
-    fields = deployment["parameter_openapi_schema"]["properties"]
-    defaults = {name: schema["default"] for name, schema in fields.items() if "default" in schema}
-    assert run["parameters"] == defaults | entry.example | required
+    wanted = {"key": {"any_": ["vmflow-plan"]}, "flow_run_id": {"any_": [run["id"]]}}
+    ui.visit(f"/artifacts/artifact/{api.call('POST', '/artifacts/filter', artifacts=wanted)[0]['id']}")
+    expect(ui.page.locator(ui.diagram).get_by_text("vm: 1 to create")).to_be_visible()
+    ui.photograph("plan")

@@ -8,7 +8,7 @@ from rich.console import Console
 from vmflow.cli.rendering import describe
 from vmflow.core.result import change
 from vmflow.core.secrets import scrub
-from vmflow.engine.report import markdown
+from vmflow.engine.markdown import markdown
 from vmflow.results import Result, StepResult
 
 AWKWARD = "[red]a|b[/red] <img src=x> [link](http://example.com) \x1b[2J\nnext"

@@ -19,17 +19,17 @@ QUICK_POLLS = {"PREFECT_RUNNER_POLL_FREQUENCY": "1", "PREFECT_WORKER_QUERY_SECON
 
 
 class Api:
-    def __init__(self, url):
+    def __init__(self, url, auth=None):
         self.url = url
-        self.http = httpx.Client(base_url=url, timeout=120, trust_env=False)
+        self.http = httpx.Client(base_url=url, timeout=120, trust_env=False, auth=auth)
 
     def call(self, method, path, **body):
         response = self.http.request(method, path, json=body or None)
         assert response.is_success, f"{method} {path}: {response.status_code} {response.text}"
         return response.json() if response.content else None
 
-    def deployment(self, flow):
-        return self.call("GET", f"/deployments/name/{flow}/default")
+    def deployment(self, flow, name="default"):
+        return self.call("GET", f"/deployments/name/{flow}/{name}")
 
     def delete_deployments(self):
         for flow in FLOW_NAMES:
@@ -37,7 +37,8 @@ class Api:
                 self.call("DELETE", f"/deployments/{found.json()['id']}")
 
     def start(self, flow, state=None, **parameters):
-        path = f"/deployments/{self.deployment(flow)['id']}/create_flow_run"
+        """`flow` may name its deployment too, after a slash."""
+        path = f"/deployments/{self.deployment(*flow.split('/'))['id']}/create_flow_run"
         return self.call("POST", path, parameters=parameters, **({"state": state} if state else {}))["id"]
 
     def run(self, run_id):

@@ -9,7 +9,7 @@ from types import TracebackType
 
 from cyclopts import App, CycloptsError, CycloptsPanel
 
-from vmflow.cli import commands, demo, doctor, looking, operations, sandbox, serve
+from vmflow.cli import commands, demo, deploy, doctor, looking, operations, sandbox, serve
 from vmflow.cli.status import BAD_INPUT, FAILED, INTERRUPTED
 from vmflow.cli.streams import surviving_closed_pipes
 
@@ -26,6 +26,7 @@ for command in (*commands.COMMANDS, *looking.COMMANDS, *operations.COMMANDS):
     app.command(command)
 app.command(serve.serve)
 app.command(serve.setup)
+app.command(deploy.deploy)
 app.command(doctor.doctor)
 app.command(demo.demo)
 app.command(sandbox.app, name="sandbox")

@@ -55,7 +55,7 @@ def plan(
     from vmflow.cli.rendering import show
     from vmflow.cli.running import planning
     from vmflow.core.errors import InvalidInput
-    from vmflow.engine.report import comment
+    from vmflow.engine.markdown import comment
     from vmflow.engine.review import SavedPlan
 
     if out and destroy:
@@ -69,7 +69,7 @@ def plan(
         if out and status == DONE:
             write_file(out, SavedPlan.of(planned.run, result).model_dump_json(indent=2) + "\n")
     if format == "markdown":
-        print(comment(result), end="")
+        print(comment(result, planned.run.pipeline.steps), end="")
     else:
         show(result, planned=True, as_json=shared.json, show_secrets=shared.show_secrets)
     return CHANGES_FOUND if exit_code and status == DONE and result.changed else status

@@ -14,8 +14,9 @@ from vmflow.cli.options import Flag, Reporting, Shared, Where
 from vmflow.cli.status import CHANGES_FOUND, DONE
 
 if TYPE_CHECKING:
+    from prefect.client.schemas.objects import State
+
     from vmflow.cli.progress import Display
-    from vmflow.core.result import Result
     from vmflow.runtime.execution import Execution
     from vmflow.runtime.parameters import RunOptions
 
@@ -239,10 +240,10 @@ def operate(
     from vmflow.runtime.parameters import RunOptions
     from vmflow.runtime.terminal import operate_for_terminal
 
-    async def run(display: "Display") -> "Result":
+    async def run(display: "Display") -> "State[Any]":
         execution, load = work(RunOptions.among(asdict(how) | consents), display)
         try:
-            return await execution.run(load)
+            return await execution.final_state(load)
         finally:
             display.result = execution.result
 

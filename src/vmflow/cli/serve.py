@@ -11,9 +11,12 @@ from vmflow.cli.options import Flag
 from vmflow.cli.status import DONE
 from vmflow.deployments import WORK_POOL
 
+_POLL_SECONDS = 0.5
+"""Prefect's own 10 s would be most of the time that a run takes to start."""
+
 
 def serve(*, limit: Annotated[int, Parameter(validator=validators.Number(gte=1))] = 10) -> int:
-    """Register every deployment and carry out its runs from this process, with no work pool.
+    """Register every deployment and carry out its runs, and those of published pipelines, with no work pool.
 
     Parameters
     ----------
@@ -24,22 +27,29 @@ def serve(*, limit: Annotated[int, Parameter(validator=validators.Number(gte=1))
 
     async def run(url: str) -> None:
         from prefect.runner import Runner
+        from prefect.settings import get_current_settings
 
+        from vmflow.deployments.publishing import serve_published
         from vmflow.deployments.register import serve_with
 
         await _prepare()
+        query_seconds = None if "poll_frequency" in get_current_settings().runner.model_fields_set else _POLL_SECONDS
         # Schedules outlive a restart. What falls due meanwhile is skipped if it is too late by then.
-        runner = Runner(name="vmflow", limit=limit, pause_on_shutdown=False)
+        runner = Runner(name="vmflow", limit=limit, pause_on_shutdown=False, query_seconds=query_seconds)
         print(f"Deployments: {', '.join(await serve_with(runner))}")
         print(f"Serving the runs of {url}. Ctrl-C stops.", flush=True)
-        await runner.start()
+        following = asyncio.create_task(serve_published(runner))
+        try:
+            await runner.start()
+        finally:
+            following.cancel()
 
-    with _prefect_server() as url, contextlib.suppress(KeyboardInterrupt):
+    with prefect_server() as url, contextlib.suppress(KeyboardInterrupt):
         asyncio.run(run(url))
     return DONE
 
 
-def setup(*, pool: str = WORK_POOL, deploy: Flag = False) -> int:
+def setup(*, pool: str = WORK_POOL, deploy: Flag = False, notify: str | None = None) -> int:
     """Prepare a Prefect server: block types, a work pool, and an automation for runs that fall silent. Repeatable.
 
     Parameters
@@ -48,20 +58,27 @@ def setup(*, pool: str = WORK_POOL, deploy: Flag = False) -> int:
         The work pool. If it does not exist, it is created for process workers.
     deploy
         Register every deployment in the pool too, as `prefect deploy --all` does from a checkout.
+    notify
+        A notification block to tell of failures, crashes, drift and waiting approvals.
     """
     import asyncio
 
     async def run() -> None:
         from vmflow.deployments import register
-        from vmflow.deployments.setup import create_work_pool
+        from vmflow.deployments.notifications import notifications
+        from vmflow.deployments.setup import create_work_pool, save_automation
 
+        automations = await notifications(notify) if notify is not None else []
         await create_work_pool(pool)
         print(f"Work pool: {pool}")
         await _prepare()
+        for automation in automations:
+            await save_automation(automation)
+            print(f"Automation: {automation.name}")
         if deploy:
             print(f"Deployments: {', '.join(await register.deploy(pool))}")
 
-    with _prefect_server():
+    with prefect_server():
         asyncio.run(run())
     print(f"Start a worker with: prefect worker start --pool {pool}")
     return DONE
@@ -76,7 +93,7 @@ async def _prepare() -> None:
 
 
 @contextlib.contextmanager
-def _prefect_server() -> Iterator[str]:
+def prefect_server() -> Iterator[str]:
     """The server's address, fit to show. Prefect's temporary server will not do: it has no scheduler and no UI."""
     os.environ.setdefault("PREFECT_SERVER_ANALYTICS_ENABLED", "false")
     import httpx

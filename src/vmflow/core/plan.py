@@ -20,6 +20,8 @@ class Plan:
     verdict: Verdict | None = None
     """How the object stands, where that is worth a note. What a later wait finds takes its place."""
     needs_restart: bool = False
+    matches_nothing: bool = False
+    """Its selector has found no object."""
     effects: list[Effect] = field(default_factory=list)
     """What its writes destroy, detach or interrupt. The gate fills this in from the writes, and no planner does."""
     without_consent: str | None = None

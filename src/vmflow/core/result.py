@@ -78,6 +78,8 @@ class StepResult(BaseModel):
     target: str | None = None
     """The step's object, such as `VirtualMachine vms/db`. None while it is not known."""
     effects: list[ShownEffect] = []
+    interrupted: bool = False
+    """Its status is `failed` only because the run was cancelled."""
 
     @field_serializer("outputs", when_used="json")
     def _shown_outputs(self, outputs: dict[str, Any], info: SerializationInfo) -> dict[str, Any]:
@@ -99,6 +101,8 @@ class Result(BaseModel):
     orphans: list[str] = []
     """The objects that the pipeline owns and its file no longer names."""
     warnings: list[str] = []
+    commit: str | None = None
+    """The git commit that a published pipeline was read from."""
 
     def to_json(self, *, show_secrets: bool = False) -> str:
         document = self.model_dump(mode="json", context="show secrets" if show_secrets else None)

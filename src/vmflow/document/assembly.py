@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from vmflow import kinds
 from vmflow.core.durations import seconds_in
@@ -34,9 +34,16 @@ class _LeftOut(Unusable):
         super().__init__(f"{key} is off, so it has no outputs; give this step the same when")
 
 
+class _Checked(NamedTuple):
+    name: str | None
+    expires_after: int | None
+    graph: Graph
+    warnings: list[str]
+
+
 class Assembly:
-    def __init__(self, problems: Problems, given: Mapping[str, Any], trust: Trust = FULL) -> None:
-        """Reads `problems.document`, with the variables that are given for this run."""
+    def __init__(self, problems: Problems, given: Mapping[str, Any], trust: Trust = FULL, root: Path = Path()) -> None:
+        """Reads `problems.document`, with the variables that are given for this run. Its path begins at `root`."""
         self.problems = problems
         file = None if trust.inline else Path(problems.source)
         if is_manifest(problems.document):
@@ -57,7 +64,7 @@ class Assembly:
         self._groups = read_groups(self._section("steps"), self._variables, problems)
         self._keys = {name: tuple(map(group.key, group.items or ())) for name, group in self._groups.items()}
         self.nodes: dict[str, Node] = {}
-        self._drafter = Drafter(self._defaults, self._variables, problems, trust, file.parent if file else Path())
+        self._drafter = Drafter(self._defaults, self._variables, problems, trust, root / file.parent if file else root)
         self._items: dict[str, Item] = {}
         self._labels: dict[str, str | None] = {}
         self._idle_scopes: set[IdleScope] = set()
@@ -65,7 +72,8 @@ class Assembly:
         self._faults: dict[tuple[str, Where], dict[str, list[str]]] = defaultdict(dict)
         """The messages of each item, by step and field: one mistake in a fan-out is reported once."""
 
-    def pipeline(self, default_name: str) -> Pipeline:
+    def check(self) -> _Checked:
+        """Raises `InvalidInput` with every problem found."""
         name = self._variables.resolve(self._sections.get("name"), ("name",))
         name = None if name is None else known_text(name, ("name",), self.problems)
         expires_after = self._expires_after()
@@ -84,6 +92,10 @@ class Assembly:
         warnings = self._variables.check_unused()
         self._check_unused()
         self.problems.raise_any()
+        return _Checked(name, expires_after, graph, warnings)
+
+    def pipeline(self, default_name: str) -> Pipeline:
+        name, expires_after, graph, warnings = self.check()
         needs = graph.needs()
         used_as = graph.used_as(needs)
         steps = {}

@@ -38,6 +38,7 @@ class Item:
 class _Reader:
     directory: Path
     confined: bool
+    is_alone: bool
 
     def text(self, content: str) -> list[Any]:
         return read_documents(content, "line")
@@ -45,6 +46,8 @@ class _Reader:
     def file(self, path: str) -> list[Any]:
         if self.confined:
             raise InvalidInput("a run's parameters may not name a file on the worker; give the objects themselves")
+        if self.is_alone:
+            raise InvalidInput("only the pipeline's own file is published; give the objects themselves, or use --git")
         file = self.directory / Path(path).expanduser()
         return read_documents(text_of(file), str(file))
 
@@ -67,8 +70,10 @@ class Drafter:
             return {}
         written = [group.options, self._defaults]
         confined = self._trust.confines(kind.spec_type, written, self._variables, steered_items=group.steered)
+        if self._trust.oversteps(kind.spec_type, written, self._variables, steered_items=group.steered):
+            complain(group.where, "a run's variables may not decide on consent; fix them with --var when you publish")
         try:
-            parts = kind.parts(draft.options, _Reader(self._directory, confined))
+            parts = kind.parts(draft.options, _Reader(self._directory, confined, self._trust.stored))
         except InvalidInput as error:
             for problem in error.problems:
                 complain(draft.place(problem.path, "").path, problem.message)

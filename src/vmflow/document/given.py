@@ -1,7 +1,7 @@
 """The variables that a run is given. Those of the command line may hold references, and a flow's parameter may not."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +18,23 @@ _NOT_A_PARAMETER = (
 
 
 class Given(dict[str, Any]):
-    def __init__(self, values: Mapping[str, Any], files: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        values: Mapping[str, Any],
+        files: Mapping[str, str],
+        fixed: Set[str] = frozenset(),
+        open: Set[str] = frozenset(),
+    ) -> None:
         super().__init__(values)
         self.files = files
         """For each variable that only a vars file gives, that file."""
+        self.fixed = fixed
+        """Those that the pipeline's publisher gave, who is trusted as its author is."""
+        self.open = open
+        """While a pipeline is checked for publishing: those that its runs may give."""
 
 
-def read_vars(assignments: Sequence[str], files: Sequence[Path]) -> Given:
+def read_vars(assignments: Sequence[str], files: Sequence[Path], read: Callable[[Path], Any] = read_file) -> Given:
     """The variables of `--vars-file` and `--var K=V`. A later one wins, and an assignment wins over a file.
 
     Their references become `Template`s here. No parameter that comes through a server can hold one of those.
@@ -34,7 +44,7 @@ def read_vars(assignments: Sequence[str], files: Sequence[Path]) -> Given:
     problems: list[Problem] = []
     for file in files:
         try:
-            found |= (values := _read_vars_file(Path(file)))
+            found |= (values := _vars_in(read(Path(file)), Path(file)))
             origins |= dict.fromkeys(values, str(file))
         except InvalidInput as error:
             problems += error.problems
@@ -86,8 +96,7 @@ def shaped_like(declared: Any, name: str, given: Any) -> Any:
     return _scanned(read_text(str(Template(tuple(as_typed))), source), source)
 
 
-def _read_vars_file(file: Path) -> dict[str, Any]:
-    content = read_file(file)
+def _vars_in(content: Any, file: Path) -> dict[str, Any]:
     if not isinstance(content, dict | None):
         raise InvalidInput(Problem("expected a mapping of variables, such as replicas: 3", location=f"{file}:1"))
     variables: dict[str, Any] = _scanned(content or {}, str(file))

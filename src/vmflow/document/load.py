@@ -21,6 +21,15 @@ from vmflow.document.variables import Variables
 
 __all__ = ["connection_from", "load_pipeline", "read_vars", "single_step"]
 
+_VERBS = {
+    **dict.fromkeys(("started", "poweredon"), "start"),
+    **dict.fromkeys(("stopped", "poweredoff", "halted"), "stop"),
+    "restarted": "restart",
+    "paused": "pause",
+    "absent": "delete",
+    "check": "check",
+}
+
 
 def load_pipeline(
     source: Path | str | Mapping[str, Any], vars: Mapping[str, Any] | None = None, sender: Sender = Sender.OPERATOR
@@ -54,8 +63,10 @@ def single_step(
     platform = kinds.kind_named(kind).platform
     document = {"connections": {platform: _entry(connection)}, "steps": {kind: {kind: adopt(spec)}}}
     pipeline = Assembly(_ArgumentProblems(document), {}, Trust(sender, inline=True)).pipeline(kind)
-    target = pipeline.steps[kind].target if kind in pipeline.steps else None
-    return replace(pipeline, name=f"{kind} {target or ''}".strip())
+    step = pipeline.steps.get(kind)
+    name = f"{kind} {(step.target if step else None) or ''}".strip()
+    options = {key.lower(): str(value).lower() for key, value in step.options.items()} if step else {}
+    return replace(pipeline, name=name, title=f"{_VERBS.get(options.get('state', ''), 'apply')} {name}")
 
 
 def connection_from(platform: Platform, connection: str | Mapping[str, Any] | None = None) -> Connection:

@@ -94,6 +94,11 @@ class Pipeline:
     is_whole: bool = True
     """Otherwise it holds only some of the file's steps, and cannot tell what is an orphan."""
     warnings: Sequence[str] = ()
+    title: str | None = None
+    """What a run of it is called, where "apply" and its name would not say what it does."""
+    matches_nothing: bool = False
+    """It was made from selectors or tags, and has no steps."""
+    commit: str | None = None
 
     @property
     def secret_names(self) -> frozenset[str]:

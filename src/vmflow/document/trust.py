@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
@@ -12,6 +12,7 @@ from vmflow.core.errors import InvalidInput, Problem
 from vmflow.core.spec import Spec
 from vmflow.core.values import Unquoted
 from vmflow.document.reader import read_file
+from vmflow.document.references import references_in
 from vmflow.document.variables import Variables
 from vmflow.kube.api.connection import kubeconfig_content
 
@@ -45,6 +46,10 @@ class Trust:
     """Whether the document is theirs too."""
     in_any_step: bool = False
     """Whether their variables may have been written into its steps already, as into those of a playbook's loop."""
+    published: bool = False
+    """Whether it has a deployment of its own, whose runs have no say in consent."""
+    stored: bool = False
+    """Whether Prefect keeps its text. It then has no files beside it, and no place for a credential."""
 
     def confines(self, model: type[Spec], written: list[Any], variables: Variables, *, steered_items: bool) -> bool:
         """Whether the sender has a say in what a step takes from this machine, by the options or the defaults."""
@@ -52,17 +57,13 @@ class Trust:
             return False
         if self.inline or self.in_any_step or steered_items:
             return True
-        local = [
-            {
-                key: value
-                for key, value in part.items()
-                if not isinstance(key, str) or model.option_named(key) in model.local_options
-            }
-            if isinstance(part, dict)
-            else part
-            for part in written
-        ]
-        return variables.is_steered(local)
+        return variables.is_steered(_giving(model.local_options, model, written))
+
+    def oversteps(self, model: type[Spec], written: list[Any], variables: Variables, *, steered_items: bool) -> bool:
+        """Whether a published pipeline's run has a say in a step's consent."""
+        consents = _giving({"allow_restart", "allow_data_loss"}, model, written) if self.published else []
+        by_item = steered_items and any(reference.root == "item" for _, reference in references_in(consents))
+        return by_item or variables.is_steered(consents)
 
     def objections(self, written: Any, filled: Any, variables: Variables) -> Iterator[tuple[str, str]]:
         """The options of a connection that the sender has a say in and may not, each with the reason."""
@@ -77,9 +78,21 @@ class Trust:
                 is_theirs = variables.is_steered(written if plain is None else plain[key])
             if is_theirs and not _is_harmless(key, entry, self.sender):
                 yield key, _STORED if _holds_credential(key.lower(), value) else REDIRECTS
+            elif self.stored and _holds_credential(key.lower(), value) and not any(references_in(value)):
+                yield key, "a credential is not published; name a credentials block, or write ${{ secrets.NAME }}"
 
 
 FULL = Trust()
+
+
+def _giving(options: Set[str], model: type[Spec], written: list[Any]) -> list[Any]:
+    """The parts of a step's options and defaults that give one of these options, or could."""
+    return [
+        {key: value for key, value in part.items() if not isinstance(key, str) or model.option_named(key) in options}
+        if isinstance(part, dict)
+        else part
+        for part in written
+    ]
 
 
 def read_named_file(path: Path) -> Any:

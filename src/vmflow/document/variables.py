@@ -39,12 +39,15 @@ class Variables:
         self._left = MAX_VALUES
         self._unclaimed = given.keys() - declared.keys()
         self._known = {*declared, *inputs}
-        self._steered = set(given)
-        self._files = given.files if isinstance(given, Given) else {}
+        given = given if isinstance(given, Given) else Given(given, {})
+        self._steered = {*(given.keys() - given.fixed), *given.open}
+        self._files = given.files
         shapes = {**declared, **{name: each.empty_value for name, each in inputs.items() if each.type}}
         self._values = {name: self._given(name, value, shapes.get(name)) for name, value in given.items()}
         for name in inputs.keys() - given.keys() - declared.keys():
-            problems.add(("inputs", name), f"needs a value; give it with --var {name}=VALUE, or a default under vars")
+            if name not in given.open:
+                remedy = f"give it with --var {name}=VALUE, or a default under vars"
+                problems.add(("inputs", name), f"needs a value; {remedy}")
             self._values[name] = BROKEN
         scanned = {name: self.scan(value, ("vars", name)) for name, value in declared.items()}
         pending = {name: value for name, value in scanned.items() if name not in given}
@@ -63,7 +66,7 @@ class Variables:
             if self.is_steered(pending[name]):
                 self._steered.add(name)
         for name, each in inputs.items():
-            if objection := each.objection(self._values[name]):
+            if self._values[name] is not BROKEN and (objection := each.objection(self._values[name])):
                 whose = "the value given for this run: " if name in given else ""
                 problems.add(("inputs" if name in given else "vars", name), whose + objection)
                 self._values[name] = BROKEN

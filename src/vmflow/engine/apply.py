@@ -192,10 +192,10 @@ class Apply:
             resource = self._begun.get(key)
             if resource is None:
                 self._end(step, _skipped(step, "not begun: the run was interrupted"))
-            elif resource.wrote:
-                self._end(step, resource.result("interrupted after writing; the platform carries on; rerun to finish"))
-            else:
-                self._end(step, resource.result("interrupted before it wrote anything"))
+                continue
+            after = "after writing; the platform carries on; rerun to finish"
+            result = resource.result(f"interrupted {after if resource.wrote else 'before it wrote anything'}")
+            self._end(step, result.model_copy(update={"interrupted": True}))
 
 
 def _skipped(step: Step, why: str) -> StepResult:

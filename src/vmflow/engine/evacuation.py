@@ -50,6 +50,7 @@ async def evacuation_pipeline(request: EvacuationRequest, sessions: Sessions) ->
         {step.key: step for step in steps},
         {connection.name: connection},
         warnings=[] if cordoned else [warnings[cordoned]],
+        title=f"evacuate {request.node}",
     )
 
 

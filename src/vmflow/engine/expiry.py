@@ -28,7 +28,7 @@ class ExpiryRequest(Territory):
 
     def pipeline(self) -> Pipeline:
         """Its steps come with the plan."""
-        return Pipeline(f"expire {self}", {}, self.connections)
+        return Pipeline(f"expire {self}", {}, self.connections, title=f"expire {self}")
 
 
 def expires_at(objects: Iterable[Found]) -> datetime | None:

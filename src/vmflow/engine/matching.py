@@ -1,6 +1,6 @@
 """Which VMs a flow is for that has no file: those with certain labels, those with certain tags, or both."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
@@ -11,7 +11,7 @@ from vmflow.core.selectors import LabelSelector
 from vmflow.core.spec import Options
 from vmflow.core.values import Integer, Seconds, Text
 from vmflow.document.load import connection_from
-from vmflow.document.model import Connection
+from vmflow.document.model import Connection, Pipeline, Step
 from vmflow.kube.fields import DnsLabel, OneOrMany
 
 MAX_TARGETS = 50
@@ -62,10 +62,14 @@ class Matching(FormRequest):
     @property
     def scope(self) -> str:
         """The same for all runs on the same VMs, so that they share a lock."""
+        return " and ".join(self._scopes.values())
+
+    @property
+    def _scopes(self) -> dict[str, str]:
         tags = ",".join(f"{key}={value}" for key, value in sorted(self.tags.items()))
         group = "/".join(filter(None, (self.account_name, self.rg_name)))
-        places = ((self.selector, ",".join(sorted(set(self.namespaces)))), (tags, group))
-        return " and ".join(f"{what} in {where}" for what, where in places if what)
+        places = {"kubernetes": (self.selector, ",".join(sorted(set(self.namespaces)))), "decort": (tags, group)}
+        return {platform: f"{what} in {where}" for platform, (what, where) in places.items() if what}
 
     @property
     def connections(self) -> dict[str, Connection]:
@@ -75,6 +79,12 @@ class Matching(FormRequest):
         if self.tags:
             blocks["decort"] = self.decort_connection
         return {platform: connection_from(platform, block) for platform, block in blocks.items()}
+
+    def pipeline(self, name: str, title: str, steps: Mapping[str, Step]) -> Pipeline:
+        """With a warning for each platform on which nothing matches: a mistyped label must not look like success."""
+        connections, found = self.connections, {step.connection for step in steps.values()}
+        warnings = [f"nothing matches {self._scopes[platform]}" for platform in connections if platform not in found]
+        return Pipeline(name, steps, connections, warnings=warnings, title=title, matches_nothing=not steps)
 
 
 def require_few(matches: Iterable[str], most: int) -> None:

@@ -29,7 +29,7 @@ async def office_hours_pipeline(request: OfficeHoursRequest, sessions: Sessions)
     connections = request.connections
     matches = [match for each in connections.values() for match in await _find(request, each, sessions)]
     require_few([match.name for match in matches if not opts_out(match.labels)], request.max_targets)
-    return Pipeline(f"power {request.scope}", _in_order(request, matches), connections)
+    return request.pipeline(f"power {request.scope}", f"{request.action} {request.scope}", _in_order(request, matches))
 
 
 async def _find(request: OfficeHoursRequest, connection: Connection, sessions: Sessions) -> list[Match]:

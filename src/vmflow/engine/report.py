@@ -3,12 +3,12 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from vmflow.core.escapes import printable
 from vmflow.core.result import KNOWN_AFTER_APPLY, Change, Destination, Result, ShownEffect, StepResult
-from vmflow.core.secrets import HIDDEN
+from vmflow.core.secrets import HIDDEN, scrub_tree
 
 _PAST = {"create": "created", "update": "updated", "replace": "replaced", "delete": "deleted"}
 _EFFECTS = {
@@ -17,10 +17,8 @@ _EFFECTS = {
     "detaches_disk": ("detaches", "detached"),
     "interrupts_guest": ("interrupts", "interrupted"),
 }
-_MARKDOWN_SYNTAX = re.compile(r"[\\`*_{}\[\]()<>#+!|~&$:@]")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
-_MOST_ROWS = 500
-_LONGEST_COMMENT = 65_000
+_MOST_FACTS = 5
 _MOST_ORPHANS = 20
 
 
@@ -31,7 +29,7 @@ def one_line(text: str) -> str:
 
 def outcome(step: StepResult, *, planned: bool) -> str:
     if step.status != "changed":
-        return step.status
+        return "interrupted" if step.interrupted else step.status
     return step.action if planned else _PAST.get(step.action, step.status)
 
 
@@ -95,7 +93,51 @@ def failure(result: Result, cleaned_up: int = 0) -> str:
     errors = [f"{key}: {step.error}" for key, step in result.steps.items() if step.error]
     more = [f"and {len(errors) - 3} more"] if len(errors) > 3 else []
     clean_up = [f"The clean-up removed {cleaned_up} that this run had created."] if cleaned_up else []
-    return "\n".join([f"{result.pipeline}: {tally(result, planned=False)}", *errors[:3], *more, *clean_up])
+    counts = f"{result.pipeline}: {tally(result, planned=False)}"
+    return "\n".join([counts, *errors[:3], *more, *clean_up, *filter(None, [origin(result)])])
+
+
+def success(result: Result, *, planned: bool) -> str:
+    """For the final state of a run that is green."""
+    counts = f"{'Dry run of ' if planned else ''}{result.pipeline}: {tally(result, planned=planned)}"
+    parts = [counts, *facts(result, planned=planned), *(f"Warning: {each}" for each in result.warnings[:3])]
+    return " ".join(filter(None, [*(f"{one_line(part)}." for part in parts), one_line(origin(result))]))
+
+
+def at_stake(plan: Result) -> str:
+    """For whoever is asked to approve it."""
+    harms = [effect_line(effect, planned=True) for effect in effects_of(plan)]
+    risk = f"It {some(harms)}." if harms else "It destroys nothing and restarts nothing."
+    return one_line(f"{plan.pipeline}: {tally(plan, planned=True)}. {risk} {origin(plan)}")
+
+
+def effects_of(plan: Result) -> list[ShownEffect]:
+    """The loss of data comes first."""
+    effects = (effect for step in plan.steps.values() for effect in step.effects)
+    return sorted(effects, key=lambda effect: effect.type != "destroys_data")
+
+
+def origin(result: Result) -> str:
+    where = f"On {places(result.connections)}." if result.connections else ""
+    return f"{where} From commit {result.commit}.".strip() if result.commit else where
+
+
+def facts(result: Result, *, planned: bool, most: int = _MOST_FACTS) -> list[str]:
+    """What one looks for first: `VirtualMachine vms/db: created, at 10.0.0.7`, for the steps with an address or id."""
+    lines = []
+    for step in sorted(result.steps.values(), key=lambda step: (not _addresses(step), step.status == "unchanged")):
+        found = [f"id {scrub_tree(step.outputs['id'])}"] if step.outputs.get("id") else []
+        found += [f"at {some(addresses, 3)}"] if (addresses := _addresses(step)) else []
+        if step.target and (found or len(result.steps) == 1):
+            to = "to " if planned and step.status == "changed" else ""
+            lines.append(f"{step.target}: {', '.join([to + outcome(step, planned=planned), *found])}")
+    return [*lines[:most], f"{len(lines) - most} more have an address or an id"] if len(lines) > most else lines
+
+
+def _addresses(step: StepResult) -> list[str]:
+    return [
+        scrub_tree(each) for name in ("addresses", "public_ips", "private_ips") for each in step.outputs.get(name) or ()
+    ]
 
 
 def not_applied(plan: Result, why: str) -> Result:
@@ -107,37 +149,3 @@ def not_applied(plan: Result, why: str) -> Result:
         for key, step in plan.steps.items()
     }
     return plan.model_copy(update={"ok": False, "changed": False, "steps": steps})
-
-
-def comment(plan: Result) -> str:
-    """For a pull request: only the steps that have something to say, in as many characters as GitHub takes."""
-    text = markdown(plan, planned=True, shows=lambda step: step.status != "unchanged" or bool(step.notes))
-    if len(text) > _LONGEST_COMMENT:
-        return text[:_LONGEST_COMMENT].rpartition("\n")[0] + "\n\nThe rest does not fit; `vmflow plan` shows it all.\n"
-    return text
-
-
-def markdown(result: Result, *, planned: bool, shows: Callable[[StepResult], bool] = bool) -> str:
-    title = f"# {'Plan for ' if planned else ''}{_escaped(result.pipeline)}"
-    steps = [(key, step) for key, step in result.steps.items() if shows(step)]
-    if len(steps) > _MOST_ROWS:
-        urgency = ["failed", "skipped", "changed", "unchanged"]
-        steps.sort(key=lambda entry: urgency.index(entry[1].status))
-    rows = [_row(key, step, planned) for key, step in steps[:_MOST_ROWS]]
-    rest = ["", f"The JSON result has the other {len(steps) - _MOST_ROWS} steps."] if len(steps) > _MOST_ROWS else []
-    header = ["| Step | Kind | Object | Outcome | Details |", "|---|---|---|---|---|"] if rows else []
-    where = [f"On {_escaped(places(result.connections))}.", ""] if result.connections else []
-    beside = [line for each in remarks(result) for line in (f"> {_escaped(each)}", "")]
-    return "\n".join([title, "", *where, tally(result, planned=planned), "", *beside, *header, *rows, *rest, ""])
-
-
-def _row(key: str, step: StepResult, planned: bool) -> str:
-    verdict = ", ".join([outcome(step, planned=planned), *(f"**{mark}**" for mark in marks(step))])
-    effects = [effect_line(effect, planned=planned) for effect in step.effects]
-    details = [*filter(None, [step.error]), *effects, *map(change_line, step.changes), *step.notes]
-    names = " | ".join(map(_escaped, (key, step.kind, step.target or "")))
-    return f"| {names} | {verdict} | {'<br>'.join(map(_escaped, details))} |"
-
-
-def _escaped(text: str) -> str:
-    return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", one_line(text))

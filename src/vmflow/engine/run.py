@@ -224,6 +224,11 @@ class Run:
             for each in steps.values()
             if each.status == "changed" and each.action == "delete" and not planned
         }
+        unmatched = [
+            f"{key}: its selector matches nothing"
+            for key, each in self.planned.items()
+            if each.resource and each.resource.plan.matches_nothing and not self.pipeline.steps[key].needs
+        ]
         return Result(
             pipeline=self.pipeline.name,
             ok=all(step.status in ("changed", "unchanged") for step in steps.values()),
@@ -231,7 +236,8 @@ class Run:
             steps=steps,
             connections=self._destinations,
             orphans=[name for each in orphans.found if (name := scrub(each.found.description)) not in pruned],
-            warnings=[scrub(each) for each in (*self._warnings, *orphans.warnings)],
+            warnings=[scrub(each) for each in (*self._warnings, *orphans.warnings, *unmatched)],
+            commit=self.pipeline.commit,
         )
 
     def bind(self, step: Step, outputs: dict[str, dict[str, Any]]) -> Binding:

@@ -47,7 +47,8 @@ async def snapshots_pipeline(request: SnapshotsRequest, sessions: Sessions) -> P
         for name, removal in rotation.expired.items():
             old = _step("remove", f"{rotation.vm}, {name}", rotation, removal, request.max_parallel)
             steps[old.key] = replace(old, needs=frozenset([new.key]), veto=rotation.veto)
-    return Pipeline(f"snapshots {request.policy} of {request.scope}", steps, connections)
+    name = f"snapshots {request.policy} of {request.scope}"
+    return request.pipeline(name, f"take {name}", steps)
 
 
 async def _find(request: SnapshotsRequest, connection: Connection, sessions: Sessions, now: datetime) -> list[Rotation]:

@@ -10,29 +10,29 @@ from pydantic import Field, ValidationError
 
 from vmflow.core.errors import NotApplied
 from vmflow.core.result import Result
-from vmflow.engine.report import markdown
+from vmflow.engine.markdown import question
+from vmflow.engine.report import at_stake
 from vmflow.runtime.artifacts import publish_plan
+from vmflow.runtime.events import announce
 
 _POLL_SECONDS = 1
 # The server's own deadline comes later than ours, because its message would replace the one that says what happened.
 _SERVER_MARGIN = 600
-_LONGEST_FORM_TEXT = 20_000
+WAITING = "vmflow.approval.waiting"
 
 
 class Approval(RunInput):
     approve: bool = Field(default=False, title="Apply this plan", description="Leave it off to reject the plan.")
 
 
-async def ask(plan: Result, seconds: int) -> None:
+async def ask(plan: Result, in_full: str, seconds: int) -> None:
     """Pause the run, and raise unless the answer is yes."""
-    text = markdown(plan, planned=True)
-    await publish_plan(text)
-    if len(text) > _LONGEST_FORM_TEXT:
-        text = text[:_LONGEST_FORM_TEXT].rpartition("\n")[0] + "\n\nThe run's plan artifact has the rest."
+    await publish_plan(in_full)
+    announce(WAITING, plan.pipeline, {"message": at_stake(plan)})
     try:
         async with asyncio.timeout(seconds):
             answer = await apause_flow_run(
-                wait_for_input=Approval.with_initial_data(description=text),
+                wait_for_input=Approval.with_initial_data(description=question(plan)),
                 timeout=seconds + _SERVER_MARGIN,
                 poll_interval=_POLL_SECONDS,
                 # Under a key that it has seen, Prefect would hand a retried run the answer to its earlier plan.

@@ -6,19 +6,18 @@ from prefect import get_run_logger
 from prefect.artifacts import acreate_markdown_artifact
 
 from vmflow.core.result import Result
-from vmflow.engine.report import markdown
 
 PLAN_KEY = "vmflow-plan"
 REPORT_KEY = "vmflow-report"
 RESULT_KEY = "vmflow-result"
 
 
-async def publish(result: Result, *, planned: bool) -> None:
+async def publish(result: Result, report: str) -> None:
     """A failure here is logged, and never fails the run: the work is done either way."""
     try:
         async with asyncio.timeout(30):
             await asyncio.gather(
-                acreate_markdown_artifact(markdown(result, planned=planned), key=REPORT_KEY),
+                acreate_markdown_artifact(report, key=REPORT_KEY),
                 # Indented JSON would be a code block too, but a fence is what clients can strip.
                 acreate_markdown_artifact(f"```json\n{result.to_json()}\n```", key=RESULT_KEY),
             )

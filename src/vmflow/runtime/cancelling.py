@@ -15,14 +15,13 @@ from prefect.states import Cancelled
 _SECONDS_BETWEEN_LOOKS = 2
 
 
-async def unless_cancelled(work: Coroutine[Any, Any, object]) -> State[Any] | None:
-    """The state Cancelled, if the work was interrupted. Left to Prefect, Ctrl-C would count as a crash."""
+async def unless_cancelled(work: Coroutine[Any, Any, State[Any]]) -> State[Any]:
+    """The work's final state, or Cancelled if it was interrupted. Left to Prefect, Ctrl-C would count as a crash."""
     run = asyncio.current_task()
     assert run is not None
     listening = asyncio.create_task(_pass_on_cancellation(run))
     try:
-        await work
-        return None
+        return await work
     except (asyncio.CancelledError, KeyboardInterrupt, TerminationSignal):
         while run.uncancel():
             pass

@@ -1,17 +1,23 @@
 """A flow run that compares a pipeline with what exists, and may repair it."""
 
-from prefect.events import emit_event
+from typing import Any
 
-from vmflow.core.errors import RunFailed
+from prefect.client.schemas.objects import State
+from prefect.states import Completed
+
+from vmflow.core.errors import RunFailed, VmflowError
 from vmflow.core.result import Result
 from vmflow.document.model import Pipeline
 from vmflow.engine.drift import Drift, for_survey, survey
-from vmflow.engine.report import failure, some
+from vmflow.engine.markdown import markdown
+from vmflow.engine.report import failure, origin, some
 from vmflow.engine.run import Run
+from vmflow.runtime.events import announce
 from vmflow.runtime.execution import Execution
 from vmflow.runtime.heading import log_target
 
 _EVENTS = {"InSync": "in-sync", "Drifted": "drifted", "Repaired": "repaired", "Failed": "failed"}
+_IN_WORDS = {"InSync": "no drift", "Drifted": "it has drifted", "Repaired": "drift was repaired", "Failed": "it failed"}
 _MOST_IN_EVENT = 200
 
 
@@ -56,9 +62,23 @@ class DriftCheck(Execution):
         message = "; ".join(f"{what.replace('_', ' ')}: {some(keys)}" for what, keys in found.items() if keys)
         return name, f"{self._name}: {message or 'everything matches, and is ready'}"
 
-    def emit(self, state: str, message: str) -> None:
-        emit_event(
-            f"vmflow.drift.{_EVENTS[state]}",
-            resource={"prefect.resource.id": f"vmflow.pipeline.{self._name}", "prefect.resource.name": self._name},
-            payload={"message": message, **{what: keys[:_MOST_IN_EVENT] for what, keys in self.findings().items()}},
-        )
+    def title(self, pipeline: Pipeline) -> str:
+        return f"{'check' if self.options.dry_run else 'repair'} drift of {pipeline.name}"
+
+    def report(self, result: Result) -> str:
+        name = self.verdict()[0] if result.ok else "Failed"
+        title = f"Drift check of {result.pipeline}: {_IN_WORDS[name]}"
+        return markdown(result, planned=self.options.dry_run, title=title)
+
+    def succeeded(self, result: Result) -> State[Any]:
+        name, message = self.verdict()
+        self._announce_drift(name, message)
+        return Completed(name=name, message=f"{message}. {origin(result)}".strip(), data=result)
+
+    def failed(self, error: VmflowError) -> State[Any]:
+        self._announce_drift("Failed", str(error))
+        return super().failed(error)
+
+    def _announce_drift(self, state: str, message: str) -> None:
+        found = {what: keys[:_MOST_IN_EVENT] for what, keys in self.findings().items()}
+        announce(f"vmflow.drift.{_EVENTS[state]}", self._name, {"message": message, **found})

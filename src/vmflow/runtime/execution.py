@@ -7,13 +7,16 @@ from typing import Any, cast
 
 from prefect import get_run_logger
 from prefect.client.orchestration import PrefectClient, get_client
+from prefect.client.schemas.objects import State
+from prefect.states import Completed, Failed
 
 from vmflow.core.errors import InvalidInput, NotApplied, RunFailed, VmflowError, describe
 from vmflow.core.resource import AnyResource
 from vmflow.core.result import Result
 from vmflow.core.secrets import scrub_http_logs
 from vmflow.document.model import Pipeline
-from vmflow.engine.report import failure, not_applied, one_line, remarks, tally
+from vmflow.engine.markdown import diagram, markdown
+from vmflow.engine.report import failure, not_applied, one_line, remarks, success, tally
 from vmflow.engine.review import SavedPlan, require_same_plan
 from vmflow.engine.run import Run
 from vmflow.engine.runner import Listener
@@ -37,7 +40,7 @@ Load = Callable[[Sessions], Pipeline | Awaitable[Pipeline]]
 
 async def execute(load: Load, options: RunOptions, *, destroy: bool = False) -> Result:
     """`load` is called here, so that input which it refuses ends the run like any other failure."""
-    return await Execution(options, destroy).run_unless_late(load)
+    return await Execution(options, destroy).as_flow(load)
 
 
 async def execute_step(kind: type[AnyResource], parameters: Mapping[str, Any]) -> Result:
@@ -62,21 +65,43 @@ class Execution(Listener):
         self._locks: Locks | None = None
         self._announced: set[str] = set()
         self._plan: Result | None = None
+        self._diagram = ""
+        self._matches_nothing = False
         self.result: Result | None = None
 
     def run_ended(self, result: Result) -> None:
         self.result = result
 
-    async def run_unless_late(self, load: Load) -> Result:
-        # Prefect ends the run in a state that the flow returns.
-        if too_late := skipped_if_late(self.options.max_lateness):
-            return cast(Result, too_late)
-        try:
-            return await self.run(load)
-        except TooLate as error:
-            return cast(Result, skipped(str(error)))
+    async def as_flow(self, load: Load) -> Result:
+        """Prefect ends the run in a state that the flow returns, and gives the caller its data, or raises that."""
+        return cast(Result, await self.final_state(load))
 
-    async def run(self, load: Load) -> Result:
+    async def final_state(self, load: Load) -> State[Any]:
+        try:
+            return skipped_if_late(self.options.max_lateness) or self.succeeded(await self._run(load))
+        except TooLate as error:
+            return skipped(str(error))
+        except VmflowError as error:
+            return self.failed(error)
+
+    def succeeded(self, result: Result) -> State[Any]:
+        name = "NoMatch" if self._matches_nothing else "Completed"
+        return Completed(name=name, message=success(result, planned=self.options.dry_run), data=result)
+
+    def failed(self, error: VmflowError) -> State[Any]:
+        """Were it raised, Prefect would put a sentence about exceptions before the cause."""
+        return Failed(message=str(error), data=error)
+
+    def title(self, pipeline: Pipeline) -> str:
+        action = pipeline.title or f"{'destroy' if self._destroy else 'apply'} {pipeline.name}"
+        return f"{action} (dry run)" if self.options.dry_run else action
+
+    def report(self, result: Result) -> str:
+        if self.options.dry_run is True:
+            return markdown(result, planned=True) + self._diagram
+        return markdown(result, planned=False)
+
+    async def _run(self, load: Load) -> Result:
         scrub_http_logs()
         owns_process = self._terminal is not None or in_deployment()
         with stopped_by_sigterm() if owns_process else contextlib.nullcontext():
@@ -91,7 +116,7 @@ class Execution(Listener):
             await self._end(_outcome(error), str(shown))
             if isinstance(error, NotApplied) and not isinstance(error, TooLate) and self.result:
                 shown = RunFailed(f"{self.result.pipeline}: {error}", self.result)
-            # Prefect logs a traceback with its causes, and only our own messages are scrubbed.
+            # A traceback shows the causes too, and only our own messages are scrubbed.
             raise shown.with_traceback(error.__traceback__) from None
         except BaseException:
             await self._end("cancelled", "the run was interrupted")
@@ -107,9 +132,10 @@ class Execution(Listener):
         self.options = self.options.checked()
         loaded = load(self.sessions)
         pipeline = loaded if isinstance(loaded, Pipeline) else await loaded
+        self._matches_nothing = pipeline.matches_nothing
         if self._callbacks:
             self._callbacks.pipeline = pipeline.name
-        naming = asyncio.create_task(name_run(self._client, pipeline.name))
+        naming = asyncio.create_task(name_run(self._client, self.title(pipeline)))
         try:
             return await self.work(pipeline)
         finally:
@@ -139,7 +165,7 @@ class Execution(Listener):
             if saved:
                 saved.require_same(run, result)
             if options.dry_run:
-                self.result = result
+                self.result, self._diagram = result, diagram(result, run.pipeline.steps)
             else:
                 result = await self.apply(run, result, is_approved=saved is not None)
         return unless_failed(result, run)
@@ -147,7 +173,8 @@ class Execution(Listener):
     async def apply(self, run: Run, plan: Result, *, is_approved: bool = False) -> Result:
         options, self._plan = self.options, plan
         if options.require_approval and run.locks:
-            await approval.ask(plan, options.approval_timeout)
+            in_full = markdown(plan, planned=True) + diagram(plan, run.pipeline.steps)
+            await approval.ask(plan, in_full, options.approval_timeout)
             is_approved = True
         if is_approved:
             run.approve()
@@ -177,7 +204,7 @@ class Execution(Listener):
             if self._terminal:
                 self._terminal.run_ended(self.result)
         dry_run = self.options.dry_run is True
-        final_calls = [publish(self.result, planned=dry_run)] if self.result else []
+        final_calls = [publish(self.result, self.report(self.result))] if self.result else []
         if self._locks:
             # Beside the report and not before it: a worker gives a cancelled run only so long.
             final_calls.append(self._locks.release())

@@ -9,7 +9,7 @@ import inspect
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Annotated, Any, TypeVar
 
 from prefect import Flow
@@ -24,7 +24,13 @@ from vmflow.runtime.prefect_internals import set_deployed_signature
 Schema = dict[str, Any]
 FlowT = TypeVar("FlowT", bound=Flow[..., Any])
 
-_FIRST = ("kind", "name", "namespace", "account_name", "rg_name", "state")
+_FIRST = (
+    *("kind", "name", "vm", "snapshot", "namespace", "account_name", "rg_name", "state"),
+    *("replicas", "size", "cdi_source", "memory", "cpu_cores", "instancetype", "cpu", "ram", "image_name", "boot_disk"),
+    *("disks", "data_volume_templates", "data_disks", "interfaces", "networks", "keep_unlisted"),
+    *("cloud_init_nocloud", "user_data", "ssh_key", "ssh_key_user", "labels", "tags", "wait_for"),
+)
+_LAST = ("force", "delete_options", "hidden_fields")
 _NOT_DRAWN = {
     *("merge_type", "wait_sleep", "generate_name"),  # there for Ansible's sake
     *("allow_restart", "allow_data_loss"),  # the flow has parameters for these
@@ -42,15 +48,19 @@ _SPELLING = {
     "ips": "IPs",
     "nocloud": "NoCloud",
     "rg": "resource group",
+    "vm": "VM",
 }
 
 # With no type, the UI draws a JSON editor and the server accepts anything.
 _ANY_JSON = {"title": "JSON"}
 _TEXT = {"title": "Text", "type": "string"}
-# A switch has no third position for "leave it alone".
-_YES_OR_NO = {"type": "boolean", "enum": [True, False], "x-enum-varnames": ["Yes", "No"]}
+# A switch has no third position for "leave it alone", and the V1 UI draws one for whatever has the type boolean.
+YES_OR_NO = {"enum": ["yes", "no"]}
+# The second tab is what lets "yes" past the server.
+SWITCH = {"anyOf": [{"title": "Switch", "type": "boolean"}, _TEXT]}
 # A tab with nothing in it. Were a group of fields drawn straight away, it would be sent as {} though nobody touched it.
-_NOT_SET = {"title": "Not set", "type": "object", "additionalProperties": False}
+# Without `properties`, the V1 UI would put a JSON editor in the place of the tabs.
+_NOT_SET = {"title": "Not set", "type": "object", "properties": {}, "additionalProperties": False}
 # The allOf adds no rule. With it, the UI draws a frame around the tab's fields.
 _SET = {"title": "Set", "allOf": [{"type": "object"}]}
 
@@ -75,7 +85,7 @@ class _Deferred:
 
 def _described(parameter: inspect.Parameter, flow_name: str) -> inspect.Parameter:
     notes = [each for each in getattr(parameter.annotation, "__metadata__", ()) if isinstance(each, FieldInfo)]
-    title = next((each.title for each in notes if each.title), _title(parameter.name))
+    title = next((each.title for each in notes if each.title), title_of(parameter.name))
     # The form would send a default of null, which the server then refuses for text.
     default = (
         ... if parameter.default is parameter.empty else MISSING if parameter.default is None else parameter.default
@@ -95,7 +105,7 @@ def _parameter(parameter: inspect.Parameter, flow_name: str) -> Schema:
             "anyOf": [_form(model) | {"title": "Fields"}, _ANY_JSON],
         }
     schema = TypeAdapter(parameter.annotation).json_schema()
-    described = {"description": schema["description"]} if "description" in schema else {}
+    described = {"description": _in_form_words(schema["description"])} if "description" in schema else {}
     if parameter.name in ("pipeline", "plan"):
         return described | {
             "anyOf": [
@@ -104,20 +114,20 @@ def _parameter(parameter: inspect.Parameter, flow_name: str) -> Schema:
             ]
         }
     widget = _widget(schema, schema.get("$defs", {}))
-    # The second tab is what lets "yes" and "60" past the server.
     if isinstance(parameter.default, bool):
-        widget = {"anyOf": [{"title": "Switch", "type": "boolean"}, _TEXT]}
+        widget = SWITCH
     elif widget.get("type") in ("integer", "number"):
         widget = {"anyOf": [widget | {"title": "Number"}, _TEXT]}
     return described | widget
 
 
 def _form(model: type[Options]) -> Schema:
-    """What names the resource comes first, then what is particular to its kind, then what all kinds have."""
+    """What people come for is first, then the rest of what is particular to the kind, then what all kinds have."""
 
-    def rank(name: str) -> tuple[int, int]:
+    def rank(name: str) -> tuple[bool, bool, int, int]:
         shared_by = sum(name in getattr(base, "model_fields", ()) for base in model.__mro__)
-        return _FIRST.index(name) if name in _FIRST else len(_FIRST), shared_by
+        place = _FIRST.index(name) if name in _FIRST else len(_FIRST)
+        return not model.model_fields[name].is_required(), name in _LAST, place, shared_by
 
     schema = model.model_json_schema()
     shown = sorted(schema["properties"], key=rank)
@@ -133,7 +143,7 @@ def _widget(schema: Schema, definitions: Schema) -> Schema:
     if branches := [branch for branch in schema.get("anyOf", ()) if branch.get("type") != "null"]:
         return _widget(next((each for each in branches if each.get("type") == "string"), branches[0]), definitions)
     if schema.get("type") == "boolean" or schema.get("properties") == {}:
-        return _YES_OR_NO
+        return YES_OR_NO
     if "properties" in schema:
         required = schema.get("required", [])
         fields = {
@@ -152,14 +162,31 @@ def _field(name: str, schema: Schema, definitions: Schema, *, required: bool) ->
     help = [schema.get("description", "")]
     if "properties" in widget and not required:
         widget = {"anyOf": [_NOT_SET, widget | _SET]}
+    elif group := next((each for each in schema.get("anyOf", ()) if "$ref" in each), None):
+        widget = {"anyOf": [_TEXT, _widget(group, definitions) | _SET | {"title": "Fields"}]}
     elif widget == {"type": "object"}:
         help.append("Write it as a JSON object.")
     if (default := schema.get("default")) not in (None, ""):
         help.append(f"Unset: {('no', 'yes')[default] if isinstance(default, bool) else default}.")
-    return widget | {"title": _title(name), "description": " ".join(help)}
+    return widget | {"title": title_of(name), "description": _in_form_words(" ".join(help))}
 
 
-def _title(name: str) -> str:
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower().split("_")
+def _in_form_words(help: str) -> str:
+    """The V2 UI shows help as plain text, and a form has titles where a file has the names of options."""
+
+    def reworded(found: re.Match[str]) -> str:
+        word = found[0].strip("`")
+        return f"“{title_of(word)}”" if word in _option_names() else word
+
+    return re.sub(r"`[^`]*`|\b[a-z]+(?:_[a-z0-9]+)+\b", reworded, help)
+
+
+@cache
+def _option_names() -> set[str]:
+    return {name for kind in kinds.KINDS for name in kinds.kind_named(kind).spec_type.model_fields}
+
+
+def title_of(name: str) -> str:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", name).lower().split("_")
     title = " ".join(_SPELLING.get(word, word) for word in words)
-    return title[0].upper() + title[1:]
+    return title[:1].upper() + title[1:]

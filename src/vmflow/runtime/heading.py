@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 
 from prefect import get_run_logger
 from prefect.client.orchestration import PrefectClient
@@ -14,16 +15,24 @@ from vmflow.engine.run import Run
 
 _MOST_NAMESPACES = 10
 _RENAME_SECONDS = 10
+# The server and both UIs each make up names of this form. Nothing tells them from typed ones, so they are kept.
+_MAY_BE_MADE_UP = re.compile(r"[A-Za-z]+-[A-Za-z' -]+")
 
 
-async def name_run(client: PrefectClient, name: str) -> None:
+async def name_run(client: PrefectClient, title: str) -> None:
     """Prefect's `flow_run_name` is settled before the pipeline is read. A name is no reason to fail."""
     context = FlowRunContext.get()
-    if context and context.flow_run:
-        context.flow_run.name = one_line(scrub(name))[:200]
-        with contextlib.suppress(Exception):
-            async with asyncio.timeout(_RENAME_SECONDS):
-                await client.update_flow_run(context.flow_run.id, name=context.flow_run.name)
+    if not (context and (run := context.flow_run)) or (context.flow and context.flow.flow_run_name):
+        return
+    name = one_line(scrub(title))[:200]
+    if run.deployment_id and not run.auto_scheduled:
+        if not _MAY_BE_MADE_UP.fullmatch(run.name):
+            return
+        name = f"{name} · {run.name}"
+    run.name = name
+    with contextlib.suppress(Exception):
+        async with asyncio.timeout(_RENAME_SECONDS):
+            await client.update_flow_run(run.id, name=name)
 
 
 async def log_target(run: Run, *, destroy: bool, dry_run: bool) -> None:

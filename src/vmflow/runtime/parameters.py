@@ -32,7 +32,7 @@ ConnectionName = Annotated[
 ]
 DryRun = Annotated[bool, Field(title="Dry run", description="Only plan: say what would change, and write nothing.")]
 AllowRestart = Annotated[
-    bool, Field(title="Allow restarts", description="Consent to restart running guests for a change.")
+    bool, Field(title="Allow restart", description="Consent to restart running guests for a change.")
 ]
 AllowDataLoss = Annotated[
     bool, Field(title="Allow data loss", description="Consent to replace or destroy disks that hold data.")

@@ -41,12 +41,12 @@ async def run_for_terminal(
 ) -> None:
     """The result goes to `display`. Raises `RunFailed` if a step failed, and `CancelledRun` after an interruption."""
 
-    async def work() -> State[Any] | None:
+    async def work() -> State[Any]:
         execution = Execution(options, destroy, display)
         if shown:
             execution = _Confirmed(options, destroy, display)
             execution.shown = shown
-        return await unless_cancelled(execution.run(lambda _: pipeline))
+        return await unless_cancelled(execution.final_state(lambda _: pipeline))
 
     @flow(name="destroy-pipeline" if destroy else "run-pipeline", validate_parameters=False, persist_result=False)
     async def recorded(
@@ -60,7 +60,7 @@ async def run_for_terminal(
         adopt: bool,
         prune: bool,
         only: Sequence[str] | None,
-    ) -> State[Any] | None:
+    ) -> State[Any]:
         return await work()
 
     # The parameters are only a record. Prefect stores them, so the variables' values stay out.
@@ -79,12 +79,12 @@ async def run_for_terminal(
 
 
 async def operate_for_terminal(
-    name: str, request: Mapping[str, Any], work: Callable[[], Coroutine[Any, Any, Result]]
+    name: str, request: Mapping[str, Any], work: Callable[[], Coroutine[Any, Any, State[Any]]]
 ) -> None:
     """A run of an operational flow. `request` is what Prefect records of it."""
 
     @flow(name=name, validate_parameters=False, persist_result=False)
-    async def recorded(request: dict[str, Any]) -> State[Any] | None:
+    async def recorded(request: dict[str, Any]) -> State[Any]:
         return await unless_cancelled(work())
 
     await recorded(dict(request))

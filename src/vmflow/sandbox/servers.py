@@ -6,9 +6,6 @@ import sys
 from vmflow.sandbox.postgresql import start_postgresql
 from vmflow.sandbox.processes import LOOPBACK, Processes, answers
 
-# The `prefect` command, collecting garbage less often: most of what it allocates stays.
-_PREFECT = "import gc; gc.set_threshold(50_000); from prefect.cli import app; app()"
-
 
 def prefect_api_url(port: int) -> str:
     return f"http://{LOOPBACK}:{port}/api"
@@ -19,6 +16,8 @@ def start_prefect(processes: Processes, port: int | None, postgresql: bool) -> d
     url = prefect_api_url(port)
     settings = {
         "PREFECT_API_URL": url,
+        "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+        "PREFECT_SERVER_API_PORT": str(port),
         "PREFECT_SERVER_UI_API_URL": "/api",
         # By default Prefect unpacks its UI inside the installed package.
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(processes.directory / "prefect" / "ui"),
@@ -30,8 +29,7 @@ def start_prefect(processes: Processes, port: int | None, postgresql: bool) -> d
     }
     if postgresql:
         settings["PREFECT_SERVER_DATABASE_CONNECTION_URL"] = start_postgresql(processes)
-    arguments = ["server", "start", "--host", LOOPBACK, "--port", str(port), "--analytics-off", "--ui"]
-    processes.start("prefect", [sys.executable, "-P", "-c", _PREFECT, *arguments], settings)
+    processes.start("prefect", [sys.executable, "-P", "-m", "vmflow.sandbox.prefect_server", str(port)], settings)
     processes.wait_until("prefect", lambda: answers(f"{url}/health"))
     return {"PREFECT_API_URL": url}
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from vmflow.core.spec import Options
 from vmflow.core.values import Boolean, Integer, Shape, Text, any_case
@@ -64,6 +64,13 @@ class CloudInit(Options):
                 yield given[1], f"{given[0]} is given too; keep one of them"
             if not is_base64(getattr(self, forms[1]) or ""):
                 yield forms[1], f"is not base64; for plain text use {forms[0]}"
+
+
+def _as_user_data(value: Any) -> Any:
+    return {"userData": value} if isinstance(value, str) else value
+
+
+_CloudInitOrText = Annotated[CloudInit, BeforeValidator(_as_user_data, json_schema_input_type=str | CloudInit)]
 
 
 class Term(Options):
@@ -200,8 +207,8 @@ class TemplateSpec(ObjectSpec):
         default=False,
         description="Keep the disks, interfaces and disk templates that the lists leave out.",
     )
-    cloud_init_nocloud: CloudInit | None = Field(
-        default=None, description="cloud-init data. An empty mapping detaches it."
+    cloud_init_nocloud: _CloudInitOrText | None = Field(
+        default=None, description="cloud-init data, or just the user data as text. An empty mapping detaches it."
     )
     affinity: PodAffinity | None = Field(default=None, description="Run near the pods and VMs that match.")
     anti_affinity: PodAffinity | None = Field(default=None, description="Run away from the pods and VMs that match.")

@@ -25,7 +25,7 @@ class ScalePlan(Plan):
 
 
 def plan_scale(spec: K8sScaleSpec, workloads: list[Workload]) -> ScalePlan:
-    plan = ScalePlan(notes=[] if workloads else ["nothing matches"])
+    plan = ScalePlan(notes=[] if workloads else ["nothing matches"], matches_nothing=not workloads)
     for workload in workloads:
         name, version = name_of(workload.obj), workload.obj["metadata"]["resourceVersion"]
         if workload.replicas == spec.replicas:

@@ -1,0 +1,18 @@
+# A Prefect worker with vmflow in it. docs/workers.md says how to run it in Kubernetes.
+FROM python:3.11-slim AS build
+COPY . /source
+RUN python -m venv /opt/vmflow \
+    && /opt/vmflow/bin/pip install --no-cache-dir --constraint /source/requirements-dev.txt /source
+
+FROM python:3.11-slim
+# git reads the pipelines that are published with --git. tini reaps what their processes leave behind.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends git openssh-client tini \
+    && rm -rf /var/lib/apt/lists/* \
+    && useradd --uid 10001 --no-create-home vmflow
+COPY --from=build /opt/vmflow /opt/vmflow
+ENV PATH=/opt/vmflow/bin:$PATH PREFECT_HOME=/tmp/prefect PYTHONUNBUFFERED=1
+USER 10001
+WORKDIR /tmp
+ENTRYPOINT ["tini", "--"]
+CMD ["prefect", "worker", "start", "--pool", "vmflow", "--type", "process"]

@@ -1,0 +1,24 @@
+"""The flows behind `vmflow deploy`. They run only as the deployments that it makes, which store their names."""
+
+from typing import Any
+
+from prefect import flow
+
+from vmflow.core.result import Result
+from vmflow.runtime.drift import DriftCheck
+from vmflow.runtime.execution import execute
+from vmflow.runtime.parameters import RunOptions
+from vmflow.runtime.publication import Publication
+
+
+@flow(validate_parameters=False, persist_result=False)
+async def pipeline(vars: Any = None, dry_run: Any = False) -> Result:
+    published = await Publication.of_this_run()
+    options = RunOptions.among(published.options | {"dry_run": dry_run})
+    return await execute(lambda _: published.pipeline(vars), options)
+
+
+@flow(validate_parameters=False, persist_result=False)
+async def pipeline_drift(vars: Any = None) -> Result:
+    published = await Publication.of_this_run()
+    return await DriftCheck(RunOptions(dry_run=True)).as_flow(lambda _: published.pipeline(vars))

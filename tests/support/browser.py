@@ -1,0 +1,92 @@
+"""Prefect's two UIs in Chromium, worked as a person would."""
+
+import contextlib
+import os
+import re
+import shutil
+from pathlib import Path
+
+from playwright.sync_api import expect, sync_playwright
+
+
+@contextlib.contextmanager
+def chromium():
+    executable = shutil.which("chromium")
+    assert executable, "chromium is not on PATH"
+    with sync_playwright() as playwright:
+        # Neither the page nor the browser itself may reach beyond loopback.
+        arguments = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
+        expect.set_options(timeout=120_000)
+        yield playwright.chromium.launch(executable_path=executable, args=arguments)
+
+
+class V2:
+    prefix, save, resume, diagram = "/v2", "Save", "Resume", "svg"
+
+    def __init__(self, browser, api):
+        self.api = api
+        self.page = browser.new_page(viewport={"width": 1280, "height": 720})
+        self.page.set_default_timeout(int(os.environ.get("UI_WAIT", 120_000)))
+
+    def visit(self, path):
+        self.page.goto(f"{self.api.url.removesuffix('/api')}{self.prefix}{path}")
+
+    def open_form(self, flow, name="default"):
+        self.visit(f"/deployments/deployment/{self.api.deployment(flow, name)['id']}/run")
+        expect(self.page.get_by_text("Dry run").first).to_be_visible()
+
+    def field(self, title):
+        return self.page.get_by_label(re.compile(rf"^{title}( \(Optional\))?$")).first
+
+    def text_box(self, title):
+        return self.page.get_by_text(f"{title} (Optional)", exact=True).locator("xpath=following::textarea[1]")
+
+    def choose(self, title, choice):
+        button = self.page.get_by_label(f"Select {title}", exact=True)
+        button.click()
+        self.page.get_by_role("option", name=choice, exact=True).click()
+        # The list fades out and then hands the focus back, which would close a list that was opened meanwhile.
+        expect(self.page.get_by_role("option")).to_have_count(0)
+        expect(button).to_be_focused()
+
+    def open_group(self, title):
+        label = self.page.get_by_text(f"{title} (Optional)", exact=True)
+        label.locator("xpath=following::*[@role='tab' and .='Set'][1]").click()
+
+    def submit(self, button="Submit", to="**/create_flow_run"):
+        # Each level of a form hands a value up 10 ms after it got it. Timers fire in order, however busy the machine.
+        self.page.evaluate("async () => { for (let n = 0; n < 12; n++) await new Promise(go => setTimeout(go, 20)) }")
+        with self.page.expect_response(to) as reply:
+            self.page.get_by_role("button", name=button, exact=True).last.click()
+        assert reply.value.ok, reply.value.text()
+        return reply.value.json()
+
+    def photograph(self, name):
+        if directory := os.environ.get("VMFLOW_SCREENSHOTS"):
+            self.page.screenshot(
+                path=Path(directory) / f"{name}-{type(self).__name__.lower()}.png", animations="disabled"
+            )
+
+
+class V1(V2):
+    prefix, save, resume, diagram = "", "Create", "Submit", "pre"
+
+    def visit(self, path):
+        super().visit(path)
+        invitation = self.page.get_by_role("button", name="Skip")
+        self.page.add_locator_handler(invitation, lambda button: button.click())
+
+    def _below(self, title):
+        label = self.page.get_by_text(re.compile(rf"^\s*{title}( \(Optional\))?\s*$")).first
+        return label.locator("xpath=ancestor::*[contains(concat(' ', @class, ' '), ' p-label ')][1]")
+
+    def field(self, title):
+        return self._below(title).locator("textarea, input").first
+
+    def choose(self, title, choice):
+        self._below(title).locator(".p-select-button").first.click()
+        self.page.get_by_role("option", name=choice, exact=True).click()
+        expect(self.page.get_by_role("option")).to_have_count(0)
+
+    def open_group(self, title):
+        self._below(title).get_by_role("button", name="Set", exact=True).first.click()
