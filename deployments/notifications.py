@@ -5,7 +5,7 @@ from uuid import UUID
 from prefect import get_client
 from prefect.client.schemas.objects import BlockDocument
 from prefect.events.actions import SendNotification
-from prefect.events.schemas.automations import AutomationCore, EventTrigger
+from prefect.events.schemas.automations import AutomationCore, EventTrigger, Posture
 from prefect.events.schemas.events import ResourceSpecification
 
 from vmflow.core.errors import InvalidInput
@@ -33,6 +33,7 @@ async def notifications(block: str) -> list[AutomationCore]:
         match_related=ResourceSpecification({"prefect.resource.id": f"prefect.tag.{TAG}"}),
         expect={f"prefect.flow-run.{state}" for state in ("Failed", "Crashed", "TimedOut")},
         for_each={"prefect.resource.id"},
+        posture=Posture.Reactive,
     )
     state, cause = (f"{{{{ event.resource['prefect.state-{part}'] }}}}" for part in ("name", "message"))
     message = "{{ event.payload.message }}"
@@ -44,7 +45,7 @@ async def notifications(block: str) -> list[AutomationCore]:
 
 
 def _on(event: str) -> EventTrigger:
-    return EventTrigger(expect={event}, for_each={"prefect.resource.id"})
+    return EventTrigger(expect={event}, for_each={"prefect.resource.id"}, posture=Posture.Reactive)
 
 
 async def _notifier(block: str) -> tuple[str, UUID]:

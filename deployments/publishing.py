@@ -12,7 +12,7 @@ from uuid import UUID
 import httpx
 from prefect import Flow, get_client
 from prefect.client.orchestration import PrefectClient
-from prefect.client.schemas.actions import DeploymentScheduleCreate
+from prefect.client.schemas.actions import DeploymentScheduleCreate, DeploymentUpdate
 from prefect.client.schemas.filters import FlowFilter, FlowFilterName
 from prefect.client.schemas.responses import DeploymentResponse
 from prefect.client.schemas.schedules import CronSchedule
@@ -114,6 +114,8 @@ class _Target:
             enforce_parameter_schema=True,
             **kept,
         )
+        if existing and existing.work_pool_name and not self.pool:
+            await self.client.update_deployment(existing.id, DeploymentUpdate(work_pool_name=None))
         when = f", with {len(schedules)} schedule{'s' * (len(schedules) > 1)}" if schedules else ""
         return f"{'Updated' if existing else 'Published'} {flow.name}/{self.name}{when}."
 

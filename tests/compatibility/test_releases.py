@@ -103,6 +103,12 @@ def test_deployments_keep_their_names_and_entrypoints_and_take_their_stored_para
             assert validate(stored["parameters"] | scheduled, parameter_schema(flow).model_dump_for_openapi()) == []
 
 
+def test_the_examples_that_it_preset_are_still_known_and_so_can_be_removed(release):
+    examples = {entry.entrypoint: entry.example for entry in catalogue()}
+    for stored in release["interface"]["deployments"].values():
+        assert stored["parameters"] in ({}, examples[stored["entrypoint"]])
+
+
 def test_pipeline_files_open(release):
     files = list(release.directory.glob("*.yaml"))
     assert files

@@ -19,8 +19,9 @@ def test_prefect_yaml_is_what_the_catalogue_says():
     assert (ROOT / "prefect.yaml").read_text() == project_file(), "run `make docs`"
 
 
-def test_nothing_but_the_example_is_preset():
+def test_the_example_is_in_the_description():
     assert {tuple(entry.example) for entry in catalogue()} == {("spec",), ("pipeline",), ()}
+    assert all(("example" in entry.description) is bool(entry.example) for entry in catalogue())
 
 
 async def test_the_examples_work_in_the_sandbox(kube, monkeypatch):

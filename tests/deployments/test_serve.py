@@ -54,6 +54,7 @@ def test_every_flow_is_deployed_with_a_description_and_no_active_schedule(api):
     for flow in FLOW_NAMES:
         deployment = api.deployment(flow)
         assert deployment["description"]
+        assert deployment["parameters"] == {}
         assert not any(schedule["active"] for schedule in deployment["schedules"])
 
 
@@ -122,3 +123,13 @@ async def test_serving_again_keeps_what_the_user_changed(api, schedule, monkeypa
     assert (after["parameters"], after["global_concurrency_limit"]["limit"]) == ({"pipeline": "mine.yaml"}, 3)
     assert (after["tags"], after["paused"]) == (["vmflow"], False)
     assert [(each["active"], each["schedule"]["cron"]) for each in after["schedules"]] == [(True, "0 0 29 2 *")]
+
+
+async def test_serving_again_removes_the_example_that_a_release_had_preset(api, monkeypatch):
+    monkeypatch.setattr(register, "catalogue", lambda: [each for each in catalogue() if each.flow == "kubevirt_vm"])
+    [entry] = register.catalogue()
+    path = f"/deployments/{api.deployment('kubevirt-vm')['id']}"
+    for stored, kept in ((entry.example | {"connection": "prod"}, {"connection": "prod"}), (entry.example, {})):
+        api.call("PATCH", path, parameters=stored)
+        await register.serve_with(Runner())
+        assert api.call("GET", path)["parameters"] == kept

@@ -1,5 +1,7 @@
 """The forms, filled in and submitted in Chromium. `VMFLOW_SCREENSHOTS` names a directory for pictures of them."""
 
+import json
+
 import pytest
 from playwright.sync_api import expect
 from ruamel.yaml import YAML
@@ -70,12 +72,11 @@ def test_choices_groups_and_cloud_config_arrive_as_they_were_given(ui, api, kube
     assert (guest["domain"]["devices"]["autoattachGraphicsDevice"], kube.names(VMIS)) == (False, [])
 
 
-def test_a_block_takes_a_pasted_kubeconfig_and_a_form_names_it(ui, api, kube, images):
+def test_a_block_takes_a_pasted_kubeconfig_and_a_form_names_it(ui, api, kube, images, tmp_path):
     ui.visit("/blocks/catalog/vmflow-kubernetes-credentials/create")
     ui.field("(Block )?Name").fill(kube.namespace)
-    with kube.kubeconfig().open() as file, (kube.directory / "pasted").open("w+") as pasted:
-        YAML().dump(YAML(typ="safe").load(file), pasted)
-    ui.field("Kubeconfig").fill((kube.directory / "pasted").read_text())
+    YAML().dump(json.loads(kube.kubeconfig().read_text()), tmp_path / "config")
+    ui.field("Kubeconfig").fill((tmp_path / "config").read_text())
     ui.photograph("block-form")
     block = ui.submit(ui.save, "**/block_documents/")
     assert api.call("GET", f"/block_documents/{block['id']}")["data"]["kubeconfig"] == "********"
@@ -85,7 +86,6 @@ def test_a_block_takes_a_pasted_kubeconfig_and_a_form_names_it(ui, api, kube, im
     ui.field("Namespace").fill(kube.namespace)
     ui.field("Size").fill("2Gi")
     ui.open_group("CDI source")
-    ui.open_group("HTTP")
     ui.field("URL").fill(images.url("disk.img"))
     ui.field("Connection").fill(kube.namespace)
     run = ui.submit()
@@ -113,7 +113,7 @@ def test_a_published_form_waits_for_an_approval_whose_switch_is_in_sight(ui, api
 
     eventually(lambda: api.run(run["id"])["state_type"] == "PAUSED", lambda: api.run(run["id"])["state"])
     ui.visit(f"/runs/flow-run/{run['id']}")
-    ui.page.get_by_role("button", name="Resume").first.click()
+    ui.begin_to_resume()
     expect(ui.page.get_by_text("destroys nothing and restarts nothing")).to_be_visible()
     switch = ui.page.get_by_role("switch").last
     expect(switch).to_be_in_viewport()

@@ -6,9 +6,9 @@ from pydantic import SecretStr
 from rich.console import Console
 
 from vmflow.cli.rendering import describe
-from vmflow.core.result import change
+from vmflow.core.result import ShownEffect, change
 from vmflow.core.secrets import scrub
-from vmflow.engine.markdown import markdown
+from vmflow.engine.markdown import markdown, question
 from vmflow.results import Result, StepResult
 
 AWKWARD = "[red]a|b[/red] <img src=x> [link](http://example.com) \x1b[2J\nnext"
@@ -55,3 +55,12 @@ def test_a_signed_url_loses_its_query_once_however_often_it_is_scrubbed():
 def test_the_json_reads_back_as_the_same_result():
     result = result_of(changes=[change("size", "1Gi", "2Gi")])
     assert Result.model_validate_json(result.to_json()) == result
+
+
+def test_an_approval_begins_with_the_loss_and_stays_short():
+    restarts = [ShownEffect(type="interrupts_guest", target=f"VM {number}") for number in range(30)]
+    text = question(result_of(effects=[*restarts, ShownEffect(type="destroys_data", target="DataVolume vms/db")]))
+    assert text.startswith("**This plan:**\n\n- destroys the data of DataVolume vms/db\n- interrupts VM 0")
+    assert "and 27 more" in text
+    assert "To say yes" in text
+    assert len(text.splitlines()) < 12

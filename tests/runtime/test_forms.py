@@ -1,6 +1,8 @@
 """The parameter schemas, checked by the code that Prefect's server checks them with."""
 
 import inspect
+import json
+import re
 
 import pytest
 from prefect.utilities.callables import parameter_schema
@@ -59,14 +61,48 @@ def test_the_form_of_a_kind_offers_its_options_and_their_choices(kind):
     drawn = {path[1]: field for path, field in fields(schema_of(kind)) if len(path) == 2}
     left_out = kinds.kind_named(kind).spec_type.model_fields.keys() - drawn.keys()
     assert left_out <= {"allow_restart", "allow_data_loss", "merge_type", "wait_sleep", "generate_name"}
-    assert "name" in list(drawn)[:2]
-    assert kind == "k8s_scale" or {"present", "absent"} <= set(drawn["state"]["enum"])
+    assert "name" in list(drawn)[:4]
+    assert "state" not in drawn or {"present", "absent"} <= set(drawn["state"]["enum"])
+
+
+def test_the_common_fields_come_first():
+    drawn = sorted((field["position"], path[1]) for path, field in fields(schema_of("kubevirt_vm")) if len(path) == 2)
+    assert [name for _, name in drawn[:7]] == [
+        "name",
+        "namespace",
+        "state",
+        "memory",
+        "cpu_cores",
+        "instancetype",
+        "disks",
+    ]
+
+
+@every_flow
+def test_help_is_in_the_words_of_the_form(name):
+    options = {
+        option for kind in kinds.KINDS for option in kinds.kind_named(kind).spec_type.model_fields if "_" in option
+    }
+    for path, field in fields(schema_of(name)):
+        assert not {"`", *options} & {*field["description"], *re.findall(r"\w+", field["description"])}, path
+
+
+@pytest.mark.parametrize("kind", kinds.KINDS)
+def test_no_option_is_a_switch_which_the_v1_ui_would_send_untouched(kind):
+    assert '"boolean"' not in json.dumps(schema_of(kind)["properties"]["spec"])
+
+
+@pytest.mark.parametrize("block", BLOCK_TYPES.values())
+def test_no_field_of_a_block_is_behind_a_choice_of_type(block):
+    schema = block.model_json_schema()
+    assert [name for name, field in schema["properties"].items() if "type" not in field] == []
+    assert set(schema["secret_fields"]) in ({"kubeconfig", "api_key", "proxy"}, {"app_secret", "jwt", "password"})
 
 
 @pytest.mark.parametrize("entry", catalogue(), ids=lambda entry: entry.flow)
 def test_the_examples_and_the_schedules_pass_the_check(entry):
     for parameters in [schedule.parameters for schedule in entry.schedules] or [{}]:
-        assert validate(entry.example | parameters, schema_of(entry.flow)) == []
+        assert validate(entry.example | parameters, schema_of(entry.flow), ignore_required=not entry.schedules) == []
 
 
 @pytest.mark.parametrize(

@@ -2,13 +2,15 @@
 
 import ast
 import inspect
+from uuid import uuid4
 
 from prefect import flow
 from prefect.deployments.runner import RunnerDeployment
+from prefect.runner import Runner
 from prefect.types.entrypoint import EntrypointType
 from support.checkout import ROOT
 
-from vmflow.runtime.prefect_internals import describe_deployment, set_deployed_signature
+from vmflow.runtime.prefect_internals import also_serve, describe_deployment, set_deployed_signature, stop_serving
 
 
 def test_a_deployment_gets_the_signature_that_was_set_and_no_field_of_the_user_s():
@@ -23,6 +25,14 @@ def test_a_deployment_gets_the_signature_that_was_set_and_no_field_of_the_user_s
     assert list(deployment._parameter_openapi_schema.properties) == ["nickname"]
     assert (deployment.description, deployment.entrypoint_type) == ("Says hello.", EntrypointType.MODULE_PATH)
     assert not deployment.model_fields_set & {"parameters", "schedules", "tags", "paused", "concurrency_limit"}
+
+
+def test_a_runner_asks_for_the_runs_of_a_deployment_only_while_it_is_served():
+    runner, deployment_id = Runner(), uuid4()
+    also_serve(runner, deployment_id, "shop")
+    assert runner._deployment_registry.get_deployment_ids() == {deployment_id}
+    stop_serving(runner, deployment_id)
+    assert runner._deployment_registry.get_deployment_ids() == set()
 
 
 def test_no_other_module_that_imports_prefect_reaches_for_a_private_name():

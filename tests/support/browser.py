@@ -53,6 +53,10 @@ class V2:
         label = self.page.get_by_text(f"{title} (Optional)", exact=True)
         label.locator("xpath=following::*[@role='tab' and .='Set'][1]").click()
 
+    def begin_to_resume(self):
+        self.page.locator("button:has(.lucide-ellipsis-vertical)").first.click()
+        self.page.get_by_role("menuitem", name="Resume").click()
+
     def submit(self, button="Submit", to="**/create_flow_run"):
         # Each level of a form hands a value up 10 ms after it got it. Timers fire in order, however busy the machine.
         self.page.evaluate("async () => { for (let n = 0; n < 12; n++) await new Promise(go => setTimeout(go, 20)) }")
@@ -84,9 +88,12 @@ class V1(V2):
         return self._below(title).locator("textarea, input").first
 
     def choose(self, title, choice):
-        self._below(title).locator(".p-select-button").first.click()
+        self._below(title).locator(".p-select-button__control").first.press("ArrowDown")
         self.page.get_by_role("option", name=choice, exact=True).click()
         expect(self.page.get_by_role("option")).to_have_count(0)
 
     def open_group(self, title):
         self._below(title).get_by_role("button", name="Set", exact=True).first.click()
+
+    def begin_to_resume(self):
+        self.page.get_by_role("button", name="Resume").first.click()

@@ -161,14 +161,23 @@ def _field(name: str, schema: Schema, definitions: Schema, *, required: bool) ->
     widget = _widget(schema, definitions)
     help = [schema.get("description", "")]
     if "properties" in widget and not required:
-        widget = {"anyOf": [_NOT_SET, widget | _SET]}
-    elif group := next((each for each in schema.get("anyOf", ()) if "$ref" in each), None):
-        widget = {"anyOf": [_TEXT, _widget(group, definitions) | _SET | {"title": "Fields"}]}
+        widget = {"anyOf": [_NOT_SET, _without_tabs(widget) | _SET]}
+    elif widget == {"type": "string"} and (group := next((b for b in schema.get("anyOf", ()) if "$ref" in b), None)):
+        widget = {"anyOf": [_TEXT, _without_tabs(_widget(group, definitions)) | _SET | {"title": "Fields"}]}
     elif widget == {"type": "object"}:
         help.append("Write it as a JSON object.")
     if (default := schema.get("default")) not in (None, ""):
         help.append(f"Unset: {('no', 'yes')[default] if isinstance(default, bool) else default}.")
     return widget | {"title": title_of(name), "description": _in_form_words(" ".join(help))}
+
+
+def _without_tabs(group: Schema) -> Schema:
+    """In the V1 UI, a click on a tab within a tab empties the outer one, which then closes."""
+    fields = {}
+    for name, field in group["properties"].items():
+        notes = {key: value for key, value in field.items() if key != "anyOf"}
+        fields[name] = field["anyOf"][1] | {"required": []} | notes if _NOT_SET in field.get("anyOf", ()) else field
+    return group | {"properties": fields}
 
 
 def _in_form_words(help: str) -> str:

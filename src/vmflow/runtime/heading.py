@@ -16,7 +16,7 @@ from vmflow.engine.run import Run
 _MOST_NAMESPACES = 10
 _RENAME_SECONDS = 10
 # The server and both UIs each make up names of this form. Nothing tells them from typed ones, so they are kept.
-_MAY_BE_MADE_UP = re.compile(r"[A-Za-z]+-[A-Za-z' -]+")
+_MAY_BE_MADE_UP = re.compile(r"[^\W\d]+\d*-\D+")
 
 
 async def name_run(client: PrefectClient, title: str) -> None:

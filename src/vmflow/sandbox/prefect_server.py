@@ -50,7 +50,12 @@ class Retrying:
             if not is_busy:
                 await send(message)
 
-        await self._app(scope, replay, unless_busy)
+        try:
+            await self._app(scope, replay, unless_busy)
+        except Exception:
+            # Starlette raises an error again once it has answered it.
+            if not is_busy:
+                raise
         return not is_busy
 
 

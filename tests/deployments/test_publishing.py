@@ -1,0 +1,204 @@
+"""`vmflow deploy` and `vmflow setup --notify`, against a Prefect server on SQLite that asks for a password."""
+
+import json
+import os
+import socket
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+
+import httpx
+import pytest
+from prefect.blocks.notifications import CustomWebhookNotificationBlock
+from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary_settings
+from support.operating import Api, running
+from support.safety import Receiver, disk, pipeline_of
+from support.waiting import eventually
+
+from vmflow.cli import main
+
+pytestmark = pytest.mark.xdist_group("publishing")
+
+LOGIN = ("admin", "a-password-for-tests")
+
+
+@pytest.fixture(scope="module")
+def guarded(sandbox, tmp_path_factory):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    home, url = tmp_path_factory.mktemp("guarded"), f"http://127.0.0.1:{port}/api"
+    env = os.environ | {
+        "PREFECT_HOME": str(home),
+        "PREFECT_API_URL": url,
+        "PREFECT_API_AUTH_STRING": ":".join(LOGIN),
+        "PREFECT_SERVER_API_AUTH_STRING": ":".join(LOGIN),
+        "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+        "PREFECT_SERVER_UI_ENABLED": "false",
+        "PREFECT_SERVER_SERVICES_SCHEDULER_RECENT_DEPLOYMENTS_LOOP_SECONDS": "1",
+        "VMFLOW_SECRET_NOTE": "marker-of-a-secret",
+    }
+    api = Api(url, LOGIN)
+
+    def answers():
+        try:
+            return api.http.get("/health").is_success
+        except httpx.TransportError:
+            return False
+
+    with running("python", "-m", "vmflow.sandbox.prefect_server", str(port), directory=home, ready="", env=env):
+        eventually(answers, (home / "output.log").read_text, 240)
+        assert httpx.post(f"{url}/flows/filter", trust_env=False).status_code == 401
+        with running("vmflow", "serve", directory=tmp_path_factory.mktemp("serve"), ready="Serving", env=env):
+            yield api
+
+
+@pytest.fixture
+def api(guarded):
+    with temporary_settings({PREFECT_API_URL: guarded.url, PREFECT_API_AUTH_STRING: ":".join(LOGIN)}):
+        yield guarded
+
+
+@pytest.fixture
+def file(namespace, write_pipeline):
+    steps = {"data": disk("${{ vars.disk }}", annotations={"note": "${{ secrets.NOTE }}", "own": "marker-of-the-file"})}
+    return write_pipeline(pipeline_of(namespace, **steps) | {"vars": {"disk": "first"}})
+
+
+def test_a_run_by_api_has_a_say_in_the_variables_alone_and_people_are_told(api, kube, file):
+    name = f"pipeline/{kube.namespace}"
+    with Receiver() as receiver:
+        told = {"subject": "{{subject}}", "body": "{{body}}"}
+        CustomWebhookNotificationBlock(name="hook", url=receiver.url, json_data=told).save("team")
+        assert main(["setup", "--notify", "team"]) == main(["setup", "--notify", "custom-webhook/team"]) == 0
+        assert main(["deploy", str(file), "--require-approval", "--drift"]) == 0
+        file.unlink()
+        assert "marker" not in json.dumps(api.deployment(*name.split("/")))
+
+        def message(subject, run):
+            found = eventually(
+                lambda: [each for each in receiver.events if each["subject"].startswith(subject)], subject
+            )
+            assert found[-1]["body"].endswith(f"{api.url.removesuffix('/api')}/runs/flow-run/{run}")
+            return found[-1]["body"]
+
+        path = f"/deployments/{api.deployment(*name.split('/'))['id']}/create_flow_run"
+        assert api.http.post(path, json={"parameters": {"require_approval": False}}).status_code == 409
+        unchecked = {
+            "parameters": {"vars": {"disk": "own", "require_approval": False}},
+            "enforce_parameter_schema": False,
+        }
+        refused = api.call("POST", path, **unchecked)["id"]
+        check = api.start(f"pipeline-drift/{kube.namespace}")
+        run = api.call("POST", path, parameters={"vars": {"disk": "own"}}, name="ticket-4711")["id"]
+
+        assert "vars.require_approval: unknown variable" in message("Failed", refused)
+        assert "drifted: data" in message(f"Drifted: {kube.namespace}", check)
+        assert "1 to create. It destroys nothing" in message(f"Waiting for approval: {kube.namespace}", run)
+        eventually(lambda: api.run(run)["state_type"] == "PAUSED", "the pause")
+        assert kube.writes() == []
+        api.call("POST", f"/flow_runs/{run}/resume", run_input={"approve": True})
+        assert api.ended(run)["message"].startswith(f"{kube.namespace}: 1 created. DataVolume {kube.namespace}/own")
+        assert api.run(run)["name"] == "ticket-4711"
+        assert kube.get("datavolumes", "own")["metadata"]["annotations"]["note"] == "marker-of-a-secret"
+
+        lost = api.call("POST", path, state={"type": "PENDING"})["id"]
+        api.call("POST", f"/flow_runs/{lost}/set_state", state={"type": "CRASHED", "message": "No heartbeat"})
+        assert message("Crashed", lost).startswith("No heartbeat")
+        assert len(receiver.events) == 4
+
+
+def test_a_schedule_fires_and_each_run_reads_git_anew(api, kube, tmp_path, capsys):
+    def commit(size):
+        (tmp_path / "envs").mkdir(exist_ok=True)
+        claim = {"metadata": {"name": "a", "namespace": kube.namespace}, "data": {"size": size}}
+        (tmp_path / "envs" / "objects.json").write_text(json.dumps({"apiVersion": "v1", "kind": "ConfigMap", **claim}))
+        (tmp_path / "envs" / "shop.yaml").write_text(
+            f"name: {kube.namespace}\nsteps: {{a: {{k8s: {{src: objects.json}}}}}}"
+        )
+        git = ["git", "-C", tmp_path, "-c", "user.name=test", "-c", "user.email=test@example.org"]
+        for command in (["init", "-qb", "live"], ["add", "."], ["commit", "-qm", size]):
+            subprocess.run([*git, *command], check=True, capture_output=True)
+        return subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
+
+    first = commit("small")
+    deploy = ["deploy", "envs/shop.yaml", "--git", str(tmp_path)]
+    assert main([*deploy, "--ref", first, "--name", "pinned"]) == 0
+    assert main([*deploy, "--ref", "live", "--cron", "0 0 29 2 *"]) == 0
+    second = commit("large")
+    pinned = api.start("pipeline/pinned", dry_run=True)
+
+    deployment = api.deployment("pipeline", kube.namespace)
+    [schedule] = deployment["schedules"]
+    assert (schedule["active"], schedule["schedule"]["cron"]) == (True, "0 0 29 2 *")
+    soon = {"interval": 3600, "anchor_date": (datetime.now(UTC) + timedelta(seconds=8)).isoformat()}
+    api.call("PATCH", f"/deployments/{deployment['id']}/schedules/{schedule['id']}", schedule=soon)
+    now = datetime.fromisoformat(soon["anchor_date"]) - timedelta(seconds=1)
+    window = {"start_time": now.isoformat(), "end_time": (now + timedelta(minutes=1)).isoformat()}
+    api.call("POST", f"/deployments/{deployment['id']}/schedule", **window)
+    wanted = {"deployments": {"id": {"any_": [deployment["id"]]}}, "sort": "EXPECTED_START_TIME_ASC"}
+    run = api.call("POST", "/flow_runs/filter", **wanted)[0]["id"]
+
+    assert api.ended(run)["message"].endswith(f"From commit {second}.")
+    assert (api.run(run)["name"], api.result(run)["commit"]) == (f"apply {kube.namespace}", second)
+    assert kube.get("configmaps", "a")["data"] == {"size": "large"}
+    assert api.ended(pinned)["message"].startswith("Dry run of")
+    assert (api.result(pinned)["commit"], "(dry run)" in api.run(pinned)["name"]) == (first, True)
+
+    capsys.readouterr()
+    assert main([*deploy, "--ref", "gone"]) == 1
+    assert main(["deploy", "../shop.yaml", "--git", str(tmp_path)]) == 2
+    assert ["cannot read gone of" in (said := capsys.readouterr().err), "has no file ../shop.yaml" in said] == [
+        True
+    ] * 2
+
+
+def test_publishing_again_keeps_what_was_added_in_the_ui_and_the_pool(api, namespace, file):
+    api.call("POST", "/work_pools/", name=namespace, type="process")
+    assert main(["deploy", str(file), "--pool", namespace, "--cron", "0 0 29 2 *", "--drift"]) == 0
+    path = f"/deployments/{api.deployment('pipeline', namespace)['id']}"
+    api.http.post(f"{path}/schedules", json=[{"schedule": {"cron": "0 1 29 2 *"}, "active": False}]).raise_for_status()
+    api.call("PATCH", path, tags=["team"], paused=True, parameters={"vars": {"disk": "theirs"}})
+
+    assert main(["deploy", str(file)]) == 0
+    after = api.call("GET", path)
+    assert [(each["schedule"]["cron"], each["active"]) for each in after["schedules"]] == [("0 1 29 2 *", False)]
+    assert (after["tags"], after["paused"], after["work_pool_name"]) == (["team", "vmflow"], True, namespace)
+    assert after["parameters"] == {"vars": {"disk": "theirs"}}
+    assert api.http.get(f"/deployments/name/pipeline-drift/{namespace}").status_code == 404
+
+    assert main(["deploy", str(file), "--served"]) == 0
+    assert api.call("GET", path)["work_pool_name"] is None
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--cron", "nightly"], "--cron: expected five fields"),
+        (["--cron", "0 2 * * *", "--timezone", "CEST"], "--timezone: expected"),
+        (["--pool", "none"], "there is no work pool none"),
+        (["--name", "A/b"], "--name: expected"),
+        (["--var", "dsk=a"], "did you mean disk"),
+        (["--ref", "main"], "give --git"),
+        (["--git", "https://marker@127.0.0.1/a.git"], "--git-token"),
+    ],
+)
+def test_bad_input_publishes_nothing(api, namespace, file, flags, cause, capsys):
+    assert main(["deploy", str(file), *flags]) == 2
+    assert cause in (said := capsys.readouterr().err)
+    assert "marker" not in said
+    assert namespace not in json.dumps(
+        [api.call("POST", f"/{each}/filter") for each in ("deployments", "block_documents")]
+    )
+
+
+def test_a_block_that_cannot_notify_is_refused(api, capsys):
+    assert main(["setup", "--notify", "nobody"]) == 2
+    assert "no notification block named nobody" in capsys.readouterr().err
+
+
+def test_runs_that_are_submitted_together_meet_no_503(api):
+    path = f"/deployments/{api.deployment('kubevirt-pvc')['id']}/create_flow_run"
+    body = {"parameters": {"spec": {}}, "state": {"type": "COMPLETED"}}
+    with ThreadPoolExecutor(6) as pool:
+        assert set(pool.map(lambda _: api.http.post(path, json=body).status_code, range(18))) == {201}
