@@ -6,7 +6,7 @@ import platform
 import sys
 from importlib.metadata import version
 
-from benchmarks import chains, decort, flat, startup
+from benchmarks import chains, decort, flat, serving, startup
 from benchmarks.lab import Lab, Void
 from benchmarks.table import Check, markdown
 from vmflow.sandbox import Sandbox
@@ -14,6 +14,7 @@ from vmflow.sandbox import Sandbox
 # In the order they run: the largest is last, so that its objects weigh on no other.
 ROWS = {
     "startup": startup.startup,
+    "serve": serving.first_write,
     "decort": decort.machines,
     "chains": chains.chains,
     "100": flat.hundred,

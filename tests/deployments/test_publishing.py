@@ -94,7 +94,7 @@ def test_a_run_by_api_has_a_say_in_the_variables_alone_and_people_are_told(api, 
 
         assert "vars.require_approval: unknown variable" in message("Failed", refused)
         assert "drifted: data" in message(f"Drifted: {kube.namespace}", check)
-        assert "1 to create. It destroys nothing" in message(f"Waiting for approval: {kube.namespace}", run)
+        assert "This plan destroys nothing" in message(f"Waiting for approval: {kube.namespace}", run)
         eventually(lambda: api.run(run)["state_type"] == "PAUSED", "the pause")
         assert kube.writes() == []
         api.call("POST", f"/flow_runs/{run}/resume", run_input={"approve": True})

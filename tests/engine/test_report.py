@@ -6,7 +6,7 @@ from pydantic import SecretStr
 from rich.console import Console
 
 from vmflow.cli.rendering import describe
-from vmflow.core.result import ShownEffect, change
+from vmflow.core.result import KNOWN_AFTER_APPLY, ShownEffect, change
 from vmflow.core.secrets import scrub
 from vmflow.engine.markdown import markdown, question
 from vmflow.results import Result, StepResult
@@ -60,7 +60,13 @@ def test_the_json_reads_back_as_the_same_result():
 def test_an_approval_begins_with_the_loss_and_stays_short():
     restarts = [ShownEffect(type="interrupts_guest", target=f"VM {number}") for number in range(30)]
     text = question(result_of(effects=[*restarts, ShownEffect(type="destroys_data", target="DataVolume vms/db")]))
-    assert text.startswith("**This plan:**\n\n- destroys the data of DataVolume vms/db\n- interrupts VM 0")
-    assert "and 27 more" in text
-    assert "To say yes" in text
-    assert len(text.splitlines()) < 12
+    harms = "destroys the data of DataVolume vms/db, interrupts VM 0, interrupts VM 1 and 28 more"
+    assert text.startswith(f"**This plan {harms}.** To say yes")
+    assert len(text) < 400
+
+
+def test_an_approval_calls_neither_a_deletion_nor_an_unknown_step_harmless():
+    deletion = StepResult(kind="k8s", status="changed", action="delete", target="Secret vms/key")
+    plan = Result(pipeline="shop", ok=True, changed=True, steps={"key": deletion})
+    assert question(plan).startswith("**This plan deletes Secret vms/key.**")
+    assert question(result_of(changes=[change("ram", None, KNOWN_AFTER_APPLY)])).startswith("**As far as is known")

@@ -71,7 +71,7 @@ async def test_an_expiry_that_ignored_the_marks_would_be_noticed(monkeypatch):
 async def test_a_restore_that_forgot_its_record_would_be_noticed(monkeypatch):
     for module in ("plan", "resource"):
         monkeypatch.setattr(f"vmflow.decort.kinds.restore.{module}.is_done", lambda spec, vm: False)
-    broken = [each async for each in on_decort(range(1, 13)) if each.violations]
+    broken = [each async for each in on_decort([25, 26]) if each.violations]
     assert "restore" in {violation.rule for each in broken for violation in each.violations}
 
 

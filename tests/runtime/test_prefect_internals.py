@@ -5,12 +5,19 @@ import inspect
 from uuid import uuid4
 
 from prefect import flow
+from prefect.client.schemas.objects import FlowRun
 from prefect.deployments.runner import RunnerDeployment
-from prefect.runner import Runner
+from prefect.runner import Runner, _starter_engine
 from prefect.types.entrypoint import EntrypointType
 from support.checkout import ROOT
 
-from vmflow.runtime.prefect_internals import also_serve, describe_deployment, set_deployed_signature, stop_serving
+from vmflow.runtime.prefect_internals import (
+    also_serve,
+    describe_deployment,
+    set_deployed_signature,
+    start_runs_with,
+    stop_serving,
+)
 
 
 def test_a_deployment_gets_the_signature_that_was_set_and_no_field_of_the_user_s():
@@ -33,6 +40,20 @@ def test_a_runner_asks_for_the_runs_of_a_deployment_only_while_it_is_served():
     assert runner._deployment_registry.get_deployment_ids() == {deployment_id}
     stop_serving(runner, deployment_id)
     assert runner._deployment_registry.get_deployment_ids() == set()
+
+
+async def test_a_runner_starts_its_runs_with_the_function_that_it_is_given(monkeypatch):
+    calls = []
+
+    async def record(command, **options):
+        calls.append((command[1:], options))
+
+    monkeypatch.setattr(_starter_engine, "run_process", _starter_engine.run_process)
+    start_runs_with(record)
+    await _starter_engine.EngineCommandStarter().start(run := FlowRun(flow_id=uuid4()))
+    [(command, options)] = calls
+    assert (command, options["env"]["PREFECT__FLOW_RUN_ID"]) == (["-m", "prefect.engine"], str(run.id))
+    assert options.keys() == {"env", "cwd", "stream_output", "task_status", "task_status_handler"}
 
 
 def test_no_other_module_that_imports_prefect_reaches_for_a_private_name():

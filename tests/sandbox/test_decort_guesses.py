@@ -18,8 +18,15 @@ def on(vm_id, action, **params):
     return f"compute/{action}", {"computeId": vm_id, **params}
 
 
+SNAPSHOT, ROLLBACK = on(IDLE, "snapshotCreate", label="a"), on(IDLE, "snapshotRollback", label="a")
+
 # The calls that show each guess. "*" stands for the reply to the call before.
 PROBES = {
+    "snapshot_passes_a_state": [SNAPSHOT, on(IDLE, "get")],
+    "rolls_back_running": [on(WEB, "snapshotCreate", label="a"), on(WEB, "snapshotRollback", label="a")],
+    "rollback_starts": [SNAPSHOT, ROLLBACK, on(IDLE, "get")],
+    "rollback_drops_later_snapshots": [SNAPSHOT, on(IDLE, "snapshotCreate", label="b"), ROLLBACK, on(IDLE, "get")],
+    "rollback_detaches_later_disks": [SNAPSHOT, on(IDLE, "diskAdd", diskName="b", size=1), ROLLBACK, on(IDLE, "get")],
     "missing_status": [on(1, "get")],
     "duplicate_status": [("kvmx86/create", vm("web"))],
     "quota_status": [("kvmx86/create", vm("new", cpu=100))],
@@ -93,7 +100,11 @@ async def last_reply(name, **guesses):
         return reply.status_code, reply.text
 
     def without_chance(record):
-        return {key: value for key, value in record.items() if key != "password" and not key.endswith("Time")}
+        return {
+            key: value
+            for key, value in record.items()
+            if key not in ("password", "guid", "timestamp") and not key.endswith("Time")
+        }
 
     return reply.status_code, json.loads(reply.text, object_hook=without_chance)
 

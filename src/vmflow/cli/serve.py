@@ -31,6 +31,8 @@ def serve(*, limit: Annotated[int, Parameter(validator=validators.Number(gte=1))
 
         from vmflow.deployments.publishing import serve_published
         from vmflow.deployments.register import serve_with
+        from vmflow.deployments.spare import Spare
+        from vmflow.runtime.prefect_internals import start_runs_with
 
         await _prepare()
         query_seconds = None if "poll_frequency" in get_current_settings().runner.model_fields_set else _POLL_SECONDS
@@ -38,11 +40,14 @@ def serve(*, limit: Annotated[int, Parameter(validator=validators.Number(gte=1))
         runner = Runner(name="vmflow", limit=limit, pause_on_shutdown=False, query_seconds=query_seconds)
         print(f"Deployments: {', '.join(await serve_with(runner))}")
         print(f"Serving the runs of {url}. Ctrl-C stops.", flush=True)
-        following = asyncio.create_task(serve_published(runner))
+        spare = Spare()
+        start_runs_with(spare.run_process)
+        beside = asyncio.gather(spare.keep_ready(), serve_published(runner))
         try:
             await runner.start()
         finally:
-            following.cancel()
+            beside.cancel()
+            await asyncio.gather(beside, return_exceptions=True)
 
     with prefect_server() as url, contextlib.suppress(KeyboardInterrupt):
         asyncio.run(run(url))

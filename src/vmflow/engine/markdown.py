@@ -7,14 +7,15 @@ from collections.abc import Callable, Mapping
 from vmflow.core.result import Result, StepResult
 from vmflow.document.model import Step
 from vmflow.engine.report import (
+    at_stake,
     change_line,
     effect_line,
-    effects_of,
     facts,
     marks,
     one_line,
     origin,
     outcome,
+    overview,
     remarks,
     tally,
 )
@@ -23,7 +24,6 @@ _SYNTAX = re.compile(r"[\\`*_{}\[\]()<>#+!|~&$:@]")
 _MOST_ROWS = 500
 _MOST_FACTS = 20
 _MOST_BOXES = 50
-_MOST_TO_APPROVE = 4
 _LONGEST_COMMENT = 65_000
 
 
@@ -59,16 +59,10 @@ def comment(plan: Result, steps: Mapping[str, Step]) -> str:
 
 def question(plan: Result) -> str:
     """For the form of an approval. It is short, because the switch stands below it and must be in sight."""
-    lines = [effect_line(effect, planned=True) for effect in effects_of(plan)]
-    opening = "**This plan:**" if lines else "**This plan destroys nothing and restarts nothing.** It will:"
-    changed = ((key, step) for key, step in plan.steps.items() if step.status == "changed")
-    lines = lines or [f"{step.action} {step.target or key}" for key, step in changed]
-    if len(lines) > _MOST_TO_APPROVE:
-        rest = len(lines) - _MOST_TO_APPROVE
-        lines[_MOST_TO_APPROVE:] = [f"and {rest} more, which the full plan lists"]
-    how = "**To say yes, turn on the switch below, then resume.** Resuming with it off rejects the plan."
-    whole = _escaped(f"{plan.pipeline}: {tally(plan, planned=True)}. {origin(plan)}")
-    return "\n\n".join([opening, _bullets(lines), how, f"{whole} The artifact vmflow-plan has the full plan."])
+    how = "To say yes, turn on the switch below and resume. With it off, you reject the plan."
+    return (
+        f"**{_escaped(at_stake(plan))}** {how}\n\n{_escaped(overview(plan))} The artifact vmflow-plan has the details."
+    )
 
 
 def diagram(plan: Result, steps: Mapping[str, Step]) -> str:

@@ -105,16 +105,19 @@ def success(result: Result, *, planned: bool) -> str:
 
 
 def at_stake(plan: Result) -> str:
-    """For whoever is asked to approve it."""
-    harms = [effect_line(effect, planned=True) for effect in effects_of(plan)]
-    risk = f"It {some(harms)}." if harms else "It destroys nothing and restarts nothing."
-    return one_line(f"{plan.pipeline}: {tally(plan, planned=True)}. {risk} {origin(plan)}")
+    """One sentence for whoever is asked to approve it. The loss of data comes first."""
+    effects = [effect for step in plan.steps.values() for effect in step.effects]
+    effects.sort(key=lambda effect: effect.type != "destroys_data")
+    harms = [f"{_EFFECTS[effect.type][0]} {effect.target}" for effect in effects]
+    removals = (step for step in plan.steps.values() if step.action in ("delete", "replace") and not step.effects)
+    harms += [f"{step.action}s {step.target}" for step in removals if step.status == "changed"]
+    is_open = any(change.after == KNOWN_AFTER_APPLY for step in plan.steps.values() for change in step.changes)
+    known = "As far as is known before it runs, this plan" if is_open else "This plan"
+    return one_line(f"{known} {some(list(dict.fromkeys(harms)), 3) or 'destroys nothing and restarts nothing'}.")
 
 
-def effects_of(plan: Result) -> list[ShownEffect]:
-    """The loss of data comes first."""
-    effects = (effect for step in plan.steps.values() for effect in step.effects)
-    return sorted(effects, key=lambda effect: effect.type != "destroys_data")
+def overview(plan: Result) -> str:
+    return one_line(f"{plan.pipeline}: {tally(plan, planned=True)}. {origin(plan)}")
 
 
 def origin(result: Result) -> str:

@@ -11,7 +11,7 @@ from pydantic import Field, ValidationError
 from vmflow.core.errors import NotApplied
 from vmflow.core.result import Result
 from vmflow.engine.markdown import question
-from vmflow.engine.report import at_stake
+from vmflow.engine.report import at_stake, overview
 from vmflow.runtime.artifacts import publish_plan
 from vmflow.runtime.events import announce
 
@@ -28,7 +28,7 @@ class Approval(RunInput):
 async def ask(plan: Result, in_full: str, seconds: int) -> None:
     """Pause the run, and raise unless the answer is yes."""
     await publish_plan(in_full)
-    announce(WAITING, plan.pipeline, {"message": at_stake(plan)})
+    announce(WAITING, plan.pipeline, {"message": f"{at_stake(plan)} {overview(plan)}"})
     try:
         async with asyncio.timeout(seconds):
             answer = await apause_flow_run(

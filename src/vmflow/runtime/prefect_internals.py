@@ -1,6 +1,8 @@
 """All that rests on what Prefect does not promise. A test fails as soon as one of these stops working."""
 
 import inspect
+from collections.abc import Awaitable, Callable
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
@@ -30,3 +32,8 @@ def also_serve(runner: "Runner", deployment_id: UUID, name: str) -> None:
 
 def stop_serving(runner: "Runner", deployment_id: UUID) -> None:
     runner._deployment_registry._deployment_ids.discard(deployment_id)
+
+
+def start_runs_with(run_process: Callable[..., Awaitable[Any]]) -> None:
+    """A runner has no setting for how it starts a run's process. This holds for every runner of this process."""
+    vars(import_module("prefect.runner._starter_engine"))["run_process"] = run_process
