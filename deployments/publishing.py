@@ -25,6 +25,7 @@ from vmflow.deployments.catalogue import NAME, TAG
 from vmflow.deployments.variables_form import form
 from vmflow.document.published import Offer
 from vmflow.flows import published
+from vmflow.runtime.callbacks import callback_address
 from vmflow.runtime.prefect_internals import also_serve, stop_serving
 from vmflow.runtime.publication import Publication
 
@@ -56,6 +57,8 @@ class Placement:
 async def publish(publication: Publication, place: Placement) -> list[str]:
     """Gives what to tell the publisher. Nothing is stored unless all is in order."""
     schedules, drift_schedules = (_schedules(each, place.timezone) for each in (place.cron, place.drift_cron))
+    if callback := publication.options.get("workflow_callback"):
+        callback_address(callback)
     async with publication.opened() as (file, _):
         offers, name = file.offers(), _name(place.name, file.own_name())
     if (required := [each.name for each in offers if each.is_required]) and (schedules or drift_schedules):

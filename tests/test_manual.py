@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from vmflow import flows
+from vmflow.document.load import load_pipeline
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
@@ -40,6 +41,11 @@ def actions(result):
 def test_every_relative_link_and_anchor_resolves(page):
     links = re.findall(r"\]\((?!\w+:)([^)\s]+)\)", re.sub(r"`[^`]*`", "", prose(page)))
     assert [link for link in links if not resolves(link, page)] == []
+
+
+@pytest.mark.parametrize("page", ["snapshots.md", "fleets.md"])
+def test_the_pipelines_of_the_how_tos_are_valid(page):
+    assert {bool(load_pipeline(text).steps) for text in examples(page, "yaml")} == {True}
 
 
 async def test_the_tutorials_pipeline_starts_a_vm_and_a_rerun_is_unchanged(kube, write_pipeline):

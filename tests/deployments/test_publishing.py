@@ -179,6 +179,7 @@ def test_publishing_again_keeps_what_was_added_in_the_ui_and_the_pool(api, names
         (["--pool", "none"], "there is no work pool none"),
         (["--name", "A/b"], "--name: expected"),
         (["--var", "dsk=a"], "did you mean disk"),
+        (["--workflow-callback", "tickets"], "expected an http or https URL"),
         (["--ref", "main"], "give --git"),
         (["--git", "https://marker@127.0.0.1/a.git"], "--git-token"),
     ],
@@ -198,7 +199,7 @@ def test_a_block_that_cannot_notify_is_refused(api, capsys):
 
 
 def test_runs_that_are_submitted_together_meet_no_503(api):
-    path = f"/deployments/{api.deployment('kubevirt-pvc')['id']}/create_flow_run"
-    body = {"parameters": {"spec": {}}, "state": {"type": "COMPLETED"}}
+    path = f"/deployments/{api.deployment('evacuate')['id']}/create_flow_run"
+    body = {"parameters": {"node": "a"}, "state": {"type": "COMPLETED"}}
     with ThreadPoolExecutor(6) as pool:
         assert set(pool.map(lambda _: api.http.post(path, json=body).status_code, range(18))) == {201}

@@ -28,7 +28,7 @@ class Callbacks(Listener):
     """Events go out one at a time, in order, once each, and beside the work: no step ever waits for the receiver."""
 
     def __init__(self, url: object, context: object) -> None:
-        self._url = _address(url)
+        self._url = callback_address(url)
         self._logger = get_run_logger()
         self._common = {"context": context, "flow": flow_run.flow_name, "flow_run_id": flow_run.id}
         self.pipeline: str | None = None
@@ -90,7 +90,7 @@ class Callbacks(Listener):
             self._logger.warning("The callback receiver at %s %s, so it may miss events.", where, trouble)
 
 
-def _address(url: object) -> httpx.URL:
+def callback_address(url: object) -> httpx.URL:
     with contextlib.suppress(httpx.InvalidURL, ValueError):
         if isinstance(url, str) and (parsed := httpx.URL(url.strip())).scheme in ("http", "https") and parsed.host:
             return parsed

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import traceback
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, cast
 
@@ -13,7 +14,7 @@ from prefect.states import Completed, Failed
 from vmflow.core.errors import InvalidInput, NotApplied, RunFailed, VmflowError, describe
 from vmflow.core.resource import AnyResource
 from vmflow.core.result import Result
-from vmflow.core.secrets import scrub_http_logs
+from vmflow.core.secrets import scrub, scrub_http_logs
 from vmflow.document.model import Pipeline
 from vmflow.engine.markdown import diagram, markdown
 from vmflow.engine.report import failure, not_applied, one_line, remarks, success, tally
@@ -113,6 +114,8 @@ class Execution(Listener):
             result = await self._attempt(load)
         except Exception as error:
             shown = error if isinstance(error, VmflowError) else VmflowError(describe(error))
+            if shown is not error:
+                self._logger.error("%s", scrub("".join(traceback.format_exception(error))))
             await self._end(_outcome(error), str(shown))
             if isinstance(error, NotApplied) and not isinstance(error, TooLate) and self.result:
                 shown = RunFailed(f"{self.result.pipeline}: {error}", self.result)
