@@ -1,5 +1,9 @@
+import contextlib
+
 import pytest
 from support.operating import running
+
+from vmflow.sandbox.processes import reserve_port
 
 
 @pytest.fixture(scope="module")
@@ -9,3 +13,9 @@ def serve(api, tmp_path_factory):
     with running("vmflow", "serve", directory=tmp_path_factory.mktemp("serve"), ready="Serving") as process:
         yield process
     api.delete_deployments()
+
+
+@pytest.fixture(scope="module")
+def port():
+    with contextlib.ExitStack() as stack:
+        yield reserve_port(stack)

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import socket
 import subprocess
 
 import httpx
@@ -25,7 +24,7 @@ def kubectl(*arguments):
 
 
 def test_a_worker_with_the_pods_login_and_no_writable_home_runs_a_published_pipeline(
-    sandbox, api, kube, tmp_path, write_pipeline
+    sandbox, api, kube, tmp_path, write_pipeline, port
 ):
     manifests = shutil.copytree(ROOT / "deployments", tmp_path / "manifests")
     kustomization = manifests / "kustomization.yaml"
@@ -44,9 +43,6 @@ def test_a_worker_with_the_pods_login_and_no_writable_home_runs_a_published_pipe
     (mounted / "sitecustomize.py").write_text(
         f"import pathlib, vmflow.kube.api.login as login\nlogin.SERVICE_ACCOUNT = pathlib.Path({str(mounted)!r})"
     )
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
     server = httpx.URL(sandbox.cluster.server)
     env = {each["name"]: each["value"].replace("/tmp", str(tmp_path)) for each in container["env"]} | {
         "PATH": os.environ["PATH"],

@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
@@ -11,7 +10,7 @@ import httpx
 import pytest
 from prefect.blocks.notifications import CustomWebhookNotificationBlock
 from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary_settings
-from support.operating import Api, running
+from support.operating import Api, running, serving
 from support.safety import Receiver, disk, pipeline_of
 from support.waiting import eventually
 
@@ -23,10 +22,7 @@ LOGIN = ("admin", "a-password-for-tests")
 
 
 @pytest.fixture(scope="module")
-def guarded(sandbox, tmp_path_factory):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+def guarded(sandbox, port, tmp_path_factory):
     home, url = tmp_path_factory.mktemp("guarded"), f"http://127.0.0.1:{port}/api"
     env = os.environ | {
         "PREFECT_HOME": str(home),
@@ -49,7 +45,7 @@ def guarded(sandbox, tmp_path_factory):
     with running("python", "-m", "vmflow.sandbox.prefect_server", str(port), directory=home, ready="", env=env):
         eventually(answers, (home / "output.log").read_text, 240)
         assert httpx.post(f"{url}/flows/filter", trust_env=False).status_code == 401
-        with running("vmflow", "serve", directory=tmp_path_factory.mktemp("serve"), ready="Serving", env=env):
+        with serving("evacuate", directory=tmp_path_factory.mktemp("serve"), env=env):
             yield api
 
 
@@ -105,7 +101,7 @@ def test_a_run_by_api_has_a_say_in_the_variables_alone_and_people_are_told(api, 
         lost = api.call("POST", path, state={"type": "PENDING"})["id"]
         api.call("POST", f"/flow_runs/{lost}/set_state", state={"type": "CRASHED", "message": "No heartbeat"})
         assert message("Crashed", lost).startswith("No heartbeat")
-        assert len(receiver.events) == 4
+        assert sum("tell" in each["name"] for each in api.call("POST", "/automations/filter")) == 3
 
 
 def test_a_schedule_fires_and_each_run_reads_git_anew(api, kube, tmp_path, capsys):
@@ -151,6 +147,18 @@ def test_a_schedule_fires_and_each_run_reads_git_anew(api, kube, tmp_path, capsy
     assert ["cannot read gone of" in (said := capsys.readouterr().err), "has no file ../shop.yaml" in said] == [
         True
     ] * 2
+
+
+def test_a_served_run_can_be_cancelled_and_reports_what_exists(api, kube, file):
+    kube.tune(hold_import=True)
+    assert main(["deploy", str(file)]) == 0
+    run = api.start(f"pipeline/{kube.namespace}")
+    eventually(lambda: kube.names("datavolumes"), lambda: api.run(run)["state"])
+    api.call("POST", f"/flow_runs/{run}/set_state", state={"type": "CANCELLING"})
+    assert api.ended(run)["type"] == "CANCELLED"
+    wanted = {"key": {"any_": ["vmflow-result"]}, "flow_run_id": {"any_": [run]}}
+    eventually(lambda: api.call("POST", "/artifacts/filter", artifacts=wanted), "the result")
+    assert api.result(run)["steps"]["data"]["interrupted"]
 
 
 def test_publishing_again_keeps_what_was_added_in_the_ui_and_the_pool(api, namespace, file):

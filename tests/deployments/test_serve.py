@@ -101,7 +101,7 @@ def test_a_run_that_fell_due_last_night_is_skipped(api, kube, schedule):
 
 def test_checks_take_turns(api):
     tomorrow = {"type": "SCHEDULED", "state_details": {"scheduled_time": f"{datetime.now(UTC) + timedelta(days=1)}"}}
-    runs = [api.start("check-drift", tomorrow) for _ in range(2)]
+    runs = [api.start("check-drift", tomorrow, pipeline="shop.yaml") for _ in range(2)]
     try:
         claims = [api.call("POST", f"/flow_runs/{run}/set_state", state={"type": "PENDING"}) for run in runs]
         assert [claim["state"]["name"] for claim in claims] == ["Pending", "AwaitingConcurrencySlot"]

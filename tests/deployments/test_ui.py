@@ -7,13 +7,20 @@ from playwright.sync_api import expect
 from ruamel.yaml import YAML
 from support.browser import V1, V2, chromium
 from support.checkout import ROOT
+from support.operating import serving
 from support.standins import VMIS, VMS
 from support.waiting import eventually
 
-pytestmark = [pytest.mark.ui, pytest.mark.usefixtures("serve")]
+pytestmark = pytest.mark.ui
 
 CLOUD_CONFIG = "#cloud-config\nusers:\n  - name: ops\n"
 DISK = {"name": "data", "volume": {"containerDisk": {"image": "registry.example/own"}}}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def serve(api, tmp_path_factory):
+    with serving("kubevirt_vm", "kubevirt_pvc", directory=tmp_path_factory.mktemp("serve")):
+        yield
 
 
 @pytest.fixture(scope="module")

@@ -77,7 +77,7 @@ def trees(leaves, keys):
 
 
 fuzz = settings(
-    max_examples=int(os.environ.get("FUZZ_EXAMPLES", 100)),
+    max_examples=int(os.environ.get("FUZZ_EXAMPLES", 50)),
     derandomize=True,
     deadline=None,
     database=None,

@@ -32,7 +32,7 @@ async def test_a_dry_run_is_named_for_its_resource_and_says_first_what_it_is_aim
     (event,) = receiver.events
     assert (event["outcome"], event["dry_run"]) == ("succeeded", True)
     name = f"kubevirt_dv {kube.namespace}/data"
-    assert server.run(event["flow_run_id"])["name"] == name
+    assert server.run(event["flow_run_id"])["name"] == f"apply {name} (dry run)"
     assert server.whole_log(event["flow_run_id"])[1] == (
         f"Applying {name} on kubernetes at {kube.cluster.server} (context lab), namespace {kube.namespace}. "
         "Dry run: nothing is written."

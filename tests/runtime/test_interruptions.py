@@ -77,7 +77,7 @@ def test_a_signal_or_the_api_stops_the_command_which_prints_what_exists(
     output = tmp_path / "apply.log"
     with process("vmflow", "apply", "--json", write_pipeline(ten_disks), output=output) as command:
         first_pair_is_importing(kube)
-        (run,) = eventually(lambda: server.runs(name={"any_": [kube.namespace]}), "the run to be named")
+        (run,) = eventually(lambda: server.runs(name={"any_": [f"apply {kube.namespace}"]}), "the run to be named")
         if how.startswith("SIG"):
             command.send_signal(signal.Signals[how])
         else:
@@ -89,6 +89,8 @@ def test_a_signal_or_the_api_stops_the_command_which_prints_what_exists(
     assert "Traceback" not in printed
     result = json.loads(next(line for line in printed.splitlines() if line.startswith("{")))
     assert_stopped_after_the_first_pair(kube, result)
+    report = server.artifacts(run["id"])["vmflow-report"]
+    assert ("2 interrupted" in report, "failed" in report) == (True, False)
     assert server.run(run["id"])["state_type"] == "CANCELLED"
     assert server.result(run["id"]) == result
     assert server.locks(kube.namespace) == []

@@ -26,7 +26,7 @@ class V2:
     def __init__(self, browser, api):
         self.api = api
         self.page = browser.new_page(viewport={"width": 1280, "height": 720})
-        self.page.set_default_timeout(int(os.environ.get("UI_WAIT", 120_000)))
+        self.page.set_default_timeout(120_000)
 
     def visit(self, path):
         self.page.goto(f"{self.api.url.removesuffix('/api')}{self.prefix}{path}")

@@ -82,3 +82,15 @@ def running(*command, directory, ready, env=None):
         with contextlib.suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
+
+
+def serving(*flows, directory, env=None):
+    """`vmflow serve`, with only these of its own deployments: the server takes seconds to check each one's form."""
+    script = f"""
+from vmflow.cli import main
+from vmflow.deployments import register
+wanted = [entry for entry in register.catalogue() if entry.flow in {flows!r}]
+register.catalogue = lambda: wanted
+main(["serve"])
+"""
+    return running("python", "-c", script, directory=directory, ready="Serving", env=env)

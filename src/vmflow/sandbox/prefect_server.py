@@ -63,4 +63,6 @@ if __name__ == "__main__":
     gc.set_threshold(50_000)  # Most of what Prefect allocates stays.
     from prefect.server.api.server import create_app
 
-    uvicorn.run(Retrying(create_app(final=True)), host=LOOPBACK, port=int(sys.argv[1]), log_level="warning")
+    app = Retrying(create_app(final=True))
+    # Longer than clients keep an idle connection, so that none is closed just as it is used.
+    uvicorn.run(app, host=LOOPBACK, port=int(sys.argv[1]), log_level="warning", timeout_keep_alive=60)
