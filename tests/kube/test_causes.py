@@ -46,7 +46,8 @@ def warn(kube, obj, reason, count=1):
 async def test_a_disk_fails_with_the_words_of_its_claims_or_its_importer(kube, settings, cause, populators):
     kube.tune(**settings, populators=populators)
     steps = Steps("kubevirt_dv", kube, "data")
-    assert f"{cause} (for" in await steps.error(**BLANK, fail_after=0.5)
+    error = await steps.error(**BLANK, fail_after=0.5)
+    assert cause in error and "timed out" not in error
 
     # Neither its temporary claim nor its importer counts as data, or as a user.
     kube.tune(provisioning_error="", attach_error="", hold_import=True)
@@ -62,7 +63,7 @@ async def test_a_guest_fails_with_the_words_of_its_launcher_and_recovers_when_th
     disks = [{"name": "data", "volume": {"persistentVolumeClaim": {"claimName": "data"}}}]
     options = {**(SET if kind == "kubevirt_rs" else {"memory": "64Mi"}), "disks": disks}
     error = await steps.error(**options, fail_after=1)
-    assert "Pod virt-launcher-web" in error and "Multi-Attach error (for" in error
+    assert "Pod virt-launcher-web" in error and "Multi-Attach error" in error and "timed out" not in error
 
     task = await steps.begin("Multi-Attach", **options, wait_timeout=20)
     kube.tune(attach_error="")

@@ -267,7 +267,8 @@ async def test_a_missing_certificate_map_is_named_and_a_corrected_name_needs_no_
     kube.create("configmaps", {"metadata": {"name": "ca"}})
     cause = "the certConfigMap ac does not exist"
     assert (await succeed(FLOWS[kind], trusting("ac"), dry_run=True)).notes[0] == cause
-    assert f"{cause} (for" in (await apply_step(kind, trusting("ac"))).error
+    error = (await apply_step(kind, trusting("ac"))).error
+    assert cause in error and "timed out" not in error
 
     corrected = await apply_step(kind, trusting("ca"))
     assert (corrected.action, corrected.loses_data, corrected.error) == ("replace", False, None)

@@ -133,5 +133,5 @@ async def test_a_template_whose_certificate_map_is_missing_fails_the_vm_and_can_
 
     kube.create("configmaps", {"metadata": {"name": "ca"}})
     error = await vm.error(**trusting("ac"), fail_after=0.1, wait_timeout=40)
-    assert "disk db-root: the certConfigMap ac does not exist (for" in error
+    assert "disk db-root: the certConfigMap ac does not exist" in error and "timed out" not in error
     assert not (await vm(**trusting("ca"))).loses_data

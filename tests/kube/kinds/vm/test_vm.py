@@ -282,4 +282,4 @@ async def test_a_guest_that_mounts_what_does_not_exist_fails_with_its_name_unles
         {"name": "settings", "volume": {"configMap": {"name": "settings"}}},
     ]
     error = await vm.error(memory="64Mi", state="started", disks=disks, fail_after=0.1, wait_timeout=40)
-    assert "the ConfigMap settings, which the guest db mounts, does not exist (for" in error
+    assert "the ConfigMap settings, which the guest db mounts, does not exist" in error and "timed out" not in error
