@@ -22,6 +22,7 @@ from pydantic import ValidationError
 
 from vmflow.core.errors import InvalidInput
 from vmflow.deployments.catalogue import NAME, TAG
+from vmflow.deployments.register import find_deployment
 from vmflow.deployments.variables_form import form
 from vmflow.document.published import Offer
 from vmflow.flows import published
@@ -171,7 +172,7 @@ def _schedules(crons: Sequence[str], timezone: str) -> list[DeploymentScheduleCr
 async def _pool(client: PrefectClient, name: str, given: str | None) -> str | None:
     own, _ = [await _own(client, flow, name) for flow in _FLOWS]
     if given is None:
-        model = own or await _existing(client, f"run-pipeline/{NAME}")
+        model = own or await find_deployment(client, f"run-pipeline/{NAME}")
         return model.work_pool_name if model else None
     try:
         return (await client.read_work_pool(given)).name if given != SERVED else None
@@ -180,17 +181,10 @@ async def _pool(client: PrefectClient, name: str, given: str | None) -> str | No
 
 
 async def _own(client: PrefectClient, flow: Flow[..., Any], name: str) -> DeploymentResponse | None:
-    found = await _existing(client, f"{flow.name}/{name}")
+    found = await find_deployment(client, f"{flow.name}/{name}")
     if found and found.entrypoint != _entrypoint(flow):
         raise InvalidInput(f"the deployment {flow.name}/{name} is not vmflow's; give another --name")
     return found
-
-
-async def _existing(client: PrefectClient, full_name: str) -> DeploymentResponse | None:
-    try:
-        return await client.read_deployment_by_name(full_name)
-    except ObjectNotFound:
-        return None
 
 
 def _description(publication: Publication) -> str:

@@ -4,7 +4,9 @@ from importlib.metadata import version
 from typing import Any
 
 from prefect import get_client
+from prefect.client.orchestration import PrefectClient
 from prefect.client.schemas.actions import DeploymentScheduleCreate
+from prefect.client.schemas.responses import DeploymentResponse
 from prefect.client.schemas.schedules import CronSchedule
 from prefect.deployments.runner import RunnerDeployment
 from prefect.exceptions import ObjectNotFound
@@ -35,23 +37,25 @@ async def serve_with(runner: Runner) -> list[str]:
     return names
 
 
+async def find_deployment(client: PrefectClient, full_name: str) -> DeploymentResponse | None:
+    try:
+        return await client.read_deployment_by_name(full_name)
+    except ObjectNotFound:
+        return None
+
+
 async def _deployment(entry: Entry, work_pool: str | None) -> RunnerDeployment:
     """One that exists keeps what its user may have changed: parameters, schedules, tags, its limit and its pause."""
     flow = import_object(entry.entrypoint)
     fields: dict[str, Any]
     async with get_client() as client:
-        try:
-            existing = await client.read_deployment_by_name(f"{flow.name}/{NAME}")
-        except ObjectNotFound:
-            fields = {
-                "schedules": _schedules(entry),
-                "tags": [TAG],
-                "concurrency_limit": entry.concurrency_limit,
-            }
-        else:
-            # An earlier release preset the example.
-            own = {name: value for name, value in existing.parameters.items() if value != entry.example.get(name, ...)}
-            fields = {"paused": existing.paused, "parameters": own}
+        existing = await find_deployment(client, f"{flow.name}/{NAME}")
+    if existing:
+        # An earlier release preset the example.
+        own = {name: value for name, value in existing.parameters.items() if value != entry.example.get(name, ...)}
+        fields = {"paused": existing.paused, "parameters": own}
+    else:
+        fields = {"schedules": _schedules(entry), "tags": [TAG], "concurrency_limit": entry.concurrency_limit}
     deployment = RunnerDeployment(
         name=NAME,
         flow_name=flow.name,

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -46,7 +47,7 @@ class PublishedFile:
         """Also checks the file, as far as can be done without the values that only a run gives."""
         fixed = self._fixed()
         declared, described = (self._mapping(name) for name in ("vars", "inputs"))
-        inputs = read_inputs(described, self._problems())
+        inputs = read_inputs(described, Problems(self._document, self.path))
         # A table to look things up in, and what is worked out or secret, is no field unless `inputs` makes it one.
         plain = (name for name, value in declared.items() if not isinstance(value, dict) and not _has_references(value))
         names = [name for name in dict.fromkeys([*inputs, *plain]) if name not in fixed]
@@ -76,19 +77,19 @@ class PublishedFile:
         texts = {Path(path): text for path, text in self.texts.items()}
         return read_vars(self.var, [*map(Path, self.vars_files)], lambda file: read_text(texts[file], str(file)))
 
-    def _problems(self) -> Problems:
+    @cached_property
+    def _document(self) -> Any:
         document = read_text(self.texts[self.path], self.path)
         if isinstance(document, list):
             raise InvalidInput(f"{self.path} is a playbook; publish what `vmflow convert` makes of it")
-        return Problems(document, self.path)
+        return document
 
     def _assembly(self, given: Given) -> Assembly:
         trust = Trust(Sender.ANYONE, published=True, stored=self.checkout is None)
-        return Assembly(self._problems(), given, trust, self.checkout or Path())
+        return Assembly(Problems(self._document, self.path), given, trust, self.checkout or Path())
 
     def _section(self, name: str) -> Any:
-        document = self._problems().document
-        sections = document.items() if isinstance(document, dict) else ()
+        sections = self._document.items() if isinstance(self._document, dict) else ()
         return next((value for key, value in sections if key.lower() == name), None)
 
     def _mapping(self, name: str) -> dict[str, Any]:

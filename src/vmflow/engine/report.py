@@ -79,12 +79,13 @@ def _shown(value: Any) -> str:
     return value if value in (KNOWN_AFTER_APPLY, HIDDEN) else json.dumps(value, ensure_ascii=False)
 
 
+def _phrase(step: StepResult, planned: bool) -> str:
+    return ("to " if planned and step.status == "changed" else "") + outcome(step, planned=planned)
+
+
 def tally(result: Result, *, planned: bool) -> str:
     """`2 created, 1 unchanged`, or for a plan `2 to create, 1 unchanged`."""
-    counts = Counter(
-        ("to " if planned and step.status == "changed" else "") + outcome(step, planned=planned)
-        for step in result.steps.values()
-    )
+    counts = Counter(_phrase(step, planned) for step in result.steps.values())
     return ", ".join(f"{count} {what}" for what, count in counts.items()) or "no steps"
 
 
@@ -132,8 +133,7 @@ def facts(result: Result, *, planned: bool, most: int = _MOST_FACTS) -> list[str
         found = [f"id {scrub_tree(step.outputs['id'])}"] if step.outputs.get("id") else []
         found += [f"at {some(addresses, 3)}"] if (addresses := _addresses(step)) else []
         if step.target and (found or len(result.steps) == 1):
-            to = "to " if planned and step.status == "changed" else ""
-            lines.append(f"{step.target}: {', '.join([to + outcome(step, planned=planned), *found])}")
+            lines.append(f"{step.target}: {', '.join([_phrase(step, planned), *found])}")
     return [*lines[:most], f"{len(lines) - most} more have an address or an id"] if len(lines) > most else lines
 
 
