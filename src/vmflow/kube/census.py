@@ -6,8 +6,8 @@ from datetime import datetime
 from vmflow.core.census import Found, Layer, Search
 from vmflow.core.errors import PlatformError
 from vmflow.kube.api.cluster import Cluster
+from vmflow.kube.api.listing import list_objects
 from vmflow.kube.api.objects import Api, Object, dig, name_of, namespace_of, owner_uid
-from vmflow.kube.api.store import list_pages
 from vmflow.kube.ownership import marked_selector, ownership_of, read_mark, target_of
 
 _NOT_OURS_TO_LIST = (403, 404, 405)
@@ -19,10 +19,10 @@ async def listed(cluster: Cluster, api: Api, search: Search, *, must_answer: boo
     params = {"labelSelector": marked_selector(search.pipeline)} if search.only_marked else {}
 
     async def within(namespace: str | None, *, may_refuse: bool) -> list[Object] | None:
-        if namespace and (store := cluster.store(api, namespace)).is_current:
+        if namespace and (store := cluster.store(api, namespace)).holds_all:
             return [obj for obj in store.objects.values() if not search.only_marked or read_mark(obj)]
         try:
-            return [item async for page in list_pages(cluster.client, api, namespace, params) for item in page["items"]]
+            return (await list_objects(cluster.client, api, namespace, params)).items
         except PlatformError as error:
             if error.status not in _NOT_OURS_TO_LIST or (error.status == 403 and not may_refuse):
                 raise

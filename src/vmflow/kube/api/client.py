@@ -32,6 +32,8 @@ _RETRY_SECONDS = 15
 # A server that has never answered is more likely a wrong address than a restart, and that should show early.
 _RETRY_SECONDS_AT_FIRST = 2
 _CONNECT_SECONDS = 10
+# The same request would get the same answer: the object has changed, or the version or the page has expired.
+_NEVER_AGAIN = (409, 410)
 _LONGEST_MESSAGE = 1500
 _WEBHOOK_REFUSAL = re.compile(r"admission webhook .* denied the request|ValidatingAdmissionPolicy .* denied request")
 
@@ -140,7 +142,7 @@ class Client:
             if isinstance(error, NotDelivered) and not self._has_answered and waited > _RETRY_SECONDS_AT_FIRST:
                 raise PlatformError(str(error)) from None
             is_harmless = request.method == "GET" or isinstance(error, NotDelivered)
-            return is_harmless and not isinstance(error, Conflict) and waited <= _RETRY_SECONDS
+            return is_harmless and error.status not in _NEVER_AGAIN and waited <= _RETRY_SECONDS
 
         return await retry(
             attempt,

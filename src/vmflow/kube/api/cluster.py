@@ -9,8 +9,10 @@ from vmflow.core.resource import Session
 from vmflow.core.result import Destination
 from vmflow.kube.api.connection import KubeConnection
 from vmflow.kube.api.dry_runs import DRY_RUN, WRITE, DryRuns
+from vmflow.kube.api.feed import Traffic
+from vmflow.kube.api.listing import list_objects, slimmed
 from vmflow.kube.api.objects import Api, Object, name_of
-from vmflow.kube.api.store import Store, list_pages, slimmed
+from vmflow.kube.api.store import Store
 
 if TYPE_CHECKING:
     from vmflow.kube.api.client import Client, Params
@@ -26,6 +28,7 @@ class Cluster(Session):
         if not use_environment and not (options.kubeconfig or (options.host and options.has_own_login)):
             raise PlatformError("a Kubernetes credentials block needs a kubeconfig, or a host with a token")
         self._stores: dict[tuple[Api, str | None, str], Store] = {}
+        self._traffic = Traffic()
         self._lacking: dict[str, asyncio.Task[bool]] = {}
         self._documents: dict[tuple[str, str], asyncio.Task[Object | None]] = {}
 
@@ -55,12 +58,12 @@ class Cluster(Session):
     def store(self, api: Api, namespace: str | None = None, field_selector: str = "") -> Store:
         key = (api, namespace if api.namespaced else None, field_selector)
         if key not in self._stores:
-            self._stores[key] = Store(self.client, api, key[1], {"fieldSelector": field_selector} if key[2] else {})
+            self._stores[key] = Store(self.client, api, key[1], field_selector, self._traffic)
         return self._stores[key]
 
     async def cached(self, api: Api, namespace: str | None, name: str) -> Object | None:
         store = self.store(api, namespace)
-        await store.sync()
+        await store.sync(name)
         return store.get(name)
 
     async def read(self, path: str, accept: str = "application/json") -> Object | None:
@@ -113,8 +116,7 @@ class Cluster(Session):
     async def select(self, api: Api, namespace: str | None, label_selector: str) -> list[Object]:
         """What matches a label selector right now."""
         params: Params = {"labelSelector": label_selector} if label_selector else {}
-        pages = list_pages(self.client, api, namespace, params)
-        return [self._stored(api, item) async for page in pages for item in page["items"]]
+        return [self._stored(api, item) for item in (await list_objects(self.client, api, namespace, params)).items]
 
     async def create(self, api: Api, manifest: Object) -> Object:
         path = api.path(manifest["metadata"].get("namespace"))

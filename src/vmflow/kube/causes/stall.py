@@ -85,23 +85,26 @@ class Stall:
         return best_cause(suspect, family, current)
 
     async def _serving(self, obj: Object) -> list[Object]:
-        found = [each for api in _SERVED_BY.get(obj["kind"], []) for each in await self._owned(api, obj)]
         names = claims_mounted_by(obj) if obj["kind"] in (PODS.kind, VMIS.kind) else []
         names += [f"{prefix}{uid_of(obj)}" for prefix in _TEMPORARY_CLAIMS if obj["kind"] == CLAIMS.kind]
+        # Among thousands of claims, only those are looked at whose names can be told.
+        likely = {CLAIMS: names or [name_of(obj)]}
+        served_by = _SERVED_BY.get(obj["kind"], [])
+        found = [each for api in served_by for each in await self._owned(api, obj, *likely.get(api, ()))]
         for name in names:
-            claim = (await self._store(CLAIMS, obj, name)).get(name)
+            claim = (await self._store(CLAIMS, obj, name, name)).get(name)
             if claim and (obj["kind"] == CLAIMS.kind or dig(claim, "status.phase") != "Bound"):
                 found.append(claim)
         return sorted(found, key=name_of)
 
-    async def _owned(self, api: Api, owner: Object) -> list[Object]:
-        return (await self._store(api, owner, uid_of(owner) or "")).owned_by(uid_of(owner))
+    async def _owned(self, api: Api, owner: Object, *names: str) -> list[Object]:
+        return (await self._store(api, owner, uid_of(owner) or "", *names)).owned_by(uid_of(owner))
 
-    async def _store(self, api: Api, beside: Object, key: str) -> Store:
+    async def _store(self, api: Api, beside: Object, key: str, *names: str) -> Store:
         """Empty if it may not be read."""
         store = self._cluster.store(api, namespace_of(beside))
         self.news[store, key] = None
-        await store.sync_if_allowed()
+        await store.sync_if_allowed(*names)
         return store
 
 

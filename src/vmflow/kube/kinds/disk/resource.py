@@ -168,7 +168,7 @@ class Disk(KubeResource[DiskSpec]):
 
     async def reread(self) -> None:
         await self.session.fresh(CLAIMS, self.spec.namespace, self.spec.name)
-        if await self._store(DATA_VOLUMES).sync_if_allowed():
+        if await self._store(DATA_VOLUMES).sync_if_allowed(self.spec.name):
             await self.session.fresh(DATA_VOLUMES, self.spec.namespace, self.spec.name)
 
     async def write(self) -> None:
@@ -269,8 +269,8 @@ class Disk(KubeResource[DiskSpec]):
     async def _look(self) -> SeenDisk:
         claims, volumes = self._store(CLAIMS), self._store(DATA_VOLUMES)
         if self.spec.api is DATA_VOLUMES:
-            await volumes.sync()
-        await claims.sync()
+            await volumes.sync(self.spec.name)
+        await claims.sync(self.spec.name)
         if self.spec.api is CLAIMS:
             await self._sync_volumes_for_claim()
         seen = SeenDisk(claims.get(self.spec.name), volumes.get(self.spec.name))
@@ -296,13 +296,13 @@ class Disk(KubeResource[DiskSpec]):
 
     async def _sync_volumes_for_claim(self) -> None:
         """A plain claim works without CDI, but one that is to be filled would wait for ever."""
-        volumes = self._store(DATA_VOLUMES)
-        claim = self._store(CLAIMS).get(self.spec.name)
+        volumes, name = self._store(DATA_VOLUMES), self.spec.name
+        claim = self._store(CLAIMS).get(name)
         owners = dig(claim, "metadata.ownerReferences", [])
         if any(owner["kind"] == DATA_VOLUMES.kind and owner["uid"] == owner_uid(claim) for owner in owners) or (
-            not await volumes.sync_if_allowed() and volumes.refusal == 404 and self.source and not self.spec.removes
+            not await volumes.sync_if_allowed(name) and volumes.refusal == 404 and self.source and not self.spec.removes
         ):
-            await volumes.sync()
+            await volumes.sync(name)
 
     def _store(self, api: Api) -> Store:
         return self.session.store(api, self.spec.namespace)

@@ -26,7 +26,7 @@ async def with_origin(
         return replace(disk, source_is_missing=await cluster.lacks(DATA_SOURCES, *source.place.split("/", 1)))
     for use in source_uses(source):
         claims = cluster.store(CLAIMS, use.target.scope)
-        if use.target not in expected and await claims.sync_if_allowed():
+        if use.target not in expected and await claims.sync_if_allowed(use.target.name):
             origin = SeenDisk(claims.get(use.target.name))
             return replace(disk, source_is_missing=origin.claim is None, source_is_being_filled=origin.is_being_filled)
     return disk

@@ -143,7 +143,7 @@ class GuestOwner(KubeResource[SpecT]):
 
     async def _unfilled(self, names: list[str]) -> dict[str, SeenDisk]:
         volumes = self.session.store(DATA_VOLUMES, self.spec.namespace)
-        if not names or not await volumes.sync_if_allowed():
+        if not names or not await volumes.sync_if_allowed(*names):
             return {}
         disks = {name: SeenDisk(volume=volumes.get(name)) for name in names}
         return {

@@ -215,8 +215,8 @@ class ReplicaSet(GuestOwner[KubevirtRsSpec]):
         claims, volumes = (self.session.store(api, self.spec.namespace) for api in (CLAIMS, DATA_VOLUMES))
 
         async def check() -> Verdict:
-            await volumes.sync_if_allowed()
-            await claims.sync_if_allowed()
+            await volumes.sync_if_allowed(*names)
+            await claims.sync_if_allowed(*names)
             unfilled = unfilled_claims(
                 {name: SeenDisk(claims.get(name), volumes.get(name)) for name in names}, manifest
             )

@@ -24,7 +24,7 @@ async def content_of(cluster: Cluster, snapshot: Object | None) -> Object | None
     if snapshot is None or not (name := dig(snapshot, "status.virtualMachineSnapshotContentName")):
         return None
     contents = cluster.store(SNAPSHOT_CONTENTS, namespace_of(snapshot))
-    if not await contents.sync_if_allowed():
+    if not await contents.sync_if_allowed(name):
         return None
     return contents.get(name) or await cluster.fresh(SNAPSHOT_CONTENTS, namespace_of(snapshot), name)
 

@@ -122,11 +122,13 @@ class ObservedVm(GuestOwner[KubevirtVmSpec]):
             return {}
         volumes, claims = self._store(DATA_VOLUMES), self._store(CLAIMS)
         must_see = dig(self._wanted, "spec.dataVolumeTemplates") or (self.spec.removes and names)
+        # A removal must know of every disk that the VM owns, whatever its name.
+        asked_for = () if self.spec.removes else names
         for store in (volumes, claims):
-            if not await store.sync_if_allowed() and store.refusal == 403:
+            if not await store.sync_if_allowed(*asked_for) and store.refusal == 403:
                 if not must_see:
                     return {}
-                await store.sync()
+                await store.sync(*asked_for)
         names |= {name_of(disk) for store in (volumes, claims) for disk in store.owned_by(uid_of(vm))}
         disks = {name: SeenDisk(claims.get(name), volumes.get(name)) for name in names}
         for name, disk in disks.items():
