@@ -5,7 +5,9 @@ import functools
 import json
 import logging
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Hashable, Iterable, Iterator
+from operator import itemgetter
 from os.path import commonprefix
 from typing import Any
 
@@ -38,8 +40,8 @@ Span = tuple[int, int]
 class _Secrets:
     def __init__(self) -> None:
         self.added: set[str] = set()
-        # By their first characters, so that a search takes no longer for the thousands of a wide run.
-        self._forms: dict[str, set[str]] = {}
+        # By their first characters, and sorted, so that a search takes no longer for the thousands of a wide run.
+        self._forms: dict[str, list[str]] = {}
 
     def add(self, secret: str) -> None:
         if len(secret) < _SHORTEST_SECRET or secret in self.added:
@@ -49,7 +51,10 @@ class _Secrets:
         forms |= {plainest(spelling).strip() for spelling in {secret, *lines}}
         for form in forms:
             if len(form) >= _SHORTEST_SECRET:
-                self._forms.setdefault(form[:_SHORTEST_SECRET], set()).add(form)
+                alike = self._forms.get(form[:_SHORTEST_SECRET], [])
+                before, after = bisect_left(alike, form), bisect_right(alike, form)
+                # A new list, because another thread may be searching the old one.
+                self._forms[form[:_SHORTEST_SECRET]] = [*alike[:before], form, *alike[after:]]
         self.added.add(secret)
 
     def find(self, text: str, *, cut: bool) -> Iterator[Span]:
@@ -59,15 +64,9 @@ class _Secrets:
         for start in range(len(text)):
             if (first := text[start : start + _SHORTEST_SECRET]) not in self._forms:
                 continue
-            for form in list(self._forms[first]):  # Another thread may add to it.
-                if text.startswith(form, start):
-                    yield start, start + len(form)
-                elif cut and text.startswith(form[:_SHORTEST_MARKED_PART], start):
-                    end = _end_of_match(text, start, form)
-                    if _MARKED_CUT.match(text, end) or (
-                        end - start >= _SHORTEST_PART and _POSSIBLE_CUT.match(text, end)
-                    ):
-                        yield start, end
+            for end, is_whole in _matches(text, start, self._forms[first]):
+                if is_whole or (cut and _is_cut_at(text, end, end - start)):
+                    yield start, end
         if cut:
             yield from self._after_ellipses(text)
 
@@ -78,7 +77,7 @@ class _Secrets:
             if len(piece.strip()) == _SHORTEST_MARKED_PART:
                 starts.setdefault(piece, []).append(ellipsis.end())
         for piece, places in starts.items():
-            forms = [form for alike in list(self._forms.values()) for form in list(alike) if piece in form]
+            forms = [form for alike in list(self._forms.values()) for form in alike if piece in form]
             for rest in {form[found.start() :] for form in forms for found in re.finditer(re.escape(piece), form)}:
                 yield from ((start, _end_of_match(text, start, rest)) for start in places)
 
@@ -173,6 +172,31 @@ def _in_base64(secret: str) -> Iterator[str]:
 
 def _end_of_match(text: str, start: int, form: str) -> int:
     return start + len(commonprefix([form, text[start : start + len(form)]]))  # noqa: RUF071 (no path)
+
+
+def _matches(text: str, start: int, forms: list[str]) -> Iterator[tuple[int, bool]]:
+    """Each place up to which the text agrees with one of the sorted forms, and whether that is all of the form."""
+    low, high = 0, len(forms)
+    while low < high:
+        shared = commonprefix([forms[low], forms[high - 1]])  # noqa: RUF071 (no path)
+        if not text.startswith(shared, start):
+            yield _end_of_match(text, start, shared), False
+            return
+        end = start + len(shared)
+        if forms[low] == shared:
+            yield end, True
+            low += 1
+        left, beginning, going_on = high - low, itemgetter(slice(len(shared) + 1)), text[start : end + 1]
+        low = bisect_left(forms, going_on, low, high, key=beginning)
+        high = bisect_right(forms, going_on, low, high, key=beginning)
+        if high - low < left:
+            yield end, False
+
+
+def _is_cut_at(text: str, end: int, length: int) -> bool:
+    if length >= _SHORTEST_MARKED_PART and _MARKED_CUT.match(text, end):
+        return True
+    return length >= _SHORTEST_PART and bool(_POSSIBLE_CUT.match(text, end))
 
 
 def _spans(text: str, secrets: list[_Secrets], *, cut: bool) -> Iterator[Span]:
