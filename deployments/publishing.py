@@ -25,8 +25,8 @@ from vmflow.deployments.catalogue import NAME, TAG
 from vmflow.deployments.register import find_deployment
 from vmflow.deployments.variables_form import form
 from vmflow.document.published import Offer
+from vmflow.execution.callbacks import callback_address
 from vmflow.flows import published
-from vmflow.runtime.callbacks import callback_address
 from vmflow.runtime.prefect_internals import also_serve, stop_serving
 from vmflow.runtime.publication import Publication
 

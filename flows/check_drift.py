@@ -6,13 +6,14 @@ from pydantic import Field
 from vmflow.core.result import Result
 from vmflow.core.spec import Options
 from vmflow.core.values import Boolean
-from vmflow.runtime.drift import DriftCheck
+from vmflow.execution.drift import DriftCheck
+from vmflow.execution.options import RunOptions
+from vmflow.runtime.execution import as_flow
 from vmflow.runtime.forms import with_form
 from vmflow.runtime.parameters import (
     DEFAULT_MAX_LATENESS,
     MaxLateness,
     PipelineSource,
-    RunOptions,
     Vars,
     WorkflowCallback,
     WorkflowContext,
@@ -36,15 +37,8 @@ async def check_drift(
 ) -> Result:
     """Compare a pipeline with what exists. The run ends as InSync, Drifted, Repaired or Failed."""
     only_reads = not _Flag.parse({"repair": repair}).repair
-    check = DriftCheck(
-        RunOptions(
-            dry_run=only_reads,
-            workflow_callback=workflow_callback,
-            workflow_context=workflow_context,
-            max_lateness=max_lateness,
-        )
-    )
-    return await check.as_flow(lambda _: given_pipeline(pipeline, vars))
+    options = RunOptions.among(locals() | {"dry_run": only_reads})
+    return await as_flow(DriftCheck(lambda _: given_pipeline(pipeline, vars), options))
 
 
 class _Flag(Options):

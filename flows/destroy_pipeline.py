@@ -1,6 +1,7 @@
 from prefect import flow
 
 from vmflow.core.result import Result
+from vmflow.execution.options import RunOptions
 from vmflow.runtime.execution import execute
 from vmflow.runtime.forms import with_form
 from vmflow.runtime.parameters import (
@@ -18,7 +19,6 @@ from vmflow.runtime.parameters import (
     PipelineSource,
     Prune,
     RequireApproval,
-    RunOptions,
     Vars,
     WorkflowCallback,
     WorkflowContext,

@@ -8,6 +8,7 @@ from pydantic import Field
 from vmflow import tasks
 from vmflow.core.result import Result
 from vmflow.engine.evacuation import MAX_PARALLEL, MOST_GUESTS, EvacuationRequest, evacuation_pipeline
+from vmflow.execution.options import RunOptions
 from vmflow.kube.evacuation.resource import Evacuee
 from vmflow.runtime import parameters as p
 from vmflow.runtime.composition import StepTasks, tasks_of
@@ -52,5 +53,5 @@ async def evacuate(
 ) -> Result:
     """Live-migrate the VMs off a node. Those that cannot migrate are restarted, if that is allowed."""
     request = {name: value for name, value in locals().items() if name in EvacuationRequest.model_fields}
-    options = p.RunOptions.among(locals())
+    options = RunOptions.among(locals())
     return await execute(lambda sessions: evacuation_pipeline(EvacuationRequest.parse(request), sessions), options)

@@ -8,8 +8,10 @@ from pydantic import Field
 from vmflow.core.result import Result
 from vmflow.engine.expiry import ExpiryRequest
 from vmflow.engine.matching import MAX_TARGETS
+from vmflow.execution.expiry import Expiry
+from vmflow.execution.options import RunOptions
 from vmflow.runtime import parameters as p
-from vmflow.runtime.expiry import Expiry
+from vmflow.runtime.execution import as_flow
 from vmflow.runtime.forms import with_form
 
 AllNamespaces = Annotated[bool, Field(title="All namespaces", description="KubeVirt: look in the whole cluster.")]
@@ -35,5 +37,4 @@ async def expire(
 ) -> Result:
     """Remove the environments that have outlived their expires_after. Disks are kept unless data loss is allowed."""
     request = {name: value for name, value in locals().items() if name in ExpiryRequest.model_fields}
-    expiry = Expiry(p.RunOptions.among(locals()))
-    return await expiry.as_flow(lambda _: expiry.load(request))
+    return await as_flow(Expiry(request, RunOptions.among(locals())))

@@ -11,6 +11,7 @@ from vmflow.core.result import Result
 from vmflow.decort.office_hours import OfficeHoursKvmvm
 from vmflow.engine.matching import MAX_TARGETS
 from vmflow.engine.office_hours import OfficeHoursRequest, office_hours_pipeline
+from vmflow.execution.options import RunOptions
 from vmflow.kube.office_hours.resource import OfficeHoursPool, OfficeHoursSet, OfficeHoursVm
 from vmflow.runtime.composition import StepTasks, tasks_of
 from vmflow.runtime.execution import execute
@@ -29,7 +30,6 @@ from vmflow.runtime.parameters import (
     Namespaces,
     RequireApproval,
     RgName,
-    RunOptions,
     Selector,
     Tags,
     WaitTimeout,

@@ -5,9 +5,9 @@ from typing import Any
 from prefect import flow
 
 from vmflow.core.result import Result
-from vmflow.runtime.drift import DriftCheck
-from vmflow.runtime.execution import execute
-from vmflow.runtime.parameters import RunOptions
+from vmflow.execution.drift import DriftCheck
+from vmflow.execution.options import RunOptions
+from vmflow.runtime.execution import as_flow, execute
 from vmflow.runtime.publication import Publication
 
 
@@ -21,4 +21,4 @@ async def pipeline(vars: Any = None, dry_run: Any = False) -> Result:
 @flow(validate_parameters=False, persist_result=False)
 async def pipeline_drift(vars: Any = None) -> Result:
     published = await Publication.of_this_run()
-    return await DriftCheck(RunOptions(dry_run=True)).as_flow(lambda _: published.pipeline(vars))
+    return await as_flow(DriftCheck(lambda _: published.pipeline(vars), RunOptions(dry_run=True)))

@@ -8,6 +8,7 @@ from pydantic import Field
 from vmflow.core.result import Result
 from vmflow.engine.matching import MAX_TARGETS
 from vmflow.engine.snapshots import MAX_PARALLEL, POLICY, SnapshotsRequest, snapshots_pipeline
+from vmflow.execution.options import RunOptions
 from vmflow.runtime import parameters as p
 from vmflow.runtime.execution import execute
 from vmflow.runtime.forms import with_form
@@ -52,5 +53,5 @@ async def take_snapshots(
 ) -> Result:
     """Take a snapshot of each VM that matches labels or tags, and then remove those that the policy no longer keeps."""
     request = {name: value for name, value in locals().items() if name in SnapshotsRequest.model_fields}
-    options = p.RunOptions.among(locals())
+    options = RunOptions.among(locals())
     return await execute(lambda sessions: snapshots_pipeline(SnapshotsRequest.parse(request), sessions), options)

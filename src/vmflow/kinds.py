@@ -11,6 +11,8 @@ class Registration(NamedTuple):
     """The `Resource` class, as `module:Class`."""
     flow: str
     """The entrypoint of its flow."""
+    is_slow_to_find: bool
+    """Whether listing its objects takes dozens of requests."""
 
 
 class PlatformParts(NamedTuple):
@@ -27,11 +29,11 @@ PLATFORMS: dict[Platform, PlatformParts] = {
 }
 
 
-def register(name: str, resource: str, flow: str | None = None) -> None:
+def register(name: str, resource: str, flow: str | None = None, *, is_slow_to_find: bool = False) -> None:
     """Make a kind known to pipeline files, forms, the catalogue, the doctor and the page of options."""
     if name in KINDS:
         raise ValueError(f"the kind {name} is registered already, as {KINDS[name].resource}")
-    KINDS[name] = Registration(resource, flow or f"vmflow.flows.{name}")
+    KINDS[name] = Registration(resource, flow or f"vmflow.flows.{name}", is_slow_to_find)
 
 
 def kind_named(name: str) -> type[AnyResource]:
@@ -56,7 +58,7 @@ register("kubevirt_vm", "vmflow.kube.kinds.vm.resource:VirtualMachine")
 register("kubevirt_snapshot", "vmflow.kube.kinds.snapshot.resource:Snapshot")
 register("kubevirt_restore", "vmflow.kube.kinds.restore.resource:Restore")
 register("k8s_scale", "vmflow.kube.kinds.scale.resource:Scale")
-register("k8s", "vmflow.kube.kinds.k8s.resource:AnyObject")
+register("k8s", "vmflow.kube.kinds.k8s.resource:AnyObject", is_slow_to_find=True)
 register("decort_kvmvm", "vmflow.decort.kinds.kvmvm.resource:Kvmvm")
 register("decort_disk", "vmflow.decort.kinds.disk.resource:DataDisk")
 register("decort_vins", "vmflow.decort.kinds.vins.resource:PrivateNetwork")

@@ -6,6 +6,8 @@ from vmflow.engine.sessions import Vault
 
 
 class PrefectVault(Vault):
+    other_source = " or save a Secret block"
+
     async def secret(self, name: str) -> str | None:
         if (value := await super().secret(name)) is not None:
             return value

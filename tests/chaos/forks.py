@@ -76,7 +76,7 @@ def fork_server(environment):
 
 
 def _warm_up():
-    from vmflow.cli.running import prepare_prefect
+    from vmflow.cli.with_prefect import prepare_prefect
 
     prepare_prefect()
     for name in ("cli", "decort", "kube", "document", "engine", "runtime", "flows"):

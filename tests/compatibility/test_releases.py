@@ -20,8 +20,8 @@ from vmflow.deployments.catalogue import NAME, catalogue
 from vmflow.document.load import load_pipeline
 from vmflow.document.reader import read_file
 from vmflow.engine.run import Run
+from vmflow.execution.locks.lock import stored_name
 from vmflow.results import Result
-from vmflow.runtime.locks.lock import stored_name
 
 RELEASES = sorted(Path(__file__).with_name("released").iterdir())
 

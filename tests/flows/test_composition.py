@@ -41,14 +41,14 @@ def test_the_flows_of_all_kinds_take_the_same_parameters():
 @pytest.mark.parametrize(
     ("kind", "options", "task_runs"),
     [
-        ("kubevirt_pvc", {"size": "1Gi"}, ["build", "apply", "wait for bound"]),
+        ("kubevirt_pvc", {"size": "1Gi"}, ["apply", "wait for bound"]),
         (
             "kubevirt_dv",
             {"size": "1Gi", "cdi_source": {"blank": True}},
-            ["build", "apply", "wait for bound", "wait for import"],
+            ["apply", "wait for bound", "wait for import"],
         ),
-        ("kubevirt_rs", web_set(None), ["build", "apply", "wait for replicas"]),
-        ("kubevirt_vm", {"memory": "64Mi", "disks": container_disk("cirros")}, ["build", "apply", "wait for vm"]),
+        ("kubevirt_rs", web_set(None), ["apply", "wait for replicas"]),
+        ("kubevirt_vm", {"memory": "64Mi", "disks": container_disk("cirros")}, ["apply", "wait for vm"]),
     ],
 )
 async def test_task_runs_and_a_direct_run_write_and_report_the_same(new_kube, api, kind, options, task_runs):

@@ -12,8 +12,8 @@ from prefect.utilities.engine import capture_sigterm
 from support.safety import disk, machine, pipeline_of, process, unique
 from support.waiting import PATIENCE, eventually
 
+from vmflow.execution.locks.lock import stored_name
 from vmflow.flows import run_pipeline
-from vmflow.runtime.locks.lock import stored_name
 from vmflow.runtime.signals import stopped_by_sigterm
 
 SERVE = """

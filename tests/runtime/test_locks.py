@@ -12,16 +12,17 @@ from support.runs import RecordingListener, watched
 from support.safety import disk, machine, pipeline_of, soon, unique
 from support.schedules import run_as_scheduled
 
+from vmflow.core.settings import settings
 from vmflow.document.load import load_pipeline
 from vmflow.engine.report import failure
 from vmflow.engine.run import Run
 from vmflow.errors import RunFailed
+from vmflow.execution.locks.file import FileLock
+from vmflow.execution.locks.lock import stored_name
+from vmflow.execution.locks.turns import Locks
 from vmflow.flows import decort_kvmvm, destroy_pipeline, kubevirt_dv, run_pipeline
-from vmflow.runtime.locks import server as server_locks
-from vmflow.runtime.locks.file import FileLock
-from vmflow.runtime.locks.lock import stored_name
-from vmflow.runtime.locks.server import ServerLock
-from vmflow.runtime.locks.turns import Locks
+from vmflow.runtime import server_lock as server_locks
+from vmflow.runtime.server_lock import ServerLock
 from vmflow.sandbox.faults import Reply, Reset
 from vmflow.sandbox.proxy import Proxy
 
@@ -45,6 +46,10 @@ async def held(client, name):
         yield lock
     finally:
         await lock.release()
+
+
+def locks_on(client, announce=lambda news: None):
+    return Locks(lambda name: ServerLock(name, client, settings().lock_lease), announce)
 
 
 def group_lock(sim):
@@ -148,7 +153,7 @@ async def two_disks_under_way(kube, client, news):
     """The first is being imported, and the second has not begun."""
     pipeline = pipeline_of(kube.namespace, first=disk("first"), second={"needs": ["first"], **disk("second")})
     kube.tune(hold_import=True)
-    async with Run(load_pipeline(pipeline)) as run, Locks(client, news.append) as locks:
+    async with Run(load_pipeline(pipeline)) as run, locks_on(client, news.append) as locks:
         await locks.lock_and_plan(run, await run.plan())
         listener = RecordingListener()
         applying = asyncio.create_task(run.apply(listeners=[listener], guard=locks))
@@ -202,7 +207,7 @@ async def test_the_leases_of_all_that_a_killed_run_held_are_outwaited_together(s
     run = SimpleNamespace(locks=names, plan=lambda: asyncio.sleep(0))
 
     with Proxy(sandbox.env["PREFECT_API_URL"]) as proxy:
-        async with PrefectClient(proxy.url) as watched_client, Locks(watched_client, lambda news: None) as locks:
+        async with PrefectClient(proxy.url) as watched_client, locks_on(watched_client) as locks:
             await locks.lock_and_plan(run, None)
 
     before_any_takeover = itertools.takewhile(lambda request: request.method != "DELETE", proxy.requests)

@@ -95,11 +95,11 @@ class RecordingListener(Listener):
 @contextlib.asynccontextmanager
 async def watched(start):
     """Run `start(listener)`, or a flow's call, in the background. Yields the task and the listener."""
-    from vmflow.runtime import execution
+    from vmflow.runtime import host
 
     listener = RecordingListener()
 
-    class Log(execution.RunLog):
+    class Log(host.RunLog):
         """A flow takes no listeners, so its log passes on what it hears."""
 
         def step_moved(self, key, verdict):
@@ -114,7 +114,7 @@ async def watched(start):
 
     context = contextvars.copy_context()
     context.run(_listener.set, listener)
-    with mock.patch.object(execution, "RunLog", Log):
+    with mock.patch.object(host, "RunLog", Log):
         run = asyncio.create_task(start(listener) if callable(start) else start, context=context)
         try:
             yield run, listener

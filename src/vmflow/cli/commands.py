@@ -85,7 +85,7 @@ def apply(
     extent: Extent = _WHOLE,
     reporting: Reporting = _NO_REPORTING,
 ) -> int:
-    """Run a pipeline as a Prefect flow, and wait until everything in it is ready.
+    """Run a pipeline, and wait until everything in it is ready.
 
     Parameters
     ----------
@@ -94,9 +94,9 @@ def apply(
     plan
         Apply only if the plan and its targets are still those that plan --out saved in this file.
     """
-    from vmflow.cli.running import run_flow
+    from vmflow.cli.running import run_file
 
-    return run_flow(
+    return run_file(
         file,
         shared,
         allow_restart=shared.allow_restart,
@@ -124,11 +124,11 @@ def destroy(
         Do not ask first.
     """
     from vmflow.cli.rendering import describe, errors, show
-    from vmflow.cli.running import planning, run_flow
+    from vmflow.cli.running import planning, run_file
 
     if yes:
-        return run_flow(file, shared, destroy=True, **asdict(extent), **asdict(reporting))
-    with planning(shared.load(file), shared, extent, destroy=True) as planned:
+        return run_file(file, shared, destroy=True, **asdict(extent), **asdict(reporting))
+    with planning(shared.load(file), shared, extent, destroy=True, direct=reporting.direct) as planned:
         if planned.status != DONE or not planned.plan.changed:
             show(planned.plan, planned=True, as_json=shared.json, show_secrets=shared.show_secrets)
             return planned.status
@@ -137,7 +137,7 @@ def destroy(
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             print("Nothing was destroyed. --yes skips the question.", file=sys.stderr)
             return BAD_INPUT
-        return run_flow(file, shared, destroy=True, confirmed=planned, **asdict(extent), **asdict(reporting))
+        return run_file(file, shared, destroy=True, confirmed=planned, **asdict(extent), **asdict(reporting))
 
 
 def inventory(file: Path, /, *, shared: Shared = _DEFAULTS) -> int:

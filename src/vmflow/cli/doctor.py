@@ -35,7 +35,7 @@ def doctor(
     """
     import asyncio
 
-    from vmflow.cli.running import prepare_prefect
+    from vmflow.cli.with_prefect import prepare_prefect
 
     prepare_prefect()
     # Before any check's clock starts: importing Prefect takes seconds.

@@ -38,7 +38,7 @@ def status(
         Look in the whole cluster.
     """
     from vmflow.cli.rendering import show_status
-    from vmflow.cli.running import prepare_prefect
+    from vmflow.cli.with_prefect import prepare_prefect
     from vmflow.core.errors import InvalidInput
     from vmflow.engine.run import Run
     from vmflow.engine.sessions import Sessions
@@ -83,7 +83,7 @@ def export(
         Write the values of the secrets that the pipeline refers to into this new file, for a shell to read.
     """
     from vmflow.cli.files import write_file
-    from vmflow.cli.running import prepare_prefect
+    from vmflow.cli.with_prefect import prepare_prefect
     from vmflow.core.errors import InvalidInput, shown
     from vmflow.core.selectors import LabelSelector
     from vmflow.engine import export as exporting

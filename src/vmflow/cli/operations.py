@@ -3,22 +3,17 @@
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
-from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from vmflow.cli.options import Flag, Reporting, Shared, Where
+from vmflow.cli.options import Direct, Flag, Reporting, Shared, Where
 from vmflow.cli.status import CHANGES_FOUND, DONE
 
 if TYPE_CHECKING:
-    from prefect.client.schemas.objects import State
-
-    from vmflow.cli.progress import Display
-    from vmflow.runtime.execution import Execution
-    from vmflow.runtime.parameters import RunOptions
+    from vmflow.execution.execution import Execution
+    from vmflow.execution.options import RunOptions
 
 Words = Annotated[list[str] | None, Parameter(negative=(), json_list=False)]
 
@@ -29,6 +24,11 @@ class Operating(Reporting):
     dry_run: Annotated[Flag, Parameter(help="Only plan: say what would change, and write nothing.")] = False
     json: Annotated[Flag, Parameter(help="Print the result as JSON, alone, on standard output.")] = False
     max_targets: Annotated[int | None, Parameter(help="Refuse to do anything if more than this match.")] = None
+
+    def options(self, **consents: bool) -> "RunOptions":
+        from vmflow.execution.options import RunOptions
+
+        return RunOptions.among(asdict(self) | consents)
 
 
 _DEFAULTS = Shared()
@@ -52,15 +52,10 @@ def expire(
     allow_data_loss
         Destroy their disks and namespaces too.
     """
+    from vmflow.execution.expiry import Expiry
+
     request = where.as_parameters() | {"all_namespaces": all_namespaces, "max_targets": how.max_targets}
-
-    def work(options: "RunOptions", display: "Display") -> tuple["Execution", Any]:
-        from vmflow.runtime.expiry import Expiry
-
-        expiry = Expiry(options, terminal=display)
-        return expiry, lambda _: expiry.load(request)
-
-    return operate("expire", request, how, work, allow_data_loss=allow_data_loss)
+    return operate("expire", request, how, Expiry(request, how.options(allow_data_loss=allow_data_loss)))
 
 
 def power(
@@ -87,17 +82,16 @@ def power(
     allow_data_loss
         Consent to scale in a pool that deletes its members' disks.
     """
+    from vmflow.engine.office_hours import OfficeHoursRequest, office_hours_pipeline
+    from vmflow.execution.execution import Execution
+
     matching = {"selector": selector, "tags": tags_from(tag), "groups": group, "max_targets": how.max_targets}
     request = {"action": action, **where.as_parameters(), **matching}
-
-    def work(options: "RunOptions", display: "Display") -> tuple["Execution", Any]:
-        from vmflow.engine.office_hours import OfficeHoursRequest, office_hours_pipeline
-        from vmflow.runtime.execution import Execution
-
-        import_module("vmflow.flows.power")  # It has the tasks.
-        return Execution(options, terminal=display), partial(office_hours_pipeline, OfficeHoursRequest.parse(request))
-
-    return operate("power", request, how, work, allow_data_loss=allow_data_loss)
+    execution = Execution(
+        lambda sessions: office_hours_pipeline(OfficeHoursRequest.parse(request), sessions),
+        how.options(allow_data_loss=allow_data_loss),
+    )
+    return operate("power", request, how, execution, tasks="vmflow.flows.power")
 
 
 def snapshots(
@@ -138,15 +132,12 @@ def snapshots(
         Seconds that each snapshot may take. Unset: 300.
     """
     request = {name: value for name, value in locals().items() if name not in ("tag", "where", "how")}
+    from vmflow.engine.snapshots import SnapshotsRequest, snapshots_pipeline
+    from vmflow.execution.execution import Execution
+
     request |= {**where.as_parameters(), "tags": tags_from(tag), "max_targets": how.max_targets}
-
-    def work(options: "RunOptions", display: "Display") -> tuple["Execution", Any]:
-        from vmflow.engine.snapshots import SnapshotsRequest, snapshots_pipeline
-        from vmflow.runtime.execution import Execution
-
-        return Execution(options, terminal=display), partial(snapshots_pipeline, SnapshotsRequest.parse(request))
-
-    return operate("take-snapshots", request, how, work)
+    execution = Execution(lambda sessions: snapshots_pipeline(SnapshotsRequest.parse(request), sessions), how.options())
+    return operate("take-snapshots", request, how, execution)
 
 
 def evacuate(
@@ -179,19 +170,20 @@ def evacuate(
         A credentials block. Unset: the environment.
     """
     request = {name: value for name, value in locals().items() if name not in ("namespace", "allow_restart", "how")}
+    from vmflow.engine.evacuation import EvacuationRequest, evacuation_pipeline
+    from vmflow.execution.execution import Execution
+
     request |= {"namespaces": namespace, "max_targets": how.max_targets}
-
-    def work(options: "RunOptions", display: "Display") -> tuple["Execution", Any]:
-        from vmflow.engine.evacuation import EvacuationRequest, evacuation_pipeline
-        from vmflow.runtime.execution import Execution
-
-        import_module("vmflow.flows.evacuate")  # It has the tasks.
-        return Execution(options, terminal=display), partial(evacuation_pipeline, EvacuationRequest.parse(request))
-
-    return operate("evacuate", request, how, work, allow_restart=allow_restart)
+    execution = Execution(
+        lambda sessions: evacuation_pipeline(EvacuationRequest.parse(request), sessions),
+        how.options(allow_restart=allow_restart),
+    )
+    return operate("evacuate", request, how, execution, tasks="vmflow.flows.evacuate")
 
 
-def drift(file: Path, /, *, repair: Flag = False, exit_code: Flag = False, shared: Shared = _DEFAULTS) -> int:
+def drift(
+    file: Path, /, *, repair: Flag = False, exit_code: Flag = False, direct: Direct = False, shared: Shared = _DEFAULTS
+) -> int:
     """Compare a pipeline with what exists.
 
     Parameters
@@ -201,18 +193,13 @@ def drift(file: Path, /, *, repair: Flag = False, exit_code: Flag = False, share
     exit_code
         Exit with 3 if something has drifted.
     """
-    pipeline, checks = shared.load(file), []
+    from vmflow.execution.drift import DriftCheck
 
-    def work(options: "RunOptions", display: "Display") -> tuple["Execution", Any]:
-        from vmflow.runtime.drift import DriftCheck
-
-        checks.append(DriftCheck(options, terminal=display))
-        return checks[0], lambda _: pipeline
-
-    how = Operating(dry_run=not repair, json=shared.json)
-    if (status := operate("check-drift", {"pipeline": str(file.resolve()), "repair": repair}, how, work)) != DONE:
+    pipeline, how = shared.load(file), Operating(dry_run=not repair, json=shared.json, direct=direct)
+    check = DriftCheck(lambda _: pipeline, how.options())
+    if (status := operate("check-drift", {"pipeline": str(file.resolve()), "repair": repair}, how, check)) != DONE:
         return status
-    verdict, message = checks[0].verdict()
+    verdict, message = check.verdict()
     print(f"{verdict}. {message}", file=sys.stderr)
     return CHANGES_FOUND if exit_code and verdict == "Drifted" else DONE
 
@@ -226,30 +213,15 @@ def tags_from(assignments: list[str] | None) -> dict[str, str]:
 
 
 def operate(
-    name: str,
-    request: Mapping[str, Any],
-    how: Operating,
-    work: Callable[["RunOptions", "Display"], tuple["Execution", Any]],
-    **consents: bool,
+    flow: str, request: Mapping[str, Any], how: Operating, execution: "Execution", tasks: str | None = None
 ) -> int:
-    """`work` is called inside the flow run. It gives the execution, and what loads its pipeline."""
     from vmflow.cli.rendering import show
-    from vmflow.cli.running import follow, prepare_prefect
+    from vmflow.cli.running import follow
+    from vmflow.cli.with_prefect import Record
 
-    prepare_prefect()
-    from vmflow.runtime.parameters import RunOptions
-    from vmflow.runtime.terminal import operate_for_terminal
-
-    async def run(display: "Display") -> "State[Any]":
-        execution, load = work(RunOptions.among(asdict(how) | consents), display)
-        try:
-            return await execution.final_state(load)
-        finally:
-            display.result = execution.result
-
-    result, status = follow(lambda display: operate_for_terminal(name, request, lambda: run(display)))
-    if result is not None:
-        show(result, planned=how.dry_run, as_json=how.json, show_secrets=False)
+    status = follow(execution, None if how.direct else Record(flow, {"request": dict(request)}, tasks))
+    if execution.result is not None:
+        show(execution.result, planned=how.dry_run, as_json=how.json, show_secrets=False)
     return status
 
 

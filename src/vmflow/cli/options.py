@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from vmflow.document.model import Pipeline
 
 Flag = Annotated[bool, Parameter(negative=())]
+Direct = Annotated[
+    Flag, Parameter(help="Run without Prefect: it starts sooner, locks only this machine and leaves no history.")
+]
 
 
 @Parameter(name="*")
@@ -77,3 +80,4 @@ class Reporting:
         str | None, Parameter(help="A URL that gets a JSON POST as each step ends, and as the run ends.")
     ] = None
     workflow_context: Annotated[str | None, Parameter(help="Text that every callback repeats.")] = None
+    direct: Direct = False

@@ -18,13 +18,8 @@ _PERCENT_A_LINE = 10
 
 
 class Display(Listener):
-    result: Result | None = None
-
     def run_waits(self, news: str) -> None:
         errors.print(Text(one_line(news)), soft_wrap=True)
-
-    def run_ended(self, result: Result) -> None:
-        self.result = result
 
 
 class PlainLines(Display):
@@ -61,7 +56,6 @@ class LiveTable(Display):
         self._rows[key] = result
 
     def run_ended(self, result: Result) -> None:
-        super().run_ended(result)
         self._live.stop()
 
     def _table(self) -> Table:

@@ -11,6 +11,7 @@ VmflowError
     NotReady                it was written, and did not become what was asked for
         WaitTimeout
     NotApplied              a plan was not approved, or the run did not have its turn
+        TooLate             ... in time for its schedule
     RunFailed               a step of a run failed
 """
 
@@ -99,6 +100,10 @@ class WaitTimeout(NotReady):
 
 
 class NotApplied(VmflowError):
+    pass
+
+
+class TooLate(NotApplied):
     pass
 
 

@@ -26,7 +26,11 @@ def stage_delay(attempt: int) -> float:
 def request_delay(attempt: int, retry_after: str | None = None) -> float:
     """Seconds before a request is sent again. The server's `Retry-After` is a minimum."""
     back_off = jittered(min(0.2 * 2 ** min(attempt, 8), 4.0))
-    return back_off + (min(int(retry_after), 60) if retry_after and retry_after.isdecimal() else 0)
+    return back_off + seconds_asked(retry_after)
+
+
+def seconds_asked(retry_after: str | None) -> float:
+    return min(int(retry_after), 60) if retry_after and retry_after.isdecimal() else 0
 
 
 async def retry(

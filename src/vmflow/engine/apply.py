@@ -19,13 +19,16 @@ from vmflow.engine.sharing import SharedRun, shared_runs
 class Apply:
     """One pass over the planned steps."""
 
-    def __init__(self, run: PlannedRun, runner: Runner, listeners: list[Listener], guard: Guard) -> None:
+    def __init__(
+        self, run: PlannedRun, runner: Runner, listeners: list[Listener], guard: Guard, just_planned: bool
+    ) -> None:
         self.cleaned_up = 0
         self._run = run
         self._steps = run.pipeline.steps
         self._runner = runner
         self._listeners = listeners
         self._guard = guard
+        self._just_planned = just_planned
         self._results: dict[str, StepResult] = {}
         self._outputs: dict[str, dict[str, Any]] = {}
         self._begun: dict[str, AnyResource] = {}
@@ -103,7 +106,7 @@ class Apply:
         if shared := self._shared.get(step.key):
             shared.begin()
             runner = DIRECT
-        as_planned = self._planned_creation(step) if shared else None
+        as_planned = self._fresh_plan(step)
         try:
             resource = self._begun[step.key] = as_planned or self._bound(step)
         except InvalidInput as error:
@@ -134,11 +137,11 @@ class Apply:
             self._behind.remove(connection)
             await self._run.sessions[connection].forget()
 
-    def _planned_creation(self, step: Step) -> AnyResource | None:
-        """A creation that waited for nothing would only be planned again from the very same lists."""
+    def _fresh_plan(self, step: Step) -> AnyResource | None:
+        """A step that has waited for nothing would only be planned again from the very same lists."""
         planned = self._run.planned[step.key]
-        waited = step.needs or step.after or step.max_parallel or planned.may_move
-        return planned.resource if planned.result.action == "create" and not waited else None
+        waited = step.needs or step.after or step.max_parallel or planned.may_move or step.key in self._rolls
+        return planned.resource if self._just_planned and not waited else None
 
     def _bound(self, step: Step) -> AnyResource:
         binding = self._run.bind(step, self._outputs)

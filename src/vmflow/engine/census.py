@@ -1,7 +1,7 @@
 """What exists on a connection, of every kind, and the steps that remove some of it."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import partial
 from typing import NamedTuple
 
@@ -13,9 +13,9 @@ from vmflow.engine.destroy import removing
 from vmflow.kinds import KINDS, kind_named, platform_of
 
 
-async def find_all(session: Session, platform: Platform, search: Search) -> list[Found]:
+async def find_all(session: Session, platform: Platform, search: Search, left_out: Container[str] = ()) -> list[Found]:
     """Of two kinds that find one thing, as with a claim and its DataVolume, the later registered stands for it."""
-    kinds = [kind_named(name) for name in KINDS if platform_of(name) == platform]
+    kinds = [kind_named(name) for name in KINDS if platform_of(name) == platform and name not in left_out]
     lists = await asyncio.gather(*(kind.find(session, search) for kind in kinds), return_exceptions=True)
     found: dict[Target, Found] = {}
     for entries in lists:

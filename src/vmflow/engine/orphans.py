@@ -12,6 +12,7 @@ from vmflow.core.target import Target, Use
 from vmflow.document.model import Pipeline, Step
 from vmflow.engine.census import Leftover, find_all, removal_steps
 from vmflow.engine.report import some
+from vmflow.kinds import KINDS
 
 MAX_PRUNE = 10
 
@@ -29,6 +30,7 @@ async def find_orphans(
     places: Mapping[str, str],
     *,
     must_answer: bool,
+    is_thorough: bool,
 ) -> Orphans:
     """`specs` are those of the steps whose objects are known. `places` says which connections lead to the same."""
     assert pipeline.owner
@@ -38,6 +40,8 @@ async def find_orphans(
     for key, spec in specs.items():
         scopes[pipeline.steps[key].connection].update(pipeline.steps[key].kind.scopes(spec))
 
+    named = {step.kind.kind for step in pipeline.steps.values()}
+    left_out = {name for name, kind in KINDS.items() if kind.is_slow_to_find and not (is_thorough or name in named)}
     orphans = Orphans()
     accounted_for = {
         (places[pipeline.steps[key].connection], pipeline.steps[key].kind.target(specs[key])) for key in specs
@@ -45,7 +49,7 @@ async def find_orphans(
     for name in (name for name in sessions if scopes[name]):
         search = Search(frozenset(scopes[name]), only_marked=True, pipeline=pipeline.owner)
         try:
-            everything = await find_all(sessions[name], pipeline.connections[name].platform, search)
+            everything = await find_all(sessions[name], pipeline.connections[name].platform, search, left_out)
         except VmflowError as error:
             if must_answer:
                 raise

@@ -39,8 +39,12 @@ class Run:
         max_prune: int = MAX_PRUNE,
         only: Sequence[str] = (),
         sessions: Sessions | None = None,
+        is_thorough: bool = True,
     ) -> None:
-        """`sessions` are for sharing with other runs, and stay open. Without them it has only the environment."""
+        """`sessions` are for sharing with other runs, and stay open. Without them it has only the environment.
+
+        Unless it `is_thorough` or prunes, it looks for no orphans of a kind that is slow to find and has no step.
+        """
         if adopt and not destroy and pipeline.owner is None:
             raise InvalidInput("adopting takes a pipeline with a name, to mark the objects with; give the file a name")
         if prune and pipeline.owner is None:
@@ -70,6 +74,7 @@ class Run:
         self._adopt = adopt
         self._max_prune = max_prune if prune else None
         self._only = only
+        self._is_thorough = is_thorough or prune or destroy
         self._unpruned: Pipeline | None = None
         self._warnings = list(pipeline.warnings)
         self._shared_sessions = sessions
@@ -164,7 +169,9 @@ class Run:
         if not prunes and any(each.result.error for each in self.planned.values()):
             return Orphans()
         specs = {key: spec for key, spec in self.specs.items() if key in self.pipeline.steps}
-        return await find_orphans(self.pipeline, specs, self.sessions, self.places, must_answer=prunes)
+        return await find_orphans(
+            self.pipeline, specs, self.sessions, self.places, must_answer=prunes, is_thorough=self._is_thorough
+        )
 
     async def _plan_steps(self) -> None:
         await self.destinations()
@@ -207,11 +214,13 @@ class Run:
         *,
         clean_up_on_failure: bool = False,
         guard: Guard = UNGUARDED,
+        just_planned: bool = False,
     ) -> Result:
         """Carry out the plan. A step that fails is in the result, not raised."""
         if not self.planned:
             await self.plan()
-        applying = Apply(self, runner, list(listeners), guard)
+            just_planned = True
+        applying = Apply(self, runner, list(listeners), guard, just_planned)
         result = await applying.run(clean_up_on_failure)
         self.cleaned_up = applying.cleaned_up
         return result

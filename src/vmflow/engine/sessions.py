@@ -21,11 +21,17 @@ def secret_variable(name: str) -> str:
 class Vault:
     """Where stored credentials come from. This one has only the environment; `vmflow.vault` adds Prefect's blocks."""
 
+    other_source = ""
+    """Where else a secret could come from, for the end of a remedy."""
+
     async def secret(self, name: str) -> str | None:
         return os.environ.get(f"VMFLOW_SECRET_{name}") or os.environ.get(secret_variable(name))
 
     async def block(self, platform: Platform, name: str) -> Options:
-        raise InvalidInput(f"the block {name} needs a Prefect server")
+        raise InvalidInput(
+            f"the block {name} is kept in Prefect, which a direct run does without; leave out --direct, "
+            "or give the connection's options in the file or in the environment"
+        )
 
 
 async def fetch_secrets(names: Iterable[str], vault: Vault, *, required: bool = True) -> Secrets:
@@ -33,7 +39,7 @@ async def fetch_secrets(names: Iterable[str], vault: Vault, *, required: bool = 
     missing = [name for name, value in values.items() if value is None]
     if missing and required:
         raise InvalidInput(
-            *(f"secrets.{name} is not set; export {secret_variable(name)} or save a Secret block" for name in missing)
+            *(f"secrets.{name} is not set; export {secret_variable(name)}{vault.other_source}" for name in missing)
         )
     for value in values.values():
         remember(value)

@@ -27,7 +27,7 @@ class StepTasks:
         self._turn = turn
 
     async def plan(self, build: StageTask[ResourceT, Any], resource: ResourceT) -> None:
-        """Observe and plan, under the locks that the plan needs. Raises if consent is missing."""
+        """Observe and plan, unless the run has only just done so under its locks. Raises if consent is missing."""
         await self._turn.plan(lambda: self._call(build, resource, self._turn.after[:_MOST_EDGES]))
 
     async def run(self, stage: StageTask[ResourceT, Any], resource: ResourceT) -> None:

@@ -10,14 +10,10 @@ from prefect.client.schemas.objects import State
 from prefect.context import FlowRunContext
 from prefect.states import Completed
 
-from vmflow.core.errors import NotApplied
+from vmflow.core.errors import TooLate
 from vmflow.core.spec import Options
 from vmflow.core.values import Seconds
 from vmflow.runtime.parameters import DEFAULT_MAX_LATENESS
-
-
-class TooLate(NotApplied):
-    pass
 
 
 class _Limit(Options):

@@ -14,6 +14,8 @@ def stored_name(name: str) -> str:
 class Lock(ABC):
     holder_is_alive = True
     """After `take` has failed: whether that holder is known to be at work."""
+    longest_pause = 0.5
+    """Seconds between two tries of a run that has been waiting for a while."""
     lost = False
     """Whether another run has had it since this one took it."""
 

@@ -16,8 +16,8 @@ from prefect.context import SettingsContext, get_settings_context
 from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
 
 from vmflow.core.errors import PlatformError, TransientError
-from vmflow.core.retry import retry
-from vmflow.runtime.locks.lock import Lock, stored_name
+from vmflow.core.retry import request_delay, retry, seconds_asked
+from vmflow.execution.locks.lock import Lock, stored_name
 
 T = TypeVar("T")
 
@@ -25,6 +25,7 @@ _REQUEST_SECONDS = 30
 # While SQLite is writing a run's last events, it can refuse a deletion for many seconds on end.
 _RELEASE_SECONDS = 60
 _RENEWALS_A_LEASE = 6
+_LONGEST_PAUSE = 5
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class ServerLock(Lock):
         self._held: tuple[str, asyncio.Task[None]] | None = None
         self._renewed = 0.0
         self.holder_is_alive = False
+        self.longest_pause = min(_LONGEST_PAUSE, lease / 4)
 
     @property
     def certain(self) -> bool:
@@ -114,6 +116,8 @@ class ServerLock(Lock):
                 self._renewed = asked
             except ObjectNotFound:
                 self.lost = True
+            except TransientError as error:
+                await asyncio.sleep(seconds_asked(error.retry_after))
             except PlatformError:
                 continue
 
@@ -125,10 +129,13 @@ async def _ask(request: Callable[[], Awaitable[T]], seconds: float = _REQUEST_SE
             with _without_retries():
                 return await retry(request, on=httpx.HTTPError, when=_is_busy, delay=_short_delay)
     except httpx.HTTPStatusError as error:
-        status = error.response.status_code
-        raise (TransientError if status == 408 or status >= 500 else PlatformError)(
-            f"the Prefect server answered {status} to a request for a global concurrency limit", status
-        ) from None
+        status, retry_after = error.response.status_code, error.response.headers.get("Retry-After")
+        message = f"the Prefect server answered {status} to a request for a global concurrency limit"
+        if status not in (408, 429) and status < 500:
+            raise PlatformError(message, status) from None
+        if asked := seconds_asked(retry_after):
+            message += f", and asks for a pause of {asked:g} s"
+        raise TransientError(message, status, retry_after=retry_after) from None
     except (httpx.HTTPError, TimeoutError):
         pass
     raise TransientError("the Prefect server does not answer")
@@ -136,12 +143,16 @@ async def _ask(request: Callable[[], Awaitable[T]], seconds: float = _REQUEST_SE
 
 def _is_busy(error: httpx.HTTPError) -> bool:
     if isinstance(error, httpx.HTTPStatusError):
+        if seconds_asked(error.response.headers.get("Retry-After")):
+            return False  # The caller knows whether it has that long.
         return error.response.status_code in (429, 503) or "Invalid CSRF token" in error.response.text
     # After such an answer the server also closes the connection, under the next request.
     return isinstance(error, httpx.TransportError)
 
 
-def _short_delay(_: Exception, pauses: int) -> float:
+def _short_delay(error: Exception, pauses: int) -> float:
+    if isinstance(error, httpx.HTTPStatusError) and error.response.status_code == 429:
+        return request_delay(pauses)
     return random.uniform(0, min(0.03 * (pauses + 1), 0.5))
 
 

@@ -1,20 +1,15 @@
-"""A flow run that compares a pipeline with what exists, and may repair it."""
+"""A run that compares a pipeline with what exists, and may repair it."""
 
-from typing import Any
-
-from prefect.client.schemas.objects import State
-from prefect.states import Completed
-
-from vmflow.core.errors import RunFailed, VmflowError
+from vmflow.core.errors import RunFailed, TooLate, VmflowError
 from vmflow.core.result import Result
 from vmflow.document.model import Pipeline
 from vmflow.engine.drift import Drift, for_survey, survey
 from vmflow.engine.markdown import markdown
 from vmflow.engine.report import failure, origin, some
 from vmflow.engine.run import Run
-from vmflow.runtime.events import announce
-from vmflow.runtime.execution import Execution
-from vmflow.runtime.heading import log_target
+from vmflow.engine.runner import Listener
+from vmflow.execution.execution import Execution
+from vmflow.execution.host import Host
 
 _EVENTS = {"InSync": "in-sync", "Drifted": "drifted", "Repaired": "repaired", "Failed": "failed"}
 _IN_WORDS = {"InSync": "no drift", "Drifted": "it has drifted", "Repaired": "drift was repaired", "Failed": "it failed"}
@@ -25,10 +20,20 @@ class DriftCheck(Execution):
     _name = "unknown"
     _drift: Drift | None = None
 
+    async def run(self, host: Host, terminal: Listener | None = None) -> Result:
+        try:
+            result = await super().run(host, terminal)
+        except VmflowError as error:
+            if not isinstance(error, TooLate):
+                self._announce_drift("Failed", str(error))
+            raise
+        self._announce_drift(*self.verdict())
+        return result
+
     async def work(self, pipeline: Pipeline) -> Result:
         self._name = pipeline.name
         async with Run(for_survey(pipeline), sessions=self.sessions) as run:
-            await log_target(run, destroy=False, dry_run=self.options.dry_run)
+            await self.host.record_target(run, destroy=False, dry_run=self.options.dry_run)
             drift = self._drift = await survey(pipeline, run)
         self.result = drift.result if self.options.dry_run else drift.after({})
         if drift.repairs.steps and not self.options.dry_run:
@@ -70,15 +75,10 @@ class DriftCheck(Execution):
         title = f"Drift check of {result.pipeline}: {_IN_WORDS[name]}"
         return markdown(result, planned=self.options.dry_run, title=title)
 
-    def succeeded(self, result: Result) -> State[Any]:
+    def conclusion(self, result: Result) -> tuple[str, str]:
         name, message = self.verdict()
-        self._announce_drift(name, message)
-        return Completed(name=name, message=f"{message}. {origin(result)}".strip(), data=result)
-
-    def failed(self, error: VmflowError) -> State[Any]:
-        self._announce_drift("Failed", str(error))
-        return super().failed(error)
+        return name, f"{message}. {origin(result)}".strip()
 
     def _announce_drift(self, state: str, message: str) -> None:
         found = {what: keys[:_MOST_IN_EVENT] for what, keys in self.findings().items()}
-        announce(f"vmflow.drift.{_EVENTS[state]}", self._name, {"message": message, **found})
+        self.host.announce(f"vmflow.drift.{_EVENTS[state]}", self._name, {"message": message, **found})

@@ -9,14 +9,13 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 import httpx
-from prefect import get_run_logger
-from prefect.runtime import flow_run
 
 from vmflow.core.errors import InvalidInput
 from vmflow.core.result import Result, StepResult
 from vmflow.core.secrets import scrub
 from vmflow.document.tree import MAX_STEPS
 from vmflow.engine.runner import Listener
+from vmflow.execution.host import Host
 
 Outcome = Literal["succeeded", "failed", "refused", "not_applied", "cancelled"]
 
@@ -27,10 +26,10 @@ _FLUSH_SECONDS = 2
 class Callbacks(Listener):
     """Events go out one at a time, in order, once each, and beside the work: no step ever waits for the receiver."""
 
-    def __init__(self, url: object, context: object) -> None:
+    def __init__(self, url: object, context: object, host: Host) -> None:
         self._url = callback_address(url)
-        self._logger = get_run_logger()
-        self._common = {"context": context, "flow": flow_run.flow_name, "flow_run_id": flow_run.id}
+        self._logger = host.logger
+        self._common = {"context": context, **host.identity}
         self.pipeline: str | None = None
         self._numbers = itertools.count(1)
         self._queue: deque[dict[str, Any]] = deque(maxlen=MAX_STEPS)

@@ -1,4 +1,4 @@
-"""A flow run that removes what has expired."""
+"""A run that removes what has expired."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,11 +6,15 @@ from typing import Any
 from vmflow.document.model import Pipeline
 from vmflow.engine.expiry import ExpiryRequest, ExpiryRun
 from vmflow.engine.run import Run
-from vmflow.runtime.execution import Execution
+from vmflow.execution.execution import Execution
+from vmflow.execution.options import RunOptions
 
 
 class Expiry(Execution):
-    def load(self, request: Mapping[str, Any]) -> Pipeline:
+    def __init__(self, request: Mapping[str, Any], options: RunOptions) -> None:
+        super().__init__(lambda _: self._read(request), options)
+
+    def _read(self, request: Mapping[str, Any]) -> Pipeline:
         self._request = ExpiryRequest.parse(request)
         return self._request.pipeline()
 

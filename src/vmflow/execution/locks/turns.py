@@ -5,28 +5,24 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Self
 
-from prefect.client.base import ServerType
-from prefect.client.orchestration import PrefectClient
-
 from vmflow.core.errors import NotApplied, PlatformError, TransientError
 from vmflow.core.resource import AnyResource
 from vmflow.core.result import Result
+from vmflow.core.retry import seconds_asked
 from vmflow.core.settings import settings
 from vmflow.engine.run import Run
 from vmflow.engine.runner import Guard
-from vmflow.runtime.locks.file import FileLock
-from vmflow.runtime.locks.lock import Lock
-from vmflow.runtime.locks.server import ServerLock
+from vmflow.execution.locks.lock import Lock
 
 _FIRST_PAUSE = 0.05
-_LONGEST_PAUSE = 0.5
+_PAUSE_FOR_RENEWAL = 0.5
 
 
 class Locks(Guard):
     """The locks of one run, which it lets go of on exit."""
 
-    def __init__(self, client: PrefectClient, announce: Callable[[str], None]) -> None:
-        self._client = client
+    def __init__(self, new_lock: Callable[[str], Lock], announce: Callable[[str], None]) -> None:
+        self._new = new_lock
         self._announce = announce
         self._settings = settings()
         self._held: dict[str, Lock] = {}
@@ -75,12 +71,13 @@ class Locks(Guard):
             if time.monotonic() - began > self._settings.lock_timeout:
                 raise NotApplied(f"the Prefect server no longer renews the lock on {doubtful.name}; run it again")
             self._announce(f"Writes are held back until the Prefect server renews the lock on {doubtful.name}.")
-            await asyncio.sleep(_LONGEST_PAUSE)
+            await asyncio.sleep(_PAUSE_FOR_RENEWAL)
 
     async def _take(self, lock: Lock, seconds: float, next_in_turn: Sequence[Lock] = ()) -> None:
         name = lock.name
         deadline, pause = time.monotonic() + seconds, _FIRST_PAUSE
         while True:
+            asked_to_wait = 0.0
             try:
                 if await lock.take():
                     self._held[name] = lock
@@ -92,21 +89,17 @@ class Locks(Guard):
                 obstacle, is_real = "another run holds it", lock.holder_is_alive
             except TransientError as error:
                 obstacle, is_real = str(error), True
+                asked_to_wait = seconds_asked(error.retry_after)
                 for each in (lock, *next_in_turn):
                     each.restart_count()
-            if is_real and time.monotonic() > deadline:
+            if is_real and time.monotonic() + asked_to_wait > deadline:
                 raise NotApplied(
                     f"gave up after {seconds:g} s of waiting for the lock on {name}: {obstacle}; "
                     "run it again later, or raise VMFLOW_LOCK_TIMEOUT"
                 )
             self._announce(f"Waiting for the lock on {name}: {obstacle}.")
-            await asyncio.sleep(pause)
-            pause = min(pause * 1.5, _LONGEST_PAUSE)
-
-    def _new(self, name: str) -> Lock:
-        if self._client.server_type is ServerType.EPHEMERAL:
-            return FileLock(name, self._settings.lock_directory)
-        return ServerLock(name, self._client, self._settings.lock_lease)
+            await asyncio.sleep(max(pause, asked_to_wait))
+            pause = min(pause * 1.5, lock.longest_pause)
 
     async def release(self) -> None:
         held, self._held = self._held, {}

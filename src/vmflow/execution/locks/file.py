@@ -5,7 +5,7 @@ from pathlib import Path
 import filelock
 
 from vmflow.core.errors import PlatformError
-from vmflow.runtime.locks.lock import Lock, stored_name
+from vmflow.execution.locks.lock import Lock, stored_name
 
 
 class FileLock(Lock):
