@@ -5,7 +5,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 unexport PYTHONDONTWRITEBYTECODE
 
 # The editable install is a tree of links, so it is made again whenever the set of files changes.
-FILES := $(shell find src/vmflow flows tasks deployments -type f -not -name '*.pyc' | sort | cksum | cut -d' ' -f1)
+FILES := $(shell find src/vmflow src/ansible_collections flows tasks deployments -type f -not -name '*.pyc' | sort | cksum | cut -d' ' -f1)
 LINKED := build/linked-$(FILES)
 
 .PHONY: install demo test test-fast test-versions test-ui test-scale bench chaos chaos-faults chaos-loss docs lint format pins clean
@@ -69,6 +69,7 @@ chaos-faults: install
 docs: install
 	$(BIN)/python -m vmflow.deployments.project > prefect.yaml
 	$(BIN)/python -m vmflow.document.options_page > docs/options.md
+	$(BIN)/python -m vmflow.ansible.generate src/ansible_collections/vmflow/cloud
 
 lint: install
 	$(BIN)/ruff check

@@ -140,3 +140,10 @@ def test_an_error_holds_nothing_that_a_terminal_would_act_on():
     assert str(PlatformError("a\x1b[2Jb\x9b\u202e\r\nc\rd")) == "a\\x1b[2Jb\\x9b\\u202e\nc\\rd"
     assert describe(OSError("a\x07\ud800")) == "unexpected OSError: a\\x07\\ud800"
     assert str(InvalidInput(Problem("unknown option", ("a\nb",)), "second")) == "a\\nb: unknown option\nsecond"
+
+
+def test_each_of_many_similar_secrets_is_masked_whole_and_when_cut():
+    for number in range(300):
+        remember(f"hostname: some-long-host-name-{number}")
+    text = "hostname: some-long-host-name-29, hostname: some-long-host-name-2999 and hostname: some-lo... but hostile"
+    assert scrub(text) == "(hidden), (hidden)9 and (hidden)... but hostile"

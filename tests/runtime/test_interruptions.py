@@ -149,6 +149,7 @@ def test_with_no_server_a_wide_run_waits_for_a_file_lock_until_its_holder_is_kil
         holder.kill()
         assert command.wait(PATIENCE) == 0, output.read_text()
     assert "300 created" in output.read_text()
+    assert output.read_text().count("--direct skips that wait") == 1
     assert "Traceback" not in output.read_text()
 
 
@@ -159,5 +160,5 @@ def test_an_unreachable_server_gives_one_plain_sentence(kube, cli, write_pipelin
         done = cli("apply", write_pipeline(pipeline_of(kube.namespace, a=disk("a"))), env={"PREFECT_API_URL": url})
     assert (done.returncode, done.stdout, kube.writes()) == (1, "", [])
     assert done.stderr == (
-        f"cannot reach the Prefect server at {url}; start it, or unset PREFECT_API_URL to run without one\n"
+        f"cannot reach the Prefect server at {url}; start it, or run without Prefect by adding --direct\n"
     )

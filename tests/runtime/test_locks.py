@@ -12,6 +12,7 @@ from support.runs import RecordingListener, watched
 from support.safety import disk, machine, pipeline_of, soon, unique
 from support.schedules import run_as_scheduled
 
+from vmflow.core.errors import NotApplied
 from vmflow.core.settings import settings
 from vmflow.document.load import load_pipeline
 from vmflow.engine.report import failure
@@ -232,3 +233,19 @@ async def test_file_locks_exclude_each_other_by_their_whole_name(tmp_path):
     await first.release()
     assert await same.take()
     await asyncio.gather(same.release(), other.release())
+
+
+async def test_a_server_that_asks_for_a_pause_gets_it(sandbox, monkeypatch):
+    run = SimpleNamespace(locks=[unique("pipeline")], plan=lambda: asyncio.sleep(0))
+    monkeypatch.setenv("VMFLOW_LOCK_TIMEOUT", "29")
+    with Proxy(sandbox.env["PREFECT_API_URL"]) as proxy:
+        async with PrefectClient(proxy.url) as client, locks_on(client) as locks:
+            rule = proxy.inject(Reply(429, headers={"Retry-After": "30"}), "POST", "concurrency_limits", times=None)
+            with pytest.raises(NotApplied, match=r"answered 429 .* asks for a pause of 30 s"):
+                await locks.lock_and_plan(run, None)
+            assert rule.hits == 1
+            proxy.heal()
+            proxy.inject(Reply(429, headers={"Retry-After": "1"}), "POST", "concurrency_limits")
+            await locks.lock_and_plan(run, None)
+    refused, taken = [each for each in proxy.requests if each.method == "POST" and "limits" in each.path][-2:]
+    assert taken.received_at - refused.received_at >= 1

@@ -50,6 +50,8 @@ class Found:
     state: str
     is_ready: bool
     addresses: Sequence[str] = ()
+    members: Sequence["Found"] | None = None
+    """The guests of a set."""
     labels: Mapping[str, str] = field(default_factory=dict)
     mark_can_change: bool = True
     is_incidental: bool = False

@@ -57,7 +57,7 @@ class InvalidInput(VmflowError):
 class MissingDependency(InvalidInput):
     """Bad input, unless an earlier step of the same run is about to create `target`."""
 
-    def __init__(self, message: str, target: "Target") -> None:
+    def __init__(self, message: Problem | str, target: "Target") -> None:
         super().__init__(message)
         self.target = target
 

@@ -111,11 +111,12 @@ def read_named_file(path: Path) -> Any:
 
 
 def _is_pipeline(document: Any) -> bool:
-    from vmflow.document.ansible.keywords import TASK_LISTS, kind_of
+    from vmflow.document.ansible.keywords import TASK_LISTS
+    from vmflow.document.ansible.modules import module_named
 
     if isinstance(document, list):
         keys = (key for entry in document if isinstance(entry, dict) for key in entry)
-        return any(key in TASK_LISTS or kind_of(key) for key in keys)
+        return any(key in TASK_LISTS or module_named(key) for key in keys)
     return isinstance(document, dict) and any(key.lower() == "steps" for key in document)
 
 

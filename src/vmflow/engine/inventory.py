@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from vmflow.core.result import Result, StepResult
 from vmflow.document.model import Pipeline
@@ -12,18 +12,36 @@ _HOST_SYNTAX = re.compile(r"[\[\]{}:\x00-\x1f\x7f-\x9f]")
 _TEMPLATE = re.compile(r"\{[{%#]|^#jinja2:")
 
 
+class Machine(NamedTuple):
+    name: str
+    group: str
+    variables: dict[str, Any]
+
+
 def inventory(pipeline: Pipeline, result: Result, *, show_secrets: bool = False) -> dict[str, Any]:
-    """In the form of Ansible's YAML inventory, which is also read as JSON. Machines without an address are left out."""
+    """In the form of Ansible's YAML inventory, which is also read as JSON."""
     groups: dict[str, dict[str, Any]] = {}
+    for name, group, variables in machines_of(pipeline, result, show_secrets=show_secrets):
+        groups.setdefault(group, {"hosts": {}})["hosts"][name] = {
+            key: _as_text(each) for key, each in variables.items()
+        }
+    return {"all": {"children": groups}}
+
+
+def machines_of(pipeline: Pipeline, result: Result, *, show_secrets: bool) -> Iterator[Machine]:
+    """Those without an address are left out."""
     owners: dict[str, object] = {}
     for key, step in result.steps.items():
         identity = (pipeline.steps[key].connection, step.outputs.get("uid") or step.outputs.get("id"))
-        for guest, values in _hosts(step, show_secrets):
-            name, variables = _HOST_SYNTAX.sub("_", guest), {each: _as_text(value) for each, value in values.items()}
+        for guest, variables in _hosts(step, show_secrets):
+            name = host_name(guest)
             # Namesakes in two namespaces or resource groups are two hosts.
-            host = name if owners.setdefault(name, identity) == identity else f"{name}.{_group_name(key)}"
-            groups.setdefault(_group_name(pipeline.steps[key].group), {"hosts": {}})["hosts"][host] = variables
-    return {"all": {"children": groups}}
+            host = name if owners.setdefault(name, identity) == identity else f"{name}.{group_name(key)}"
+            yield Machine(host, group_name(pipeline.steps[key].group), variables)
+
+
+def host_name(guest: str) -> str:
+    return _HOST_SYNTAX.sub("_", guest)
 
 
 def _hosts(step: StepResult, show_secrets: bool) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -45,6 +63,6 @@ def _as_text(value: str) -> str | dict[str, str]:
     return {"__ansible_unsafe": value} if _TEMPLATE.search(value) else value
 
 
-def _group_name(step: str) -> str:
+def group_name(step: str, prefix: str = "step") -> str:
     name = re.sub(r"\W", "_", step).strip("_")
-    return f"step_{name}" if name in ("", "all", "ungrouped") or name[0].isdigit() else name
+    return f"{prefix}_{name}" if name in ("", "all", "ungrouped") or name[0].isdigit() else name

@@ -19,6 +19,8 @@ class Planned:
     """Set if the step could be planned."""
     refused: bool = False
     """The step is bad input, so the whole run must write nothing."""
+    lacks_dependency: bool = False
+    """It is refused only because it names something that does not exist."""
     may_move: bool = False
     """An earlier step has work to do, so this one must be planned again when its turn comes."""
     is_tentative: bool = False

@@ -284,6 +284,7 @@ class Run:
             message = f"{step.location}: {error}" if lacks_location and step.location else describe(error)
             planned = Planned(StepResult(kind=step.kind.kind, status="failed", error=message), refused=refused)
             planned.cannot_run = isinstance(error, Malformed)
+            planned.lacks_dependency = isinstance(error, MissingDependency)
         planned.may_move = bool(upstream)
         planned.result.target = step.description or planned.result.target or self.descriptions.get(step.key)
         self._upstreams.record(step, busy=not planned.is_idle, changes=planned.result.status != "unchanged")

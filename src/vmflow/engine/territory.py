@@ -1,6 +1,6 @@
 """Where an operation looks that has no pipeline file: in namespaces, in a DECORT account, or in both."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -49,7 +49,9 @@ class Territory(FormRequest):
         namespaces = "all namespaces" if self.all_namespaces else ",".join(sorted(set(self.namespaces)))
         return " and ".join(filter(None, [namespaces, "/".join(filter(None, [self.account_name, self.rg_name]))]))
 
-    async def find(self, sessions: Sessions, *, only_marked: bool = False) -> dict[str, list[Found]]:
+    async def find(
+        self, sessions: Sessions, *, only_marked: bool = False, left_out: Container[str] = ()
+    ) -> dict[str, list[Found]]:
         """By connection. A misspelt place must not pass for an empty one."""
         found = {}
         for name, connection in self.connections.items():
@@ -63,5 +65,5 @@ class Territory(FormRequest):
                     if await session.lacks(NAMESPACES, None, namespace):
                         raise InvalidInput(Problem(f"there is no namespace {namespace}", ("namespaces",)))
                 scopes = frozenset(map(namespace_target, self.namespaces))
-            found[name] = await find_all(session, connection.platform, Search(scopes or None, only_marked))
+            found[name] = await find_all(session, connection.platform, Search(scopes or None, only_marked), left_out)
         return found

@@ -132,7 +132,7 @@ class Execution(Listener):
                 self.result, self.pipeline = result, run.pipeline
             else:
                 result = await self.apply(run, result, is_approved=saved is not None)
-        return _unless_failed(result, run)
+        return unless_failed(result, run)
 
     async def apply(self, run: Run, plan: Result, *, is_approved: bool = False) -> Result:
         options, self._plan = self.options, plan
@@ -184,10 +184,10 @@ class Confirmed(Execution):
     async def work(self, pipeline: Pipeline) -> Result:
         run, plan = self._shown
         await self.host.record_target(run, destroy=True, dry_run=False)
-        return _unless_failed(await self.apply(run, plan, is_approved=True), run)
+        return unless_failed(await self.apply(run, plan, is_approved=True), run)
 
 
-def _unless_failed(result: Result, run: Run) -> Result:
+def unless_failed(result: Result, run: Run) -> Result:
     if not result.ok:
         raise RunFailed(failure(result, run.cleaned_up), result, bad_input=run.refused)
     return result

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from vmflow.core.effects import Effect
-from vmflow.core.errors import ConsentNeeded, InvalidInput, PlatformError, Problem, TransientError
+from vmflow.core.errors import ConsentNeeded, InvalidInput, MissingDependency, PlatformError, Problem, TransientError
 from vmflow.core.gate import Ownership
 from vmflow.core.resource import BUILD
 from vmflow.core.retry import request_delay, retry
@@ -155,7 +155,7 @@ class KubeResource(AskingResource[SpecT]):
         if namespace and not self.spec.removes and await self.session.lacks(NAMESPACES, None, namespace):
             message = f"there is no namespace {namespace}; create it, or correct the name"
             if namespace_target(namespace) not in self.expected:
-                raise InvalidInput(Problem(message, ("namespace",)))
+                raise MissingDependency(Problem(message, ("namespace",)), namespace_target(namespace))
         # The watch may not yet show a write whose reply was lost.
         if self._outcome_unknown:
             await self.reread()

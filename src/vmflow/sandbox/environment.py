@@ -21,10 +21,11 @@ def inherited() -> dict[str, str]:
 
 
 def isolation(directory: Path) -> dict[str, str]:
-    """The variables that keep a process from the user's own kubeconfig and Prefect profile."""
+    """The variables that keep a process from the user's own kubeconfig, Prefect profile and locks."""
     return {
         "KUBECONFIG": os.devnull,  # unset, it would mean ~/.kube/config
         "PREFECT_HOME": str(directory / "prefect"),
+        "VMFLOW_LOCK_DIRECTORY": str(directory / "locks"),
         "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
         "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
         "DO_NOT_TRACK": "1",

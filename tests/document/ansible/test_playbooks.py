@@ -6,6 +6,7 @@ from support.pipelines import meaning, problem, problems, spec_of
 
 from vmflow.core.errors import InvalidInput
 from vmflow.document.ansible import convert
+from vmflow.document.ansible.keywords import USE_THE_COLLECTION
 from vmflow.document.load import load_pipeline
 
 PLAYBOOK = """\
@@ -77,15 +78,6 @@ def task(beside="", **options):
     options = {"name": "a", "namespace": "vms", "size": "1Gi", **options}
     lines = "".join(f"    {key}: {value}\n" for key, value in options.items())
     return f"- kubevirt_pvc:\n{lines}{textwrap.indent(beside, '  ')}\n"
-
-
-@pytest.fixture(params=["as it is", "converted"])
-def load(request, write_pipeline):
-    def read(text, vars=None):
-        path = write_pipeline(text)
-        return load_pipeline(path if request.param == "as it is" else convert(path), vars)
-
-    return read
 
 
 def test_tasks_keep_their_order_and_their_modules_wait(load):
@@ -219,7 +211,8 @@ def test_a_playbook_may_hold_a_secret_reference(load):
         (task("delegate_to: bastion"), 5, "localhost only"),
         (task() + "- name: x\n  ansible.builtin.shell: ls\n", 7, "ansible.builtin.shell is not supported"),
         (task() + "- block: []\n", 6, "block is not supported"),
-        ("- community.kubevirt.kubevirt_vm: {name: a}\n", 1, "community.kubevirt.kubevirt_vm is not supported"),
+        ("- hosts: localhost\n  vars_files: ['{{ env }}.yml']\n", 2, "a path that the playbook settles"),
+        (task("module_defaults: {group/aws: {}}"), 5, "group/aws is not supported"),
         ("- kubevirt_pvc: name=a\n", 1, "expected a mapping"),
         ("- hosts: localhost\n  roles: [x]\n", 2, "roles is not supported"),
         ("- hosts: web\n  tasks:\n" + textwrap.indent(task(), "  "), 3, "add delegate_to: localhost"),
@@ -236,15 +229,31 @@ def test_a_playbook_may_hold_a_secret_reference(load):
 )
 def test_anything_else_is_refused_by_name_and_line(write_pipeline, text, line, said):
     path = write_pipeline(text)
-    found = problem(path)
+    found, *pointer = problems(path)
+    assert pointer in ([], [f"{path}: {USE_THE_COLLECTION}"])
     assert found.startswith(f"{path}:{line}: ")
     assert said in found
     assert "hunter2" not in found
     with pytest.raises(InvalidInput) as refusal:
         convert(path)
-    assert str(refusal.value) == found
+    assert str(refusal.value) == "\n".join([found, *pointer])
 
 
 def test_refusals_and_bad_options_come_together():
-    found = problems(task("when: x", sise="1Gi") + "- debug: {}\n")
+    *found, pointer = problems(task("when: x", sise="1Gi") + "- debug: {}\n")
+    assert "collections: [vmflow.cloud]" in pointer
     assert [text.split(": ")[0] for text in found] == ["<pipeline>:5", "<pipeline>:6", "<pipeline>:7"]
+
+
+def test_what_is_refused_inside_a_block_or_a_handler_is_listed_too():
+    text = """\
+- hosts: localhost
+  tasks:
+    - block:
+        - shell: ls
+      rescue:
+        - kubevirt_pvc: {name: a, namespace: vms, sise: 1Gi}
+  handlers:
+    - debug: {}
+"""
+    assert {int(each.split(":")[1]) for each in problems(text)[:-1]} == {3, 4, 5, 6, 7, 8}

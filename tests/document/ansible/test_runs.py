@@ -4,7 +4,12 @@ import uuid
 
 from vmflow import flows
 from vmflow.document.ansible import convert
+from vmflow.document.load import load_pipeline
+from vmflow.engine.report import failure
+from vmflow.engine.run import Run
 from vmflow.sandbox.decort import Simulator
+
+POD_PHASE = "cdi.kubevirt.io/storage.pod.phase"
 
 CLAIM = """\
 - name: Import the image
@@ -125,3 +130,41 @@ async def test_decort_kvmvm(sandbox, write_pipeline, monkeypatch):
 
         monkeypatch.setenv("VMFLOW_SECRET_PASSWORD", cloud.password)
         assert not (await flows.run_pipeline(write_pipeline(convert(path)))).changed
+
+
+OTHER_MODULES = """\
+- kubernetes.core.k8s:
+    definition: {apiVersion: v1, kind: ConfigMap, metadata: {name: names, namespace: "{{ ns }}"}, data: {vm: db}}
+  register: names
+- kubevirt_pvc: {name: upload, namespace: "{{ ns }}", size: 100Mi, cdi_source: {upload: }}
+- kubevirt_cdi_upload:
+    pvc_name: upload
+    pvc_namespace: "{{ ns }}"
+    upload_host: "{{ proxy }}"
+    upload_host_verify_ssl: no
+    path: "{{ image }}"
+- kubevirt_vm:
+    name: "{{ names.result.data.vm }}"
+    namespace: "{{ ns }}"
+    memory: 64M
+    datavolumes: [{name: root, source: {blank: {}}, pvc: {accessModes: [ReadWriteOnce], storage: 100Mi}}]
+"""
+
+
+async def test_objects_an_upload_and_the_community_vm(kube, write_pipeline, tmp_path):
+    (image := tmp_path / "disk.img").write_bytes(b"x" * 1024)
+    proxy = kube.get("cdiconfigs", "config")["status"]["uploadProxyURL"]
+    variables = {"ns": kube.namespace, "proxy": proxy, "image": str(image)}
+
+    async def apply(text):
+        async with Run(load_pipeline(write_pipeline(text), variables)) as run:
+            result = await run.apply()
+        assert result.ok, failure(result)
+        return result.changed
+
+    assert await apply(OTHER_MODULES)
+    assert kube.get("persistentvolumeclaims", "upload")["metadata"]["annotations"][POD_PHASE] == "Succeeded"
+    assert kube.names("virtualmachineinstances") == []
+    await apply('- kubevirt_vm: {name: db, namespace: "{{ ns }}", state: running}\n' + "  vars: {proxy: , image: }\n")
+    assert not await apply(OTHER_MODULES)
+    assert kube.names("virtualmachineinstances", "vm.cnv.io/name=db") == ["db"]

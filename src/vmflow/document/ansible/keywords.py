@@ -1,20 +1,17 @@
-"""The modules and keywords of Ansible that carry over, and what to say of the others."""
+"""The keywords of Ansible that carry over, and what to say of the others."""
 
 import difflib
-import re
 
-from vmflow import kinds
+from vmflow.document.ansible.modules import COLLECTION, OTHERS
 
-WAITS_BY_DEFAULT = {
-    "kubevirt_pvc": False,
-    "kubevirt_rs": True,
-    "kubevirt_vm": False,
-    "k8s_scale": True,
-    "decort_kvmvm": True,
-}
 TASK_LISTS = ("pre_tasks", "tasks", "post_tasks")
-PLAY_KEYWORDS = {"name", "hosts", "connection", "gather_facts", "collections", "vars", *TASK_LISTS}
-TASK_KEYWORDS = {"name", "vars", "register", "loop", "with_items", "loop_control", "delegate_to", "connection"}
+NESTED_TASKS = ("block", "rescue", "always", "handlers")
+_ANYWHERE = {"name", "vars", "connection", "module_defaults", "no_log"}
+PLAY_KEYWORDS = {"hosts", "gather_facts", "collections", "vars_files", *_ANYWHERE, *TASK_LISTS}
+TASK_KEYWORDS = {"register", "loop", "with_items", "loop_control", "delegate_to", *_ANYWHERE}
+USE_THE_COLLECTION = (
+    f"to keep the playbook as it is, run it with ansible-playbook and vmflow's modules: add collections: [{COLLECTION}]"
+)
 THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 WITHOUT_EFFECT = {
@@ -35,14 +32,11 @@ _REMEDIES = {
     "until": "remove it: a step waits until its resource is ready",
     "retries": "remove it: what can pass is retried, and a step waits until its resource is ready",
     "delay": "remove it: a step waits until its resource is ready",
-    "no_log": "remove it: secrets are kept out of logs and reports in any case",
     "become": "remove it: nothing runs on a host",
     "tags": "remove it: a file is applied whole",
     "ignore_errors": "remove it: a failed step always fails the run",
     "check_mode": "remove it, and use vmflow plan",
-    "vars_files": "give the file with --vars-file",
     "vars_prompt": "give the values with --var",
-    "module_defaults": "put the options on the tasks",
     "environment": "set the variables before you run vmflow",
     "args": "put the options under the module's name",
     "local_action": "use the module's name as the key, with delegate_to: localhost",
@@ -52,20 +46,10 @@ _REMEDIES = {
 }
 
 
-def kind_of(module: str) -> str | None:
-    """The kind for a module's short or fully qualified name."""
-    match = re.fullmatch(r"(\w+\.\w+\.)?(\w+)", module)
-    if match is None or match[2] not in WAITS_BY_DEFAULT or match[2] not in kinds.KINDS:
-        return None
-    # The community collections had a kubevirt_vm too, with other options.
-    return None if match[2] == "kubevirt_vm" and match[1] not in (None, "kubevirt.core.") else match[2]
-
-
 def refusal(key: str, supported: set[str], *, may_be_module: bool = False) -> str:
     remedy = _REMEDIES.get(key.rpartition(".")[2])
     if remedy is None and may_be_module:
-        modules = ("kubevirt.core." * (name == "kubevirt_vm") + name for name in WAITS_BY_DEFAULT if kind_of(name))
-        remedy = f"the modules that carry over are {', '.join(modules)}; leave this task to Ansible"
+        remedy = f"the modules that carry over are {', '.join(OTHERS)}; leave this task to Ansible"
     if remedy is None:
         nearest = difflib.get_close_matches(key, supported, n=1, cutoff=0.8)
         remedy = f"did you mean {nearest[0]}?" if nearest else "remove it"

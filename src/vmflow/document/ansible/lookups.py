@@ -8,7 +8,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from vmflow import kinds
 from vmflow.core.errors import InvalidInput, Problem
+from vmflow.document.ansible.modules import Module
 from vmflow.document.given import shaped_like
 from vmflow.document.references import BROKEN, NAME, Reference, Template, Unusable, accessors, dig, fill, references_in
 from vmflow.document.tree import (
@@ -57,18 +59,20 @@ class Registered:
     """What one run of a module returned."""
 
     step: str
-    kind: str
+    module: Module
     item: Any = None
 
     def look_up(self, path: Where) -> Any:
         if path[:1] == ("item",) and self.item is not None:
             return _below(self.item, path[1:], "item")
-        if self.kind == "decort_kvmvm":
+        kind = self.module.kind
+        if kinds.platform_of(kind) == "decort":
             if path[:1] != ("facts",) or len(path) == 1:
-                raise Unusable(f"{_named(path)} of {self.kind} is not supported; use one fact, such as .facts.id")
-            return reference("steps", path[1:], f"steps.{self.step}.outputs")
-        if path[:1] not in (("result",), (self.kind,)):
-            raise Unusable(f"{_named(path)} of {self.kind} is not supported; use .result, which is the object")
+                raise Unusable(f"{_named(path)} of {kind} is not supported; use one fact, such as .facts.id")
+            output = self.module.facts.get(str(path[1]), path[1])
+            return reference("steps", (output, *path[2:]), f"steps.{self.step}.outputs")
+        if path[:1] not in (("result",), (kind,)):
+            raise Unusable(f"{_named(path)} of {kind} is not supported; use .result, which is the object")
         return reference("steps", _KNOWN_IN_A_PLAN.get(path[1:], ("object", *path[1:])), f"steps.{self.step}.outputs")
 
 
@@ -80,7 +84,9 @@ def reference(root: str, path: Where, head: str | None = None) -> Template:
 
 
 class Lookups:
-    def __init__(self, given: Mapping[str, Any]) -> None:
+    def __init__(self, given: Mapping[str, Any], *, is_steered: bool) -> None:
+        """`is_steered` if the given variables are not the operator's."""
+        self._is_steered = is_steered
         self.given = dict(given)
         self.problems: dict[Problem, None] = {}
         self.vars = Entries()
@@ -127,6 +133,13 @@ class Lookups:
         except Unusable as error:
             self.complain(location, str(error))
             return BROKEN
+
+    def translate_unsteered(self, raw: Any, location: str, scope: Scope) -> Any:
+        """With the playbook's own variables only: a run's parameters must not choose which file is read."""
+        seen, self.seen = self.seen, set()
+        value = self.translate(raw, location, scope, inline=True)
+        used, self.seen = self.seen, seen | self.seen
+        return None if self._is_steered and used & self.given.keys() else value
 
     def declare(self, name: str, value: Any, location: str) -> str:
         """Make it a variable of the pipeline, under another name if two plays or tasks disagree about it."""

@@ -2,12 +2,14 @@
 
 import copy
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from vmflow.core.errors import InvalidInput, Problem
+from vmflow.document.ansible.keywords import USE_THE_COLLECTION
+from vmflow.document.ansible.lookups import Lookups
 from vmflow.document.ansible.tasks import Translation
 from vmflow.document.assembly import Assembly
 from vmflow.document.model import Pipeline
@@ -19,9 +21,9 @@ from vmflow.document.writing import write_yaml
 
 
 def load_playbook(playbook: Any, source: str, name: str, given: Mapping[str, Any], trust: Trust = FULL) -> Pipeline:
-    translation = _translate(playbook, source, given, hide_credentials=False)
+    translation = _translate(playbook, source, given, trust)
     if given and trust.sender is not Sender.OPERATOR:
-        _refuse_steered_loops(translation, _translate(playbook, source, {}, hide_credentials=False))
+        _refuse_steered_loops(translation, _translate(playbook, source, {}, trust))
         trust = replace(trust, in_any_step=True)
     pipeline = _assemble(translation, _document(translation, name), source, translation.lookups.given, trust)
     return replace(pipeline, owner=None)  # Its name is only that of its file.
@@ -29,20 +31,25 @@ def load_playbook(playbook: Any, source: str, name: str, given: Mapping[str, Any
 
 def convert(path: Path | str) -> str:
     """A playbook or task list as the text of a pipeline file. What is left to do stands in comments at the top."""
-    translation = _translate(read_file(Path(path)), str(path), {}, hide_credentials=True)
+    translation = _translate(read_file(Path(path)), str(path), {}, FULL, hide_credentials=True)
     document = _document(translation, Path(path).stem)
     _assemble(translation, document, str(path), dict.fromkeys(translation.lookups.undeclared, BROKEN))
     text = write_yaml(document)
     return "".join(f"# {''.join(filter(str.isprintable, note))}\n" for note in _notes(translation, text)) + text
 
 
-def _translate(playbook: Any, source: str, given: Mapping[str, Any], *, hide_credentials: bool) -> Translation:
+def _translate(
+    playbook: Any, source: str, given: Mapping[str, Any], trust: Trust, *, hide_credentials: bool = False
+) -> Translation:
     if not isinstance(playbook, Items):
         raise InvalidInput(Problem("expected an Ansible playbook: a list of plays or of tasks", location=source))
-    translation = Translation(given, hide_credentials=hide_credentials)
+    lookups = Lookups(given, is_steered=trust.sender is not Sender.OPERATOR)
+    translation = Translation(lookups, None if trust.inline else Path(source).parent, hide_credentials=hide_credentials)
     translation.read(playbook)
+    if not translation.steps and lookups.problems:
+        raise _refusal(lookups.problems, source)
     if not translation.steps:
-        raise in_file_order(translation.lookups.problems or [Problem("there are no tasks in it", location=source)])
+        raise InvalidInput(Problem("there are no tasks in it", location=source))
     return translation
 
 
@@ -68,10 +75,14 @@ def _assemble(
     try:
         pipeline = Assembly(Problems(document, source), given, trust).pipeline("pipeline")
     except InvalidInput as error:
-        raise in_file_order(problems + error.problems) from None
+        raise _refusal(problems + error.problems, source) if problems else in_file_order(error.problems) from None
     if problems:
-        raise in_file_order(problems)
+        raise _refusal(problems, source)
     return pipeline
+
+
+def _refusal(problems: Iterable[Problem], source: str) -> InvalidInput:
+    return InvalidInput(*in_file_order(problems).problems, Problem(USE_THE_COLLECTION, location=source))
 
 
 def _document(translation: Translation, name: str) -> Entries:

@@ -2,28 +2,43 @@
 
 import re
 from collections import ChainMap
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from vmflow import kinds
 from vmflow.core.errors import InvalidInput, Problem
 from vmflow.document.ansible import keywords
+from vmflow.document.ansible.inheritance import Play, module_defaults_in, variables_in, with_defaults, with_vars_files
 from vmflow.document.ansible.lookups import Declared, Known, Lookups, Registered, Scope, quoted, reference
+from vmflow.document.ansible.modules import Module, module_named
 from vmflow.document.outline import item_label
 from vmflow.document.references import BROKEN, NAME, Template, references_in
-from vmflow.document.tree import MAX_STEPS, Entries, Items
+from vmflow.document.tree import MAX_STEPS, Entries, Items, rebuilt
 
 _LOGIN = re.compile(r"://[^/@]{1,500}@")
+
+
+@dataclass(frozen=True)
+class _AsWritten:
+    """Stands for an option's value while an adapter moves it about, so that it keeps its references."""
+
+    key: str
 
 
 @dataclass
 class _Task:
     entries: Entries
-    kind: str
+    module: Module
     options: Entries
     scope: Scope
     loop_var: str = "item"
+
+    @property
+    def kind(self) -> str:
+        return self.module.kind
 
     def with_item(self, item: Any) -> Scope:
         return ChainMap({self.loop_var: Known(item)}, self.scope)  # type: ignore[arg-type]
@@ -32,8 +47,9 @@ class _Task:
 class Translation:
     """`steps` and `connections` hold templates, and the playbook's own locations."""
 
-    def __init__(self, given: Mapping[str, Any], *, hide_credentials: bool) -> None:
-        self.lookups = Lookups(given)
+    def __init__(self, lookups: Lookups, directory: Path | None, *, hide_credentials: bool) -> None:
+        self.lookups = lookups
+        self._directory = directory
         self.steps = Entries()
         self.connections = Entries()
         self.secrets: dict[str | Template, tuple[str, str]] = {}
@@ -52,7 +68,7 @@ class Translation:
             if isinstance(entry, Entries) and entry.keys() & {"hosts", "roles", *keywords.TASK_LISTS}:
                 self._read_play(entry)
             else:
-                self._read_task(entry, location, {}, is_local=True)
+                self._read_task(entry, location, Play())
 
     def _read_play(self, play: Entries) -> None:
         for key in play:
@@ -62,45 +78,52 @@ class Translation:
         is_local = play.get("connection") == "local" or all(
             host in keywords.THIS_MACHINE for host in (hosts if isinstance(hosts, list) else [hosts])
         )
-        variables = self._variables(play)
-        for key in keywords.TASK_LISTS:
-            tasks = play.get(key)
+        variables = with_vars_files(play, variables_in(play, self.lookups), self.lookups, self._directory)
+        self.declared.update(variables)
+        collections = play.get("collections") or []
+        collections = collections if isinstance(collections, list) else [collections]
+        inherited = Play(is_local, variables, collections, module_defaults_in(play, Entries(), self.lookups))
+        self._read_tasks(play, (*keywords.TASK_LISTS, *keywords.NESTED_TASKS), inherited)
+
+    def _read_tasks(self, owner: Entries, keys: Iterable[str], play: Play) -> None:
+        for key in keys:
+            tasks = owner.get(key)
             if isinstance(tasks, Items):
                 for task, location in zip(tasks, tasks.locations, strict=True):
-                    self._read_task(task, location, variables, is_local=is_local)
+                    self._read_task(task, location, play)
             elif tasks is not None:
-                self._complain(play.locations[key], f"{key}: expected a list of tasks")
+                self._complain(owner.locations[key], f"{key}: expected a list of tasks")
 
-    def _variables(self, owner: Entries) -> dict[str, Declared | Known]:
-        variables = owner.get("vars")
-        if isinstance(variables, Entries):
-            self.declared.update(variables)
-            return {name: Declared(raw, variables.locations[name]) for name, raw in variables.items()}
-        if variables is not None:
-            self._complain(owner.locations["vars"], "vars: expected a mapping")
-        return {}
-
-    def _read_task(self, entries: Any, location: str, inherited: dict[str, Any], *, is_local: bool) -> None:
+    def _read_task(self, entries: Any, location: str, play: Play) -> None:
         if not isinstance(entries, Entries):
             self._complain(location, "expected a play or a task")
             return
-        module = self._module_of(entries, is_local)
-        scope = ChainMap(self._registered, self._variables(entries), inherited)
+        key = self._module_of(entries, play)
+        variables = variables_in(entries, self.lookups)
+        self.declared.update(variables)
+        defaults = module_defaults_in(entries, play.module_defaults, self.lookups)
+        # A block is refused, but what else is wrong inside it should come out in the same run.
+        is_local = play.is_local or "delegate_to" in entries or entries.get("connection") == "local"
+        self._read_tasks(
+            entries, keywords.NESTED_TASKS, Play(is_local, play.variables | variables, play.collections, defaults)
+        )
         result: Any = BROKEN
-        if module is not None:
-            options = Entries(location) if entries[module] is None else entries[module]
-            if isinstance(options, Entries):
-                options.location = entries.locations[module]
-                result = self._add_task(_Task(entries, keywords.kind_of(module) or "", options, scope))
+        if key is not None:
+            options = Entries(location) if entries[key] is None else entries[key]
+            if isinstance(options, Entries) and (module := module_named(key, options, play.collections)):
+                options.location = entries.locations[key]
+                options = with_defaults(options, key, defaults, partial(_meaning, module.kind))
+                scope = ChainMap(self._registered, variables, play.variables)
+                result = self._add_task(_Task(entries, module, options, scope))
             else:
-                self._complain(entries.locations[module], f"{module}: expected a mapping; write one option a line")
+                self._complain(entries.locations[key], f"{key}: expected a mapping; write one option a line")
         if isinstance(entries.get("register"), str):
             self._registered[entries["register"]] = Known(result)
         elif "register" in entries:
             self._complain(entries.locations["register"], "register: expected the name of a variable")
 
-    def _module_of(self, task: Entries, is_local: bool) -> str | None:
-        modules = [key for key in task if keywords.kind_of(key)]
+    def _module_of(self, task: Entries, play: Play) -> str | None:
+        modules = [key for key in task if module_named(key, None, play.collections)]
         others = [key for key in task if key not in keywords.TASK_KEYWORDS and key not in modules]
         for key in others:
             is_module = not modules and (key == others[0] or "." in key)
@@ -110,7 +133,7 @@ class Translation:
         if "delegate_to" in task:
             if task["delegate_to"] not in keywords.THIS_MACHINE:
                 self._complain(task.locations["delegate_to"], "delegate_to is supported for localhost only")
-        elif modules and not is_local and task.get("connection") != "local":
+        elif modules and not play.is_local and task.get("connection") != "local":
             remedy = "vmflow calls the API from this machine, so add delegate_to: localhost if that will do"
             self._complain(task.location, f"hosts other than localhost are not supported; {remedy}")
         return modules[0] if len(modules) == 1 else None
@@ -123,7 +146,7 @@ class Translation:
         self._read_loop_control(task)
         loops = [key for key in ("loop", "with_items") if key in entries]
         if not loops:
-            return Registered(self._add_step(name, task, task.scope), task.kind)
+            return Registered(self._add_step(name, task, task.scope), task.module)
         location = entries.locations[loops[-1]]
         if len(loops) > 1:
             self._complain(location, "a task takes loop or with_items, not both; keep one")
@@ -141,7 +164,7 @@ class Translation:
                 return {}
             labels = (item_label(item, position) for position, item in enumerate(items, 1))
             keys = [f"{step}[{x if re.fullmatch(NAME, x) and x != 'item' else quoted(x)}]" for x in labels]
-        return {"results": [Registered(key, task.kind, item) for key, item in zip(keys, items, strict=True)]}
+        return {"results": [Registered(key, task.module, item) for key, item in zip(keys, items, strict=True)]}
 
     def _read_loop_control(self, task: _Task) -> None:
         control = task.entries.get("loop_control")
@@ -164,11 +187,14 @@ class Translation:
             return True
         # A connection belongs to a whole step.
         scope = task.with_item(reference("item", ()))
-        for key, raw in task.options.items():
-            if self._connection_option(task, key):
-                value = self.lookups.translate(raw, task.options.locations[key], scope, inline=True)
-                if any(found.root == "item" for _, found in references_in(value)):
-                    return True
+        on_item = {key for key in task.options if _refers_to_item(self._value(task, scope, key))}
+        if any(self._connection_option(task, key) for key in on_item):
+            return True
+        # So does the way in which the module's options are adapted.
+        for item in items if on_item else ():
+            adapted = self._adapted(task, task.with_item(item))
+            if any(adapted.get(key) != _AsWritten(key) for key in on_item):
+                return True
 
         def variants(keys: list[str]) -> int:
             at, scopes = task.options.locations, map(task.with_item, items)
@@ -180,6 +206,16 @@ class Translation:
             identity += [key for key in task.options if key.lower().endswith(("definition", "inline", "src"))]
         return variants(identity) < len(items) or variants([key for key in task.options if key.lower() == "state"]) > 1
 
+    def _value(self, task: _Task, scope: Scope, key: str) -> Any:
+        if key not in task.options:
+            return None
+        return self.lookups.translate(task.options[key], task.options.locations[key], scope, inline=True)
+
+    def _adapted(self, task: _Task, scope: Scope) -> dict[str, Any]:
+        options: dict[str, Any] = {key: _AsWritten(key) for key in task.options}
+        task.module.adapt(options, partial(self._value, task, scope))
+        return options
+
     def _connection_option(self, task: _Task, key: str) -> str | None:
         kind = kinds.kind_named(task.kind)
         if kind.spec_type.option_named(key):
@@ -189,19 +225,24 @@ class Translation:
     def _add_step(self, name: str, task: _Task, scope: Scope, loop: tuple[Any, str] | None = None) -> str:
         kind, location = kinds.kind_named(task.kind), task.entries.location
         options, connection = Entries(task.options.location), Entries(location)
-        for key, raw in task.options.items():
-            at = task.options.locations[key]
-            if option := self._connection_option(task, key):
-                connection.put(key, self._connection_value(option, raw, at, scope), at)
+
+        def translated(value: Any) -> Any:
+            if not isinstance(value, _AsWritten):
+                return value
+            return self.lookups.translate(task.options[value.key], task.options.locations[value.key], scope)
+
+        for key, value in self._adapted(task, scope).items():
+            at = task.options.locations.get(key, task.options.location)
+            if (option := self._connection_option(task, key)) and isinstance(value, _AsWritten):
+                connection.put(key, self._connection_value(option, task.options[value.key], at, scope), at)
+            elif option:
+                connection.put(key, value, at)
             elif key in keywords.WITHOUT_EFFECT and not kind.spec_type.option_named(key):
                 self.notes[f"{key} is left out: {keywords.WITHOUT_EFFECT[key]}."] = None
             else:
-                options.put(key, self.lookups.translate(raw, at, scope), at)
-        if isinstance(source := options.get("cdi_source"), dict):
-            # To the module, the key alone chose these two.
-            source.update({key: True for key in ("blank", "upload") if source.get(key, True) in (None, "")})
+                options.put(key, rebuilt(value, translated), at)
         waits = [key for key in options if key.lower() == "wait"]
-        if not keywords.WAITS_BY_DEFAULT[task.kind] and all(options[key] is None for key in waits):
+        if not task.module.waits and all(options[key] is None for key in waits):
             options.put(waits[0] if waits else "wait", False, location)
             self.notes[f"{task.kind} has wait: false, as in Ansible. Remove it, and done will mean ready."] = None
         step = Entries(location)
@@ -209,7 +250,7 @@ class Translation:
             step.put("needs", [next(reversed(self.steps))], location)
         if loop is not None:
             step.put("for_each", *loop)
-        if any(found.root == "item" for _, found in references_in(connection)):
+        if _refers_to_item(connection):
             self._complain(location, "connection options can come from item only if the loop's list is in this file")
         elif (connection_name := self._connection_name(kind.platform, connection)) != kind.platform:
             step.put("connection", connection_name, location)
@@ -258,3 +299,13 @@ class Translation:
             self._numbers[name] = self._numbers.get(name, 1) + 1
             unique = f"{name}{separator}{self._numbers[name]}"
         return unique
+
+
+def _refers_to_item(value: Any) -> bool:
+    return any(found.root == "item" for _, found in references_in(value))
+
+
+def _meaning(kind: str, key: str) -> str:
+    resource = kinds.kind_named(kind)
+    models = resource.spec_type, kinds.session_type(resource.platform).options_type
+    return next(filter(None, (model.option_named(key) for model in models)), key)

@@ -13,7 +13,8 @@ from vmflow.kube.kinds.guest.export import addresses_among, lifted_guest
 def found_set(kind: str, replica_set: Object, guests: list[Object]) -> Found:
     ready, wanted = dig(replica_set, "status.readyReplicas", 0), dig(replica_set, "spec.replicas", 1)
     entry = found(kind, replica_set, Layer.GUESTS, f"{ready} of {wanted} ready", ready == wanted)
-    return replace(entry, addresses=addresses_among(guests))
+    members = [replace(found(kind, each, Layer.GUESTS, "", True), addresses=addresses_among([each])) for each in guests]
+    return replace(entry, addresses=addresses_among(guests), members=members)
 
 
 def set_options(replica_set: Object) -> dict[str, Any]:

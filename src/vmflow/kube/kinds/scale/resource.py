@@ -116,7 +116,8 @@ class Scale(KubeResource[K8sScaleSpec]):
         ]
         if self.spec.name and results:
             return results[0]
-        return {"results": [{key: value for key, value in result.items() if key != "object"} for result in results]}
+        objects = [result.pop("object") for result in results]
+        return {"results": results, "object": {"apiVersion": "v1", "kind": "List", "items": objects}}
 
     async def reread(self) -> None:
         if self.spec.name:

@@ -31,7 +31,7 @@ def plan_power(spec: KubevirtVmSpec, seen: SeenVm) -> Power:
     stored = policy_of(seen.vm)
     held = annotations_of(seen.vm).get(RUN_STRATEGY)
     if spec.state == "present":
-        policy = spec.policy or stored or {"runStrategy": "Always"}
+        policy = spec.policy or stored or {"runStrategy": "Always" if spec.start_when_created else "Halted"}
         return Power(_implied_goal(policy, seen), policy, held if policy == stored else None)
 
     policy = spec.policy or _policy_when_running(stored, held)

@@ -101,6 +101,9 @@ class KubevirtVmSpec(TemplateSpec):
         default=None, description="When KubeVirt runs the guest. Unset: Always on creation."
     )
     running: Boolean | None = Field(default=None, description="The older form of run_strategy: Always or Halted.")
+    start_when_created: Boolean = Field(
+        default=True, description="With state present and no run strategy: false creates the VM halted."
+    )
     instancetype: Matcher | None = Field(
         default=None, description="A name, or {name, kind}. An empty mapping removes it."
     )

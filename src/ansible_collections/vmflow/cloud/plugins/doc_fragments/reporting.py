@@ -1,0 +1,13 @@
+# Generated from the models by `make docs`. Edit their descriptions, not this file.
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  workflow_callback:
+    description: A URL that gets a JSON POST as each step ends, and as the run ends.
+    type: str
+  workflow_context:
+    description: Text that every callback repeats.
+    type: str
+"""

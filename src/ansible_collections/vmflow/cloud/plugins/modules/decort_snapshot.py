@@ -1,0 +1,107 @@
+# Generated from the models by `make docs`. Edit their descriptions, not this file.
+
+DOCUMENTATION = r"""
+module: decort_snapshot
+short_description: A snapshot of a DECORT VM's disks
+description:
+- "A snapshot of a DECORT VM's disks. It is taken once: a rerun finds it, and takes no other."
+- An option that is not given is left as it is. A second run changes nothing.
+author: vmflow
+requirements:
+- vmflow, in the Python that runs the module
+attributes:
+  check_mode:
+    description: Says what would change, and writes nothing.
+    support: full
+  diff_mode:
+    description: Shows the fields that differ, without secrets.
+    support: full
+extends_documentation_fragment:
+- vmflow.cloud.decort
+- vmflow.cloud.reporting
+options:
+  wait:
+    description: Wait until the resource is really ready, or really gone.
+    type: bool
+    default: true
+  wait_timeout:
+    description: 'Seconds to wait in all. Unset: 300, or 1800 for an import, clone or upload.'
+    type: float
+  fail_after:
+    description: Seconds for which a fault that could clear is tolerated.
+    type: float
+    default: 60
+  allow_restart:
+    description: Consent to restart running guests for a change.
+    type: bool
+    default: false
+  allow_data_loss:
+    description: Consent to replace or destroy a disk that holds data.
+    type: bool
+    default: false
+  vm:
+    description: The VM's name. It needs the resource group too.
+    type: str
+  vm_id:
+    description: The VM's id. It beats the name.
+    type: int
+  account_id:
+    description: The id of the account. It beats C(account_name).
+    type: int
+  account_name:
+    description: The name of the account.
+    type: str
+  rg_id:
+    description: The id of the resource group. It beats C(rg_name).
+    type: int
+  rg_name:
+    description: The name of the resource group. It needs the account too.
+    type: str
+  name:
+    description: The snapshot's label, which is one of a kind within the VM.
+    type: str
+  state:
+    description: Whether it should exist.
+    type: str
+    choices:
+    - present
+    - absent
+    default: present
+  allow_partial:
+    description: Accept a snapshot that lacks some of the VM's disks.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: An example
+  vmflow.cloud.decort_snapshot:
+    name: example
+    vm: example
+    account_name: demo
+    rg_name: demo
+"""
+
+RETURN = r"""
+facts:
+  description: The outputs, with a password in clear. Before it exists, its id is 0.
+  type: dict
+  returned: where it applies
+outputs:
+  description: consistency, disks, guid, name, taken_at, vm_id.
+  type: dict
+  returned: where it applies
+action:
+  description: create, update, replace, delete or none.
+  type: str
+  returned: where it applies
+notes:
+  description: What else there is to know, such as a change that waits for a restart.
+  type: list
+  returned: where it applies
+"""
+
+from ansible_collections.vmflow.cloud.plugins.module_utils.task import run
+
+if __name__ == "__main__":
+    run("decort_snapshot")

@@ -1,0 +1,98 @@
+# Generated from the models by `make docs`. Edit their descriptions, not this file.
+
+DOCUMENTATION = r"""
+module: kubevirt_snapshot
+short_description: A snapshot of a VM and its disks
+description:
+- 'A snapshot of a VM and its disks. It is taken once: a rerun finds it, and takes no other.'
+- An option that is not given is left as it is. A second run changes nothing.
+author: vmflow
+requirements:
+- vmflow, in the Python that runs the module
+attributes:
+  check_mode:
+    description: Says what would change, and writes nothing.
+    support: full
+  diff_mode:
+    description: Shows the fields that differ, without secrets.
+    support: full
+extends_documentation_fragment:
+- vmflow.cloud.kubernetes
+- vmflow.cloud.reporting
+options:
+  wait:
+    description: Wait until the resource is really ready, or really gone.
+    type: bool
+    default: true
+  wait_timeout:
+    description: 'Seconds to wait in all. Unset: 300, or 1800 for an import, clone or upload.'
+    type: float
+  fail_after:
+    description: Seconds for which a fault that could clear is tolerated.
+    type: float
+    default: 60
+  allow_restart:
+    description: Consent to restart running guests for a change.
+    type: bool
+    default: false
+  allow_data_loss:
+    description: Consent to replace or destroy a disk that holds data.
+    type: bool
+    default: false
+  name:
+    description: The snapshot's name.
+    type: str
+  namespace:
+    description: The VM's namespace.
+    type: str
+  vm:
+    description: The VM's name. Needed to take the snapshot.
+    type: str
+  state:
+    description: Whether it should exist.
+    type: str
+    choices:
+    - present
+    - absent
+    default: present
+  allow_partial:
+    description: Accept a snapshot that lacks some of the VM's disks.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: An example
+  vmflow.cloud.kubevirt_snapshot:
+    name: example
+    namespace: vms
+    vm: example-vm
+"""
+
+RETURN = r"""
+result:
+  description: The object, with its secrets masked. For several objects, C(results) lists them.
+  type: dict
+  returned: where it applies
+method:
+  description: create, patch, replace or delete.
+  type: str
+  returned: where it applies
+outputs:
+  description: consistency, name, namespace, ready, taken_at, uid, vm.
+  type: dict
+  returned: where it applies
+action:
+  description: create, update, replace, delete or none.
+  type: str
+  returned: where it applies
+notes:
+  description: What else there is to know, such as a change that waits for a restart.
+  type: list
+  returned: where it applies
+"""
+
+from ansible_collections.vmflow.cloud.plugins.module_utils.task import run
+
+if __name__ == "__main__":
+    run("kubevirt_snapshot")

@@ -1,0 +1,1 @@
+"""What the Ansible collection calls. It imports neither Ansible nor Prefect."""

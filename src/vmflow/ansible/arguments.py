@@ -1,0 +1,143 @@
+"""The options of the collection's modules, from the same models as everything else."""
+
+import inspect
+from collections.abc import Iterator
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
+
+from pydantic import BaseModel, Field, SecretStr
+from pydantic.fields import FieldInfo
+
+from vmflow import kinds
+from vmflow.core.spec import Options
+from vmflow.core.values import Boolean, Count, Text
+from vmflow.engine.orphans import MAX_PRUNE
+
+PIPELINE = "pipeline"
+
+_DEFAULTS: dict[str, dict[str, Any]] = {
+    "kubevirt_pvc": {"wait": False, "wait_timeout": 300, "wait_sleep": 5},
+    "kubevirt_rs": {"wait_timeout": 120, "wait_sleep": 5},
+    "k8s_scale": {"wait_timeout": 20, "wait_sleep": 5},
+    "decort_kvmvm": {"arch": "X86_64"},
+    "decort_disk": {"permanently": False},
+}
+"""Those of the modules that they replace, where they are not vmflow's own."""
+_IN_SEVERAL_SHAPES = {"tags", "data_disks"}
+_TYPES = {
+    bool: "bool",
+    int: "int",
+    float: "float",
+    str: "str",
+    SecretStr: "str",
+    Path: "path",
+    dict: "dict",
+    list: "list",
+}
+
+
+class Reporting(Options):
+    workflow_callback: Text | None = Field(
+        default=None, repr=False, description="A URL that gets a JSON POST as each step ends, and as the run ends."
+    )
+    workflow_context: Text | None = Field(default=None, description="Text that every callback repeats.")
+
+
+class PipelineOptions(Options):
+    """Apply or destroy a whole pipeline file, with its independent steps side by side."""
+
+    src: Path = Field(description="The pipeline file. A relative path is looked for in the role's files first.")
+    vars: dict[str, Any] | None = Field(default=None, repr=False, description="Values that override the file's vars.")
+    state: Literal["present", "absent"] = Field(
+        default="present", description="present applies it; absent destroys it."
+    )
+    allow_restart: Boolean = Field(default=False, description="Consent to restart running guests for a change.")
+    allow_data_loss: Boolean = Field(default=False, description="Consent to replace or destroy disks that hold data.")
+    adopt: Boolean = Field(default=False, description="Take the objects that the file describes for its own.")
+    prune: Boolean = Field(default=False, description="Also remove what it owns and the file no longer names.")
+    max_prune: Count = Field(default=MAX_PRUNE, description="Write nothing if more than this would be pruned.")
+    only: list[Text] | None = Field(default=None, description="Steps or items to run, with what they depend on.")
+    clean_up_on_failure: Boolean = Field(default=False, description="If a step fails, remove what this run created.")
+    show_secrets: Boolean = Field(default=False, description="Return the passwords that are among the outputs.")
+
+
+class Argument(NamedTuple):
+    name: str
+    field: FieldInfo
+    aliases: list[str]
+    default: Any
+    """What the module adds. vmflow's own defaults stay unset, because a given option can mean more than its value."""
+
+    @property
+    def type(self) -> str:
+        """`raw` leaves it to vmflow, where Ansible would refuse one of the shapes that it takes."""
+        shapes = set(_shapes(self.field.annotation))
+        return shapes.pop() if len(shapes) == 1 and self.name not in _IN_SEVERAL_SHAPES else "raw"
+
+    @property
+    def choices(self) -> list[str]:
+        types = _types_in(self.field.annotation, into_models=False)
+        return [choice for each in types if get_origin(each) is Literal for choice in get_args(each)]
+
+    @property
+    def is_credential(self) -> bool:
+        return SecretStr in _types_in(self.field.annotation, into_models=False)
+
+    @property
+    def may_hold_secret(self) -> bool:
+        models = (each for each in _types_in(self.field.annotation, into_models=True) if _is_model(each))
+        fields = (self.field, *(field for model in models for field in model.model_fields.values()))
+        return self.is_credential or not all(field.repr for field in fields)
+
+    def for_ansible(self) -> dict[str, Any]:
+        return {"type": self.type, "aliases": self.aliases, "default": self.default, "no_log": self.may_hold_secret}
+
+
+def models_of(module: str) -> list[type[Options]]:
+    """The module's own options first, then those that it shares with others."""
+    if module == PIPELINE:
+        return [PipelineOptions, Reporting]
+    kind = kinds.kind_named(module)
+    return [kind.spec_type, kinds.session_type(kind.platform).options_type, Reporting]
+
+
+def arguments_in(model: type[Options], module: str = "") -> list[Argument]:
+    defaults = _DEFAULTS.get(module, {})
+    return [
+        Argument(name, field, [alias for alias, meant in model.aliases.items() if meant == name], defaults.get(name))
+        for name, field in model.model_fields.items()
+    ]
+
+
+def arguments_of(module: str) -> list[Argument]:
+    return [argument for model in models_of(module) for argument in arguments_in(model, module)]
+
+
+def _shapes(annotation: Any) -> Iterator[str]:
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin in (Annotated, Union, UnionType):
+        for member in arguments[:1] if origin is Annotated else arguments:
+            yield from () if member is NoneType else _shapes(member)
+        if origin is Annotated and _shapes_are_open(arguments):
+            yield "raw"
+    else:
+        yield (
+            "str" if origin is Literal else "dict" if _is_model(annotation) else _TYPES.get(origin or annotation, "raw")
+        )
+
+
+def _shapes_are_open(annotated: tuple[Any, ...]) -> bool:
+    """Whether a validator lets text stand for a mapping."""
+    return any(get_origin(getattr(each, "json_schema_input_type", None)) in (Union, UnionType) for each in annotated)
+
+
+def _types_in(annotation: Any, *, into_models: bool) -> Iterator[Any]:
+    yield annotation
+    fields = annotation.model_fields.values() if into_models and _is_model(annotation) else ()
+    for inner in (*get_args(annotation), *(field.annotation for field in fields)):
+        yield from _types_in(inner, into_models=into_models)
+
+
+def _is_model(annotation: Any) -> bool:
+    return inspect.isclass(annotation) and issubclass(annotation, BaseModel)

@@ -1,0 +1,51 @@
+"""Real ansible-playbook, with the collection as it is installed beside it."""
+
+import json
+import os
+from pathlib import Path
+
+from support.standins import CLAIMS, SETS
+
+from vmflow.sandbox.decort import Simulator
+
+
+def test_roles_conditions_blocks_and_handlers_on_kubevirt(ansible, kube):
+    token = json.loads(Path(os.environ["KUBECONFIG"]).read_text())["users"][0]["user"]["token"]
+
+    def play(*flags):
+        shown = ansible("playbook", "-i", "hosts.ini", "cluster.yml", *flags, ns=kube.namespace, token=token)
+        return shown.partition("PLAY [")[2] + ansible.said
+
+    checked = play("--check", "--diff")
+    assert (ansible.recap["changed"], ansible.recap["rescued"], kube.writes()) == (5, 1, [])
+    assert f"+++ after: PersistentVolumeClaim {kube.namespace}/image" in checked
+    assert "it cannot be checked, and counts as a change" in checked
+
+    done = play("-vvv", "--diff")
+    assert ansible.recap["changed"] == 4
+    assert (kube.names(CLAIMS), kube.get(SETS, "web")["status"]["readyReplicas"]) == (["image"], 2)
+    assert [kube.get("configmaps", name)["data"] for name in ("settings", "news")] == [
+        {"version": "1.10"},
+        {"text": "${{ vars.a }}"},
+    ]
+    assert "module_args" in done
+    assert [secret for secret in (token, "correct-horse") if secret in checked + done] == []
+
+    kube.forget_requests()
+    play()
+    assert (ansible.recap["changed"], kube.writes()) == (0, [])
+
+
+def test_decort_and_a_whole_pipeline(ansible, tmp_path):
+    with Simulator("4.6") as cloud:
+        env = {**cloud.env, "VMFLOW_LOCK_DIRECTORY": str(tmp_path)}
+
+        def play(*flags):
+            ansible("playbook", "cloud.yml", *flags, env=env, url=cloud.url, login=cloud.user, word=cloud.password)
+            return ansible.recap["changed"]
+
+        assert (play("--check"), cloud.writes) == (3, [])
+        assert play() == 3
+        assert (cloud.state.compute("db").tags, cloud.state.compute("db").tech_status) == ({"env": "test"}, "STARTED")
+        writes = len(cloud.writes)
+        assert (play(), len(cloud.writes)) == (0, writes)
