@@ -6,22 +6,29 @@ import platform
 import sys
 from importlib.metadata import version
 
-from benchmarks import chains, decort, flat, serving, startup
+from benchmarks import chains, decort, flat, growth, serving, single, startup
 from benchmarks.lab import Lab, Void
 from benchmarks.table import Check, markdown
 from vmflow.sandbox import Sandbox
 
-# In the order they run: the largest is last, so that its objects weigh on no other.
-ROWS = {
-    "startup": startup.startup,
-    "serve": serving.first_write,
-    "decort": decort.machines,
-    "chains": chains.chains,
-    "100": flat.hundred,
-    "1000": flat.thousand,
-    "kubectl": flat.against_kubectl,
-    "10000": flat.ten_thousand,
-}
+# Each group has a sandbox of its own, and its largest row comes last, so that no row's objects weigh on another.
+GROUPS = [
+    {
+        "startup": startup.startup,
+        "1": single.one,
+        "playbook": single.playbook,
+        "serve": serving.first_write,
+        "decort": decort.machines,
+        "chains": chains.chains,
+        "100": flat.hundred,
+        "1000": flat.thousand,
+        "kubectl": flat.against_kubectl,
+        "10000": flat.ten_thousand,
+    },
+    {"namespaces": growth.namespaces, "looking": growth.looking, "cloud-inits": growth.cloud_inits},
+    {"crowd": single.crowd},
+]
+ROWS = {name: measure for group in GROUPS for name, measure in group.items()}
 
 
 def main() -> int:
@@ -37,14 +44,14 @@ def main() -> int:
 
     checks: list[Check] = []
     status = 0
-    with Sandbox() as sandbox:
-        lab = Lab(sandbox, arguments.repeats)
-        # A server's first flow run is slower than all the others.
-        flat.Volumes(lab, 1).vmflow("apply")
-        for name, measure in ROWS.items():
-            if name in (arguments.rows or ROWS):
+    for names in filter(None, ([name for name in group if name in (arguments.rows or ROWS)] for group in GROUPS)):
+        with Sandbox() as sandbox:
+            lab = Lab(sandbox, arguments.repeats)
+            # A server's first flow run is slower than all the others.
+            flat.Volumes(lab, 1).vmflow("apply")
+            for name in names:
                 try:
-                    checks += measure(lab)
+                    checks += ROWS[name](lab)
                 except Void as error:
                     print(f"Row {name} is void: {error}", file=sys.stderr)
                     status = 1

@@ -18,7 +18,9 @@ def chains(lab: Lab) -> Iterator[Check]:
     longest = max(sum(chain.values()) for chain in delays)
     took = seconds([_apply(lab, delays) for _ in range(lab.repeats)])
     measured = f"{took:.2f} s; the longest chain's delays {longest:.1f} s"
-    yield Check(f"{COUNT} chains of import, clone and VM", measured, "seconds over", took - longest, "at most", 5)
+    yield Check(
+        f"{COUNT} chains of import, clone and VM, direct", measured, "seconds over", took - longest, "at most", 5
+    )
 
 
 def _apply(lab: Lab, delays: list[dict[str, float]]) -> Sample:
@@ -39,7 +41,7 @@ def _apply(lab: Lab, delays: list[dict[str, float]]) -> Sample:
         "vm": {"for_each": items, "kubevirt_vm": machine},
     }
     pipeline = lab.write({"name": namespace, "defaults": {"namespace": namespace}, "steps": steps})
-    sample = lab.vmflow(f"{COUNT} chains", "apply", pipeline)
+    sample = lab.vmflow(f"{COUNT} chains", "apply", "--direct", pipeline)
     lab.require_ready(DATA_VOLUMES, namespace, 2 * COUNT)
     lab.require_ready(INSTANCES, namespace, COUNT)
     return sample

@@ -35,7 +35,7 @@ class Machines:
         """With the number of calls that it took, logins included."""
         self._simulator("POST", "settings", {"latency": LATENCY})
         self._simulator("DELETE", "requests")
-        sample = self._lab.vmflow(f"{COUNT} DECORT VMs, {label}", "apply", self._pipeline)
+        sample = self._lab.vmflow(f"{COUNT} DECORT VMs, {label}", "apply", "--direct", self._pipeline)
         machines = [vm for vm in self._simulator("GET", "state")["computes"] if vm["rg_id"] == self._group]
         started = sum(vm["tech_status"] == "STARTED" for vm in machines)
         if not started == len(machines) == COUNT:
@@ -56,7 +56,7 @@ def machines(lab: Lab) -> Iterator[Check]:
         creating = max(creating, calls)
         rechecking = max(rechecking, fleet.apply("again")[1])
         in_turn.append(Machines(lab, max_parallel=1).apply("one at a time")[0])
-    workload = f"{COUNT} DECORT VMs"
+    workload = f"{COUNT} DECORT VMs, direct"
     yield Check(workload, f"{creating} calls to create", "calls a VM", creating / COUNT, "at most", 8)
     yield Check(workload, f"{rechecking} calls to recheck", "calls a VM", rechecking / COUNT, "at most", 2)
     measured = f"{seconds(together):.2f} s; one at a time {seconds(in_turn):.2f} s"

@@ -1,14 +1,13 @@
 """The flat workload: create DataVolumes that do not depend on each other, and wait until all are ready."""
 
 import functools
-import json
 import shlex
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.lab import DATA_VOLUMES, Lab, Sample
-from benchmarks.programs import HERE, ansible_bin, kubectl
+from benchmarks.programs import HERE, kubectl
 from benchmarks.table import Check, megabytes, race
 
 READY_SECONDS = 2
@@ -26,7 +25,7 @@ class Volumes:
     def vmflow(self, *arguments: str) -> Sample:
         options = {"name": "disk-${{ item }}", "namespace": self._namespace, "size": "1Gi", "cdi_source": SOURCE}
         pipeline = {"name": self._namespace, "steps": {"disk": {"count": self._count, "kubevirt_dv": options}}}
-        label = self._label(f"vmflow {arguments[0]}")
+        label = self._label(" ".join(["vmflow", *arguments]))
         return self._verified(self._lab.vmflow(label, *arguments, self._lab.write(pipeline)))
 
     def floor(self) -> Sample:
@@ -34,16 +33,9 @@ class Volumes:
 
     def ansible(self) -> Sample:
         variables = {"manifests": str(self._manifests), "target": self._namespace, "count": self._count}
-        playbook = ansible_bin() / "ansible-playbook", HERE / "tuned.yaml", "--extra-vars", json.dumps(variables)
-        home = self._lab.directory / "ansible"
-        home.mkdir(exist_ok=True)
-        env = {
-            "ANSIBLE_PIPELINING": "true",
-            "ANSIBLE_HOME": str(home),
-            "TMPDIR": str(home),  # its discovery cache
-            "K8S_AUTH_KUBECONFIG": self._lab.sandbox.env["KUBECONFIG"],
-        }
-        return self._verified(self._lab.time(self._label("Ansible"), *playbook, env=env))
+        return self._verified(
+            self._lab.ansible(self._label("Ansible"), HERE / "tuned.yaml", has_vmflow=False, **variables)
+        )
 
     def kubectl_apply(self) -> Sample:
         apply = self._kubectl("apply", "--server-side", f"--filename={self._manifests}")
@@ -76,24 +68,28 @@ class Volumes:
 
 
 def hundred(lab: Lab) -> Iterator[Check]:
-    ours, ansible = [], []
+    ours, direct, ansible = [], [], []
     for _ in range(lab.repeats):
         ours.append(Volumes(lab, 100).vmflow("apply"))
+        direct.append(Volumes(lab, 100).vmflow("apply", "--direct"))
         ansible.append(Volumes(lab, 100).ansible())
+    yield race("100 DataVolumes, direct", direct, "tuned Ansible", ansible, "at most", 0.6)
     yield race("100 DataVolumes", ours, "tuned Ansible", ansible, "under", 1)
 
 
 def thousand(lab: Lab) -> Iterator[Check]:
     """Each contender's rerun follows its first run, on the objects that it made."""
-    ours, ansible, floor, ours_again, ansible_again = [], [], [], [], []
+    ours, direct, ansible, floor, ours_again, ansible_again = [], [], [], [], [], []
     for _ in range(lab.repeats):
         by_vmflow, by_ansible = Volumes(lab, 1000), Volumes(lab, 1000)
         ours.append(by_vmflow.vmflow("apply"))
+        direct.append(Volumes(lab, 1000).vmflow("apply", "--direct"))
         ansible.append(by_ansible.ansible())
         floor.append(Volumes(lab, 1000).floor())
         ours_again.append(by_vmflow.vmflow("apply"))
         ansible_again.append(by_ansible.ansible())
     first, again = "1,000 DataVolumes", "The 1,000 again"
+    yield race(f"{first}, direct", direct, "tuned Ansible", ansible, "at most", 0.45)
     yield race(first, ours, "tuned Ansible", ansible, "at most", 0.5)
     yield race(first, ours, "the floor", floor, "at most", 2)
     yield Check(first, "peak resident memory", "MB", megabytes(ours), "under", 200)

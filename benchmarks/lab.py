@@ -10,12 +10,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from benchmarks.programs import HERE, vmflow_executable
+from benchmarks.programs import HERE, ansible_bin, vmflow_executable
 from vmflow.sandbox import Sandbox
 from vmflow.sandbox.access import ADMIN
 from vmflow.sandbox.standins.settings import ANNOTATION
 
 DATA_VOLUMES = "/apis/cdi.kubevirt.io/v1beta1/namespaces/{}/datavolumes"
+CLAIMS = "/api/v1/namespaces/{}/persistentvolumeclaims"
+MACHINES = "/apis/kubevirt.io/v1/namespaces/{}/virtualmachines"
 INSTANCES = "/apis/kubevirt.io/v1/namespaces/{}/virtualmachineinstances"
 
 # The Prefect server is still storing a run's events when the run has ended.
@@ -69,6 +71,19 @@ class Lab:
     def vmflow(self, label: str, *arguments: str | Path, env: Mapping[str, str] | None = None) -> Sample:
         return self.time(label, vmflow_executable(), *arguments, env=env)
 
+    def ansible(self, label: str, playbook: Path, *, has_vmflow: bool = False, **variables: object) -> Sample:
+        """The Ansible beside vmflow has its collection, and the other has kubernetes.core."""
+        home = self.directory / "ansible"
+        home.mkdir(exist_ok=True)
+        env = {
+            "ANSIBLE_PIPELINING": "true",
+            "ANSIBLE_HOME": str(home),
+            "TMPDIR": str(home),  # its discovery cache
+            "K8S_AUTH_KUBECONFIG": self.sandbox.env["KUBECONFIG"],
+        }
+        program = (vmflow_executable().parent if has_vmflow else ansible_bin()) / "ansible-playbook"
+        return self.time(label, program, playbook, "--extra-vars", json.dumps(variables), env=env)
+
     def time(self, label: str, *command: str | Path, env: Mapping[str, str] | None = None) -> Sample:
         report, output, audit_log = self.directory / "report", self.directory / "output", self.sandbox.cluster.audit_log
         time.sleep(_PAUSE_SECONDS)
@@ -92,15 +107,20 @@ class Lab:
         print(f"{label}: {seconds:.2f} s, {usage}", file=sys.stderr)
         return sample
 
-    def require_ready(self, collection: str, namespace: str, count: int) -> None:
+    def objects(self, collection: str, namespace: str, **params: str) -> list[Any]:
         with self.sandbox.cluster.client() as client:
-            objects = client.get(collection.format(namespace)).raise_for_status().json()["items"]
+            return list(client.get(collection.format(namespace), params=params).raise_for_status().json()["items"])
+
+    def require_ready(self, collection: str, namespace: str, count: int, **params: str) -> None:
+        objects = self.objects(collection, namespace, **params)
         ready = sum(map(_is_ready, objects))
         if not ready == len(objects) == count:
             raise Void(f"{collection.format(namespace)} has {len(objects)} objects of {count}, and {ready} are ready")
 
 
 def _is_ready(obj: Any) -> bool:
+    if obj.get("status", {}).get("phase") == "Bound":
+        return True
     conditions = obj.get("status", {}).get("conditions", [])
     return any(condition["type"] == "Ready" and condition["status"] == "True" for condition in conditions)
 

@@ -18,7 +18,8 @@ _BIN = Path(sys.executable).parent
 @functools.cache
 def vmflow_executable() -> Path:
     # An editable install has no bytecode, and gets none under PYTHONDONTWRITEBYTECODE.
-    compileall.compile_dir(Path(vmflow.__file__).parent, quiet=1)
+    for package in ("vmflow", "ansible_collections/vmflow"):
+        compileall.compile_dir(Path(vmflow.__file__).parent.parent / package, quiet=1)
     return _BIN / "vmflow"
 
 

@@ -63,7 +63,7 @@ async def _hand_over(
 
 def _become_the_engine() -> None:
     try:
-        for module in ("prefect.flow_engine", "vmflow.flows"):
+        for module in ("prefect.flow_engine", "vmflow.sync"):
             import_module(module)
         gc.freeze()  # What is imported stays.
         env = sys.stdin.read()

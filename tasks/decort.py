@@ -1,13 +1,17 @@
 """The stages of the DECORT kinds."""
 
-from typing import Any
+from __future__ import annotations
 
-from vmflow.decort.kinds.disk.resource import DataDisk
-from vmflow.decort.kinds.kvmvm.resource import Kvmvm
-from vmflow.decort.kinds.restore.resource import VmRestore
-from vmflow.decort.kinds.snapshot.resource import VmSnapshot
-from vmflow.decort.resource import DecortResource
+from typing import TYPE_CHECKING, Any
+
 from vmflow.tasks.stage import StageTask, perform
+
+if TYPE_CHECKING:  # A run imports only the kinds that it uses.
+    from vmflow.decort.kinds.disk.resource import DataDisk
+    from vmflow.decort.kinds.kvmvm.resource import Kvmvm
+    from vmflow.decort.kinds.restore.resource import VmRestore
+    from vmflow.decort.kinds.snapshot.resource import VmSnapshot
+    from vmflow.decort.resource import DecortResource
 
 
 @StageTask

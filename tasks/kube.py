@@ -1,17 +1,21 @@
 """The stages of the Kubernetes kinds."""
 
-from typing import Any
+from __future__ import annotations
 
-from vmflow.kube.kinds.disk.resource import Disk
-from vmflow.kube.kinds.k8s.resource import AnyObject
-from vmflow.kube.kinds.replicaset.resource import ReplicaSet
-from vmflow.kube.kinds.restore.resource import Restore
-from vmflow.kube.kinds.scale.resource import Scale
-from vmflow.kube.kinds.snapshot.resource import Snapshot
-from vmflow.kube.kinds.vm.resource import VirtualMachine
-from vmflow.kube.office_hours.resource import OfficeHoursSet
-from vmflow.kube.resource import KubeResource
+from typing import TYPE_CHECKING, Any
+
 from vmflow.tasks.stage import StageTask, perform
+
+if TYPE_CHECKING:  # A run imports only the kinds that it uses.
+    from vmflow.kube.kinds.disk.resource import Disk
+    from vmflow.kube.kinds.k8s.resource import AnyObject
+    from vmflow.kube.kinds.replicaset.resource import ReplicaSet
+    from vmflow.kube.kinds.restore.resource import Restore
+    from vmflow.kube.kinds.scale.resource import Scale
+    from vmflow.kube.kinds.snapshot.resource import Snapshot
+    from vmflow.kube.kinds.vm.resource import VirtualMachine
+    from vmflow.kube.office_hours.resource import OfficeHoursSet
+    from vmflow.kube.resource import KubeResource
 
 
 @StageTask

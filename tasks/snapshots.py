@@ -1,13 +1,17 @@
 """The stages of snapshots and restores."""
 
-from typing import Any
+from __future__ import annotations
 
-from vmflow.decort.kinds.restore.resource import VmRestore
-from vmflow.decort.kinds.snapshot.resource import VmSnapshot
-from vmflow.kube.kinds.restore.resource import Restore
-from vmflow.kube.kinds.snapshot.resource import Snapshot
-from vmflow.kube.kinds.vm.resource import VirtualMachine
+from typing import TYPE_CHECKING, Any
+
 from vmflow.tasks.stage import StageTask, perform
+
+if TYPE_CHECKING:  # A run imports only the kinds that it uses.
+    from vmflow.decort.kinds.restore.resource import VmRestore
+    from vmflow.decort.kinds.snapshot.resource import VmSnapshot
+    from vmflow.kube.kinds.restore.resource import Restore
+    from vmflow.kube.kinds.snapshot.resource import Snapshot
+    from vmflow.kube.kinds.vm.resource import VirtualMachine
 
 
 @StageTask

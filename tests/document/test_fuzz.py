@@ -12,8 +12,8 @@ from support.pipelines import EXAMPLE, meaning
 
 from vmflow import kinds
 from vmflow.core.errors import InvalidInput
-from vmflow.document.ansible import convert
 from vmflow.document.ansible.keywords import PLAY_KEYWORDS, TASK_KEYWORDS
+from vmflow.document.ansible.playbook import convert
 from vmflow.document.load import load_pipeline
 from vmflow.document.outline import SECTIONS, STEP_KEYS
 from vmflow.document.reader import read_text

@@ -55,7 +55,7 @@ def generated_files() -> Iterator[tuple[str, str]]:
     shared: dict[str, type[Options]] = {
         platform: kinds.session_type(platform).options_type for platform in kinds.PLATFORMS
     }
-    for name, model in {**shared, "reporting": Reporting}.items():
+    for name, model in (shared | {"reporting": Reporting}).items():
         constant = _constant("DOCUMENTATION", {"options": _options(model)})
         yield f"plugins/doc_fragments/{name}.py", f"{_GENERATED}\n\nclass ModuleDocFragment:\n    {constant}"
     yield "meta/runtime.yml", _GENERATED + _yaml(_runtime())

@@ -61,7 +61,7 @@ class _Check(Execution):
     """Check mode. The tasks before this one were not carried out, so what it needs may be missing for that alone."""
 
     async def work(self, pipeline: Pipeline) -> Result:
-        async with self.new_run(pipeline) as run:
+        async with self.new_run(pipeline, self.sessions) as run:
             self.result = _hopeful(await run.plan(), run)
         return unless_failed(self.result, run)
 

@@ -1,7 +1,5 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` and `validate` start fast."""
 
-import atexit
-import gc
 import json
 import sys
 import traceback
@@ -12,10 +10,9 @@ from cyclopts import App, CycloptsError, CycloptsPanel
 from vmflow.cli import commands, demo, deploy, doctor, looking, operations, sandbox, serve
 from vmflow.cli.status import BAD_INPUT, FAILED, INTERRUPTED
 from vmflow.cli.streams import surviving_closed_pipes
+from vmflow.core.process import tune_for_one_run
 
 __all__ = ["main"]
-
-_OBJECTS_A_COLLECTION = 500_000
 
 app = App(
     name="vmflow",
@@ -32,12 +29,6 @@ app.command(demo.demo)
 app.command(sandbox.app, name="sandbox")
 
 
-def _collect_garbage_rarely() -> None:
-    """Modules, plans and results live to the end, so looking through them again and again only costs time."""
-    gc.set_threshold(_OBJECTS_A_COLLECTION)
-    atexit.register(gc.freeze)
-
-
 def _show_crash(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
     """A library's message may quote anything that it was given."""
     from vmflow.core.errors import shown
@@ -47,7 +38,7 @@ def _show_crash(kind: type[BaseException], error: BaseException, trace: Tracebac
 
 def main(arguments: list[str] | None = None) -> int:
     if arguments is None:  # The process is ours.
-        _collect_garbage_rarely()
+        tune_for_one_run()
         sys.excepthook = _show_crash
     with surviving_closed_pipes():
         return _run(arguments)

@@ -158,7 +158,7 @@ def inventory(file: Path, /, *, shared: Shared = _DEFAULTS) -> int:
 
 def convert(playbook: Path, /) -> int:
     """Print an Ansible playbook or task list as a pipeline."""
-    from vmflow.document.ansible import convert
+    from vmflow.document.ansible.playbook import convert
 
     print(convert(playbook), end="")
     return DONE

@@ -21,7 +21,8 @@ from vmflow.core.secrets import HIDDEN
 from vmflow.document.model import Pipeline
 from vmflow.engine.run import Run
 from vmflow.engine.sessions import Sessions
-from vmflow.execution.execution import Confirmed, Execution
+from vmflow.execution.commanded import Confirmed, OfFile
+from vmflow.execution.execution import Execution
 from vmflow.execution.host import Host
 from vmflow.execution.options import RunOptions
 from vmflow.vault import PrefectVault
@@ -91,8 +92,7 @@ def run_file(
     if confirmed:
         execution: Execution = Confirmed(confirmed.run, confirmed.plan, options)
     else:
-        pipeline = shared.load(file)
-        execution = Execution(lambda _: pipeline, options, destroy=destroy)
+        execution = OfFile(shared.load(file), options, destroy=destroy)
     recorded = {
         "pipeline": str(file.resolve()),
         "vars": dict.fromkeys(shared.variables(), HIDDEN) or None,

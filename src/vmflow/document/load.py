@@ -9,7 +9,6 @@ from vmflow import kinds
 from vmflow.core.errors import InvalidInput, Problem
 from vmflow.core.resource import Platform
 from vmflow.core.spec import Spec, unknown_name
-from vmflow.document.ansible.playbook import load_playbook
 from vmflow.document.assembly import Assembly
 from vmflow.document.connections import Connections
 from vmflow.document.given import given_values, read_vars
@@ -47,6 +46,8 @@ def load_pipeline(
     else:
         name, problems = "pipeline", Problems(adopt(source))
     if isinstance(problems.document, list):
+        from vmflow.document.ansible.playbook import load_playbook
+
         return load_playbook(problems.document, problems.source, name, given, trust)
     return Assembly(problems, given, trust).pipeline(name)
 

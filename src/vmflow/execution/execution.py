@@ -15,7 +15,7 @@ from vmflow.engine.report import failure, not_applied, success, tally
 from vmflow.engine.review import SavedPlan, require_same_plan
 from vmflow.engine.run import Run
 from vmflow.engine.runner import Listener
-from vmflow.engine.sessions import Sessions
+from vmflow.engine.sessions import Sessions, Vault
 from vmflow.execution.callbacks import Callbacks, Outcome
 from vmflow.execution.host import Host
 from vmflow.execution.locks.turns import Locks
@@ -61,6 +61,10 @@ class Execution(Listener):
             return markdown(result, planned=True) + diagram(result, self.pipeline.steps)
         return markdown(result, planned=False)
 
+    def head_start(self, vault: Vault) -> contextlib.AbstractAsyncContextManager[None]:
+        """Around the start of a host that takes its time, and the run itself. Reading may begin at once."""
+        return contextlib.nullcontext()
+
     async def run(self, host: Host, terminal: Listener | None = None) -> Result:
         """Raises `RunFailed` if a step fails. `terminal` is the display of the command that started the run."""
         self.host, self._terminal = host, terminal
@@ -104,7 +108,7 @@ class Execution(Listener):
         finally:
             await asyncio.wait([naming])
 
-    def new_run(self, pipeline: Pipeline) -> Run:
+    def new_run(self, pipeline: Pipeline, sessions: Sessions) -> Run:
         options = self.options
         return Run(
             pipeline,
@@ -115,23 +119,26 @@ class Execution(Listener):
             prune=options.prune,
             max_prune=options.max_prune,
             only=options.only or (),
-            sessions=self.sessions,
+            sessions=sessions,
             is_thorough=options.dry_run,
         )
 
     async def work(self, pipeline: Pipeline) -> Result:
+        async with self.new_run(pipeline, self.sessions) as run:
+            return await self.carry_out(run, run.plan)
+
+    async def carry_out(self, run: Run, plan: Callable[[], Awaitable[Result]], *, is_approved: bool = False) -> Result:
         options = self.options
         saved = SavedPlan.read(options.plan) if options.plan else None
-        async with self.new_run(pipeline) as run:
-            await self.host.record_target(run, destroy=self._destroy, dry_run=options.dry_run)
-            result = self._plan = await run.plan()
-            self.host.record_remarks(result)
-            if saved:
-                saved.require_same(run, result)
-            if options.dry_run:
-                self.result, self.pipeline = result, run.pipeline
-            else:
-                result = await self.apply(run, result, is_approved=saved is not None)
+        await self.host.record_target(run, destroy=self._destroy, dry_run=options.dry_run)
+        result = self._plan = await plan()
+        self.host.record_remarks(result)
+        if saved:
+            saved.require_same(run, result)
+        if options.dry_run:
+            self.result, self.pipeline = result, run.pipeline
+        else:
+            result = await self.apply(run, result, is_approved=is_approved or saved is not None)
         return unless_failed(result, run)
 
     async def apply(self, run: Run, plan: Result, *, is_approved: bool = False) -> Result:
@@ -172,19 +179,6 @@ class Execution(Listener):
         if self._callbacks:
             final_calls.append(self._callbacks.close(outcome, message, self.result, dry_run=dry_run))
         await asyncio.gather(*final_calls)
-
-
-class Confirmed(Execution):
-    """Carries out the destroy that an operator has said yes to, on the connections that its plan was made on."""
-
-    def __init__(self, run: Run, plan: Result, options: RunOptions) -> None:
-        super().__init__(lambda _: run.pipeline, options, destroy=True)
-        self._shown = run, plan
-
-    async def work(self, pipeline: Pipeline) -> Result:
-        run, plan = self._shown
-        await self.host.record_target(run, destroy=True, dry_run=False)
-        return unless_failed(await self.apply(run, plan, is_approved=True), run)
 
 
 def unless_failed(result: Result, run: Run) -> Result:

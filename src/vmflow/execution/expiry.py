@@ -6,6 +6,7 @@ from typing import Any
 from vmflow.document.model import Pipeline
 from vmflow.engine.expiry import ExpiryRequest, ExpiryRun
 from vmflow.engine.run import Run
+from vmflow.engine.sessions import Sessions
 from vmflow.execution.execution import Execution
 from vmflow.execution.options import RunOptions
 
@@ -18,5 +19,5 @@ class Expiry(Execution):
         self._request = ExpiryRequest.parse(request)
         return self._request.pipeline()
 
-    def new_run(self, pipeline: Pipeline) -> Run:
-        return ExpiryRun(self._request, self.sessions, allow_data_loss=self.options.allow_data_loss)
+    def new_run(self, pipeline: Pipeline, sessions: Sessions) -> Run:
+        return ExpiryRun(self._request, sessions, allow_data_loss=self.options.allow_data_loss)

@@ -35,14 +35,17 @@ async def as_flow(execution: Execution) -> Result:
     return cast(Result, await final_state(execution))
 
 
-async def final_state(execution: Execution, terminal: Listener | None = None) -> State[Any]:
+async def final_state(
+    execution: Execution, terminal: Listener | None = None, parameters: Mapping[str, Any] | None = None
+) -> State[Any]:
+    """A command gives its display, and the parameters to record."""
     owns_process = terminal is not None or in_deployment()
     try:
         if state := skipped_if_late(execution.options.max_lateness):
             return state
         with stopped_by_sigterm() if owns_process else contextlib.nullcontext():
             async with get_client() as client:
-                result = await execution.run(PrefectHost(client), terminal)
+                result = await execution.run(PrefectHost(client, parameters), terminal)
     except TooLate as error:
         return skipped(str(error))
     except VmflowError as error:

@@ -3,6 +3,8 @@
 import asyncio
 import contextlib
 import re
+from collections.abc import Mapping
+from typing import Any
 
 from prefect import get_run_logger
 from prefect.client.orchestration import PrefectClient
@@ -19,7 +21,7 @@ _RENAME_SECONDS = 10
 _MAY_BE_MADE_UP = re.compile(r"[^\W\d]+\d*-\D+")
 
 
-async def name_run(client: PrefectClient, title: str) -> None:
+async def name_run(client: PrefectClient, title: str, parameters: Mapping[str, Any] | None) -> None:
     """Prefect's `flow_run_name` is settled before the pipeline is read. A name is no reason to fail."""
     context = FlowRunContext.get()
     if not (context and (run := context.flow_run)) or (context.flow and context.flow.flow_run_name):
@@ -32,7 +34,7 @@ async def name_run(client: PrefectClient, title: str) -> None:
     run.name = name
     with contextlib.suppress(Exception):
         async with asyncio.timeout(_RENAME_SECONDS):
-            await client.update_flow_run(run.id, name=name)
+            await client.update_flow_run(run.id, name=name, parameters=parameters and dict(parameters))
 
 
 async def log_target(run: Run, *, destroy: bool, dry_run: bool) -> None:

@@ -1,7 +1,7 @@
 """What Prefect gives a run: blocks, task runs, locks that all machines share, approvals and a history."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from prefect import get_run_logger
@@ -24,7 +24,8 @@ from vmflow.vault import PrefectVault
 
 
 class PrefectHost(Host):
-    def __init__(self, client: PrefectClient) -> None:
+    def __init__(self, client: PrefectClient, parameters: Mapping[str, Any] | None) -> None:
+        self._parameters = parameters
         self._client = client
         self.vault = PrefectVault()
         self.runner = TaskRunner()
@@ -44,7 +45,7 @@ class PrefectHost(Host):
         return lateness.unless_too_late(max_lateness)
 
     async def record_name(self, title: str) -> None:
-        await heading.name_run(self._client, title)
+        await heading.name_run(self._client, title, self._parameters)
 
     async def record_target(self, run: Run, *, destroy: bool, dry_run: bool) -> None:
         await heading.log_target(run, destroy=destroy, dry_run=dry_run)

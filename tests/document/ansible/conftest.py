@@ -1,6 +1,6 @@
 import pytest
 
-from vmflow.document.ansible import convert
+from vmflow.document.ansible.playbook import convert
 from vmflow.document.load import load_pipeline
 
 

@@ -5,8 +5,8 @@ from ruamel.yaml import YAML
 from support.pipelines import meaning, problem, problems, spec_of
 
 from vmflow.core.errors import InvalidInput
-from vmflow.document.ansible import convert
 from vmflow.document.ansible.keywords import USE_THE_COLLECTION
+from vmflow.document.ansible.playbook import convert
 from vmflow.document.load import load_pipeline
 
 PLAYBOOK = """\

@@ -3,7 +3,7 @@
 import uuid
 
 from vmflow import flows
-from vmflow.document.ansible import convert
+from vmflow.document.ansible.playbook import convert
 from vmflow.document.load import load_pipeline
 from vmflow.engine.report import failure
 from vmflow.engine.run import Run

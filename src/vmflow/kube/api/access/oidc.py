@@ -9,7 +9,6 @@ from pathlib import Path
 from urllib.parse import quote_plus
 
 import httpx
-import jwt
 from ruamel.yaml import YAML
 
 from vmflow.core.errors import PlatformError
@@ -137,6 +136,8 @@ def _tokens(config: dict[str, str]) -> dict[str, str]:
 def _good_until(token: str | None) -> float:
     if not token:
         return 0
+    import jwt  # Slow to import, and few logins need it.
+
     try:
         return float(jwt.decode(token, options={"verify_signature": False}).get("exp", 0)) - _EARLY_SECONDS
     except (jwt.InvalidTokenError, TypeError, ValueError):

@@ -1,6 +1,5 @@
 """What every module of this collection does: read the options, hand them to vmflow, and return its answer."""
 
-import gc
 import json
 import sys
 
@@ -10,8 +9,10 @@ _NOT_SHOWN = "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"
 
 
 def run(name: str) -> None:
-    gc.set_threshold(500_000)  # Nearly all that it allocates is imported, and lives to the end.
     try:
+        from vmflow.core.process import tune_for_one_run
+
+        tune_for_one_run()
         from vmflow.ansible.arguments import arguments_of
         from vmflow.ansible.running import run_task
     except ImportError as error:
@@ -31,5 +32,4 @@ def run(name: str) -> None:
     for warning in returned.pop("warnings", []):
         module.warn(warning)
     end = module.fail_json if returned.pop("failed", False) else module.exit_json
-    gc.freeze()
     end(**returned, invocation={"module_args": given | hidden})
