@@ -34,7 +34,7 @@ async def name_run(client: PrefectClient, title: str, parameters: Mapping[str, A
     run.name = name
     with contextlib.suppress(Exception):
         async with asyncio.timeout(_RENAME_SECONDS):
-            await client.update_flow_run(run.id, name=name, parameters=parameters and dict(parameters))
+            await client.update_flow_run(run.id, name=name, parameters=dict(parameters) if parameters else None)
 
 
 async def log_target(run: Run, *, destroy: bool, dry_run: bool) -> None:
