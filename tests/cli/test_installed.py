@@ -35,3 +35,10 @@ def test_the_demo_runs_from_a_wheel(tmp_path):
     assert steps["image"]["outputs"]["phase"] == "Succeeded"
     assert [steps[key]["outputs"]["ready_replicas"] for key in ("web", "scale-down")] == [3, 1]
     assert steps["db"]["outputs"]["tech_status"] == "STARTED"
+
+    (packages,) = environment.glob("lib/*/site-packages")
+    shipped, written = (
+        {file.relative_to(top) for file in top.glob("ansible_collections/**/*.*") if file.suffix != ".pyc"}
+        for top in (packages, ROOT / "src")
+    )
+    assert (shipped, (packages / "ansible").exists()) == (written, False)

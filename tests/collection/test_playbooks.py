@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
+from support.pipelines import DOCS
 from support.standins import CLAIMS, SETS
 
 from vmflow.sandbox.decort import Simulator
@@ -36,12 +38,13 @@ def test_roles_conditions_blocks_and_handlers_on_kubevirt(ansible, kube):
     assert (ansible.recap["changed"], kube.writes()) == (0, [])
 
 
-def test_decort_and_a_whole_pipeline(ansible, tmp_path):
+def test_decort_and_a_whole_pipeline(ansible, sandbox):
     with Simulator("4.6") as cloud:
-        env = {**cloud.env, "VMFLOW_LOCK_DIRECTORY": str(tmp_path)}
 
         def play(*flags):
-            ansible("playbook", "cloud.yml", *flags, env=env, url=cloud.url, login=cloud.user, word=cloud.password)
+            ansible(
+                "playbook", "cloud.yml", *flags, env=cloud.env, url=cloud.url, login=cloud.user, word=cloud.password
+            )
             return ansible.recap["changed"]
 
         assert (play("--check"), cloud.writes) == (3, [])
@@ -49,3 +52,10 @@ def test_decort_and_a_whole_pipeline(ansible, tmp_path):
         assert (cloud.state.compute("db").tags, cloud.state.compute("db").tech_status) == ({"env": "test"}, "STARTED")
         writes = len(cloud.writes)
         assert (play(), len(cloud.writes)) == (0, writes)
+
+
+def test_the_manuals_playbook(ansible, kube):
+    text = re.search(r"```yaml\n(.*?)```", (DOCS / "ansible.md").read_text(), re.DOTALL)[1]
+    (ansible.directory / "site.yml").write_text(text.replace("namespace: vms", f"namespace: {kube.namespace}"))
+    ansible("playbook", "site.yml")
+    assert (ansible.recap["changed"], kube.names("virtualmachineinstances")) == (2, ["db"])

@@ -40,7 +40,9 @@ class Attempt(Guard, Listener):
                 run.approve()
             await self._meddle(AFTER_THE_PLAN)
             with world.intercepting(run, self._send):
-                applying = run.apply(listeners=[self], clean_up_on_failure=round.clean_up, guard=self)
+                applying = run.apply(
+                    listeners=[self], clean_up_on_failure=round.clean_up, guard=self, just_planned=True
+                )
                 self._task = asyncio.create_task(applying)
                 try:
                     await self._see_it_end()
