@@ -6,7 +6,7 @@ import pytest
 from support.checkout import ROOT
 from support.objects import config_map
 from support.runs import container_disk, web_set
-from support.safety import disk, pipeline_of
+from support.safety import disk, machine, pipeline_of, unique
 from support.standins import CLAIMS
 
 from vmflow import kinds
@@ -120,3 +120,12 @@ def test_a_pipeline_is_destroyed_under_the_same_consent(kube, write_pipeline):
     assert not task("pipeline", src=src, state="absent")["changed"]
     assert task("pipeline", src=src, state="absent", allow_data_loss=True)["changed"]
     assert kube.names(CLAIMS) == []
+
+
+def test_a_check_warns_of_what_a_run_would_refuse_and_a_snapshot_has_no_made_up_facts(sandbox):
+    place = {"account_name": "demo", "name": unique("it")}
+    data = task("decort_disk", **place, size=5)["facts"]["id"]
+    vm = task("decort_kvmvm", **machine(place["name"], data_disks=[data]))["facts"]["id"]
+    (warning,) = task("decort_disk", True, **place, state="absent")["warnings"]
+    assert warning.startswith("as things stand, a real run fails")
+    assert task("decort_snapshot", vm_id=vm, name="before")["facts"].keys().isdisjoint({"id", "state"})

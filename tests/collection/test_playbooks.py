@@ -42,14 +42,13 @@ def test_decort_and_a_whole_pipeline(ansible, sandbox):
     with Simulator("4.6") as cloud:
 
         def play(*flags):
-            ansible(
-                "playbook", "cloud.yml", *flags, env=cloud.env, url=cloud.url, login=cloud.user, word=cloud.password
-            )
+            ansible("playbook", "cloud.yml", *flags, url=cloud.url, login=cloud.user, word=cloud.password)
             return ansible.recap["changed"]
 
         assert (play("--check"), cloud.writes) == (3, [])
         assert play() == 3
         assert (cloud.state.compute("db").tags, cloud.state.compute("db").tech_status) == ({"env": "test"}, "STARTED")
+        assert {"data-1", "data-2"} <= {disk.name for disk in cloud.state.disks.values()}
         writes = len(cloud.writes)
         assert (play(), len(cloud.writes)) == (0, writes)
 

@@ -52,6 +52,10 @@ class PipelineOptions(Options):
     state: Literal["present", "absent"] = Field(
         default="present", description="present applies it; absent destroys it."
     )
+    kubernetes: dict[str, Any] | None = Field(
+        default=None, description="The options of the connection to Kubernetes, if the file gives none."
+    )
+    decort: dict[str, Any] | None = Field(default=None, description="The same for DECORT.")
     allow_restart: Boolean = Field(default=False, description="Consent to restart running guests for a change.")
     allow_data_loss: Boolean = Field(default=False, description="Consent to replace or destroy disks that hold data.")
     adopt: Boolean = Field(default=False, description="Take the objects that the file describes for its own.")
@@ -77,18 +81,17 @@ class Argument(NamedTuple):
 
     @property
     def choices(self) -> list[str]:
-        types = _types_in(self.field.annotation, into_models=False)
+        types = _types_in(self.field.annotation)
         return [choice for each in types if get_origin(each) is Literal for choice in get_args(each)]
 
     @property
     def is_credential(self) -> bool:
-        return SecretStr in _types_in(self.field.annotation, into_models=False)
+        return SecretStr in _types_in(self.field.annotation)
 
     @property
     def may_hold_secret(self) -> bool:
-        models = (each for each in _types_in(self.field.annotation, into_models=True) if _is_model(each))
-        fields = (self.field, *(field for model in models for field in model.model_fields.values()))
-        return self.is_credential or not all(field.repr for field in fields)
+        """Any mapping can: a disk may hold cloud-init data, and an annotation a signed URL."""
+        return self.is_credential or not self.field.repr or self.type in ("dict", "list", "raw")
 
     def for_ansible(self) -> dict[str, Any]:
         return {"type": self.type, "aliases": self.aliases, "default": self.default, "no_log": self.may_hold_secret}
@@ -132,11 +135,10 @@ def _shapes_are_open(annotated: tuple[Any, ...]) -> bool:
     return any(get_origin(getattr(each, "json_schema_input_type", None)) in (Union, UnionType) for each in annotated)
 
 
-def _types_in(annotation: Any, *, into_models: bool) -> Iterator[Any]:
+def _types_in(annotation: Any) -> Iterator[Any]:
     yield annotation
-    fields = annotation.model_fields.values() if into_models and _is_model(annotation) else ()
-    for inner in (*get_args(annotation), *(field.annotation for field in fields)):
-        yield from _types_in(inner, into_models=into_models)
+    for inner in get_args(annotation):
+        yield from _types_in(inner)
 
 
 def _is_model(annotation: Any) -> bool:

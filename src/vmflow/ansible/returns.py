@@ -19,9 +19,10 @@ _NO_VM: dict[str, Any] = {
 }
 
 
-def of_pipeline(result: Result, *, show_secrets: bool) -> dict[str, Any]:
+def of_pipeline(result: Result, *, check_mode: bool, show_secrets: bool) -> dict[str, Any]:
     shown = json.loads(result.to_json(show_secrets=show_secrets))
-    return {name: shown[name] for name in ("pipeline", "steps", "connections", "orphans")}
+    returned = {name: shown[name] for name in ("pipeline", "steps", "connections", "orphans")}
+    return returned | {"msg": success(result, planned=check_mode)}
 
 
 def of_kind(kind: str, result: Result, options: Mapping[str, Any], *, check_mode: bool) -> dict[str, Any]:
@@ -62,7 +63,9 @@ def _of_object(step: StepResult, options: Mapping[str, Any]) -> dict[str, Any]:
 
 def _facts(kind: str, step: StepResult, check_mode: bool) -> dict[str, Any]:
     missing = {"id": 0, "name": "none", "state": "CHECK_MODE" if check_mode else "ABSENT"}
-    facts = (_NO_VM if kind == "decort_kvmvm" else {}) | missing
+    facts = (_NO_VM if kind == "decort_kvmvm" else {}) | (
+        missing if "id" in kinds.kind_named(kind).output_names else {}
+    )
     for name, value in step.outputs.items():
         if value is not None:
             facts[name] = value.get_secret_value() if isinstance(value, SecretStr) else value
@@ -72,10 +75,9 @@ def _facts(kind: str, step: StepResult, check_mode: bool) -> dict[str, Any]:
 def warnings(result: Result) -> list[str]:
     """Ansible shows nothing else of a task that succeeds, so what is at stake or left undone goes here."""
     at_stake = [step for step in result.steps.values() if (step.needs_restart or step.loses_data) and not step.error]
-    return [
-        *(remark.removeprefix("warning: ") for remark in remarks(result)),
-        *(f"{step.target}: {note}" for step in at_stake for note in step.notes),
-    ]
+    said = [remark.removeprefix("warning: ") for remark in remarks(result)]
+    notes = (f"{step.target}: {note}" for step in at_stake for note in step.notes)
+    return [*said, *(note for note in notes if not any(note in each for each in said))]
 
 
 def diff(result: Result) -> list[dict[str, Any]]:

@@ -2,20 +2,23 @@
 
 import asyncio
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from vmflow.ansible import returns
 from vmflow.ansible.arguments import PIPELINE, PipelineOptions, Reporting, models_of
-from vmflow.core.errors import RunFailed, describe
-from vmflow.core.result import Result
+from vmflow.core.errors import InvalidInput, RunFailed, describe, shown
+from vmflow.core.result import Result, StepResult
 from vmflow.document.ansible.modules import own_module
-from vmflow.document.load import load_pipeline, single_step
-from vmflow.document.model import Pipeline
+from vmflow.document.load import connection_from, load_pipeline, single_step
+from vmflow.document.model import Connection, Pipeline
 from vmflow.document.tree import Verbatim
 from vmflow.engine.run import Run
 from vmflow.execution.execution import Execution, unless_failed
 from vmflow.execution.host import Host
 from vmflow.execution.options import RunOptions
+
+_UNCHECKED = "it cannot be checked, and counts as a change"
 
 
 def run_task(module: str, parameters: Mapping[str, Any], *, check_mode: bool, diff: bool) -> dict[str, Any]:
@@ -25,14 +28,12 @@ def run_task(module: str, parameters: Mapping[str, Any], *, check_mode: bool, di
         reporting = Reporting.parse(_taken(given, Reporting.model_fields)).model_dump() | {"dry_run": check_mode}
         if module == PIPELINE:
             options = PipelineOptions.parse(given)
-            pipeline = load_pipeline(options.src, given.get("vars"))
+            pipeline = _with_connections(load_pipeline(options.src, given.get("vars")), given)
             execution = _execution(pipeline, options.model_dump() | reporting, destroy=options.state == "absent")
             result, failure = asyncio.run(_outcome(execution))
-            returned = returns.of_pipeline(result, show_secrets=options.show_secrets)
+            returned = returns.of_pipeline(result, check_mode=check_mode, show_secrets=options.show_secrets)
         else:
-            own_module(module).adapt(given, dict(given).get)
-            pipeline = single_step(module, given, _taken(given, models_of(module)[1].model_fields))
-            result, failure = asyncio.run(_outcome(_execution(pipeline, reporting)))
+            result, failure = _run_step(module, given, reporting)
             returned = returns.of_kind(module, result, given, check_mode=check_mode)
     except Exception as error:
         return {"failed": True, "changed": False, "msg": describe(error)}
@@ -42,6 +43,39 @@ def run_task(module: str, parameters: Mapping[str, Any], *, check_mode: bool, di
         | ({"diff": returns.diff(result)} if diff else {})
         | ({"failed": True, "msg": failure} if failure else {})
     )
+
+
+def _run_step(kind: str, options: dict[str, Any], reporting: Mapping[str, Any]) -> tuple[Result, str | None]:
+    own_module(kind).adapt(options, dict(options).get)
+    try:
+        pipeline = single_step(kind, options, _taken(options, models_of(kind)[1].model_fields))
+    except InvalidInput as error:
+        if not (reporting["dry_run"] and _has_id_of_nothing(options)):
+            raise
+        step = StepResult(kind=kind, status="changed", action="update")
+        warning = f"{_UNCHECKED}, as an id is 0: {error}"
+        return Result(pipeline=kind, ok=True, changed=True, steps={kind: step}, warnings=[warning]), None
+    return asyncio.run(_outcome(_execution(pipeline, reporting)))
+
+
+def _has_id_of_nothing(value: Any, key: str = "") -> bool:
+    """In check mode, that is the id of what an earlier task would have created."""
+    if isinstance(value, dict):
+        return any(_has_id_of_nothing(item, name) for name, item in value.items())
+    if isinstance(value, list):
+        return any(_has_id_of_nothing(item, key) for item in value)
+    return str(value) == "0" and (key in ("id", "data_disks") or key.endswith("_id"))
+
+
+def _with_connections(pipeline: Pipeline, options: Mapping[str, Any]) -> Pipeline:
+    def completed(own: Connection) -> Connection:
+        if own.name != own.platform or own.block or own.secret_names or own.bind({}).model_fields_set:
+            return own
+        return connection_from(own.platform, options.get(own.platform))
+
+    connections = {name: completed(each) for name, each in pipeline.connections.items()}
+    idle = frozenset(each._replace(connection=completed(each.connection)) for each in pipeline.idle_scopes)
+    return replace(pipeline, connections=connections, idle_scopes=idle)
 
 
 def verbatim(value: Any) -> Any:
@@ -69,9 +103,11 @@ class _Check(Execution):
 def _hopeful(plan: Result, run: Run) -> Result:
     for key, step in plan.steps.items():
         if run.planned[key].lacks_dependency:
-            plan.warnings.append(f"it cannot be checked, and counts as a change: {step.error}")
-            step.status, step.action, step.error = "changed", "create", None
+            plan.warnings.append(f"{_UNCHECKED}: {step.error}")
+            step.status, step.action, step.error = "changed", "update", None
             plan.changed = True
+        elif (resource := run.planned[key].resource) and resource.plan.blocked:
+            plan.warnings.append(shown(f"as things stand, a real run fails: {step.target}: {resource.plan.blocked}"))
     plan.ok = not any(step.error for step in plan.steps.values())
     return plan
 

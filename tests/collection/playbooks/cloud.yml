@@ -18,7 +18,7 @@
         ram: 1024
         boot_disk: 0
         image_name: ubuntu-22.04
-        networks: "{{ [{'type': 'VINS', 'id': network.facts.id}] if network.facts.id else omit }}"
+        networks: [{type: VINS, id: "{{ network.facts.id }}"}]
         tags: never read
         tag: [{key: env, value: test}]
       register: db

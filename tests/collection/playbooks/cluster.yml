@@ -3,8 +3,9 @@
   gather_facts: false
   collections: [vmflow.cloud]
   module_defaults:
-    group/vmflow.cloud.kubernetes:
+    group/k8s:   # as the old modules had it
       namespace: "{{ ns }}"
+    group/vmflow.cloud.kubernetes:
       api_key: "{{ token }}"
   roles:
     - {role: storage, disks: [{name: Image}, {name: spare, wanted: false}]}
@@ -16,9 +17,9 @@
         memory: 64M
         labels: {app: web}
         selector: {matchLabels: {app: web}}
-        cloud_init_nocloud: {userData: "#cloud-config\npassword: correct-horse-battery\n"}
         disks:
           - {name: root, volume: {ephemeral: {persistentVolumeClaim: {claimName: "{{ image.result.metadata.name }}"}}}}
+          - {name: init, volume: {cloudInitNoCloud: {userData: "#cloud-config\npassword: correct-horse-battery\n"}}}
       register: web
       notify: Announce
 

@@ -80,7 +80,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 facts:
-  description: The outputs, with a password in clear. Before it exists, its id is 0.
+  description: The outputs, with a password in clear. The id of what does not exist is 0.
   type: dict
   returned: where it applies
 outputs:

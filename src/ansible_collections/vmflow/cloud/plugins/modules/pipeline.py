@@ -32,6 +32,12 @@ options:
     - present
     - absent
     default: present
+  kubernetes:
+    description: The options of the connection to Kubernetes, if the file gives none.
+    type: dict
+  decort:
+    description: The same for DECORT.
+    type: dict
   allow_restart:
     description: Consent to restart running guests for a change.
     type: bool
