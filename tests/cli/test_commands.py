@@ -151,3 +151,8 @@ def test_only_a_run_imports_prefect(shop, cli, command):
     assert ran.returncode == 0
     assert "cyclopts" in imported
     assert "prefect" not in imported
+
+
+def test_output_is_utf_8_in_an_ascii_locale(cli, write_pipeline):
+    playbook = write_pipeline("- kubevirt_pvc: {name: a, namespace: vms, annotations: {a: żółw}}\n")
+    assert "żółw" in cli("convert", playbook, env={"PYTHONIOENCODING": "ascii"}).stdout

@@ -118,7 +118,7 @@ def test_every_part_of_a_doctors_finding_is_safe_to_show():
 def test_the_traceback_of_a_crash_holds_no_secret(monkeypatch, capsys):
     monkeypatch.setattr(sys, "excepthook", sys.excepthook)
     monkeypatch.setattr(sys, "argv", ["vmflow", "--version"])
-    monkeypatch.setattr(cli, "_collect_garbage_rarely", lambda: None)
+    monkeypatch.setattr(cli, "tune_for_one_run", lambda: None)
     main()
     remember("swordfish")
 

@@ -247,11 +247,8 @@ async def test_narrow_steps_get_named_task_runs_and_a_wide_one_shares_a_single_o
     result = await run_pipeline(document)
 
     assert list(statuses(result).values()) == ["changed"] * 31
-    stages = [
-        f"{stage}: kubevirt_dv {kube.namespace}/one"
-        for stage in ("apply", "build", "wait for bound", "wait for import")
-    ]
-    runs = await task_runs((await run_record(kube.namespace)).id, 5)
+    stages = [f"{stage}: kubevirt_dv {kube.namespace}/one" for stage in ("apply", "wait for bound", "wait for import")]
+    runs = await task_runs((await run_record(kube.namespace)).id, 4)
     assert sorted(runs) == sorted([*stages, "many (30 items)"])
 
 
@@ -259,7 +256,7 @@ async def test_the_graph_joins_a_step_to_the_one_that_it_waited_for(kube):
     kube.tune(flat_ready_seconds=0.1)
     await run_pipeline(pipeline(kube, first=blank("first"), second={"needs": ["first"], **blank("second")}))
 
-    runs = await task_runs((await run_record(kube.namespace)).id, 8)
+    runs = await task_runs((await run_record(kube.namespace)).id, 7)
     (edge,) = runs[f"build: kubevirt_dv {kube.namespace}/second"].task_inputs["wait_for"]
     assert edge.id == runs[f"wait for import: kubevirt_dv {kube.namespace}/first"].id
 

@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` and `validate` start fast."""
 
+import io
 import json
 import sys
 import traceback
@@ -40,6 +41,8 @@ def main(arguments: list[str] | None = None) -> int:
     if arguments is None:  # The process is ours.
         tune_for_one_run()
         sys.excepthook = _show_crash
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")  # YAML and JSON are, whatever the locale.
     with surviving_closed_pipes():
         return _run(arguments)
 
