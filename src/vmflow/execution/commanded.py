@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import AsyncIterator
 
 from vmflow.core.result import Result
+from vmflow.core.secrets import scrub_http_logs
 from vmflow.document.model import Pipeline
 from vmflow.engine.run import Run
 from vmflow.engine.sessions import Sessions, Vault
@@ -22,6 +23,7 @@ class OfFile(Execution):
 
     @contextlib.asynccontextmanager
     async def head_start(self, vault: Vault) -> AsyncIterator[None]:
+        scrub_http_logs()
         async with Sessions(vault) as sessions, contextlib.AsyncExitStack() as opened:
 
             async def open_run() -> Run:
