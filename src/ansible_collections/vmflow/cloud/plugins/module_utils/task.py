@@ -1,6 +1,7 @@
 """What every module of this collection does: read the options, hand them to vmflow, and return its answer."""
 
 import json
+import os
 import sys
 
 from ansible.module_utils.basic import AnsibleModule, missing_required_lib
@@ -9,6 +10,7 @@ _NOT_SHOWN = "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"
 
 
 def run(name: str) -> None:
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # Looking for them reads every installed package.
     try:
         from vmflow.core.process import tune_for_one_run
 
