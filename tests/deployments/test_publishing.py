@@ -91,15 +91,14 @@ def test_a_run_by_api_has_a_say_in_the_variables_alone_and_people_are_told(api, 
         assert "vars.require_approval: unknown variable" in message("Failed", refused)
         assert "drifted: data" in message(f"Drifted: {kube.namespace}", check)
         assert "This plan destroys nothing" in message(f"Waiting for approval: {kube.namespace}", run)
-        eventually(lambda: api.run(run)["state_type"] == "PAUSED", "the pause")
         assert kube.writes() == []
-        api.call("POST", f"/flow_runs/{run}/resume", run_input={"approve": True})
+        api.steer(run, "resume", run_input={"approve": True})
         assert api.ended(run)["message"].startswith(f"{kube.namespace}: 1 created. DataVolume {kube.namespace}/own")
         assert api.run(run)["name"] == "ticket-4711"
         assert kube.get("datavolumes", "own")["metadata"]["annotations"]["note"] == "marker-of-a-secret"
 
         lost = api.call("POST", path, state={"type": "PENDING"})["id"]
-        api.call("POST", f"/flow_runs/{lost}/set_state", state={"type": "CRASHED", "message": "No heartbeat"})
+        api.steer(lost, "set_state", state={"type": "CRASHED", "message": "No heartbeat"})
         assert message("Crashed", lost).startswith("No heartbeat")
         assert sum("tell" in each["name"] for each in api.call("POST", "/automations/filter")) == 3
 
@@ -154,7 +153,7 @@ def test_a_served_run_can_be_cancelled_and_reports_what_exists(api, kube, file):
     assert main(["deploy", str(file)]) == 0
     run = api.start(f"pipeline/{kube.namespace}")
     eventually(lambda: kube.names("datavolumes"), lambda: api.run(run)["state"])
-    api.call("POST", f"/flow_runs/{run}/set_state", state={"type": "CANCELLING"})
+    api.steer(run, "set_state", state={"type": "CANCELLING"})
     assert api.ended(run)["type"] == "CANCELLED"
     wanted = {"key": {"any_": ["vmflow-result"]}, "flow_run_id": {"any_": [run]}}
     eventually(lambda: api.call("POST", "/artifacts/filter", artifacts=wanted), "the result")

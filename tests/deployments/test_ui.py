@@ -118,7 +118,7 @@ def test_a_published_form_waits_for_an_approval_whose_switch_is_in_sight(ui, api
     run = ui.submit()
     assert run["parameters"] == {"vars": {"owner": "ada", "size": "large", "disk_size": 20}, "dry_run": False}
 
-    eventually(lambda: api.run(run["id"])["state_type"] == "PAUSED", lambda: api.run(run["id"])["state"])
+    eventually(lambda: api.has_asked(run["id"]), lambda: api.run(run["id"])["state"])
     ui.visit(f"/runs/flow-run/{run['id']}")
     ui.begin_to_resume()
     expect(ui.page.get_by_text("destroys nothing and restarts nothing")).to_be_visible()

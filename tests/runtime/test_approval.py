@@ -1,4 +1,5 @@
 import pytest
+from prefect.runtime import flow_run
 from support.safety import disk, pipeline_of, soon
 
 from vmflow.errors import InvalidInput, RunFailed
@@ -13,7 +14,7 @@ def pipeline(namespace):
 async def test_a_run_shows_its_plan_and_waits_without_a_lock_then_applies_on_yes(server, kube, pipeline):
     async with server.started(lambda: run_pipeline(pipeline, require_approval=True)) as (run, run_id):
         form = await soon(lambda: server.form(run_id))
-        assert form["properties"]["approve"]["default"] is False
+        assert (form["title"], form["properties"]["approve"]["default"]) == ("Approval", False)
         assert "1 to create" in server.artifacts(run_id)["vmflow-plan"]
         assert (kube.writes(), server.locks(kube.namespace)) == ([], [])
 
@@ -23,6 +24,19 @@ async def test_a_run_shows_its_plan_and_waits_without_a_lock_then_applies_on_yes
 
     # Nobody answers this one: it has nothing to ask.
     assert not (await run_pipeline(pipeline, require_approval=True, approval_timeout=1)).changed
+
+
+async def test_a_run_can_be_answered_from_the_moment_that_it_says_that_it_waits(server, pipeline, monkeypatch):
+    replies = []
+
+    def answer_at_once(event, **_):
+        reply = server.call("POST", f"/flow_runs/{flow_run.id}/resume", {"run_input": {"approve": True}})
+        replies.append((event, reply["status"]))
+        assert replies == [("vmflow.approval.waiting", "ACCEPT")]
+
+    monkeypatch.setattr("vmflow.runtime.events.emit_event", answer_at_once)
+    assert (await run_pipeline(pipeline, require_approval=True)).steps["data"].status == "changed"
+    assert replies == [("vmflow.approval.waiting", "ACCEPT")]
 
 
 @pytest.mark.parametrize("answer", [{"approve": False}, {}], ids=["no", "an untouched form"])

@@ -44,6 +44,16 @@ class Api:
     def run(self, run_id):
         return self.call("GET", f"/flow_runs/{run_id}")
 
+    def steer(self, run_id, action, **body):
+        """The server answers 200 to a change of state that it refuses, too."""
+        reply = self.call("POST", f"/flow_runs/{run_id}/{action}", **body)
+        assert reply["status"] == "ACCEPT", reply
+
+    def has_asked(self, run_id):
+        """Whether the run has paused and stored its form, of which the description is the last part."""
+        keys = self.run(run_id)["state"]["state_details"]["run_input_keyset"]
+        return bool(keys) and self.http.get(f"/flow_runs/{run_id}/input/{keys['description']}").is_success
+
     def ended(self, run_id, timeout=240):
         """The run's final state."""
 

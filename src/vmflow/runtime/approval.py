@@ -1,11 +1,11 @@
 """A person's yes or no to a plan."""
 
 import asyncio
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from prefect.exceptions import ObjectNotFound
 from prefect.flow_runs import apause_flow_run
-from prefect.input import RunInput
+from prefect.input import Keyset, RunInput
 from pydantic import Field, ValidationError
 
 from vmflow.core.errors import NotApplied
@@ -21,14 +21,19 @@ _SERVER_MARGIN = 600
 WAITING = "vmflow.approval.waiting"
 
 
-class Approval(RunInput):
-    approve: bool = Field(default=False, title="Apply this plan", description="Leave it off to reject the plan.")
-
-
 async def ask(plan: Result, in_full: str, seconds: int) -> None:
     """Pause the run, and raise unless the answer is yes."""
+
+    class Approval(RunInput):
+        approve: bool = Field(default=False, title="Apply this plan", description="Leave it off to reject the plan.")
+
+        @classmethod
+        async def asave(cls, keyset: Keyset, flow_run_id: UUID | None = None) -> None:
+            # Prefect pauses first and stores the form second. The server refuses an answer until both are done.
+            await super().asave(keyset, flow_run_id)
+            announce(WAITING, plan.pipeline, {"message": f"{at_stake(plan)} {overview(plan)}"})
+
     await publish_plan(in_full)
-    announce(WAITING, plan.pipeline, {"message": f"{at_stake(plan)} {overview(plan)}"})
     try:
         async with asyncio.timeout(seconds):
             answer = await apause_flow_run(
