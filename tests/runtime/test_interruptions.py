@@ -12,6 +12,9 @@ from prefect.utilities.engine import capture_sigterm
 from support.safety import disk, machine, pipeline_of, process, unique
 from support.waiting import PATIENCE, eventually
 
+from vmflow.document.load import load_pipeline
+from vmflow.engine.run import Run
+from vmflow.engine.runner import Listener
 from vmflow.execution.locks.lock import stored_name
 from vmflow.flows import run_pipeline
 from vmflow.runtime.signals import stopped_by_sigterm
@@ -107,6 +110,27 @@ async def test_sigterm_stops_a_run_also_when_it_strikes_a_background_task():
 
     with pytest.raises(asyncio.CancelledError):
         await asyncio.create_task(run())
+
+
+async def test_a_step_that_sigterm_strikes_does_not_make_way_for_the_next(kube, ten_disks):
+    class Strike(Listener):
+        def __init__(self):
+            self.importing, self.result = set(), None
+
+        def step_moved(self, key, verdict):
+            if verdict.reason == "ImportInProgress":
+                self.importing.add(key)
+                if len(self.importing) == 2:
+                    raise TerminationSignal(signal.SIGTERM)
+
+        def run_ended(self, result):
+            self.result = result
+
+    strike = Strike()
+    async with Run(load_pipeline(ten_disks)) as run:
+        with pytest.raises(BaseExceptionGroup):
+            await run.apply(listeners=[strike])
+    assert_stopped_after_the_first_pair(kube, strike.result.model_dump())
 
 
 async def test_the_next_run_finishes_the_vm_of_a_killed_worker_with_no_lock_cleared_by_hand(

@@ -96,10 +96,22 @@ class Apply:
                 if not roll.may_restart(step.key):
                     return _skipped(step, f"not begun: restarts have halted, since {roll.halted_by} did not come up")
             try:
-                async with self._slots.get(step.group) or contextlib.nullcontext():
-                    return await self._carry_out(step)
+                return await self._in_a_slot(step)
             except NotItsTurn:
                 restarts = True
+
+    async def _in_a_slot(self, step: Step) -> StepResult:
+        """An interrupted step keeps its slot. A signal can strike it alone, a moment before the rest are cancelled."""
+        if (slots := self._slots.get(step.group)) is None:
+            return await self._carry_out(step)
+        await slots.acquire()
+        try:
+            result = await self._carry_out(step)
+        except Exception:
+            slots.release()
+            raise
+        slots.release()
+        return result
 
     async def _carry_out(self, step: Step) -> StepResult:
         runner = self._runner
