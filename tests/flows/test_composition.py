@@ -47,7 +47,7 @@ def test_the_flows_of_all_kinds_take_the_same_parameters():
             {"size": "1Gi", "cdi_source": {"blank": True}},
             ["apply", "wait for bound", "wait for import"],
         ),
-        ("kubevirt_rs", web_set(None), ["apply", "wait for replicas"]),
+        ("kubevirt_rs", web_set(None, wait_for="address"), ["apply", "wait for replicas"]),
         ("kubevirt_vm", {"memory": "64Mi", "disks": container_disk("cirros")}, ["apply", "wait for vm"]),
     ],
 )
