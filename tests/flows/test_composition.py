@@ -1,6 +1,7 @@
 """A flow's tasks and a direct run take the same stages, in the same order."""
 
 import inspect
+from importlib import import_module
 
 import pytest
 from prefect.flows import load_flow_from_entrypoint
@@ -21,13 +22,10 @@ class Recorder(list):
         self.append(("run", task.name))
 
 
-def test_every_kind_has_its_tasks_in_the_module_of_its_flow():
-    modules = {name: COMPOSITIONS[kinds.kind_named(name)].__module__ for name in kinds.KINDS}
-    assert modules == {name: f"vmflow.flows.{name}" for name in kinds.KINDS}
-
-
-@pytest.mark.parametrize("kind", [kind for kind in COMPOSITIONS if "test" not in kind.__module__])
-async def test_the_tasks_are_the_stages_that_a_direct_run_takes(kind):
+@pytest.mark.parametrize("name", kinds.KINDS)
+async def test_the_tasks_stand_in_the_module_of_the_flow_and_are_the_stages_that_a_direct_run_takes(name):
+    kind, module = kinds.kind_named(name), import_module(f"vmflow.flows.{name}")
+    assert COMPOSITIONS[kind].__module__ == module.__name__
     called = Recorder()
     await COMPOSITIONS[kind](None, called)
     assert called == [("plan", "build"), *(("run", stage) for stage in kind.stages)]
