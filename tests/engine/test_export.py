@@ -57,6 +57,7 @@ async def test_an_export_plans_empty_holds_no_secret_and_is_adopted_without_touc
             labels={"version": "1.10", "on": "no"},
             cpu_cores=2,
             bootloader="efi",
+            wait_for="address",
         ),
         long=vm("long", run_strategy="Halted", cloud_init_nocloud={"userData": "#cloud-config\n#" + "x" * 3000}),
         set={"kubevirt_rs": web_set(kube.namespace, name="set", replicas=2)},

@@ -13,9 +13,8 @@ from vmflow import flows
 @pytest.fixture
 async def world(kube):
     world = World(kube)
-    await world.make(
-        db=vm("db", "root", data_volume_templates=[template("root")], cloud_init_nocloud={"userData": "#x"})
-    )
+    disks = {"data_volume_templates": [template("root")], "cloud_init_nocloud": {"userData": "#x"}}
+    await world.make(db=vm("db", "root", wait_for="agent", **disks))
     return world
 
 
