@@ -266,7 +266,7 @@ async def test_a_roll_halts_at_the_first_guest_that_does_not_come_up_and_a_fix_r
     step = await apply_step("kubevirt_rs", version("missing:2", fail_after=1))
     assert "2 of 3 still on the old template" in step.error
     assert "ImagePull" in step.error
-    assert images_running(kube) == ["missing:2", "web:1", "web:1"]
+    eventually(lambda: images_running(kube) == ["missing:2", "web:1", "web:1"])
 
     assert (await apply_step("kubevirt_rs", version("web:3"))).status == "changed"
     assert images_running(kube) == ["web:3"] * 3
