@@ -5,19 +5,36 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from support.decort import NEW, Lab
 from support.objects import actions, config_map, k8s, vm
-from support.runs import apply_document
+from support.runs import apply_document, web_set
 from support.safety import disk, pipeline_of
-from support.standins import CLAIMS, VMS
+from support.standins import CLAIMS, SETS, VMS
 
 from vmflow.engine.expiry import ExpiryRequest, ExpiryRun
 from vmflow.engine.sessions import Sessions
 from vmflow.errors import InvalidInput
 from vmflow.flows import expire
+from vmflow.kube.api.cluster import Cluster
 
 
 @pytest.fixture
 def in_hours(monkeypatch):
     return lambda hours: monkeypatch.setattr(ExpiryRun, "now", lambda _: datetime.now(UTC) + timedelta(hours=hours))
+
+
+@pytest.fixture
+def meanwhile(monkeypatch):
+    """Lets another run act after every check has passed, just before the first deletion is sent."""
+    delete = Cluster.delete
+
+    def arrange(other_run):
+        async def overtaken(*args, **options):
+            monkeypatch.setattr(Cluster, "delete", delete)
+            assert (await other_run()).changed
+            await delete(*args, **options)
+
+        monkeypatch.setattr(Cluster, "delete", overtaken)
+
+    return arrange
 
 
 def preview(kube, expires_after, **more):
@@ -76,6 +93,55 @@ async def test_a_life_that_is_extended_after_the_plan_is_not_cut_short(kube, in_
         await apply_document(preview(kube, "5h"))
         await run.apply()
     assert (kube.names(VMS), kube.names(CLAIMS)) == (["a"], ["d"])
+
+
+@pytest.mark.parametrize("change", ["extended", "adopted"])
+@pytest.mark.parametrize(
+    ("plural", "step"),
+    [
+        (VMS, lambda _: vm("a", run_strategy="Halted")),
+        (SETS, lambda namespace: {"kubevirt_rs": web_set(namespace, name="a", replicas=0)}),
+        (CLAIMS, lambda _: disk("a")),
+        ("configmaps", lambda _: k8s(config_map("a"))),
+    ],
+    ids=["vm", "set", "disk", "k8s"],
+)
+async def test_a_mark_that_changes_just_before_the_deletion_saves_the_object(
+    kube, in_hours, meanwhile, plural, step, change
+):
+    document = pipeline_of(kube.namespace, it=step(kube.namespace)) | {"expires_after": "1h"}
+    await apply_document(document)
+    in_hours(2)
+    later = {"expires_after": "5h"} if change == "extended" else {"name": "heir"}
+    meanwhile(lambda: apply_document(document | later, adopt=True))
+
+    result = await expired({"namespaces": [kube.namespace]}, allow_data_loss=True)
+
+    assert "a" in kube.names(plural)
+    assert [(each.status, each.notes) for each in result.steps.values()] == [
+        ("unchanged", ["kept: it, or its mark, has changed since it was found"])
+    ]
+
+
+async def test_another_change_just_before_the_deletion_does_not_save_it(kube, in_hours, meanwhile):
+    await apply_document(preview(kube, "1h"))
+    in_hours(2)
+    meanwhile(lambda: apply_document(preview(kube, "1h", vm=vm("a", run_strategy="Halted", labels={"team": "web"}))))
+
+    result = await expired({"namespaces": [kube.namespace]})
+
+    assert (result.ok, list(actions(result).values()), kube.names(VMS)) == (True, ["delete"], [])
+
+
+@pytest.mark.parametrize("is_marked", [True, False])
+async def test_a_destroy_spares_what_another_pipeline_adopts_just_before_the_deletion(kube, meanwhile, is_marked):
+    document = pipeline_of(kube.namespace, it=vm("a", run_strategy="Halted"))
+    await apply_document({key: value for key, value in document.items() if is_marked or key != "name"})
+    meanwhile(lambda: apply_document(document | {"name": "heir"}, adopt=True))
+
+    step = (await apply_document(document, destroy=True)).steps["it"]
+
+    assert (kube.names(VMS), "the pipeline heir" in str([step.error, step.notes])) == (["a"], True)
 
 
 async def test_on_decort_the_time_runs_from_the_newest_object_and_a_disk_s_old_mark_does_not_count(in_hours):

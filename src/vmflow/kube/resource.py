@@ -211,12 +211,22 @@ class KubeResource(AskingResource[SpecT]):
         if write.orphans or options.get("propagationPolicy") == "Orphan":
             options["propagationPolicy"] = "Orphan" if write.orphans else "Background"
         async with self._sending(replace(write, sparing=frozenset())):
-            live = write.live
-            if write.is_empty:
-                # An importer writes to its disk all the time, so the version that was planned on is long gone.
-                now = await self.session.cached(api, namespace_of(live), name_of(live))
-                live = now if now and uid_of(now) == uid_of(live) and _fill_state(now) == _fill_state(live) else live
-            await self.session.delete(api, live, only_if_unchanged=write.is_empty, **options)
+            # Whose an object is, and whether it holds data, can change after the last look.
+            is_guarded = write.is_empty or self.gate.mandate.is_destroy
+            live = await self._newest_on_same_grounds(api, write) if is_guarded else write.live
+            await self.session.delete(api, live, only_if_unchanged=is_guarded, **options)
+
+    async def _newest_on_same_grounds(self, api: Api, write: Delete) -> Object:
+        """An importer or a controller writes all the time, so the version that was planned on is long gone."""
+
+        def grounds(obj: Object) -> tuple[object, ...]:
+            return uid_of(obj), ownership_of(obj, self.gate.mandate.owner), write.is_empty and _fill_state(obj)
+
+        store, name = self.session.store(api, namespace_of(write.live)), name_of(write.live)
+        if store.get(name):  # Some kinds keep no store, and need no right to list.
+            await store.sync(name)
+        now = store.get(name)
+        return now if now and grounds(now) == grounds(write.live) else write.live
 
     async def call(self, write: PowerCall, options: Object) -> None:
         path = VM_CALLS.path(namespace_of(write.vm), name_of(write.vm), write.action)
