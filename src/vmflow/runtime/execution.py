@@ -52,5 +52,4 @@ async def final_state(
         # Were it raised, Prefect would put a sentence about exceptions before the cause.
         return Failed(message=str(error), data=error)
     name, message = execution.conclusion(result)
-    # Prefect looks through every value of the data for futures. A command takes its result from the execution.
-    return Completed(name=name, message=message, data=result if terminal is None else None)
+    return Completed(name=name, message=message, data=result)

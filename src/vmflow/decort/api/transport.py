@@ -45,12 +45,11 @@ class Transport:
     ) -> httpx.Response:
         """Parameters travel in the body, also with GET, which keeps secrets out of URLs and so out of logs."""
         given = {name: value for name, value in form.items() if value is not None}
-        address = httpx.URL(url)
-        host = address.netloc.decode()
+        host = httpx.URL(url).netloc.decode()
         try:
             async with asyncio.timeout(self._timeout):
                 with self._pool.lend() as http:
-                    return await http.request(method, address, data=given, headers=headers)
+                    return await http.request(method, url, data=given, headers=headers)
         except TimeoutError:
             raise TransientError(f"{call}: no answer from {host} in {self._timeout:g} s") from None
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
