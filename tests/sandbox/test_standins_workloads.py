@@ -1,8 +1,14 @@
 """The kubelet and KubeVirt's controllers do what the real ones were seen to do."""
 
+import httpx
 import pytest
+from starlette.applications import Starlette
 from support.standins import SETS, VMIS, VMS, condition, data_volume, guest, in_phase, machine, replica_set, with_reason
 from support.waiting import eventually
+
+from vmflow.sandbox.proxy import Reply
+from vmflow.sandbox.standins.cluster import Cluster
+from vmflow.sandbox.standins.guests.power import Power
 
 
 def ready(count):
@@ -13,9 +19,12 @@ def shows(status):
     return lambda vm: vm["status"]["printableStatus"] == status
 
 
+def power_path(kube, action):
+    return f"/apis/subresources.kubevirt.io/v1/namespaces/{kube.namespace}/virtualmachines/db/{action}"
+
+
 def power(kube, action):
-    path = f"/apis/subresources.kubevirt.io/v1/namespaces/{kube.namespace}/virtualmachines/db/{action}"
-    return kube.http.put(path).status_code
+    return kube.http.put(power_path(kube, action)).status_code
 
 
 def settled(kube, status):
@@ -150,6 +159,17 @@ def test_stop_and_start_follow_the_run_strategy(kube, strategy, stopped):
     assert (vm["spec"]["runStrategy"], condition(vm, "Ready")["reason"]) == (stopped, "VMINotExists")
     assert [power(kube, "stop"), power(kube, "restart"), power(kube, "start")] == [409, 409, 202]
     assert settled(kube, "Running")["spec"]["runStrategy"] == strategy
+
+
+@pytest.mark.parametrize(("action", "option"), [("stop", "gracePeriod"), ("restart", "gracePeriodSeconds")])
+async def test_a_guest_that_goes_while_its_grace_period_is_shortened_is_an_internal_error(kube, proxy, action, option):
+    kube.create(VMS, machine())
+    settled(kube, "Running")
+    proxy.inject(Reply.kubernetes(404), "PATCH", f"/{VMIS}/db$")
+    transport = httpx.ASGITransport(Starlette(routes=Power(Cluster(proxy.kubeconfig)).routes))
+    async with httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1") as virt_api:
+        replies = [await virt_api.put(power_path(kube, action), json={option: 0}) for _ in range(2)]
+    assert [reply.status_code for reply in replies] == [500, 202]
 
 
 @pytest.mark.parametrize("strategy", ["Always", "RerunOnFailure"])

@@ -5,6 +5,8 @@ from support.disk_world import mount, template
 from support.standins import VMIS, VMS, data_volume, in_phase
 from support.vms import Steps
 
+from vmflow.sandbox.proxy import Reply
+
 ROOT = {"name": "root", "volume": {"containerDisk": {"image": "example/db:1"}}}
 
 
@@ -175,6 +177,25 @@ async def test_a_guest_that_is_stuck_in_a_graceful_stop_is_sent_the_shorter_one(
     kube.wait_until(VMIS, "db", lambda vmi: vmi["metadata"]["deletionTimestamp"])
     assert (await vm(state="stopped", grace_period_seconds=0)).status == "changed"
     assert kube.get(VMIS, "db") is None
+
+
+@pytest.mark.parametrize("strategy", ["Always", "Manual"])
+async def test_a_guest_that_goes_while_its_stop_is_shortened_is_stopped(vm, kube, proxy, strategy):
+    kube.tune(hold_termination=True)
+    await vm(memory="64Mi", state="started", run_strategy=strategy)
+    await vm(state="stopped", wait=False)
+    kube.wait_until(VMIS, "db", lambda vmi: vmi["metadata"]["deletionTimestamp"])
+
+    def guest_has_gone(_):
+        kube.tune(hold_termination=False)
+        kube.wait_until_gone(VMIS, "db")
+        return True
+
+    vm.connection = {"kubeconfig": str(proxy.kubeconfig)}
+    proxy.inject(Reply.kubernetes(500, f'Internal error occurred: {VMIS} "db" not found'), "PUT", when=guest_has_gone)
+    step = await vm(state="stopped", grace_period_seconds=0)
+    assert (step.status, step.outputs["instances"]) == ("changed", {})
+    assert next(request.status for request in proxy.requests if request.method == "PUT") == 500
 
 
 async def test_a_stop_that_a_webhook_refuses_is_not_tried_again(vm, kube):

@@ -98,16 +98,18 @@ class Power:
         vmi = await self._api.find(instance)
         patch = ACTIONS[action](vm, vmi, options)
         grace = options.get("gracePeriod", options.get("gracePeriodSeconds"))
-        if vmi and grace is not None and not options.get("dryRun"):
-            await self._api.call("PATCH", instance, {"spec": {"terminationGracePeriodSeconds": grace}}, MERGE_PATCH)
-        if patch and not options.get("dryRun"):
-            path = machines.path(namespace, name, "status" if "status" in patch else "")
-            guard = {"metadata": {"resourceVersion": vm["metadata"]["resourceVersion"]}}
-            try:
+        if options.get("dryRun"):
+            return True
+        try:
+            if vmi and grace is not None:
+                await self._api.call("PATCH", instance, {"spec": {"terminationGracePeriodSeconds": grace}}, MERGE_PATCH)
+            if patch:
+                path = machines.path(namespace, name, "status" if "status" in patch else "")
+                guard = {"metadata": {"resourceVersion": vm["metadata"]["resourceVersion"]}}
                 await self._api.call("PATCH", path, patch | guard, MERGE_PATCH)
-            except ApiError as error:
-                if error.code != 409:
-                    # Whatever went wrong, a webhook's refusal included.
-                    raise ApiError(500, f"Internal error occurred: {error}") from None
-                return False
+        except ApiError as error:
+            if error.code != 409:
+                # As in virt-api, whatever went wrong: a webhook's refusal, or a guest that has just gone.
+                raise ApiError(500, f"Internal error occurred: {error}") from None
+            return False
         return True
