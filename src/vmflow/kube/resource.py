@@ -187,7 +187,7 @@ class KubeResource(AskingResource[SpecT]):
             if force:
                 obj = await self.session.replace(api, target)
             else:
-                newest = live if exact else self._with_newest_status(api, live)
+                newest = live if exact else self._newest_alike(api, live, _without_status)
                 obj = await self.session.patch(api, newest, patch, guarded=guarded)
         if is_own:
             self.learn_from_reply(obj, patch)
@@ -197,14 +197,14 @@ class KubeResource(AskingResource[SpecT]):
         """Set the count through `/scale`. It is guarded as an update is."""
         patch = {"spec": {"replicas": replicas}}
         async with self._sending(Update(live, overlaid(live, patch))):
-            newest = live if exact else self._with_newest_status(api, live)
+            newest = live if exact else self._newest_alike(api, live, _without_status)
             guard = {"metadata": {"resourceVersion": newest["metadata"]["resourceVersion"]}} if guarded else {}
             await self.session.client.request("PATCH", path_of(api, live, "scale"), body=patch | guard)
 
-    def _with_newest_status(self, api: Api, live: Object) -> Object:
-        """A busy controller writes a status faster than the gate looks around, and that is no conflict."""
+    def _newest_alike(self, api: Api, live: Object, what_matters: Callable[[Object], object]) -> Object:
+        """The version to guard a write by. A controller writes faster than the gate looks, and that is no conflict."""
         now = self.session.store(api, namespace_of(live)).get(name_of(live))
-        return now if now and _without_status(now) == _without_status(live) else live
+        return now if now and what_matters(now) == what_matters(live) else live
 
     async def delete(self, api: Api, write: Delete, **options: object) -> None:
         """`options` go into the `DeleteOptions`. Only the write itself can say that it orphans."""
@@ -217,16 +217,13 @@ class KubeResource(AskingResource[SpecT]):
             await self.session.delete(api, live, only_if_unchanged=is_guarded, **options)
 
     async def _newest_on_same_grounds(self, api: Api, write: Delete) -> Object:
-        """An importer or a controller writes all the time, so the version that was planned on is long gone."""
-
         def grounds(obj: Object) -> tuple[object, ...]:
             return uid_of(obj), ownership_of(obj, self.gate.mandate.owner), write.is_empty and _fill_state(obj)
 
         store, name = self.session.store(api, namespace_of(write.live)), name_of(write.live)
         if store.get(name):  # Some kinds keep no store, and need no right to list.
             await store.sync(name)
-        now = store.get(name)
-        return now if now and grounds(now) == grounds(write.live) else write.live
+        return self._newest_alike(api, write.live, grounds)
 
     async def call(self, write: PowerCall, options: Object) -> None:
         path = VM_CALLS.path(namespace_of(write.vm), name_of(write.vm), write.action)
