@@ -8,7 +8,7 @@ unexport PYTHONDONTWRITEBYTECODE
 FILES := $(shell find src/vmflow src/ansible_collections flows tasks deployments -type f -not -name '*.pyc' | sort | cksum | cut -d' ' -f1)
 LINKED := build/linked-$(FILES)
 
-.PHONY: install demo test test-fast test-versions test-ui test-scale bench chaos chaos-faults chaos-loss docs lint format pins clean
+.PHONY: install demo test test-fast test-handover test-versions test-ui test-scale bench chaos chaos-faults chaos-loss docs lint format pins clean
 
 install: $(LINKED)
 
@@ -33,10 +33,13 @@ test: lint
 test-fast: install
 	$(BIN)/pytest --numprocesses 2 -m "not (server or ui or scale)"
 
+test-handover: install
+	$(BIN)/pytest --numprocesses 3 -m handover
+
 # The ends of the ranges in pyproject.toml, each in an environment of its own.
-END_TO_END := tests/compatibility tests/flows/test_sync.py tests/flows/test_decort.py tests/flows/test_power.py \
-	tests/kube/api/test_connections.py tests/decort/api tests/cli/test_commands.py tests/runtime/test_approval.py \
-	tests/runtime/test_forms.py tests/runtime/test_prefect_internals.py
+END_TO_END := tests/compatibility tests/flows/test_sync.py tests/tasks/test_stages.py tests/flows/test_decort.py tests/flows/test_power.py \
+	tests/kube/auth/test_connections.py tests/decort/api tests/cli/test_commands.py tests/flowrun/test_approval.py \
+	tests/flowrun/test_forms.py tests/flowrun/test_prefect_internals.py
 test-versions: test-versions-lowest-direct test-versions-highest
 test-versions-%: .venv/synced
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/$*
@@ -57,8 +60,8 @@ bench: install
 
 chaos: chaos-loss chaos-faults
 
-LOSS_KUBERNETES ?= 1-150
-LOSS_DECORT ?= 1-350
+LOSS_KUBERNETES ?= 1-150,1000000-1000049
+LOSS_DECORT ?= 1-350,1000000-1000099
 chaos-loss: install
 	PYTHONPATH=tests $(BIN)/python -m loss --kubernetes "$(LOSS_KUBERNETES)" --decort "$(LOSS_DECORT)"
 
@@ -67,8 +70,8 @@ chaos-faults: install
 	PYTHONPATH=tests $(BIN)/python -m chaos "$(CHAOS_SEEDS)" $(if $(CHAOS_AT_ONCE),--at-once $(CHAOS_AT_ONCE))
 
 docs: install
-	$(BIN)/python -m vmflow.deployments.project > prefect.yaml
-	$(BIN)/python -m vmflow.document.options_page > docs/options.md
+	$(BIN)/python -m vmflow.server.project > prefect.yaml
+	$(BIN)/python -m vmflow.cli.options_page > docs/options.md
 	$(BIN)/python -m vmflow.ansible.generate src/ansible_collections/vmflow/cloud
 
 lint: install

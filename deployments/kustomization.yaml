@@ -7,7 +7,7 @@ resources:
   - worker/account.yaml
   - worker/deployment.yaml
 images:
-  - {name: vmflow, newName: registry.example/vmflow, newTag: 0.1.0}
+  - {name: vmflow, newName: registry.example/vmflow, newTag: 0.2.0}
 configMapGenerator:
   - name: vmflow-worker
     namespace: vmflow

@@ -1,44 +1,32 @@
-from typing import Annotated
+from typing import Annotated, Unpack
 
-from prefect import flow
 from pydantic import Field
 
 from vmflow.core.result import Result
 from vmflow.core.spec import Options
 from vmflow.core.values import Boolean
-from vmflow.execution.drift import DriftCheck
-from vmflow.execution.options import RunOptions
-from vmflow.runtime.execution import as_flow
-from vmflow.runtime.forms import with_form
-from vmflow.runtime.parameters import (
-    DEFAULT_MAX_LATENESS,
-    MaxLateness,
+from vmflow.engine.options import CALLBACKS, RunOptions
+from vmflow.flowrun.flow import vmflow_flow
+from vmflow.flowrun.parameters import (
     PipelineSource,
     Vars,
-    WorkflowCallback,
-    WorkflowContext,
 )
-from vmflow.runtime.trust import given_pipeline
+from vmflow.flowrun.trust import given_pipeline
+from vmflow.flows.running import run_steps
+from vmflow.operations.drift.check import DriftCheck
 
 Repair = Annotated[
     bool, Field(title="Repair", description="Put right what needs no consent. It restarts nothing and deletes nothing.")
 ]
 
 
-@with_form
-@flow(validate_parameters=False, persist_result=False)
+@vmflow_flow(*CALLBACKS, "max_lateness")
 async def check_drift(
-    pipeline: PipelineSource,
-    vars: Vars = None,
-    repair: Repair = False,
-    max_lateness: MaxLateness = DEFAULT_MAX_LATENESS,
-    workflow_callback: WorkflowCallback = None,
-    workflow_context: WorkflowContext = None,
+    pipeline: PipelineSource, vars: Vars = None, repair: Repair = False, **options: Unpack[RunOptions]
 ) -> Result:
     """Compare a pipeline with what exists. The run ends as InSync, Drifted, Repaired or Failed."""
-    only_reads = not _Flag.parse({"repair": repair}).repair
-    options = RunOptions.among(locals() | {"dry_run": only_reads})
-    return await as_flow(DriftCheck(lambda _: given_pipeline(pipeline, vars), options))
+    options["dry_run"] = not _Flag.parse({"repair": repair}).repair
+    return await run_steps(DriftCheck(lambda _: given_pipeline(pipeline, vars), options))
 
 
 class _Flag(Options):

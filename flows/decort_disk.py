@@ -1,39 +1,23 @@
-"""`decort_disk`: its tasks in order, and its flow. `StepTasks` gives each task its retries and its timeout."""
-
-from prefect import flow
+from typing import Unpack
 
 from vmflow import tasks
 from vmflow.core.result import Result
-from vmflow.decort.kinds.disk.resource import DataDisk
 from vmflow.decort.kinds.disk.spec import DecortDiskSpec
-from vmflow.runtime import parameters as p
-from vmflow.runtime.composition import StepTasks, tasks_of
-from vmflow.runtime.execution import execute_step
-from vmflow.runtime.forms import with_form
+from vmflow.engine.options import RunOptions
+from vmflow.flowrun.flow import vmflow_flow
+from vmflow.flowrun.parameters import ConnectionName, SpecOf
+from vmflow.flows.running import ONE_STEP, single_run
 
 
-@tasks_of(DataDisk)
-async def disk_tasks(disk: DataDisk, step: StepTasks) -> None:
-    await step.plan(tasks.build, disk)
-    await step.run(tasks.provision, disk)
-    await step.run(tasks.resize, disk)
-    await step.run(tasks.remove, disk)
-
-
-@with_form
-@flow(validate_parameters=False, persist_result=False)
+@vmflow_flow(*ONE_STEP)
 async def decort_disk(
-    spec: p.SpecOf[DecortDiskSpec],
-    connection: p.ConnectionName = None,
-    dry_run: p.DryRun = False,
-    allow_restart: p.AllowRestart = False,
-    allow_data_loss: p.AllowDataLoss = False,
-    require_approval: p.RequireApproval = False,
-    approval_timeout: p.ApprovalTimeout = p.APPROVAL_TIMEOUT,
-    clean_up_on_failure: p.CleanUpOnFailure = False,
-    workflow_callback: p.WorkflowCallback = None,
-    workflow_context: p.WorkflowContext = None,
-    max_lateness: p.MaxLateness = p.DEFAULT_MAX_LATENESS,
+    spec: SpecOf[DecortDiskSpec], connection: ConnectionName = None, **options: Unpack[RunOptions]
 ) -> Result:
     """Create, grow or delete a DECORT data disk."""
-    return await execute_step(DataDisk, locals())
+    async with single_run("decort_disk", spec, connection, options) as run:
+        disk = await tasks.build(run.resource)
+        if await run.go_ahead():
+            await tasks.provision(disk)
+            await tasks.resize(disk)
+            await tasks.remove(disk)
+    return run.result()

@@ -1,38 +1,22 @@
-"""`decort_rg`: its tasks in order, and its flow. `StepTasks` gives each task its retries and its timeout."""
-
-from prefect import flow
+from typing import Unpack
 
 from vmflow import tasks
 from vmflow.core.result import Result
-from vmflow.decort.kinds.rg.resource import ResourceGroup
 from vmflow.decort.kinds.rg.spec import DecortRgSpec
-from vmflow.runtime import parameters as p
-from vmflow.runtime.composition import StepTasks, tasks_of
-from vmflow.runtime.execution import execute_step
-from vmflow.runtime.forms import with_form
+from vmflow.engine.options import RunOptions
+from vmflow.flowrun.flow import vmflow_flow
+from vmflow.flowrun.parameters import ConnectionName, SpecOf
+from vmflow.flows.running import ONE_STEP, single_run
 
 
-@tasks_of(ResourceGroup)
-async def group_tasks(group: ResourceGroup, step: StepTasks) -> None:
-    await step.plan(tasks.build, group)
-    await step.run(tasks.provision, group)
-    await step.run(tasks.remove, group)
-
-
-@with_form
-@flow(validate_parameters=False, persist_result=False)
+@vmflow_flow(*ONE_STEP)
 async def decort_rg(
-    spec: p.SpecOf[DecortRgSpec],
-    connection: p.ConnectionName = None,
-    dry_run: p.DryRun = False,
-    allow_restart: p.AllowRestart = False,
-    allow_data_loss: p.AllowDataLoss = False,
-    require_approval: p.RequireApproval = False,
-    approval_timeout: p.ApprovalTimeout = p.APPROVAL_TIMEOUT,
-    clean_up_on_failure: p.CleanUpOnFailure = False,
-    workflow_callback: p.WorkflowCallback = None,
-    workflow_context: p.WorkflowContext = None,
-    max_lateness: p.MaxLateness = p.DEFAULT_MAX_LATENESS,
+    spec: SpecOf[DecortRgSpec], connection: ConnectionName = None, **options: Unpack[RunOptions]
 ) -> Result:
     """Create or delete a DECORT resource group."""
-    return await execute_step(ResourceGroup, locals())
+    async with single_run("decort_rg", spec, connection, options) as run:
+        group = await tasks.build(run.resource)
+        if await run.go_ahead():
+            await tasks.provision(group)
+            await tasks.remove(group)
+    return run.result()

@@ -1,49 +1,18 @@
-from prefect import flow
+from typing import Unpack
 
 from vmflow.core.result import Result
-from vmflow.execution.options import RunOptions
-from vmflow.runtime.execution import execute
-from vmflow.runtime.forms import with_form
-from vmflow.runtime.parameters import (
-    APPROVAL_TIMEOUT,
-    DEFAULT_MAX_LATENESS,
-    MAX_PRUNE,
-    Adopt,
-    AllowDataLoss,
-    ApprovalTimeout,
-    CleanUpOnFailure,
-    DryRun,
-    MaxLateness,
-    MaxPrune,
-    Only,
+from vmflow.engine.execution import Execution
+from vmflow.engine.options import EXTENT, RunOptions
+from vmflow.flowrun.flow import vmflow_flow
+from vmflow.flowrun.parameters import (
     PipelineSource,
-    Prune,
-    RequireApproval,
     Vars,
-    WorkflowCallback,
-    WorkflowContext,
 )
-from vmflow.runtime.trust import given_pipeline
+from vmflow.flowrun.trust import given_pipeline
+from vmflow.flows.running import EVERY_RUN, run_steps
 
 
-@with_form
-@flow(validate_parameters=False, persist_result=False)
-async def destroy_pipeline(
-    pipeline: PipelineSource,
-    vars: Vars = None,
-    dry_run: DryRun = False,
-    allow_data_loss: AllowDataLoss = False,
-    require_approval: RequireApproval = False,
-    approval_timeout: ApprovalTimeout = APPROVAL_TIMEOUT,
-    clean_up_on_failure: CleanUpOnFailure = False,
-    workflow_callback: WorkflowCallback = None,
-    workflow_context: WorkflowContext = None,
-    max_lateness: MaxLateness = DEFAULT_MAX_LATENESS,
-    adopt: Adopt = False,
-    prune: Prune = False,
-    max_prune: MaxPrune = MAX_PRUNE,
-    only: Only = None,
-) -> Result:
+@vmflow_flow(*EVERY_RUN, *EXTENT, "allow_data_loss", "clean_up_on_failure")
+async def destroy_pipeline(pipeline: PipelineSource, vars: Vars = None, **options: Unpack[RunOptions]) -> Result:
     """Remove what a pipeline could create, in reverse order. Disks are kept unless data loss is allowed."""
-    options = RunOptions.among(locals())
-    return await execute(lambda _: given_pipeline(pipeline, vars), options, destroy=True)
+    return await run_steps(Execution(lambda _: given_pipeline(pipeline, vars), options, destroy=True))

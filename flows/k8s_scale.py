@@ -1,38 +1,22 @@
-"""`k8s_scale`: its tasks in order, and its flow. `StepTasks` gives each task its retries and its timeout."""
-
-from prefect import flow
+from typing import Unpack
 
 from vmflow import tasks
 from vmflow.core.result import Result
-from vmflow.kube.kinds.scale.resource import Scale
+from vmflow.engine.options import RunOptions
+from vmflow.flowrun.flow import vmflow_flow
+from vmflow.flowrun.parameters import ConnectionName, SpecOf
+from vmflow.flows.running import ONE_STEP, single_run
 from vmflow.kube.kinds.scale.spec import K8sScaleSpec
-from vmflow.runtime import parameters as p
-from vmflow.runtime.composition import StepTasks, tasks_of
-from vmflow.runtime.execution import execute_step
-from vmflow.runtime.forms import with_form
 
 
-@tasks_of(Scale)
-async def scale_tasks(scale: Scale, step: StepTasks) -> None:
-    await step.plan(tasks.build, scale)
-    await step.run(tasks.apply, scale)
-    await step.run(tasks.wait_for_replicas, scale)
-
-
-@with_form
-@flow(validate_parameters=False, persist_result=False)
+@vmflow_flow(*ONE_STEP)
 async def k8s_scale(
-    spec: p.SpecOf[K8sScaleSpec],
-    connection: p.ConnectionName = None,
-    dry_run: p.DryRun = False,
-    allow_restart: p.AllowRestart = False,
-    allow_data_loss: p.AllowDataLoss = False,
-    require_approval: p.RequireApproval = False,
-    approval_timeout: p.ApprovalTimeout = p.APPROVAL_TIMEOUT,
-    clean_up_on_failure: p.CleanUpOnFailure = False,
-    workflow_callback: p.WorkflowCallback = None,
-    workflow_context: p.WorkflowContext = None,
-    max_lateness: p.MaxLateness = p.DEFAULT_MAX_LATENESS,
+    spec: SpecOf[K8sScaleSpec], connection: ConnectionName = None, **options: Unpack[RunOptions]
 ) -> Result:
     """Scale a workload, and wait until exactly that many replicas are ready."""
-    return await execute_step(Scale, locals())
+    async with single_run("k8s_scale", spec, connection, options) as run:
+        scale = await tasks.build(run.resource)
+        if await run.go_ahead():
+            await tasks.apply(scale)
+            await tasks.wait_for_replicas(scale)
+    return run.result()

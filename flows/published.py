@@ -2,23 +2,21 @@
 
 from typing import Any
 
-from prefect import flow
-
 from vmflow.core.result import Result
-from vmflow.execution.drift import DriftCheck
-from vmflow.execution.options import RunOptions
-from vmflow.runtime.execution import as_flow, execute
-from vmflow.runtime.publication import Publication
+from vmflow.engine.execution import Execution
+from vmflow.flowrun.flow import vmflow_flow
+from vmflow.flowrun.publication import Publication
+from vmflow.flows.running import run_steps
+from vmflow.operations.drift.check import DriftCheck
 
 
-@flow(validate_parameters=False, persist_result=False)
+@vmflow_flow()
 async def pipeline(vars: Any = None, dry_run: Any = False) -> Result:
     published = await Publication.of_this_run()
-    options = RunOptions.among(published.options | {"dry_run": dry_run})
-    return await execute(lambda _: published.pipeline(vars), options)
+    return await run_steps(Execution(lambda _: published.pipeline(vars), published.options | {"dry_run": dry_run}))
 
 
-@flow(validate_parameters=False, persist_result=False)
+@vmflow_flow()
 async def pipeline_drift(vars: Any = None) -> Result:
     published = await Publication.of_this_run()
-    return await as_flow(DriftCheck(lambda _: published.pipeline(vars), RunOptions(dry_run=True)))
+    return await run_steps(DriftCheck(lambda _: published.pipeline(vars), {"dry_run": True}))

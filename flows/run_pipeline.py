@@ -1,55 +1,18 @@
-"""The engine hands each step of a pipeline to the tasks in the flow module of its kind."""
-
-from prefect import flow
+from typing import Unpack
 
 from vmflow.core.result import Result
-from vmflow.execution.options import RunOptions
-from vmflow.runtime.execution import execute
-from vmflow.runtime.forms import with_form
-from vmflow.runtime.parameters import (
-    APPROVAL_TIMEOUT,
-    DEFAULT_MAX_LATENESS,
-    MAX_PRUNE,
-    Adopt,
-    AllowDataLoss,
-    AllowRestart,
-    ApprovalTimeout,
-    CleanUpOnFailure,
-    DryRun,
-    MaxLateness,
-    MaxPrune,
-    Only,
+from vmflow.engine.execution import Execution
+from vmflow.engine.options import EXTENT, RunOptions
+from vmflow.flowrun.flow import vmflow_flow
+from vmflow.flowrun.parameters import (
     PipelineSource,
-    Prune,
-    RequireApproval,
-    SavedPlanSource,
     Vars,
-    WorkflowCallback,
-    WorkflowContext,
 )
-from vmflow.runtime.trust import given_pipeline
+from vmflow.flowrun.trust import given_pipeline
+from vmflow.flows.running import ONE_STEP, run_steps
 
 
-@with_form
-@flow(validate_parameters=False, persist_result=False)
-async def run_pipeline(
-    pipeline: PipelineSource,
-    vars: Vars = None,
-    dry_run: DryRun = False,
-    allow_restart: AllowRestart = False,
-    allow_data_loss: AllowDataLoss = False,
-    require_approval: RequireApproval = False,
-    approval_timeout: ApprovalTimeout = APPROVAL_TIMEOUT,
-    clean_up_on_failure: CleanUpOnFailure = False,
-    workflow_callback: WorkflowCallback = None,
-    workflow_context: WorkflowContext = None,
-    max_lateness: MaxLateness = DEFAULT_MAX_LATENESS,
-    adopt: Adopt = False,
-    prune: Prune = False,
-    max_prune: MaxPrune = MAX_PRUNE,
-    only: Only = None,
-    plan: SavedPlanSource = None,
-) -> Result:
+@vmflow_flow(*ONE_STEP, *EXTENT, "plan")
+async def run_pipeline(pipeline: PipelineSource, vars: Vars = None, **options: Unpack[RunOptions]) -> Result:
     """Make everything in a pipeline exist and be ready."""
-    options = RunOptions.among(locals())
-    return await execute(lambda _: given_pipeline(pipeline, vars), options)
+    return await run_steps(Execution(lambda _: given_pipeline(pipeline, vars), options))

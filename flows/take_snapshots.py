@@ -1,17 +1,18 @@
-"""Scheduled snapshots. Each is taken, or removed, by the tasks in the flow module of its kind."""
+from typing import Annotated, Unpack
 
-from typing import Annotated
-
-from prefect import flow
 from pydantic import Field
 
 from vmflow.core.result import Result
-from vmflow.engine.matching import MAX_TARGETS
-from vmflow.engine.snapshots import MAX_PARALLEL, POLICY, SnapshotsRequest, snapshots_pipeline
-from vmflow.execution.options import RunOptions
-from vmflow.runtime import parameters as p
-from vmflow.runtime.execution import execute
-from vmflow.runtime.forms import with_form
+from vmflow.engine.options import RunOptions
+from vmflow.flowrun import parameters as p
+from vmflow.flowrun.flow import vmflow_flow
+from vmflow.flows.running import EVERY_RUN, run_steps
+from vmflow.operations.matching import MAX_TARGETS
+from vmflow.operations.snapshots.request import (
+    MAX_PARALLEL,
+    POLICY,
+    scheduled_snapshots,
+)
 
 Policy = Annotated[
     str, Field(title="Policy", description="A name for these snapshots. Only those of the same name are ever removed.")
@@ -26,8 +27,7 @@ AllowPartial = Annotated[
 ]
 
 
-@with_form
-@flow(validate_parameters=False, persist_result=False)
+@vmflow_flow(*EVERY_RUN)
 async def take_snapshots(
     namespaces: p.Namespaces = None,
     selector: p.Selector = None,
@@ -44,14 +44,26 @@ async def take_snapshots(
     wait_timeout: p.WaitTimeout = None,
     kubernetes_connection: p.KubernetesConnection = None,
     decort_connection: p.DecortConnection = None,
-    dry_run: p.DryRun = False,
-    require_approval: p.RequireApproval = False,
-    approval_timeout: p.ApprovalTimeout = p.APPROVAL_TIMEOUT,
-    workflow_callback: p.WorkflowCallback = None,
-    workflow_context: p.WorkflowContext = None,
-    max_lateness: p.MaxLateness = p.DEFAULT_MAX_LATENESS,
+    **options: Unpack[RunOptions],
 ) -> Result:
     """Take a snapshot of each VM that matches labels or tags, and then remove those that the policy no longer keeps."""
-    request = {name: value for name, value in locals().items() if name in SnapshotsRequest.model_fields}
-    options = RunOptions.among(locals())
-    return await execute(lambda sessions: snapshots_pipeline(SnapshotsRequest.parse(request), sessions), options)
+    return await run_steps(
+        scheduled_snapshots(
+            options,
+            namespaces=namespaces,
+            selector=selector,
+            tags=tags,
+            account_name=account_name,
+            rg_name=rg_name,
+            policy=policy,
+            keep_last=keep_last,
+            keep_daily=keep_daily,
+            keep_weekly=keep_weekly,
+            allow_partial=allow_partial,
+            max_parallel=max_parallel,
+            max_targets=max_targets,
+            wait_timeout=wait_timeout,
+            kubernetes_connection=kubernetes_connection,
+            decort_connection=decort_connection,
+        )
+    )

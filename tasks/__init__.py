@@ -1,9 +1,9 @@
 """One Prefect task for each atomic step, to compose in flows of your own.
 
-Each returns the resource that it was given. `stage.py` has their retries and their timeout.
+`ensure` does the whole job for one object. `build` and the stages after it do the same piece by piece.
 """
 
-from vmflow.tasks.common import build, connect
+from vmflow.tasks.common import build, connect, ensure
 from vmflow.tasks.decort import disks, networks, placement, port_forwards, power, power_off, provision, remove, resize
 from vmflow.tasks.kube import (
     apply,
@@ -20,13 +20,16 @@ from vmflow.tasks.kube import (
     wait_for_replicas,
     wait_for_vm,
 )
+from vmflow.tasks.resource import Resource
 from vmflow.tasks.snapshots import finish_restore, roll_back, take_snapshot, wait_for_restore, wait_for_snapshot
 
 __all__ = [
+    "Resource",
     "apply",
     "build",
     "connect",
     "disks",
+    "ensure",
     "finish_restore",
     "networks",
     "placement",

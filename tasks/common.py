@@ -1,49 +1,94 @@
-"""Where a flow of one's own begins: connect, then build."""
+"""The tasks that every kind has, and the way to give several of them one connection."""
 
-import asyncio
-import contextlib
-from collections.abc import AsyncIterator, Mapping
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+from prefect import task
 
 from vmflow.core.errors import InvalidInput
-from vmflow.core.resource import BUILD, AnyResource, Platform, Session
+from vmflow.core.resource import Platform
+from vmflow.core.result import StepResult
 from vmflow.core.spec import Spec, unknown_name
-from vmflow.document.load import connection_from
-from vmflow.engine.sessions import open_session
-from vmflow.kinds import KINDS, PLATFORMS, kind_named
-from vmflow.tasks.stage import StageTask, connection_loops, perform
-from vmflow.vault import PrefectVault
+from vmflow.kinds import KINDS, PLATFORMS, platform_of
+from vmflow.pipeline.load import connection_from
+from vmflow.tasks.resource import Connection, Resource, Step
+from vmflow.tasks.stage import ALIKE, HOUR, WEEK, run_all_stages, run_build
 
 
+# Each stage is retried inside. Begun anew, it would forget what it has sent, and could restart a guest twice.
+@task(retries=0, timeout_seconds=WEEK, **ALIKE)
+async def ensure(step: Step | Resource, connection: Connection = None, stage_retries: int = 3) -> StepResult:
+    """Do the whole job for one object: plan, lock, write, and wait until it is ready. It raises if that fails.
+
+    Example:
+        ```python
+        @flow
+        def disks(names: list[str]):
+            wanted = [{"kubevirt_pvc": {"name": name, "namespace": "vms", "size": "1Gi"}} for name in names]
+            return tasks.ensure.map(wanted).result()
+        ```
+    """
+    return await run_all_stages(_resource(step, connection).model_copy(), stage_retries)
+
+
+@task(retries=3, timeout_seconds=HOUR, **ALIKE)
+async def build(step: Step | Resource, connection: Connection = None) -> Resource:
+    """Observe what is there and build the plan. It never writes, so on its own it is a dry run.
+
+    Example:
+        ```python
+        disk = await tasks.build({"kubevirt_pvc": {"name": "data", "namespace": "vms", "size": "1Gi"}})
+        print(disk.result().action)
+        ```
+    """
+    return await run_build(_resource(step, connection))
+
+
+@dataclass(frozen=True, repr=False)
 class Connected:
-    """An open connection. Its resources share its requests, watches and lookups."""
+    """It holds nothing open, so sync and async code may enter it alike."""
 
-    def __init__(self, platform: Platform, session: Session) -> None:
-        self._platform = platform
-        self._session = session
+    _platform: Platform
+    _connection: Connection
 
-    def resource(self, kind: str, spec: Spec | Mapping[str, Any]) -> Any:
-        """The handle that every task takes and returns. Its `result()` is the step's entry in a report."""
-        if kind not in KINDS:
-            raise InvalidInput(f"{kind}: {unknown_name('kind', kind, KINDS)}")
-        resource_type = kind_named(kind)
-        if resource_type.platform != self._platform:
-            raise InvalidInput(f"{kind} needs a connection to {resource_type.platform}, not to {self._platform}")
-        return resource_type(resource_type.spec_type.parse(spec), self._session)
+    def resource(self, kind: str, spec: Spec | Mapping[str, object]) -> Resource:
+        """For `build` or `ensure`, on this connection."""
+        if kind in KINDS and platform_of(kind) != self._platform:
+            raise InvalidInput(f"{kind} needs a connection to {platform_of(kind)}, not to {self._platform}")
+        return Resource.of({kind: spec}, self._connection)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        return
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exc_info: object) -> None:
+        return
 
 
-@contextlib.asynccontextmanager
-async def connect(platform: Platform, connection: str | Mapping[str, Any] | None = None) -> AsyncIterator[Connected]:
-    """Connect to `kubernetes` or `decort`, by a block's name, by connection options, or else by the environment."""
+def connect(platform: Platform, connection: Connection = None) -> Connected:
+    """Name a connection to `kubernetes` or `decort` once: by a block's name, by options, or else by the environment.
+
+    Example:
+        ```python
+        with tasks.connect("kubernetes", {"context": "lab"}) as cluster:
+            disk = tasks.ensure.submit(cluster.resource("kubevirt_pvc", spec))
+        ```
+    """
     if platform not in PLATFORMS:
         raise InvalidInput(f"{platform}: {unknown_name('platform', platform, PLATFORMS)}")
-    async with contextlib.AsyncExitStack() as stack:
-        session = await open_session(connection_from(platform, connection), {}, PrefectVault(), stack)
-        connection_loops[session] = asyncio.get_running_loop()
-        yield Connected(platform, session)
+    connection_from(platform, connection)
+    return Connected(platform, connection)
 
 
-@StageTask
-async def build(resource: AnyResource) -> Any:
-    """Observe what is there and build the plan. It never writes, so on its own it is a dry run."""
-    return await perform(BUILD, resource)
+def _resource(step: Step | Resource, connection: Connection) -> Resource:
+    if not isinstance(step, Resource):
+        return Resource.of(step, connection)
+    if connection:
+        raise InvalidInput(f"connection: {step.label} has its own already; leave this out")
+    return step

@@ -16,13 +16,13 @@ _PROGRESS_INTERVAL = 1.0
 async def progress_artifact(description: str) -> AsyncIterator[Callable[[Verdict], None]]:
     percent: float | None = None
     artifact: UUID | None = None
-    moved = asyncio.Event()
+    moved, loop = asyncio.Event(), asyncio.get_running_loop()
 
     def note(verdict: Verdict) -> None:
         nonlocal percent
         if verdict.progress not in (None, percent):
             percent = verdict.progress
-            moved.set()
+            loop.call_soon_threadsafe(moved.set)
 
     async def publish(value: float) -> None:
         nonlocal artifact

@@ -1,44 +1,79 @@
 """The stages of snapshots and restores."""
 
-from __future__ import annotations
+from prefect import task
 
-from typing import TYPE_CHECKING, Any
-
-from vmflow.tasks.stage import StageTask, perform
-
-if TYPE_CHECKING:  # A run imports only the kinds that it uses.
-    from vmflow.decort.kinds.restore.resource import VmRestore
-    from vmflow.decort.kinds.snapshot.resource import VmSnapshot
-    from vmflow.kube.kinds.restore.resource import Restore
-    from vmflow.kube.kinds.snapshot.resource import Snapshot
-    from vmflow.kube.kinds.vm.resource import VirtualMachine
+from vmflow.tasks.resource import Resource
+from vmflow.tasks.stage import ALIKE, WEEK, run_stage
 
 
-@StageTask
-async def wait_for_snapshot(resource: Snapshot | VmSnapshot) -> Any:
-    """Wait until a snapshot could be restored, with every disk in it. On DECORT, also until a removed one is gone."""
-    return await perform("wait_for_snapshot", resource)
+@task(retries=3, timeout_seconds=WEEK, **ALIKE)
+async def wait_for_snapshot(resource: Resource) -> Resource:
+    """Wait until a snapshot could be restored, with every disk in it. On DECORT, also until a removed one is gone.
+
+    Example:
+        ```python
+        snapshot = await tasks.build({"kubevirt_snapshot": {"name": "today", "namespace": "vms", "vm": "db"}})
+        snapshot = await tasks.apply(snapshot)
+        snapshot = await tasks.wait_for_snapshot(snapshot)
+        ```
+    """
+    return await run_stage("wait_for_snapshot", resource)
 
 
-@StageTask
-async def wait_for_restore(resource: Restore) -> Restore:
-    """Wait until KubeVirt has put back a VM's disks and settings."""
-    return await perform("wait_for_restore", resource)
+@task(retries=3, timeout_seconds=WEEK, **ALIKE)
+async def wait_for_restore(resource: Resource) -> Resource:
+    """Wait until KubeVirt has put back a VM's disks and settings.
+
+    Example:
+        ```python
+        consent = {"allow_restart": True, "allow_data_loss": True}
+        options = {"namespace": "vms", "vm": "db", "snapshot": "before", **consent}
+        restore = await tasks.build({"kubevirt_restore": options})
+        restore = await tasks.stop_vm(restore)
+        restore = await tasks.apply(restore)
+        restore = await tasks.wait_for_restore(restore)
+        ```
+    """
+    return await run_stage("wait_for_restore", resource)
 
 
-@StageTask
-async def roll_back(resource: VmRestore) -> VmRestore:
-    """Roll a stopped DECORT VM back to a snapshot, and record that on the VM."""
-    return await perform("roll_back", resource)
+@task(retries=3, timeout_seconds=WEEK, **ALIKE)
+async def roll_back(resource: Resource) -> Resource:
+    """Roll a stopped DECORT VM back to a snapshot, and record that on the VM.
+
+    Example:
+        ```python
+        consent = {"allow_restart": True, "allow_data_loss": True}
+        restore = await tasks.build({"decort_restore": {"vm_id": 1001, "snapshot": "before", **consent}})
+        restore = await tasks.power_off(restore)
+        restore = await tasks.roll_back(restore)
+        ```
+    """
+    return await run_stage("roll_back", resource)
 
 
-@StageTask
-async def take_snapshot(resource: VirtualMachine) -> VirtualMachine:
-    """With `snapshot_before_change`, take a snapshot of a VM that is about to be restarted."""
-    return await perform("take_snapshot", resource)
+@task(retries=3, timeout_seconds=WEEK, **ALIKE)
+async def take_snapshot(resource: Resource) -> Resource:
+    """With `snapshot_before_change`, take a snapshot of a VM that is about to be restarted.
+
+    Example:
+        ```python
+        options = {"name": "db", "namespace": "vms", "state": "restarted", "snapshot_before_change": True}
+        vm = await tasks.build({"kubevirt_vm": options})
+        vm = await tasks.take_snapshot(vm)
+        ```
+    """
+    return await run_stage("take_snapshot", resource)
 
 
-@StageTask
-async def finish_restore(resource: VirtualMachine) -> VirtualMachine:
-    """Give a VM its power back, if a restore or a rollback stopped it and was interrupted."""
-    return await perform("finish_restore", resource)
+@task(retries=3, timeout_seconds=WEEK, **ALIKE)
+async def finish_restore(resource: Resource) -> Resource:
+    """Give a VM its power back, if a restore or a rollback stopped it and was interrupted.
+
+    Example:
+        ```python
+        vm = await tasks.build({"kubevirt_vm": {"name": "db", "namespace": "vms"}})
+        vm = await tasks.finish_restore(vm)
+        ```
+    """
+    return await run_stage("finish_restore", resource)

@@ -1,6 +1,7 @@
 """Fixtures for every test. docs/development/fixtures.md describes them."""
 
 import gc
+import inspect
 import itertools
 import os
 import subprocess
@@ -23,6 +24,22 @@ gc.set_threshold(50_000)
 # On import, because pytest may load other conftest files, which import Prefect, before it calls any hook.
 shared_sandbox.prepare()
 ENVIRONMENT_WITHOUT_SANDBOX = dict(os.environ)
+
+
+def pytest_generate_tests(metafunc):
+    """Each scenario of a kind runs twice: as the engine takes it, and as tasks in different processes would."""
+    folders, marked = metafunc.definition.path.parts, metafunc.definition.get_closest_marker
+    if "kinds" in folders and inspect.iscoroutinefunction(metafunc.function) and not marked("one_pass"):
+        marks = [pytest.mark.handover] if "kube" in folders and not marked("main_scenario") else []
+        metafunc.parametrize("handover", ["kept", pytest.param("json", marks=marks)], indirect=True)
+
+
+@pytest.fixture(autouse=True)
+def handover(request, monkeypatch):
+    if getattr(request, "param", None) == "json":
+        from support.handover import through_json
+
+        through_json(monkeypatch)
 
 
 @pytest.hookimpl(tryfirst=True)

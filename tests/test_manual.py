@@ -6,11 +6,12 @@ from pathlib import Path
 import pytest
 
 from vmflow import flows
-from vmflow.document.load import load_pipeline
+from vmflow.kinds import KINDS, kind_named
+from vmflow.pipeline.load import load_pipeline
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
-PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(DOCS.rglob("*.md"))]
 
 
 def examples(page, language):
@@ -70,3 +71,15 @@ def test_each_python_example_fills_its_disk(number, namespace, capsys):
     example = examples("python.md", "python")[number]
     exec(example.replace('"vms"', repr(namespace)), {"__name__": "manual"})
     assert "Succeeded" in capsys.readouterr().out.splitlines()
+
+
+def test_the_readmes_flow_fills_its_disks(namespace, capsys):
+    [example] = examples("../README.md", "python")
+    exec(example.replace('"vms"', repr(namespace)), {"__name__": "manual"})
+    assert "['Succeeded', 'Succeeded']" in capsys.readouterr().out.splitlines()
+
+
+def test_the_table_of_tasks_is_that_of_the_kinds():
+    rows = re.findall(r"^\| (`(?:kubevirt|k8s|decort).*?) \| (.*) \|$", (DOCS / "python.md").read_text(), re.MULTILINE)
+    listed = {kind: tuple(re.findall(r"\w+", stages)) for kinds, stages in rows for kind in re.findall(r"\w+", kinds)}
+    assert listed == {name: kind_named(name).stages for name in KINDS}

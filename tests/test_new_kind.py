@@ -5,29 +5,27 @@ import sys
 from typing import ClassVar
 
 import pytest
-from prefect import flow
 from prefect.utilities.callables import parameter_schema
 from support.pipelines import problem
 from support.runs import only_step, plan_document
 
 from vmflow import kinds, tasks
 from vmflow.cli import main
+from vmflow.cli.options_page import option_reference
 from vmflow.core.plan import Plan
-from vmflow.core.target import Target
+from vmflow.core.refs import Ref
 from vmflow.core.values import Text
 from vmflow.deployments.catalogue import catalogue
-from vmflow.document.options_page import option_reference
-from vmflow.document.schema import pipeline_schema
+from vmflow.flowrun.flow import vmflow_flow
 from vmflow.flows import run_pipeline
-from vmflow.kube.api.merge import differences, merged
-from vmflow.kube.api.objects import CONFIG_MAPS
-from vmflow.kube.api.rules import METADATA_RULES, FieldRules
+from vmflow.flows.running import single_run
+from vmflow.kube.diff.merge import differences, merged
+from vmflow.kube.diff.rules import METADATA_RULES, FieldRules
 from vmflow.kube.effects.writes import Delete
+from vmflow.kube.objects import CONFIG_MAPS
 from vmflow.kube.resource import IDENTITY_OUTPUTS, KubeResource, identity_outputs
 from vmflow.kube.spec import ObjectSpec
-from vmflow.runtime.composition import tasks_of
-from vmflow.runtime.execution import execute_step
-from vmflow.runtime.forms import with_form
+from vmflow.pipeline.schema import pipeline_schema
 
 
 class NoteSpec(ObjectSpec):
@@ -48,8 +46,8 @@ class Note(KubeResource[NoteSpec]):
     example: ClassVar = {"name": "example", "namespace": "vms", "text": "hello"}
 
     @classmethod
-    def target(cls, spec):
-        return Target("configmap", spec.namespace, spec.name)
+    def ref(cls, spec):
+        return Ref("configmap", spec.namespace, spec.name)
 
     @classmethod
     def for_destroy(cls, spec, unknown=()):
@@ -91,16 +89,13 @@ class Note(KubeResource[NoteSpec]):
             self.live = await self.create(CONFIG_MAPS, self.wanted)
 
 
-@tasks_of(Note)
-async def note_tasks(resource, step):
-    await step.plan(tasks.build, resource)
-    await step.run(tasks.apply, resource)
-
-
-@with_form
-@flow(validate_parameters=False, persist_result=False)
-async def note(spec, connection: str | None = None, dry_run: bool = False):
-    return await execute_step(Note, locals())
+@vmflow_flow("dry_run")
+async def note(spec, connection: str | None = None, **options):
+    async with single_run("note", spec, connection, options) as run:
+        resource = await tasks.build(run.resource)
+        if await run.go_ahead():
+            await tasks.apply(resource)
+    return run.result()
 
 
 @pytest.fixture(autouse=True)

@@ -3,6 +3,7 @@
 from vmflow.core.errors import (
     ConsentNeeded,
     InvalidInput,
+    NotApplied,
     NotReady,
     PlatformError,
     RunFailed,
@@ -14,6 +15,7 @@ from vmflow.core.errors import (
 __all__ = [
     "ConsentNeeded",
     "InvalidInput",
+    "NotApplied",
     "NotReady",
     "PlatformError",
     "RunFailed",

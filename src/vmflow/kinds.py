@@ -15,18 +15,13 @@ class Registration(NamedTuple):
     """Whether listing its objects takes dozens of requests."""
 
 
-class PlatformParts(NamedTuple):
-    session: str
-    doctor: str
-    """A module with `is_configured` and `examine`."""
-
-
 KINDS: dict[str, Registration] = {}
 
-PLATFORMS: dict[Platform, PlatformParts] = {
-    "kubernetes": PlatformParts("vmflow.kube.api.cluster:Cluster", "vmflow.kube.doctor"),
-    "decort": PlatformParts("vmflow.decort.api.cloud:Cloud", "vmflow.decort.doctor"),
+PLATFORMS: dict[Platform, str] = {
+    "kubernetes": "vmflow.kube.api.cluster:Cluster",
+    "decort": "vmflow.decort.api.cloud:Cloud",
 }
+"""The `Session` class of each."""
 
 
 def register(name: str, resource: str, flow: str | None = None, *, is_slow_to_find: bool = False) -> None:
@@ -43,12 +38,12 @@ def kind_named(name: str) -> type[AnyResource]:
 def platform_of(name: str) -> Platform:
     """For vmflow's own kinds, without importing them."""
     package = KINDS[name].resource.partition(".kinds.")[0]
-    own = (platform for platform, parts in PLATFORMS.items() if parts.session.startswith(f"{package}."))
+    own = (platform for platform, session in PLATFORMS.items() if session.startswith(f"{package}."))
     return next(own, None) or kind_named(name).platform
 
 
 def session_type(platform: Platform) -> type[Session]:
-    return cast(type[Session], resolve_name(PLATFORMS[platform].session))
+    return cast(type[Session], resolve_name(PLATFORMS[platform]))
 
 
 register("kubevirt_pvc", "vmflow.kube.kinds.disk.resource:Pvc")

@@ -79,7 +79,7 @@ def _warm_up():
     from vmflow.cli.with_prefect import prepare_prefect
 
     prepare_prefect()
-    for name in ("cli", "decort", "kube", "document", "engine", "runtime", "flows"):
+    for name in ("cli", "decort", "kube", "pipeline", "engine", "operations", "flowrun", "flows"):
         package = importlib.import_module(f"vmflow.{name}")
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             importlib.import_module(module.name)

@@ -156,3 +156,23 @@ def test_only_a_run_imports_prefect(shop, cli, command):
 def test_output_is_utf_8_in_an_ascii_locale(cli, write_pipeline):
     playbook = write_pipeline("- kubevirt_pvc: {name: a, namespace: vms, annotations: {a: żółw}}\n")
     assert "żółw" in cli("convert", playbook, env={"PYTHONIOENCODING": "ascii"}).stdout
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "deploy --direct",
+        "destroy --allow-restart",
+        "plan --destroy --allow-restart",
+        *(
+            f"{command} {flag}"
+            for command in ("drift", "status", "validate", "doctor", "inventory")
+            for flag in ("--allow-restart", "--allow-data-loss", "--adopt")
+        ),
+    ],
+)
+def test_a_flag_that_would_be_ignored_is_refused(arguments, write_pipeline, capsys):
+    command, *flags = arguments.split()
+    path = write_pipeline({"steps": {"it": {"kubevirt_pvc": {"name": "a", "namespace": "vms"}}}})
+    assert main([command, str(path), *flags]) == 2
+    assert flags[-1] in capsys.readouterr().err

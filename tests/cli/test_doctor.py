@@ -6,10 +6,10 @@ import pytest
 from prefect.settings import PREFECT_API_URL, temporary_settings
 
 from vmflow.cli import main
-from vmflow.document.load import load_pipeline
 from vmflow.engine.run import Run
-from vmflow.kube.doctor import storage_findings
 from vmflow.kube.needs import Needs
+from vmflow.operations.doctor.kube import storage_findings
+from vmflow.pipeline.load import load_pipeline
 from vmflow.sandbox.decort import Simulator
 from vmflow.sandbox.faults import Hang, Reply
 from vmflow.sandbox.proxy import Proxy

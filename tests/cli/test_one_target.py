@@ -9,10 +9,10 @@ from support.operating import BIN
 from support.standins import VMS, machine
 
 from vmflow.cli import main
-from vmflow.document.load import load_pipeline
-from vmflow.engine.markdown import markdown
 from vmflow.engine.run import Run
 from vmflow.flows import check_drift, power
+from vmflow.pipeline.load import load_pipeline
+from vmflow.report.markdown import markdown
 from vmflow.sandbox.faults import Hang
 from vmflow.sandbox.proxy import Proxy
 

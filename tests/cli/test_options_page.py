@@ -4,7 +4,7 @@ import re
 
 from support.checkout import ROOT
 
-from vmflow.document.reader import read_text
+from vmflow.pipeline.reader import read_text
 from vmflow.specs import KubevirtVmSpec
 
 

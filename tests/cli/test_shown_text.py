@@ -12,14 +12,14 @@ from support.standins import guest, machine
 from vmflow import cli
 from vmflow.cli import main
 from vmflow.core.errors import InvalidInput
-from vmflow.core.findings import Check
 from vmflow.core.result import Result, StepResult
 from vmflow.core.secrets import remember, scrub
-from vmflow.document.load import load_pipeline
-from vmflow.engine.inventory import inventory
-from vmflow.kube.api.merge import differences
+from vmflow.kube.diff.merge import differences
 from vmflow.kube.kinds.guest.rules import GUEST_RULES
 from vmflow.kube.kinds.vm.resource import VirtualMachine
+from vmflow.operations.doctor.findings import Check
+from vmflow.operations.inventory import inventory
+from vmflow.pipeline.load import load_pipeline
 from vmflow.specs import KubevirtDvSpec, KubevirtVmSpec
 
 SECRETS_IN_ODD_PLACES = """\

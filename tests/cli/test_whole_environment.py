@@ -12,7 +12,7 @@ from support.objects import config_map, k8s, secret, vm
 from support.safety import pipeline_of
 
 from vmflow.cli import main
-from vmflow.engine.expiry import ExpiryRun
+from vmflow.operations.expire import ExpiryRun
 
 EXAMPLE = str(files("vmflow.deployments") / "examples" / "environment.yaml")
 KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5 admin"

@@ -2,26 +2,29 @@
 
 Run it with that release's interpreter, in its own sandbox, once `pipeline.yaml` stands in the directory:
 
-    vmflow sandbox run -- python record.py released/COMMIT
+    vmflow sandbox run -- python record.py released/COMMIT CHECKOUT
 """
 
 import asyncio
-import inspect
+import contextlib
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
+from prefect.blocks.system import Secret
 from prefect.client.orchestration import get_client
 
-from vmflow import flows, specs, tasks
+from vmflow import sync
 from vmflow.blocks import DecortCredentials, KubernetesCredentials
 from vmflow.sandbox import Sandbox
 
-DIRECTORY = Path(sys.argv[1])
+DIRECTORY, CHECKOUT = map(Path, sys.argv[1:])
 PIPELINE = str(DIRECTORY / "pipeline.yaml")
 COLLECTIONS = {
     "datavolumes": "/apis/cdi.kubevirt.io/v1beta1",
@@ -29,20 +32,18 @@ COLLECTIONS = {
     "virtualmachines": "/apis/kubevirt.io/v1",
     "virtualmachineinstancereplicasets": "/apis/kubevirt.io/v1",
     "secrets": "/api/v1",
+    "configmaps": "/api/v1",
+    "virtualmachinesnapshots": "/apis/snapshot.kubevirt.io/v1beta1",
 }
-COMMANDS = [
-    "validate",
-    "plan",
-    "apply",
-    "destroy",
-    "inventory",
-    "convert",
-    "schema",
-    "serve",
-    "setup",
-    "doctor",
-    "demo",
-]
+CLOUD_VM = {"vm": "cloud", "account_name": "demo", "rg_name": "demo"}
+CONSENT = {"allow_restart": True, "allow_data_loss": True}
+TO_PLAN = """\
+name: planned
+vars: {size: 10}
+steps:
+  data:
+    decort_disk: {name: planned, account_name: demo, size: "${{ vars.size }}", annotation: "${{ secrets.NOTE }}"}
+"""
 
 
 def keep(name, content):
@@ -54,13 +55,6 @@ def vmflow(*arguments, env=os.environ):
     return subprocess.run(command, env=env, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def parameters(function):
-    return [
-        [each.name] if each.default is each.empty else [each.name, each.default]
-        for each in inspect.signature(getattr(function, "fn", function)).parameters.values()
-    ]
-
-
 def objects():
     with Sandbox.attach(os.environ["VMFLOW_SANDBOX"]).cluster.client() as http:
         found = {name: http.get(f"{api}/namespaces/vms/{name}").json()["items"] for name, api in COLLECTIONS.items()}
@@ -69,13 +63,43 @@ def objects():
     return found
 
 
-def cloud_vms():
+def listed(call, **form):
     login = {"client_id": os.environ["DECORT_APP_ID"], "client_secret": os.environ["DECORT_APP_SECRET"]}
     login |= {"grant_type": "client_credentials", "response_type": "id_token"}
     token = httpx.post(f"{os.environ['DECORT_OAUTH2_URL']}/v1/oauth/access_token", data=login).text
-    url = f"{os.environ['DECORT_CONTROLLER_URL']}/restmachine/cloudapi/compute/list"
-    listed = httpx.post(url, data={"includedeleted": True}, headers={"Authorization": f"bearer {token}"}).json()
-    return [{key: vm[key] for key in ("name", "desc", "tags", "techStatus", "status")} for vm in listed["data"]]
+    url = f"{os.environ['DECORT_CONTROLLER_URL']}/restmachine/cloudapi/{call}"
+    return httpx.post(url, data=form, headers={"Authorization": f"bearer {token}"}).json()["data"]
+
+
+def cloud_vms():
+    keys = ("id", "name", "desc", "tags", "techStatus", "status", "snapSets")
+    return [{key: vm[key] for key in keys} for vm in listed("compute/list", includedeleted=True)]
+
+
+def moment():
+    disks = [{key: disk[key] for key in ("name", "desc")} for disk in listed("disks/list") if disk["type"] == "D"]
+    return {"kubernetes": objects(), "decort": cloud_vms(), "decort_disks": disks}
+
+
+def vm_during_a_restore(snapshot):
+    """Its first version that bears the restore's mark."""
+    path = f"{COLLECTIONS['virtualmachines']}/namespaces/vms/virtualmachines"
+    with Sandbox.attach(os.environ["VMFLOW_SANDBOX"]).cluster.client() as http:
+        since = {"watch": True, "resourceVersion": http.get(path).json()["metadata"]["resourceVersion"]}
+        sync.kubevirt_restore({"namespace": "vms", "vm": "db", "snapshot": snapshot}, **CONSENT)
+        with http.stream("GET", path, params=since) as events:
+            vm = json.loads(next(line for line in events.iter_lines() if "vmflow.io/restoring" in line))["object"]
+    del vm["metadata"]["managedFields"]
+    return vm
+
+
+def cloud_vm_during_a_restore(snapshot):
+    with ThreadPoolExecutor() as pool:
+        restore = pool.submit(sync.decort_restore, {**CLOUD_VM, "snapshot": snapshot}, **CONSENT)
+        while "vmflow.io/rollback-sent" not in (vm := cloud_vms()[0])["tags"]:
+            assert not restore.done()
+        restore.result()
+    return vm
 
 
 async def blocks():
@@ -103,28 +127,32 @@ async def deployments():
         }
 
 
-with tempfile.TemporaryDirectory() as locks:
-    alone = {name: value for name, value in os.environ.items() if name != "PREFECT_API_URL"}
-    alone |= {"VMFLOW_LOCK_DIRECTORY": locks, "PREFECT_HOME": f"{locks}/home"}
-    keep("result", json.loads(vmflow("apply", PIPELINE, "--json", env=alone)))
-    names = sorted(path.name for path in Path(locks).glob("vmflow-*"))
-    keep("locks", {"controller_url": os.environ["DECORT_CONTROLLER_URL"], "names": names})
-keep("applied", {"kubernetes": objects(), "decort": cloud_vms()})
-asyncio.run(flows.power("stop", ["vms"], "env=dev", tags={"env": "dev"}, account_name="demo"))
-keep("stopped", {"kubernetes": objects(), "decort": cloud_vms()})
+keep("result", json.loads(vmflow("apply", PIPELINE, "--json")))
+keep("applied", moment())
+sync.power("stop", ["vms"], "env=dev", tags={"env": "dev"}, account_name="demo")
+keep("stopped", moment())
+sync.power("start", ["vms"], "env=dev", tags={"env": "dev"}, account_name="demo")
+
+sync.take_snapshots(["vms"], "env=dev", tags={"env": "dev"}, account_name="demo")
+keep("snapshots", taken := moment())
+[snapshot], [cloud_snapshot] = taken["kubernetes"]["virtualmachinesnapshots"], taken["decort"][0]["snapSets"]
+during = {
+    "kubernetes": vm_during_a_restore(snapshot["metadata"]["name"]),
+    "decort": cloud_vm_during_a_restore(cloud_snapshot["label"]),
+}
+keep("restores", {"during": during, "after": {"decort": cloud_vms()[0]}})
+
+with tempfile.TemporaryDirectory() as directory, contextlib.chdir(directory):
+    Path("planned.yaml").write_text(TO_PLAN)
+    vmflow("plan", "planned.yaml", "--out", "plan.json", env=os.environ | {"VMFLOW_SECRET_NOTE": "not-a-real-secret"})
+    saved = json.loads(Path("plan.json").read_text())
+    vmflow("deploy", "planned.yaml", "--served", "--allow-restart", "--prune", "--max-prune", "3")
+keep("plan", {"pipeline": TO_PLAN, "secrets": {"NOTE": "not-a-real-secret"}, "saved": saved})
+keep("published", {"block": Secret.load("vmflow-pipeline-planned").get(), "deployments": asyncio.run(deployments())})
+
 keep("blocks", asyncio.run(blocks()))
 vmflow("setup", "--deploy")
-keep(
-    "interface",
-    {
-        "flows": {name: parameters(getattr(flows, name)) for name in flows.__all__},
-        "tasks": {name: parameters(getattr(tasks, name)) for name in tasks.__all__},
-        "specs": {
-            name: sorted([*getattr(specs, name).model_fields, *getattr(specs, name).aliases]) for name in specs.__all__
-        },
-        "flags": {
-            name: sorted({word for word in vmflow(name, "--help").split() if word[:2] == "--"}) for name in COMMANDS
-        },
-        "deployments": asyncio.run(deployments()),
-    },
-)
+keep("deployments", {name: each for name, each in asyncio.run(deployments()).items() if name.endswith("/default")})
+pages = {page.name: page.read_text() for page in (CHECKOUT / "README.md", *CHECKOUT.glob("docs/*.md"))}
+programs = {name: re.findall(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE) for name, text in pages.items()}
+keep("programs", {name: found for name, found in programs.items() if found})

@@ -8,9 +8,9 @@ from support.decort import WEB, Lab
 from support.disk_world import World, blank
 
 from vmflow.decort.kinds.kvmvm.resource import Kvmvm
-from vmflow.document.load import load_pipeline
 from vmflow.engine.run import Run
 from vmflow.kube.kinds.disk.resource import DataVolume
+from vmflow.pipeline.load import load_pipeline
 
 SOURCE = ROOT / "src" / "vmflow"
 
@@ -27,9 +27,11 @@ def requests_that_could_write(path):
 
 def test_only_the_two_base_classes_write_and_only_through_the_gate():
     # The doctor's reviews and an upload's token are sent by POST, and store nothing.
-    asks_only = {"kube/doctor.py": 2, "kube/kinds/disk/upload.py": 1}
+    asks_only = {"operations/doctor/kube.py": 2, "kube/kinds/disk/upload.py": 1}
     outside = {}
-    for path in (path for path in SOURCE.rglob("*.py") if not {"api", "sandbox"} & set(path.relative_to(SOURCE).parts)):
+    for path in (
+        path for path in SOURCE.rglob("*.py") if not {"api", "auth", "sandbox"} & set(path.relative_to(SOURCE).parts)
+    ):
         blocks = (node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.AsyncWith))
         gated = [node for node in blocks if ast.unparse(node.items[0]).startswith("self._sending(")]
         lines = {line for node in gated for line in range(node.lineno, node.end_lineno + 1)}
@@ -58,7 +60,7 @@ async def test_a_kind_that_leaves_a_deletion_out_of_its_plan_cannot_send_it(kube
 async def test_nor_can_a_decort_kind_send_a_call_that_it_did_not_plan(monkeypatch, call, form, message):
     lab = Lab()
     vm = lab.state.add_compute("web", tech_status="STARTED")
-    monkeypatch.setattr(Kvmvm, "placement", lambda self: self._write(call, {"computeId": vm.id, **form}))
+    monkeypatch.setattr(Kvmvm, "placement", lambda self: self.tracker.write(call, {"computeId": vm.id, **form}))
     step = await lab.vm({**WEB, "tags": {"role": "web"}}, allow_restart=True, allow_data_loss=True)
     assert (message in step.error, lab.writes) == (True, [])
 

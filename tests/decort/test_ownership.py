@@ -3,18 +3,18 @@
 import pytest
 from support.decort import EXTNET, NEW, VINS, WEB, Lab, environment
 
-from vmflow.document.load import load_pipeline
 from vmflow.engine.run import Run
-from vmflow.engine.runner import Guard
+from vmflow.engine.steps.runner import Locks
+from vmflow.pipeline.load import load_pipeline
 
 DISK = {"name": "data", "account_name": "demo", "size": 10}
 
 
-async def as_pipeline(lab, name, steps, guard=None, **flags):
+async def as_pipeline(lab, name, steps, locks=None, **flags):
     lab.sim.requests.clear()
     with lab.plugged_in():
         async with Run(load_pipeline({"name": name, "steps": steps}), **flags) as run:
-            return await run.apply(guard=guard or Guard())
+            return await run.apply(locks=locks or Locks())
 
 
 async def test_each_kind_is_kept_from_another_pipeline_s_destroy_unless_that_adopts(lab):
@@ -59,7 +59,7 @@ async def test_a_disk_that_is_attached_after_the_plan_is_not_even_asked_to_go():
     lab = Lab()
     disk, vm = lab.state.add_disk("data"), lab.state.add_compute("web")
 
-    class Latecomer(Guard):
+    class Latecomer(Locks):
         async def admit(self):
             disk.compute_id, disk.status = vm.id, "ASSIGNED"
 

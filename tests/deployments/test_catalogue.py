@@ -5,10 +5,10 @@ from support.snapshots import CONSENT
 
 from vmflow import flows, kinds
 from vmflow.deployments.catalogue import catalogue
-from vmflow.deployments.project import project_file
-from vmflow.document.load import load_pipeline
 from vmflow.engine.run import Run
+from vmflow.pipeline.load import load_pipeline
 from vmflow.sandbox.decort import Simulator
+from vmflow.server.project import project_file
 
 
 def test_every_flow_is_in_the_catalogue_once():

@@ -41,7 +41,7 @@ def test_a_worker_with_the_pods_login_and_no_writable_home_runs_a_published_pipe
     (mounted / "token").write_text(kubectl("create", "token", account, "-n", "vmflow").strip())
     shutil.copy(sandbox.cluster.certificate_authority, mounted / "ca.crt")
     (mounted / "sitecustomize.py").write_text(
-        f"import pathlib, vmflow.kube.api.login as login\nlogin.SERVICE_ACCOUNT = pathlib.Path({str(mounted)!r})"
+        f"import pathlib, vmflow.kube.auth.login as login\nlogin.SERVICE_ACCOUNT = pathlib.Path({str(mounted)!r})"
     )
     server = httpx.URL(sandbox.cluster.server)
     env = {each["name"]: each["value"].replace("/tmp", str(tmp_path)) for each in container["env"]} | {

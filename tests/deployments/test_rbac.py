@@ -9,10 +9,10 @@ from support.nodes import Nodes
 from support.power import add_machine, add_pool, add_set, switch, wait_until_up
 from support.snapshots import CONSENT, restore, snapshot
 
-from vmflow.document.load import load_pipeline
-from vmflow.engine.doctor import examine
 from vmflow.engine.run import Run
 from vmflow.engine.sessions import Vault
+from vmflow.operations.doctor.connections import examine
+from vmflow.pipeline.load import load_pipeline
 
 ROLES = {
     path.name.removesuffix(".yaml"): YAML(typ="safe").load(path.read_text())

@@ -11,8 +11,8 @@ from support.checkout import ROOT
 from support.operating import FLOW_NAMES
 from support.waiting import eventually
 
-from vmflow.deployments import register
 from vmflow.deployments.catalogue import catalogue
+from vmflow.server import register
 
 pytestmark = [pytest.mark.xdist_group("deployments"), pytest.mark.usefixtures("serve")]
 

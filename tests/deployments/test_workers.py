@@ -16,7 +16,7 @@ from support.checkout import ROOT
 from support.operating import BIN, FLOW_NAMES, running
 
 from vmflow.cli import main
-from vmflow.deployments.setup import AUTOMATION, crash_automation, save_automation
+from vmflow.server.setup import AUTOMATION, crash_automation, save_automation
 
 pytestmark = pytest.mark.xdist_group("deployments")
 

@@ -7,10 +7,10 @@ from support.runs import apply_document, plan_document
 from support.safety import disk, pipeline_of
 from support.standins import CLAIMS, VMS
 
-from vmflow.document.load import load_pipeline
 from vmflow.engine.run import Run
 from vmflow.errors import InvalidInput
 from vmflow.flows import check_drift
+from vmflow.pipeline.load import load_pipeline
 
 KEPT = k8s(config_map("kept"))
 

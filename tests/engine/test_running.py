@@ -274,7 +274,7 @@ async def test_the_tasks_compose_in_a_flow_of_ones_own_and_are_never_cached(kube
                     await task(disk)
                 uids.append(disk.result().outputs["uid"])
                 gone = cluster.resource("kubevirt_dv", spec.model_copy(update={"state": "absent"}))
-                await tasks.wait_for_deletion(await tasks.apply(gone))
+                await tasks.wait_for_deletion(await tasks.apply(await tasks.build(gone)))
             with pytest.raises(InvalidInput, match="has no stage wait_for_replicas"):
                 await tasks.wait_for_replicas(disk)
         return uids

@@ -34,7 +34,7 @@ async def test_a_run_can_be_answered_from_the_moment_that_it_says_that_it_waits(
         replies.append((event, reply["status"]))
         assert replies == [("vmflow.approval.waiting", "ACCEPT")]
 
-    monkeypatch.setattr("vmflow.runtime.events.emit_event", answer_at_once)
+    monkeypatch.setattr("vmflow.flowrun.events.emit_event", answer_at_once)
     assert (await run_pipeline(pipeline, require_approval=True)).steps["data"].status == "changed"
     assert replies == [("vmflow.approval.waiting", "ACCEPT")]
 

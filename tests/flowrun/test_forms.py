@@ -11,7 +11,7 @@ from prefect.utilities.schema_tools.validation import is_valid_schema, validate
 from vmflow import flows, kinds
 from vmflow.blocks import BLOCK_TYPES
 from vmflow.deployments.catalogue import catalogue
-from vmflow.document.load import single_step
+from vmflow.pipeline.load import single_step
 
 every_flow = pytest.mark.parametrize("name", flows.__all__)
 

@@ -12,12 +12,12 @@ from prefect.utilities.engine import capture_sigterm
 from support.safety import disk, machine, pipeline_of, process, unique
 from support.waiting import PATIENCE, eventually
 
-from vmflow.document.load import load_pipeline
+from vmflow.engine.locks.lock import stored_name
 from vmflow.engine.run import Run
-from vmflow.engine.runner import Listener
-from vmflow.execution.locks.lock import stored_name
+from vmflow.engine.signals import stopped_by_sigterm
+from vmflow.engine.steps.runner import Listener
 from vmflow.flows import run_pipeline
-from vmflow.runtime.signals import stopped_by_sigterm
+from vmflow.pipeline.load import load_pipeline
 
 SERVE = """
 import sys

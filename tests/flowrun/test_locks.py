@@ -14,16 +14,16 @@ from support.schedules import run_as_scheduled
 
 from vmflow.core.errors import NotApplied
 from vmflow.core.settings import settings
-from vmflow.document.load import load_pipeline
-from vmflow.engine.report import failure
+from vmflow.engine.locks.file import FileLock
+from vmflow.engine.locks.held import HeldLocks
+from vmflow.engine.locks.lock import stored_name
 from vmflow.engine.run import Run
 from vmflow.errors import RunFailed
-from vmflow.execution.locks.file import FileLock
-from vmflow.execution.locks.lock import stored_name
-from vmflow.execution.locks.turns import Locks
+from vmflow.flowrun import server_lock as server_locks
+from vmflow.flowrun.server_lock import ServerLock
 from vmflow.flows import decort_kvmvm, destroy_pipeline, kubevirt_dv, run_pipeline
-from vmflow.runtime import server_lock as server_locks
-from vmflow.runtime.server_lock import ServerLock
+from vmflow.pipeline.load import load_pipeline
+from vmflow.report.text import failure
 from vmflow.sandbox.faults import Reply, Reset
 from vmflow.sandbox.proxy import Proxy
 
@@ -50,7 +50,7 @@ async def held(client, name):
 
 
 def locks_on(client, announce=lambda news: None):
-    return Locks(lambda name: ServerLock(name, client, settings().lock_lease), announce)
+    return HeldLocks(lambda name: ServerLock(name, client, settings().lock_lease), announce)
 
 
 def group_lock(sim):
@@ -157,7 +157,7 @@ async def two_disks_under_way(kube, client, news):
     async with Run(load_pipeline(pipeline)) as run, locks_on(client, news.append) as locks:
         await locks.lock_and_plan(run, await run.plan())
         listener = RecordingListener()
-        applying = asyncio.create_task(run.apply(listeners=[listener], guard=locks))
+        applying = asyncio.create_task(run.apply(listeners=[listener], locks=locks))
         await listener.hears("first: wait", applying)
         yield applying
 

@@ -1,7 +1,6 @@
 """What `prefect_internals` counts on. A failure here means that Prefect has changed."""
 
 import ast
-import inspect
 from uuid import uuid4
 
 from prefect import flow
@@ -11,25 +10,23 @@ from prefect.runner import Runner, _starter_engine
 from prefect.types.entrypoint import EntrypointType
 from support.checkout import ROOT
 
-from vmflow.runtime.prefect_internals import (
+from vmflow.flowrun.prefect_internals import (
     also_serve,
     describe_deployment,
-    set_deployed_signature,
     start_runs_with,
     stop_serving,
 )
 
 
-def test_a_deployment_gets_the_signature_that_was_set_and_no_field_of_the_user_s():
+def test_a_deployment_gets_the_flow_s_form_and_no_field_of_the_user_s():
     @flow
     def greet(name):
         """Says hello."""
 
-    set_deployed_signature(greet, inspect.signature(lambda nickname: None))
     deployment = RunnerDeployment(name="default", flow_name="greet", entrypoint="greetings.greet")
     describe_deployment(deployment, greet)
 
-    assert list(deployment._parameter_openapi_schema.properties) == ["nickname"]
+    assert list(deployment._parameter_openapi_schema.properties) == ["name"]
     assert (deployment.description, deployment.entrypoint_type) == ("Says hello.", EntrypointType.MODULE_PATH)
     assert not deployment.model_fields_set & {"parameters", "schedules", "tags", "paused", "concurrency_limit"}
 

@@ -5,10 +5,10 @@ import json
 import pytest
 from support.safety import disk, machine, pipeline_of
 
-from vmflow.document.load import load_pipeline
-from vmflow.document.trust import Sender
 from vmflow.errors import InvalidInput
 from vmflow.flows import kubevirt_dv, run_pipeline
+from vmflow.pipeline.load import load_pipeline
+from vmflow.pipeline.trust import Sender
 
 ELSEWHERE = "https://elsewhere.invalid"
 STORED, REDIRECTS = "Prefect stores in clear", "decides where credentials go"
@@ -106,7 +106,7 @@ def test_only_the_operators_variables_may_aim_a_files_credentials(write_pipeline
 def test_a_file_keeps_its_own_connection_and_its_other_variables(write_pipeline):
     document = connected("kubernetes", {"host": "${{ vars.host }}", **TOKEN}, vars={"host": ELSEWHERE})
     document["steps"]["it"] = disk("${{ vars.name }}", namespace="vms")
-    assert load_pipeline(write_pipeline(document), {"name": "mine"}, Sender.ANYONE).steps["it"].target.name == "mine"
+    assert load_pipeline(write_pipeline(document), {"name": "mine"}, Sender.ANYONE).steps["it"].ref.name == "mine"
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,9 @@ from support.waiting import eventually
 from vmflow import flows
 from vmflow.core.errors import InvalidInput, RunFailed
 from vmflow.core.marks import OFFICE_HOURS_MARK
-from vmflow.document.load import load_pipeline
-from vmflow.engine.drift import for_survey, survey
 from vmflow.engine.run import Run
+from vmflow.operations.drift.survey import for_survey, survey
+from vmflow.pipeline.load import load_pipeline
 from vmflow.sandbox.decort import Simulator
 
 SETS = "virtualmachineinstancereplicasets"

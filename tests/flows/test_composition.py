@@ -1,34 +1,24 @@
 """A flow's tasks and a direct run take the same stages, in the same order."""
 
 import inspect
-from importlib import import_module
+import re
 
 import pytest
 from prefect.flows import load_flow_from_entrypoint
 from prefect.utilities.callables import parameter_schema
 from support.checkout import ROOT
+from support.disks import disk
 from support.runs import apply_step, container_disk, web_set
 from support.waiting import eventually
 
-from vmflow import flows, kinds
-from vmflow.runtime.composition import COMPOSITIONS
-
-
-class Recorder(list):
-    async def plan(self, task, resource):
-        self.append(("plan", task.name))
-
-    async def run(self, task, resource):
-        self.append(("run", task.name))
+from vmflow import flows, kinds, sync
+from vmflow.cli import main
 
 
 @pytest.mark.parametrize("name", kinds.KINDS)
-async def test_the_tasks_stand_in_the_module_of_the_flow_and_are_the_stages_that_a_direct_run_takes(name):
-    kind, module = kinds.kind_named(name), import_module(f"vmflow.flows.{name}")
-    assert COMPOSITIONS[kind].__module__ == module.__name__
-    called = Recorder()
-    await COMPOSITIONS[kind](None, called)
-    assert called == [("plan", "build"), *(("run", stage) for stage in kind.stages)]
+def test_the_body_of_a_kinds_flow_calls_the_stages_that_a_direct_run_takes(name):
+    called = re.findall(r"await tasks\.(\w+)\(", inspect.getsource(getattr(flows, name).fn))
+    assert called == ["build", *kinds.kind_named(name).stages]
 
 
 def test_the_flows_of_all_kinds_take_the_same_parameters():
@@ -65,16 +55,34 @@ async def test_task_runs_and_a_direct_run_write_and_report_the_same(new_kube, ap
     def names():
         of_the_run = {"id": {"any_": [str(state.state_details.flow_run_id)]}}
         found = api.call("POST", "/task_runs/filter", flow_runs=of_the_run, sort="EXPECTED_START_TIME_ASC")
-        return [each["name"].partition(":")[0] for each in found]
+        return [each["name"].partition(":")[0] for each in found if not each["name"].endswith("(nothing to do)")]
 
-    eventually(lambda: names() == task_runs, names)
+    eventually(lambda: names() == ["build", *task_runs], names)
 
 
 @pytest.mark.parametrize("name", flows.__all__)
-def test_a_flow_has_its_form_by_whichever_entrypoint_it_is_loaded(name, monkeypatch):
-    for kind, composition in COMPOSITIONS.items():
-        monkeypatch.setitem(COMPOSITIONS, kind, composition)  # Loading the file runs it again.
+def test_a_flow_has_its_form_by_whichever_entrypoint_it_is_loaded(name):
     entrypoints = [f"{ROOT}/flows/{name}.py:{name}", f"vmflow.flows.{name}", f"vmflow.flows.{name}.{name}"]
     schemas = [parameter_schema(load_flow_from_entrypoint(each, use_placeholder_flow=False)) for each in entrypoints]
     assert schemas == [parameter_schema(getattr(flows, name))] * 3
+    assert parameter_schema(getattr(sync, name).with_options(retries=1)) == schemas[0]
     assert schemas[0] != parameter_schema(getattr(flows, name).fn)
+
+
+def test_no_kind_has_a_chain_of_bases():
+    for kind in map(kinds.kind_named, kinds.KINDS):
+        bases = [each.__name__ for each in kind.__mro__[1:] if each.__module__.startswith("vmflow")]
+        # The two kinds of disk are one class under two names.
+        assert len([name for name in bases if name != "Disk"]) == 2, bases
+
+
+def test_a_command_runs_the_real_flow_and_keeps_its_variables_out(kube, api, write_pipeline, monkeypatch):
+    runs = []
+    monkeypatch.setattr(flows.run_pipeline, "on_completion_hooks", [lambda flow, run, state: runs.append(run.id)])
+    path = write_pipeline(
+        {"vars": {"n": "a"}, "steps": {"it": {"kubevirt_pvc": disk(kube.namespace, name="${{ vars.n }}")}}}
+    )
+    assert main(["apply", str(path), "--var", "n=private", "--allow-restart"]) == 0
+    stored = api.run(*runs)["parameters"]
+    assert (stored["pipeline"], stored["vars"], stored["allow_restart"]) == (str(path), {"n": "(hidden)"}, True)
+    assert kube.names("persistentvolumeclaims") == ["private"]

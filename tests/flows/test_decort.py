@@ -62,11 +62,12 @@ async def test_two_runs_at_once_create_one_disk(sim):
     assert [request.path for request in sim.writes] == ["disks/create"]
 
 
-async def test_the_manuals_own_flow_composes_the_tasks(sim):
+async def test_the_manuals_own_flow_composes_the_tasks(sim, capsys):
     names = {"__name__": "manual"}
     exec(example("python"), names)
-    result = await names["one_vm"]({**NEW, "networks": [VINS]})
+    result = await names["one_vm"]({**NEW, "networks": [VINS], "tags": {"role": "web"}})
     assert (result.outputs["tech_status"], len(result.outputs["private_ips"])) == ("STARTED", 1)
+    assert str(result.outputs["private_ips"]) in capsys.readouterr().out.splitlines()
 
 
 def test_every_stage_is_a_public_task_and_every_kind_a_flow():

@@ -11,11 +11,11 @@ from support.snapshots import SNAPSHOTS, snapshot
 from vmflow import flows
 from vmflow.core.errors import InvalidInput, RunFailed
 from vmflow.core.retention import stamp
-from vmflow.decort.kinds.snapshot.rotation import label_for
 from vmflow.deployments.catalogue import catalogue
 from vmflow.engine.run import Run
 from vmflow.engine.sessions import Sessions
-from vmflow.engine.snapshots import SnapshotsRequest, snapshots_pipeline
+from vmflow.operations.snapshots.decort import label_for
+from vmflow.operations.snapshots.request import SnapshotsRequest, snapshots_pipeline
 from vmflow.sandbox.decort.model import Snapshot
 
 PROD = {"env": "prod"}

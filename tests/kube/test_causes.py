@@ -8,7 +8,7 @@ from support.disk_world import World, blank, mount, template, vm
 from support.standins import CLAIMS, SETS, VMIS, claim, data_volume
 from support.vms import Steps
 
-from vmflow.kube.causes.choosing import NEVER, ONCE, REPEATEDLY, Suspect, best_cause
+from vmflow.kube.causes.choosing import NEVER, ONCE, REPEATEDLY, Related, best_cause
 from vmflow.kube.causes.statuses import start_fault
 from vmflow.kube.kinds.disk.status import Attempts, SeenDisk, disk_verdict
 
@@ -167,7 +167,7 @@ SCHEDULED = {"type": "PodScheduled", "status": "True", "lastTransitionTime": "20
     ],
 )
 def test_which_warning_counts(serving, events, needed, expected):
-    cause = best_cause(Suspect([GUEST], needed), [GUEST, *serving], events)
+    cause = best_cause(Related([GUEST], needed), [GUEST, *serving], events)
     assert (cause and (cause.is_fault, cause.text)) == expected
 
 

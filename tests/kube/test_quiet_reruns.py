@@ -7,7 +7,7 @@ from support.vms import Steps
 from support.webhook import mutating_webhook
 
 from vmflow.errors import InvalidInput
-from vmflow.kube.api.merge import merged
+from vmflow.kube.diff.merge import merged
 from vmflow.kube.kinds.disk.manifest import build_disk, source_of
 from vmflow.kube.kinds.guest.rules import GUEST_RULES
 from vmflow.specs import KubevirtDvSpec, KubevirtVmSpec

@@ -3,8 +3,8 @@
 import pytest
 from support.recordings import recorded
 
-from vmflow.kube.api.merge import overlaid
 from vmflow.kube.causes.choosing import best_cause
+from vmflow.kube.diff.merge import overlaid
 from vmflow.kube.kinds.disk.manifest import build_disk
 from vmflow.kube.kinds.disk.plan import plan_disk
 from vmflow.kube.kinds.disk.status import Attempts, SeenDisk, disk_verdict
@@ -48,7 +48,7 @@ def seen_vm(case):
 )
 def test_how_a_disk_stands(case, state, words):
     disk = seen_disk(case)
-    verdict, suspect = disk_verdict(disk, Attempts()), disk.suspect()
+    verdict, suspect = disk_verdict(disk, Attempts()), disk.related()
     found = verdict.state, verdict.reason
     if verdict.state == "waiting":
         cause = best_cause(suspect, suspect.objects, recorded(case)["events"])
@@ -58,7 +58,7 @@ def test_how_a_disk_stands(case, state, words):
 
 @pytest.mark.parametrize("case", ["fail-inuse", "fail-cinuse"])
 def test_the_warnings_of_any_healthy_clone_are_no_cause(case):
-    suspect = seen_disk(case).suspect()
+    suspect = seen_disk(case).related()
     events = [each for each in recorded(case)["events"] if each["reason"] != "CloneSourceInUse"]
     assert any(each["type"] == "Warning" for each in events)
     assert best_cause(suspect, suspect.objects, events) is None

@@ -7,16 +7,16 @@ from typing import ClassVar
 from loss import promises
 from loss.judge import Evidence
 from loss.sequence import AFTER_THE_PLAN, BEFORE_THE_WRITE
-from vmflow.engine.expiry import ExpiryRequest, ExpiryRun
 from vmflow.engine.run import Run
-from vmflow.engine.runner import Guard, Listener
 from vmflow.engine.sessions import Sessions
+from vmflow.engine.steps.runner import Listener, Locks
+from vmflow.operations.expire import ExpiryRequest, ExpiryRun
 
 FAIL_AFTER = 0.2
 _SECONDS_OF_SILENCE = 1.5
 
 
-class Attempt(Guard, Listener):
+class Attempt(Locks, Listener):
     """Writes go one at a time, and never while the outsider acts. So each view is of a platform at rest."""
 
     def __init__(self, world, round):
@@ -31,19 +31,14 @@ class Attempt(Guard, Listener):
         self._requests = self._in_flight = 0
 
     async def run(self, pipeline):
-        world, round = self._world, self._round
+        world = self._world
         at_plan = self._before = world.view
-        async with Sessions() as sessions, self._new_run(pipeline, sessions) as run:
-            plan = await run.plan()
+        async with Sessions() as self.sessions, self._new_run(pipeline, self.sessions) as run:
+            plan = await self.plan(run)
             self._steps = plan.steps.keys()
-            if round.approve:
-                run.approve()
             await self._meddle(AFTER_THE_PLAN)
             with world.intercepting(run, self._send):
-                applying = run.apply(
-                    listeners=[self], clean_up_on_failure=round.clean_up, guard=self, just_planned=True
-                )
-                self._task = asyncio.create_task(applying)
+                self._task = asyncio.create_task(self.apply(run, plan))
                 try:
                     await self._see_it_end()
                 finally:
@@ -59,6 +54,15 @@ class Attempt(Guard, Listener):
             self._in_force,
             promises.said_in(self.report),
         )
+
+    async def plan(self, run):
+        plan = await run.plan()
+        if self._round.approve:
+            run.approve()
+        return plan
+
+    async def apply(self, run, plan):
+        await run.apply(listeners=[self], clean_up_on_failure=self._round.clean_up, locks=self, just_planned=True)
 
     def _new_run(self, pipeline, sessions):
         round = self._round
@@ -94,6 +98,10 @@ class Attempt(Guard, Listener):
 
     def run_ended(self, result):
         self.report = result
+
+    @property
+    def has_meddled(self):
+        return bool(self._round.meddling and not self._meddling)
 
     async def _meddle(self, moment):
         if moment in self._meddling and await self._world.act(self._meddling.pop(moment)):

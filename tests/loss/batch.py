@@ -3,15 +3,20 @@
 import asyncio
 from unittest import mock
 
+from loss.by_tasks import under_observation
 from loss.decort_world import DecortWorld
 from loss.kube_world import KubeWorld
 from loss.trial import play
-from vmflow.engine import runner
+from vmflow.engine.steps import runner
+
+BY_TASKS = 1_000_000
+"""From this seed on, a sequence is played through the tasks."""
 
 
 async def on_decort(seeds):
-    for seed in seeds:
-        yield await play(DecortWorld(seed), seed)
+    with under_observation():
+        for seed in seeds:
+            yield await play(DecortWorld(seed), seed, by_tasks=seed >= BY_TASKS)
 
 
 async def on_kubernetes(seeds, cluster, at_once=10):
@@ -20,8 +25,8 @@ async def on_kubernetes(seeds, cluster, at_once=10):
 
     async def in_turn(seed):
         async with slots:
-            return await play(KubeWorld(seed, cluster), seed)
+            return await play(KubeWorld(seed, cluster), seed, by_tasks=seed >= BY_TASKS)
 
-    with mock.patch.object(runner, "stage_delay", lambda attempt: 0.05):
+    with mock.patch.object(runner, "stage_delay", lambda attempt: 0.05), under_observation():
         for outcome in asyncio.as_completed([asyncio.create_task(in_turn(seed)) for seed in seeds]):
             yield await outcome

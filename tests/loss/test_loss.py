@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from loss.batch import on_decort, on_kubernetes
+from loss.batch import BY_TASKS, on_decort, on_kubernetes
 from loss.things import DESTROYS, INTERRUPTS
 
 GATE = "vmflow.core.gate.Gate."
@@ -62,8 +62,16 @@ async def test_sequences_on_decort_keep_every_rule():
     assert counts.keys() >= {"adoptions", "pruned", "expired", "restores"}
 
 
+async def test_the_tasks_keep_every_rule(sandbox):
+    for outcomes in (
+        on_decort(range(BY_TASKS, BY_TASKS + 12)),
+        on_kubernetes([BY_TASKS, BY_TASKS + 1], sandbox.cluster),
+    ):
+        assert (await expect_every_rule_kept(outcomes))["steps by tasks"]
+
+
 async def test_an_expiry_that_ignored_the_marks_would_be_noticed(monkeypatch):
-    monkeypatch.setattr("vmflow.engine.expiry.expires_at", lambda objects: datetime.min.replace(tzinfo=UTC))
+    monkeypatch.setattr("vmflow.operations.expire.expires_at", lambda objects: datetime.min.replace(tzinfo=UTC))
     broken = [each async for each in on_decort(range(1, 13)) if each.violations]
     assert "consent" in {violation.rule for each in broken for violation in each.violations}
 

@@ -2,14 +2,15 @@
 
 import traceback
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from loss.attempt import FAIL_AFTER, Attempt
+from loss.by_tasks import TaskAttempt
 from loss.judge import Judge, Violation
 from loss.things import harm_between
 from loss.way_back import WayBack
-from vmflow.document.load import load_pipeline
 from vmflow.errors import InvalidInput
+from vmflow.pipeline.load import load_pipeline
 
 
 @dataclass
@@ -25,14 +26,14 @@ class Outcome:
         return "\n    ".join([f"{self.platform}, seed {self.seed}:", *self.story, *verdicts])
 
 
-async def play(world, seed):
-    """It ends with the first round that breaks a rule."""
+async def play(world, seed, *, by_tasks=False):
+    """It ends with the first round that breaks a rule. `by_tasks` leaves to the engine only what no task can do."""
     outcome, way_back = Outcome(world.platform, seed, counts=world.counts), WayBack()
     try:
         async with world:
-            for round in world.author(seed).sequence():
+            for number, round in enumerate(world.author(seed).sequence()):
                 outcome.story += ["", *round.lines()]
-                await _play_round(world, round, outcome, way_back)
+                await _play_round(world, round, outcome, way_back, by_tasks=by_tasks and number > 0)
                 if outcome.violations:
                     break
     except Exception:
@@ -40,7 +41,7 @@ async def play(world, seed):
     return outcome
 
 
-async def _play_round(world, round, outcome, way_back):
+async def _play_round(world, round, outcome, way_back, *, by_tasks):
     for act in round.beforehand:
         await world.act(act)
     outcome.counts["edits"] += round.edits
@@ -52,7 +53,32 @@ async def _play_round(world, round, outcome, way_back):
         outcome.counts["files refused"] += 1
         return
 
-    attempt = Attempt(world, round)
+    if by_tasks and not (round.destroy or round.is_expiry or round.expires or {"adopt", "prune"} & {*round.flags}):
+        await _play_by_tasks(world, round, pipeline, outcome, way_back)
+    else:
+        await _judge(world, round, Attempt(world, round), pipeline, outcome, way_back)
+
+
+async def _play_by_tasks(world, round, pipeline, outcome, way_back):
+    """Each step is judged alone, and as approved: the tasks must keep to what `build` showed."""
+    outputs, consent = {}, dict.fromkeys(round.flags, True)
+    for key, step in pipeline.steps.items():
+        binding = step.bind(outputs, {})
+        if binding.unknown or not outputs.keys() >= step.needs or outcome.violations:
+            continue
+        alone = replace(round, pipeline=None, steps={key: round.steps[key]}, approve=True, clean_up=False)
+        if key != [*pipeline.steps][-1] and not (round.meddling and step.ref.name in round.meddling[1].arguments):
+            alone = replace(alone, meddling=None)
+        attempt = TaskAttempt(world, alone, binding.spec.model_copy(update=consent))
+        outcome.story.append(f"the tasks take {key}")
+        outcome.counts["steps by tasks"] += 1
+        await _judge(world, alone, attempt, replace(pipeline, steps={key: step}), outcome, way_back)
+        round = replace(round, meddling=None) if attempt.has_meddled else round
+        if attempt.report.ok:
+            outputs[key] = attempt.report.steps[key].outputs
+
+
+async def _judge(world, round, attempt, pipeline, outcome, way_back):
     evidence = await attempt.run(pipeline)
     judge, steps = Judge(round, evidence, world.ledger), attempt.report.steps
     outcome.violations += judge.violations()

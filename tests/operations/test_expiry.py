@@ -9,11 +9,11 @@ from support.runs import apply_document, web_set
 from support.safety import disk, pipeline_of
 from support.standins import CLAIMS, SETS, VMS
 
-from vmflow.engine.expiry import ExpiryRequest, ExpiryRun
 from vmflow.engine.sessions import Sessions
 from vmflow.errors import InvalidInput
 from vmflow.flows import expire
 from vmflow.kube.api.cluster import Cluster
+from vmflow.operations.expire import ExpiryRequest, ExpiryRun
 
 
 @pytest.fixture

@@ -8,22 +8,22 @@ from support.safety import disk
 from support.standins import VMIS, VMS
 
 from vmflow.core.selectors import LabelSelector
-from vmflow.engine.export import export
 from vmflow.engine.sessions import Sessions
-from vmflow.engine.status import status_of_territory
-from vmflow.engine.territory import Territory
+from vmflow.operations.export import export
+from vmflow.operations.scope import Scope
+from vmflow.operations.status import status_of_scope
 
 CLOUD_INIT = "#cloud-config\npassword: hunter22\nrun: echo ${{ x }}\n"
 
 
 async def exported(selector=None, **where):
     async with Sessions() as sessions:
-        return await export(Territory.parse(where), selector and LabelSelector.parse(selector), "taken", sessions)
+        return await export(Scope.parse(where), selector and LabelSelector.parse(selector), "taken", sessions)
 
 
 async def status(**where):
     async with Sessions() as sessions:
-        return {line.target: line for line in (await status_of_territory(Territory.parse(where), sessions)).objects}
+        return {line.target: line for line in (await status_of_scope(Scope.parse(where), sessions)).objects}
 
 
 async def populate(kube, **steps):

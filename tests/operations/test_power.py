@@ -2,7 +2,7 @@ import pytest
 
 from vmflow.core.errors import InvalidInput
 from vmflow.core.selectors import LabelSelector
-from vmflow.engine.office_hours import OfficeHoursRequest
+from vmflow.operations.power.request import OfficeHoursRequest
 
 KUBE = {"action": "stop", "namespaces": ["vms"], "selector": "env=dev"}
 

@@ -3,8 +3,8 @@
 import pytest
 from support.pipelines import claim, cloud_vm, problem, problems, spec_of
 
-from vmflow.document.given import read_vars
-from vmflow.document.load import load_pipeline
+from vmflow.pipeline.given import read_vars
+from vmflow.pipeline.load import load_pipeline
 
 
 @pytest.mark.parametrize(("value", "keys"), [("yes", ["a", "b"]), ("OFF", ["b"]), (False, ["b"]), ("true", ["a", "b"])])

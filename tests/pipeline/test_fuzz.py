@@ -12,12 +12,12 @@ from support.pipelines import EXAMPLE, meaning
 
 from vmflow import kinds
 from vmflow.core.errors import InvalidInput
-from vmflow.document.ansible.keywords import PLAY_KEYWORDS, TASK_KEYWORDS
-from vmflow.document.ansible.playbook import convert
-from vmflow.document.load import load_pipeline
-from vmflow.document.outline import SECTIONS, STEP_KEYS
-from vmflow.document.reader import read_text
-from vmflow.document.writing import write_yaml
+from vmflow.pipeline.load import load_pipeline
+from vmflow.pipeline.outline import SECTIONS, STEP_KEYS
+from vmflow.pipeline.playbooks.keywords import PLAY_KEYWORDS, TASK_KEYWORDS
+from vmflow.pipeline.playbooks.playbook import convert
+from vmflow.pipeline.reader import read_text
+from vmflow.pipeline.writing import write_yaml
 
 PLAYBOOK = """\
 - hosts: localhost

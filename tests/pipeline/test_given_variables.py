@@ -6,9 +6,9 @@ import pytest
 from support.pipelines import claim, problem, spec_of
 
 from vmflow.core.errors import InvalidInput
-from vmflow.document.given import read_vars
-from vmflow.document.load import load_pipeline
-from vmflow.document.trust import Sender
+from vmflow.pipeline.given import read_vars
+from vmflow.pipeline.load import load_pipeline
+from vmflow.pipeline.trust import Sender
 
 NOTING = {"vars": {"pw": "", "team": "shop"}, "steps": {"a": claim("a", annotations={"note": "${{ vars.pw }}"})}}
 

@@ -1,7 +1,7 @@
 import pytest
 from support.pipelines import claim, cloud_vm, problem, replica_set, scale
 
-from vmflow.document.load import load_pipeline
+from vmflow.pipeline.load import load_pipeline
 
 
 def load(**steps):

@@ -5,9 +5,9 @@ import json
 import pytest
 from prefect.utilities.schema_tools.validation import is_valid_schema, validate
 
-from vmflow.deployments.variables_form import form
-from vmflow.document.published import PublishedFile
 from vmflow.errors import InvalidInput
+from vmflow.pipeline.published import PublishedFile
+from vmflow.server.variables_form import form
 
 FILE = """\
 name: preview-${{ vars.pr }}
@@ -91,7 +91,7 @@ def test_a_run_gives_only_what_is_offered():
     file = published(FILE, **{"prod.yaml": "namespace: prod\nspare: 1"})
     offered = [each.name for each in file.offers()]
     [step] = file.pipeline({"pr": 7, "size": "large", "apps": None}, offered).steps.values()
-    assert (str(step.target), step.options["size"]) == ("prod/pr-7-api", "9Gi")
+    assert (str(step.ref), step.options["size"]) == ("prod/pr-7-api", "9Gi")
     for name in ("namespace", "sizes", "key"):
         with pytest.raises(InvalidInput, match=f"vars.{name}: unknown variable"):
             file.pipeline({"pr": 7, name: "x"}, offered)

@@ -8,9 +8,9 @@ from ruamel.yaml import YAML
 from support.pipelines import EXAMPLE, claim, cloud_vm, meaning, problem, problems, spec_of
 
 from vmflow.core.errors import InvalidInput
-from vmflow.document.given import read_vars
-from vmflow.document.load import connection_from, load_pipeline, single_step
 from vmflow.kinds import kind_named
+from vmflow.pipeline.given import read_vars
+from vmflow.pipeline.load import connection_from, load_pipeline, single_step
 
 ONE_CLAIM = "steps:\n  a:\n    kubevirt_pvc:\n      name: a\n      namespace: vms\n      size: 1Gi\n"
 EXAMPLE_DATA = YAML(typ="safe").load(EXAMPLE)
@@ -247,6 +247,6 @@ def test_a_connection_alone_keeps_its_secret_values():
 
 
 def test_reading_imports_neither_prefect_nor_the_kubernetes_client():
-    script = "import sys; from vmflow.document.load import *; load_pipeline(sys.stdin.read()); print(*sys.modules)"
+    script = "import sys; from vmflow.pipeline.load import *; load_pipeline(sys.stdin.read()); print(*sys.modules)"
     run = subprocess.run([sys.executable, "-c", script], input=EXAMPLE, capture_output=True, text=True, check=True)
     assert not {"prefect", "kubernetes.client"} & set(run.stdout.split())

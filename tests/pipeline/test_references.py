@@ -3,7 +3,7 @@ from pydantic import SecretStr
 from support.pipelines import claim, cloud_disk, cloud_vm, problem, spec_of
 
 from vmflow.core.errors import InvalidInput
-from vmflow.document.load import load_pipeline
+from vmflow.pipeline.load import load_pipeline
 
 VARS = {"n": 3, "site": {"zones": ["a", "b"], "x.y/z": "odd"}, "url": "u-${{ vars.n }}-${{ secrets.S }}", "no": None}
 
@@ -66,7 +66,7 @@ def test_items_are_keyed_by_value_name_or_position():
         "b": claim("b-${{ item.id }}", {"for_each": [{"name": "x", "id": 1}, {"id": 7}]}),
     }
     pipeline = load_pipeline({"vars": {"names": []}, "steps": steps}, {"names": "[p, 010]"})
-    targets = {key: step.target.name for key, step in pipeline.steps.items()}
+    targets = {key: step.ref.name for key, step in pipeline.steps.items()}
     assert targets == {"a[p]": "a-p", "a[010]": "a-010", "b[x]": "b-1", "b[2]": "b-7"}
 
 
@@ -112,7 +112,7 @@ def test_options_without_a_value_yet_are_left_out_and_listed():
 
 def test_a_spec_that_does_not_stand_without_an_output_is_none_until_then():
     pipeline = load_pipeline(after_db({"decort_kvmvm": {"name": "app", "rg_id": "${{ steps.db.outputs.rg_id }}"}}))
-    assert (spec_of(pipeline, "app"), pipeline.steps["app"].target) == (None, None)
+    assert (spec_of(pipeline, "app"), pipeline.steps["app"].ref) == (None, None)
     assert spec_of(pipeline, "app", {"db": {"rg_id": 5}}).rg_id == 5
 
 

@@ -3,9 +3,9 @@ from jsonschema import Draft202012Validator
 from ruamel.yaml import YAML
 from support.pipelines import DOCS, EXAMPLE, claim, cloud_vm
 
-from vmflow.document.load import load_pipeline
-from vmflow.document.options_page import option_reference
-from vmflow.document.schema import pipeline_schema
+from vmflow.cli.options_page import option_reference
+from vmflow.pipeline.load import load_pipeline
+from vmflow.pipeline.schema import pipeline_schema
 
 AS_PEOPLE_WRITE = """
 $schema: vmflow.schema.json

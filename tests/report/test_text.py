@@ -8,7 +8,7 @@ from rich.console import Console
 from vmflow.cli.rendering import describe
 from vmflow.core.result import KNOWN_AFTER_APPLY, ShownEffect, change
 from vmflow.core.secrets import scrub
-from vmflow.engine.markdown import markdown, question
+from vmflow.report.markdown import markdown, question
 from vmflow.results import Result, StepResult
 
 AWKWARD = "[red]a|b[/red] <img src=x> [link](http://example.com) \x1b[2J\nnext"

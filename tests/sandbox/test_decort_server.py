@@ -201,7 +201,7 @@ def test_the_command_publishes_its_variables_serves_and_stops_cleanly(tmp_path):
     assert (process.returncode, published.exists()) == (0, False)
 
 
-def test_the_simulator_imports_nothing_else_of_vmflow():
+def test_the_simulator_imports_nothing_of_the_product():
     sources = [path.read_text() for path in Path(vmflow.sandbox.decort.__file__).parent.rglob("*.py")]
     imported = {name for source in sources for name in re.findall(r"(?:from|import) (vmflow[\w.]*)", source)}
-    assert {".".join(name.split(".")[:3]) for name in imported} == {"vmflow.sandbox.decort"}
+    assert {".".join(name.split(".")[:3]) for name in imported} == {"vmflow.sandbox.decort", "vmflow.sandbox.tls"}

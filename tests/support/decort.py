@@ -8,9 +8,9 @@ from unittest import mock
 import httpx
 
 from vmflow.decort.api import client, cloud
-from vmflow.document.load import load_pipeline
-from vmflow.engine import runner
 from vmflow.engine.run import Run
+from vmflow.engine.steps import runner
+from vmflow.pipeline.load import load_pipeline
 from vmflow.sandbox.decort import Guesses, Simulator
 
 GUESSES = {"default": Guesses(), "contrary": Guesses.contrary()}

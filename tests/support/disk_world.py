@@ -2,8 +2,8 @@
 
 from support.runs import apply_document, only_step, plan_document
 from support.standins import CLAIMS, VMIS, VMS, in_phase
-from vmflow.document.load import load_pipeline
 from vmflow.engine.run import Run
+from vmflow.pipeline.load import load_pipeline
 
 BLANK = {"size": "1Gi", "cdi_source": {"blank": True}}
 

@@ -1,15 +1,17 @@
 """Kubeconfigs as people have them. Each case sets up a workstation, and says what the server must see of it.
 
-A text in place of that is a part of vmflow's refusal, where kubectl refuses too.
+A text in place of that is a part of vmflow's refusal, where kubectl refuses too. `REFUSED` holds the cases that only
+vmflow refuses.
 """
 
 import json
+import time
 from pathlib import Path
 
 from support.witnesses import b64, id_token
-from support.workstation import BETA, entry
+from support.workstation import BETA, V1, entry
 
-CASES = {}
+CASES, REFUSED = {}, {}
 DEV = {"server": "dev", "authorization": "Bearer dev-token"}
 LAB = {"server": "lab", "authorization": "Bearer lab-token"}
 ALICE = {"certificate": "alice", "authorization": None}
@@ -77,6 +79,10 @@ def linked(pc):
 def far(pc):
     """A name that only the proxies can reach."""
     return {"server": f"https://cluster.invalid:{pc.dev.port}"}
+
+
+def far_issuer(pc):
+    return {"user": pc.oidc(idp_issuer_url=f"https://cluster.invalid:{pc.issuer.port}")}
 
 
 def with_login(server):
@@ -221,6 +227,8 @@ user(
     lambda pc: pc.certificate(pc.alice) | {"client-certificate": pc.write("c", pc.bob.pem)},
 )
 user("a certificate with no key", "without client-key", lambda pc: entry(client_certificate_data=b64(pc.alice.pem)))
+user("keys with no certificate", bearer("inline"), entry(token="inline", client_key="gone", client_key_data=b64("x")))
+user("a key that is not base64", "expected base64", lambda pc: pc.certificate(pc.alice) | {"client-key-data": "?"})
 user("another's key", "must match", lambda pc: pc.certificate(pc.alice) | {"client-key-data": b64(pc.bob.key)})
 
 # Impersonation
@@ -232,6 +240,7 @@ user(
         token="inline", as_="viewer", as_groups=["b", "a"], as_uid="7", as_user_extra={"acme.io/team%": ["red", "blue"]}
     ),
 )
+user("as one group that is no list", "a list of texts", entry(token="inline", as_="viewer", as_groups="admins"))
 user("as groups with no user", "needs a user", entry(token="inline", as_groups=["admins"]))
 
 # Exec plugins. What each was given is compared too.
@@ -248,6 +257,11 @@ case(
         pc.use(pc.config(user=pc.plugin(command="plugin", env=[{"name": "PROFILE", "value": "own"}]))),
         pc.export(PATH=f"{pc.home}/0:/usr/bin:/bin", PROFILE="shell", INHERITED="shell"),
     ),
+)
+user(
+    "a plugin with null and blank fields",
+    PLUGGED,
+    lambda pc: {"exec": pc.plugin()["exec"] | {"args": None, "env": [{"name": "PROFILE"}], "installHint": ""}},
 )
 user("a plugin that is told of the cluster", PLUGGED, lambda pc: pc.plugin(provideClusterInfo=True))
 cluster(
@@ -290,7 +304,7 @@ user("a plugin with an unknown mode", "interactiveMode", lambda pc: pc.plugin(in
 user(
     "a plugin of a retired version", "apiVersion", lambda pc: pc.plugin(version="client.authentication.k8s.io/v1alpha1")
 )
-user("a plugin that answers in another version", "not an ExecCredential of", lambda pc: pc.plugin(apiVersion=BETA))
+user("a plugin that answers in another version", "does not match", lambda pc: pc.plugin(apiVersion=BETA))
 user("a plugin that returns nothing", "must return a token", lambda pc: pc.plugin({}))
 user(
     "a plugin that returns no key",
@@ -309,9 +323,50 @@ user(
     REFRESHED,
     lambda pc: pc.oidc(client_id="public", client_secret=None, id_token=None),
 )
+user(
+    "an OIDC token with minutes left and no refresh token",
+    {"server": "dev"},
+    lambda pc: pc.oidc(id_token=id_token("me", int(time.time()) + 280), refresh_token=None),
+)
+user(
+    "an OIDC issuer's authority in a file",
+    REFRESHED,
+    lambda pc: pc.oidc(idp_certificate_authority_data=None, idp_certificate_authority=pc.write("ca", pc.authority.pem)),
+)
+cluster(
+    "an OIDC issuer that the system trusts",
+    REFRESHED,
+    lambda pc: {"user": pc.oidc(idp_certificate_authority_data=None)},
+    lambda pc: {"SSL_CERT_FILE": pc.write("ca", pc.authority.pem)},
+)
+cluster(
+    "an OIDC issuer behind HTTPS_PROXY",
+    REFRESHED,
+    far_issuer,
+    lambda pc: {"HTTPS_PROXY": pc.proxy.url, "NO_PROXY": "localhost"},
+)
 user("OIDC beside a token", bearer("inline"), lambda pc: pc.oidc() | {"token": "inline"})
 user("OIDC with no refresh token", "log in again", lambda pc: pc.oidc(refresh_token=None))
-user("OIDC with a wrong secret", "answered 400", lambda pc: pc.oidc(client_secret="wrong"))
-user("an OIDC issuer that is not trusted", "cannot refresh", lambda pc: pc.oidc(idp_certificate_authority_data=None))
+user("OIDC with a wrong secret", "answered invalid_grant", lambda pc: pc.oidc(client_secret="wrong"))
+user("an OIDC issuer that is not trusted", "not trusted", lambda pc: pc.oidc(idp_certificate_authority_data=None))
 user("OIDC beside a plugin", "keep one", lambda pc: pc.oidc() | pc.plugin())
 user("an unknown auth provider", "use an exec plugin", {"auth-provider": {"name": "homemade"}})
+
+
+# What the `kubernetes` library cannot do, and kubectl can
+def plugin_without_kind(pc):
+    pc.use(pc.config(user=pc.plugin()))
+    pc.write("0/plugin-answer", json.dumps({"apiVersion": V1, "status": {"token": "plugin-token"}}))
+
+
+def issuer_behind_socks(pc):
+    pc.use(pc.config(**far_issuer(pc)))
+    pc.export(HTTPS_PROXY=pc.socks.url.replace("http", "socks5"))
+
+
+REFUSED["a plugin whose answer has no kind"] = plugin_without_kind, "missing key 'kind'"
+REFUSED["an OIDC issuer behind a SOCKS proxy"] = issuer_behind_socks, "no SOCKS proxy"
+REFUSED["an OIDC issuer on plain HTTP"] = (
+    lambda pc: pc.use(pc.config(user=pc.oidc(idp_issuer_url=pc.plain_issuer.url))),
+    "needs HTTPS",
+)

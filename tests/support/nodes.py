@@ -1,9 +1,9 @@
 """Nodes to evacuate."""
 
 from support.standins import VMIS
-from vmflow.engine.evacuation import EvacuationRequest, evacuation_pipeline
 from vmflow.engine.run import Run
 from vmflow.engine.sessions import Sessions
+from vmflow.operations.evacuate.request import EvacuationRequest, evacuation_pipeline
 
 
 class Nodes:

@@ -98,7 +98,7 @@ def serving(*flows, directory, env=None):
     """`vmflow serve`, with only these of its own deployments: the server takes seconds to check each one's form."""
     script = f"""
 from vmflow.cli import main
-from vmflow.deployments import register
+from vmflow.server import register
 wanted = [entry for entry in register.catalogue() if entry.flow in {flows!r}]
 register.catalogue = lambda: wanted
 main(["serve"])

@@ -6,7 +6,7 @@ import pytest
 
 from support.checkout import ROOT
 from vmflow.core.errors import InvalidInput
-from vmflow.document.load import load_pipeline
+from vmflow.pipeline.load import load_pipeline
 
 DOCS = ROOT / "docs"
 EXAMPLE = re.search(r"```yaml\n(.*?)```", (DOCS / "pipelines.md").read_text(), re.DOTALL)[1]

@@ -3,9 +3,9 @@
 from support.standins import SETS, VMIS, VMS, guest
 from support.waiting import eventually
 from vmflow.core.marks import OFFICE_HOURS_MARK
-from vmflow.engine.office_hours import OfficeHoursRequest, office_hours_pipeline
 from vmflow.engine.run import Run
 from vmflow.engine.sessions import Sessions
+from vmflow.operations.power.request import OfficeHoursRequest, office_hours_pipeline
 
 ENV = {"env": "dev"}
 

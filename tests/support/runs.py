@@ -7,11 +7,14 @@ from unittest import mock
 
 import pytest
 
+from support import handover
 from support.waiting import PATIENCE
-from vmflow.document.load import load_pipeline, single_step
+from vmflow.engine.execution import Execution
+from vmflow.engine.host import Host
 from vmflow.engine.run import Run
-from vmflow.engine.runner import Listener
+from vmflow.engine.steps.runner import Listener
 from vmflow.errors import RunFailed
+from vmflow.pipeline.load import load_pipeline, single_step
 
 _listener = contextvars.ContextVar("listener", default=None)
 
@@ -37,15 +40,24 @@ def only_step(result):
     return step
 
 
+async def _run(flow, spec, connection=None, **options):
+    """A scenario's second pass is about its stages. The first has been through Prefect, which is the slow part."""
+    if not handover.is_on():
+        return await flow(spec, connection, **options)
+    host = Host()
+    host.listeners += filter(None, [_listener.get()])
+    return await Execution(lambda _: single_step(flow.fn.__name__, spec, connection), options).run(host)
+
+
 async def succeed(flow, spec, **parameters):
     """The one step of a flow run that must end green."""
-    return only_step(await flow(spec, **parameters))
+    return only_step(await _run(flow, spec, **parameters))
 
 
 async def fail(flow, spec, **parameters):
     """The one step of a flow run that must end red."""
     with pytest.raises(RunFailed) as raised:
-        await flow(spec, **parameters)
+        await _run(flow, spec, **parameters)
     return only_step(raised.value.result)
 
 
@@ -95,7 +107,7 @@ class RecordingListener(Listener):
 @contextlib.asynccontextmanager
 async def watched(start):
     """Run `start(listener)`, or a flow's call, in the background. Yields the task and the listener."""
-    from vmflow.runtime import host
+    from vmflow.flowrun import host
 
     listener = RecordingListener()
 

@@ -2,9 +2,9 @@
 
 import asyncio
 
-from vmflow.document.load import single_step
 from vmflow.engine.run import Run
-from vmflow.engine.runner import Listener
+from vmflow.engine.steps.runner import Listener
+from vmflow.pipeline.load import single_step
 
 
 class Heard(Listener):

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from support.waiting import eventually
-from vmflow.sandbox.decort.tls import write_certificates
+from vmflow.sandbox.tls import write_certificates
 
 CONFIGURATIONS = "mutatingwebhookconfigurations"
 

@@ -101,7 +101,7 @@ class _Api(_Http):
 
 
 class _Issuer(_Http):
-    """Each refresh token works once. The client `public` must name itself in the form."""
+    """Each refresh token works once. The client `public` must name itself in the form, and none may do so twice."""
 
     def do_GET(self):
         self.answer(200, {"token_endpoint": f"{self.server.url}/token"})
@@ -109,6 +109,8 @@ class _Issuer(_Http):
     def do_POST(self):
         form = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
         spent = self.server.witnesses.spent_refresh_tokens
+        if "Authorization" in self.headers and "client_secret" in form:
+            return self.answer(400, {"error": "invalid_request"})
         is_known = self.headers["Authorization"] == f"Basic {b64('cli:client-s3cret')}"
         if not (is_known or form.get("client_id") == "public") or form["refresh_token"] in spent:
             return self.answer(400, {"error": "invalid_grant", "error_description": form["refresh_token"]})
@@ -169,6 +171,7 @@ class Witnesses(contextlib.ExitStack):
         self.plain = self._serve("plain", _Api)
         self.fallback = self._serve("fallback", _Api)
         self.issuer = self._serve("issuer", _Issuer, usual)
+        self.plain_issuer = self._serve("plain-issuer", _Issuer)
         self.proxy = self._serve("proxy", _Tunnel)
         self.tls_proxy = self._serve("tls-proxy", _Tunnel, usual)
         self.socks = self._serve("socks", _Socks)

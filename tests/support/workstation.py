@@ -8,7 +8,7 @@ from ruamel.yaml import YAML
 
 from support.witnesses import b64, id_token
 from vmflow.kube.api.client import Client
-from vmflow.kube.api.connection import KubeConnection
+from vmflow.kube.auth.connection import KubeConnection
 
 V1 = "client.authentication.k8s.io/v1"
 BETA = "client.authentication.k8s.io/v1beta1"

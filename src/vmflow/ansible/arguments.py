@@ -6,13 +6,13 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
 
-from pydantic import BaseModel, Field, SecretStr
+from pydantic import BaseModel, Field, SecretStr, create_model
 from pydantic.fields import FieldInfo
 
 from vmflow import kinds
 from vmflow.core.spec import Options
 from vmflow.core.values import Boolean, Count, Text
-from vmflow.engine.orphans import MAX_PRUNE
+from vmflow.engine.options import CALLBACKS, CONSENTS, EXTENT, OPTIONS
 
 PIPELINE = "pipeline"
 
@@ -37,14 +37,17 @@ _TYPES = {
 }
 
 
-class Reporting(Options):
-    workflow_callback: Text | None = Field(
-        default=None, repr=False, description="A URL that gets a JSON POST as each step ends, and as the run ends."
-    )
-    workflow_context: Text | None = Field(default=None, description="Text that every callback repeats.")
+def _with_run_options(name: str, base: type[Options], *options: str) -> type[Options]:
+    lenient = {bool: Boolean, int: Count, str | None: Text | None, list[str] | None: list[Text] | None}
+    fields: dict[str, Any] = {
+        each: (lenient[kind], Field(option.default, description=option.help, repr=each != "workflow_callback"))
+        for each, (kind, option) in OPTIONS.items()
+        if each in options
+    }
+    return create_model(name, __base__=base, __doc__=base.__doc__, **fields)
 
 
-class PipelineOptions(Options):
+class _Pipeline(Options):
     """Apply or destroy a whole pipeline file, with its independent steps side by side."""
 
     src: Path = Field(description="The pipeline file. A relative path is looked for in the role's files first.")
@@ -56,14 +59,11 @@ class PipelineOptions(Options):
         default=None, description="The options of the connection to Kubernetes, if the file gives none."
     )
     decort: dict[str, Any] | None = Field(default=None, description="The same for DECORT.")
-    allow_restart: Boolean = Field(default=False, description="Consent to restart running guests for a change.")
-    allow_data_loss: Boolean = Field(default=False, description="Consent to replace or destroy disks that hold data.")
-    adopt: Boolean = Field(default=False, description="Take the objects that the file describes for its own.")
-    prune: Boolean = Field(default=False, description="Also remove what it owns and the file no longer names.")
-    max_prune: Count = Field(default=MAX_PRUNE, description="Write nothing if more than this would be pruned.")
-    only: list[Text] | None = Field(default=None, description="Steps or items to run, with what they depend on.")
-    clean_up_on_failure: Boolean = Field(default=False, description="If a step fails, remove what this run created.")
     show_secrets: Boolean = Field(default=False, description="Return the passwords that are among the outputs.")
+
+
+PipelineOptions = _with_run_options("PipelineOptions", _Pipeline, *CONSENTS, *EXTENT, "clean_up_on_failure")
+Reporting = _with_run_options("Reporting", Options, *CALLBACKS)
 
 
 class Argument(NamedTuple):

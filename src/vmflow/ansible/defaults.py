@@ -5,7 +5,7 @@ from typing import Any
 
 from vmflow import kinds
 from vmflow.ansible.arguments import PIPELINE
-from vmflow.document.ansible.modules import has_defaults_from
+from vmflow.pipeline.playbooks.modules import has_defaults_from
 
 
 def inherited(module: str, entries: Mapping[str, Any], template: Callable[[Any], Any]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from ruamel.yaml import YAML
 from vmflow import kinds
 from vmflow.ansible.arguments import PIPELINE, Argument, Reporting, arguments_in, models_of
 from vmflow.core.spec import Options
-from vmflow.document.ansible.modules import COLLECTION
+from vmflow.pipeline.playbooks.modules import COLLECTION
 
 _GENERATED = "# Generated from the models by `make docs`. Edit their descriptions, not this file.\n"
 _MAIN = """\

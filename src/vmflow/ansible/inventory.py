@@ -10,24 +10,24 @@ from typing import Any
 from pydantic import Field
 
 from vmflow.ansible.running import verbatim
-from vmflow.core.census import Found
 from vmflow.core.errors import InvalidInput, RunFailed
+from vmflow.core.listing import LiveObject
 from vmflow.core.secrets import scrub_tree
 from vmflow.core.selectors import LabelSelector
 from vmflow.core.values import Text
-from vmflow.document.load import connection_from, load_pipeline
-from vmflow.document.model import Connection
-from vmflow.engine.inventory import Machine, group_name, host_name, machines_of
-from vmflow.engine.report import failure
 from vmflow.engine.run import Run
 from vmflow.engine.sessions import Sessions
-from vmflow.engine.territory import Territory
 from vmflow.kinds import KINDS
+from vmflow.operations.inventory import Machine, group_name, host_name, machines_of
+from vmflow.operations.scope import Scope
+from vmflow.pipeline.load import connection_from, load_pipeline
+from vmflow.pipeline.model import Connection
+from vmflow.report.text import failure
 
 _MACHINES = {"kubevirt_vm", "kubevirt_rs", "decort_kvmvm"}
 
 
-class _Selection(Territory):
+class _Selection(Scope):
     selector: Text | None = None
     kubernetes: dict[str, Any] | None = Field(default=None, repr=False)
     decort: dict[str, Any] | None = Field(default=None, repr=False)
@@ -73,15 +73,15 @@ async def _selected(selection: _Selection) -> list[Machine]:
     return [each._replace(name=f"{each.name}.{each.group}") if namesakes[each.name] > 1 else each for each in named]
 
 
-def _guests(found: Found) -> Iterator[Found]:
+def _guests(found: LiveObject) -> Iterator[LiveObject]:
     if found.members is None:
         yield found
     for member in found.members or ():
         yield replace(member, labels={**found.labels, **member.labels}, mark=found.mark)
 
 
-def _machine(guest: Found) -> Machine:
-    target = guest.targets[0]
+def _machine(guest: LiveObject) -> Machine:
+    target = guest.refs[0]
     variables = {
         "ansible_host": guest.addresses[0],
         "vmflow_addresses": list(guest.addresses),

@@ -8,8 +8,8 @@ from pydantic import SecretStr
 
 from vmflow import kinds
 from vmflow.core.result import Result, StepResult
-from vmflow.document.ansible.modules import own_module
-from vmflow.engine.report import effect_line, remarks, success
+from vmflow.pipeline.playbooks.modules import own_module
+from vmflow.report.text import effect_line, remarks, success
 
 _NO_VM: dict[str, Any] = {
     **dict.fromkeys(("id", "disk_size", "account_id", "rg_id"), 0),

@@ -9,14 +9,13 @@ from vmflow.ansible import returns
 from vmflow.ansible.arguments import PIPELINE, PipelineOptions, Reporting, models_of
 from vmflow.core.errors import InvalidInput, RunFailed, describe, shown
 from vmflow.core.result import Result, StepResult
-from vmflow.document.ansible.modules import own_module
-from vmflow.document.load import connection_from, load_pipeline, single_step
-from vmflow.document.model import Connection, Pipeline
-from vmflow.document.tree import Verbatim
+from vmflow.engine.execution import Execution
+from vmflow.engine.host import Host
 from vmflow.engine.run import Run
-from vmflow.execution.execution import Execution, unless_failed
-from vmflow.execution.host import Host
-from vmflow.execution.options import RunOptions
+from vmflow.pipeline.load import connection_from, load_pipeline, single_step
+from vmflow.pipeline.model import Connection, Pipeline
+from vmflow.pipeline.playbooks.modules import own_module
+from vmflow.pipeline.tree import Verbatim
 
 _UNCHECKED = "it cannot be checked, and counts as a change"
 
@@ -27,11 +26,11 @@ def run_task(module: str, parameters: Mapping[str, Any], *, check_mode: bool, di
     try:
         reporting = Reporting.parse(_taken(given, Reporting.model_fields)).model_dump() | {"dry_run": check_mode}
         if module == PIPELINE:
-            options = PipelineOptions.parse(given)
-            pipeline = _with_connections(load_pipeline(options.src, given.get("vars")), given)
-            execution = _execution(pipeline, options.model_dump() | reporting, destroy=options.state == "absent")
+            options = PipelineOptions.parse(given).model_dump()
+            pipeline = _with_connections(load_pipeline(options["src"], given.get("vars")), given)
+            execution = _execution(pipeline, options | reporting, destroy=options["state"] == "absent")
             result, failure = asyncio.run(_outcome(execution))
-            returned = returns.of_pipeline(result, check_mode=check_mode, show_secrets=options.show_secrets)
+            returned = returns.of_pipeline(result, check_mode=check_mode, show_secrets=options["show_secrets"])
         else:
             result, failure = _run_step(module, given, reporting)
             returned = returns.of_kind(module, result, given, check_mode=check_mode)
@@ -94,10 +93,8 @@ def _taken(options: dict[str, Any], names: Mapping[str, Any]) -> dict[str, Any]:
 class _Check(Execution):
     """Check mode. The tasks before this one were not carried out, so what it needs may be missing for that alone."""
 
-    async def work(self, pipeline: Pipeline) -> Result:
-        async with self.new_run(pipeline, self.sessions) as run:
-            self.result = _hopeful(await run.plan(), run)
-        return unless_failed(self.result, run)
+    async def work(self) -> None:
+        self.result = _hopeful(await self.plan(), self.engine)
 
 
 def _hopeful(plan: Result, run: Run) -> Result:
@@ -113,7 +110,7 @@ def _hopeful(plan: Result, run: Run) -> Result:
 
 
 def _execution(pipeline: Pipeline, options: Mapping[str, Any], *, destroy: bool = False) -> Execution:
-    return (_Check if options["dry_run"] else Execution)(lambda _: pipeline, RunOptions.among(options), destroy=destroy)
+    return (_Check if options["dry_run"] else Execution)(lambda _: pipeline, options, destroy=destroy)
 
 
 async def _outcome(execution: Execution) -> tuple[Result, str | None]:

@@ -8,10 +8,11 @@ from types import TracebackType
 
 from cyclopts import App, CycloptsError, CycloptsPanel
 
-from vmflow.cli import commands, demo, deploy, doctor, looking, operations, sandbox, serve
-from vmflow.cli.status import BAD_INPUT, FAILED, INTERRUPTED
+from vmflow.cli import commands, demo, deploy, doctor, operations, sandbox, serve
+from vmflow.cli import status as looking
+from vmflow.cli.exit_codes import BAD_INPUT, FAILED, INTERRUPTED
 from vmflow.cli.streams import surviving_closed_pipes
-from vmflow.core.process import tune_for_one_run
+from vmflow.process import tune_for_one_run
 
 __all__ = ["main"]
 

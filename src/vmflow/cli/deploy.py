@@ -1,38 +1,24 @@
 """`vmflow deploy`."""
 
-from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 from cyclopts import Parameter
-from cyclopts.validators import Number
 
-from vmflow.cli.options import Flag, Reporting
+from vmflow.cli.exit_codes import DONE
+from vmflow.cli.options import Flag, taking
 from vmflow.cli.serve import prefect_server
-from vmflow.cli.status import DONE
+from vmflow.engine.options import APPROVAL, CALLBACKS, CONSENTS, RunOptions, checked
 
 if TYPE_CHECKING:
-    from vmflow.runtime.publication import Repository
+    from vmflow.flowrun.publication import Repository
 
 Several = Annotated[list[str] | None, Parameter(negative=(), json_list=False)]
 
-
-@Parameter(name="*")
-@dataclass(frozen=True, kw_only=True)
-class Terms(Reporting):
-    require_approval: Annotated[Flag, Parameter(help="Each run pauses for a yes before it changes anything.")] = False
-    approval_timeout: Annotated[int, Parameter(help="Seconds to wait for that yes.", validator=Number(gte=1))] = 3600
-    allow_restart: Annotated[Flag, Parameter(help="Runs may restart guests for a change.")] = False
-    allow_data_loss: Annotated[Flag, Parameter(help="Runs may replace or destroy disks that hold data.")] = False
-    adopt: Annotated[Flag, Parameter(help="Runs take over the objects that the file describes.")] = False
-    prune: Annotated[Flag, Parameter(help="Runs remove what the pipeline owns and no longer names.")] = False
-    max_prune: Annotated[int, Parameter(help="The most that a run may prune.", validator=Number(gte=0))] = 10
-    clean_up_on_failure: Annotated[Flag, Parameter(help="If a step fails, remove what the run created.")] = False
+_TERMS = (*APPROVAL, *CONSENTS, *CALLBACKS, "adopt", "prune", "max_prune", "clean_up_on_failure")
 
 
-_DEFAULT_TERMS = Terms()
-
-
+@taking(*_TERMS)
 def deploy(
     file: Path,
     /,
@@ -49,7 +35,7 @@ def deploy(
     git: str | None = None,
     ref: str | None = None,
     git_token: str | None = None,
-    terms: Terms = _DEFAULT_TERMS,
+    **options: Unpack[RunOptions],
 ) -> int:
     """Publish a pipeline as a deployment of its own, whose form has a field for each variable.
 
@@ -83,7 +69,7 @@ def deploy(
     import asyncio
 
     from vmflow.core.errors import InvalidInput
-    from vmflow.document.reader import text_of
+    from vmflow.pipeline.reader import text_of
 
     if served and pool:
         raise InvalidInput("--served and --pool are both given; keep one")
@@ -91,8 +77,8 @@ def deploy(
         raise InvalidInput("--ref and --git-token are about a repository; give --git")
     texts = {} if git else {path: text_of(Path(path)) for path in (str(file), *(vars_file or ()))}
     with prefect_server():
-        from vmflow.deployments.publishing import SERVED, Placement, publish
-        from vmflow.runtime.publication import Publication
+        from vmflow.flowrun.publication import Publication
+        from vmflow.server.publishing import SERVED, Placement, publish
 
         publication = Publication(
             path=str(file),
@@ -100,7 +86,7 @@ def deploy(
             vars_files=vars_file or [],
             texts=texts,
             repository=_repository(git, ref, git_token) if git else None,
-            options=asdict(terms),
+            options={name: value for name, value in checked(options).items() if name in _TERMS},
         )
         place = Placement(
             name, SERVED if served else pool, cron or (), drift_cron or (), drift or bool(drift_cron), timezone
@@ -113,7 +99,7 @@ def _repository(url: str, ref: str | None, token: str | None) -> "Repository":
     from urllib.parse import urlsplit
 
     from vmflow.core.errors import InvalidInput
-    from vmflow.runtime.publication import Repository
+    from vmflow.flowrun.publication import Repository
 
     parts = urlsplit(url)
     if parts.password or parts.query or (parts.username and parts.scheme != "ssh"):

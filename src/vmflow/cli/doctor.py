@@ -1,20 +1,19 @@
 """`vmflow doctor`: whether everything that a run needs is in place, and what to do where it is not."""
 
-import json
 from collections import Counter
+from json import dumps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter, validators
 
-from vmflow.cli.options import Shared
-from vmflow.cli.status import DONE, FAILED
+from vmflow.cli.exit_codes import DONE, FAILED
+from vmflow.cli.options import AS_WRITTEN, Json, Reading
 
 if TYPE_CHECKING:
-    from vmflow.core.findings import Finding
+    from vmflow.operations.doctor.findings import Finding
 
 _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red", "skipped": "dim"}
-_DEFAULTS = Shared()
 
 
 def doctor(
@@ -22,7 +21,8 @@ def doctor(
     /,
     *,
     timeout: Annotated[float, Parameter(validator=validators.Number(gt=0))] = 30,
-    shared: Shared = _DEFAULTS,
+    json: Json = False,
+    reading: Reading = AS_WRITTEN,
 ) -> int:
     """Check logins, permissions, KubeVirt, CDI, storage, DECORT and Prefect. It writes nothing.
 
@@ -43,11 +43,11 @@ def doctor(
 
     # The report comes before the loop closes, which waits for any credential plugin that is still running.
     with asyncio.Runner() as loop:
-        findings = loop.run(examine_all(file, shared, timeout))
+        findings = loop.run(examine_all(file, reading, timeout))
         ok = all(finding.status != "failed" for finding in findings)
-        if shared.json:
+        if json:
             checks = [finding.model_dump() for finding in findings]
-            print(json.dumps({"version": 1, "ok": ok, "checks": checks}), flush=True)
+            print(dumps({"version": 1, "ok": ok, "checks": checks}), flush=True)
         else:
             _show(findings)
     return DONE if ok else FAILED
@@ -57,7 +57,7 @@ def _show(findings: "list[Finding]") -> None:
     from rich.text import Text
 
     from vmflow.cli.rendering import output
-    from vmflow.engine.report import one_line
+    from vmflow.report.text import one_line
 
     text = Text()
     for finding in findings:

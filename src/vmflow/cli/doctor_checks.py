@@ -7,24 +7,24 @@ import prefect
 from prefect.client.orchestration import get_client
 from prefect.settings import get_current_settings
 
-from vmflow.cli.options import Shared
+from vmflow.cli.options import Reading
 from vmflow.core.errors import InvalidInput
-from vmflow.core.findings import Check, Finding, together
-from vmflow.engine.doctor import examine
 from vmflow.engine.sessions import Vault
-from vmflow.vault import PrefectVault
+from vmflow.flowrun.vault import PrefectVault
+from vmflow.operations.doctor.connections import examine
+from vmflow.operations.doctor.findings import Check, Finding, together
 
 _START = "start the server with `prefect server start`, or correct PREFECT_API_URL"
 
 
-async def examine_all(file: Path | None, shared: Shared, seconds: float) -> list[Finding]:
+async def examine_all(file: Path | None, reading: Reading, seconds: float) -> list[Finding]:
     url = get_current_settings().api.url
     # With no server, loading a block would start a temporary one, which writes its database.
     vault = PrefectVault() if url else Vault()
     server, found, pipeline = Check("prefect"), [], None
     if file:
         try:
-            pipeline = shared.load(file)
+            pipeline = reading.load(file)
             found.append(Check("file").ok(f"{file} is valid"))
         except InvalidInput as error:
             remedy = "correct it; until then, only the environment's connections are checked"

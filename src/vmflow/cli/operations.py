@@ -2,46 +2,33 @@
 
 import sys
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, Unpack
 
 from cyclopts import Parameter
 
-from vmflow.cli.options import Direct, Flag, Reporting, Shared, Where
-from vmflow.cli.status import CHANGES_FOUND, DONE
+from vmflow.cli.exit_codes import CHANGES_FOUND, DONE
+from vmflow.cli.options import AS_WRITTEN, NOWHERE, Direct, Flag, Json, Reading, Where, taking
+from vmflow.engine.options import CALLBACKS, RunOptions
 
 if TYPE_CHECKING:
-    from vmflow.execution.execution import Execution
-    from vmflow.execution.options import RunOptions
+    from vmflow.engine.execution import Execution
 
 Words = Annotated[list[str] | None, Parameter(negative=(), json_list=False)]
+MaxTargets = Annotated[int | None, Parameter(help="Refuse to do anything if more than this match.")]
+
+_OPERATING = ("dry_run", *CALLBACKS)
 
 
-@Parameter(name="*")
-@dataclass(frozen=True, kw_only=True)
-class Operating(Reporting):
-    dry_run: Annotated[Flag, Parameter(help="Only plan: say what would change, and write nothing.")] = False
-    json: Annotated[Flag, Parameter(help="Print the result as JSON, alone, on standard output.")] = False
-    max_targets: Annotated[int | None, Parameter(help="Refuse to do anything if more than this match.")] = None
-
-    def options(self, **consents: bool) -> "RunOptions":
-        from vmflow.execution.options import RunOptions
-
-        return RunOptions.among(asdict(self) | consents)
-
-
-_DEFAULTS = Shared()
-_NOWHERE = Where()
-_PLAINLY = Operating()
-
-
+@taking(*_OPERATING, "allow_data_loss")
 def expire(
     *,
     all_namespaces: Annotated[Flag, Parameter(alias="-A")] = False,
-    allow_data_loss: Flag = False,
-    where: Where = _NOWHERE,
-    how: Operating = _PLAINLY,
+    where: Where = NOWHERE,
+    max_targets: MaxTargets = None,
+    direct: Direct = False,
+    json: Json = False,
+    **options: Unpack[RunOptions],
 ) -> int:
     """Remove the environments that have outlived their expires_after.
 
@@ -52,12 +39,13 @@ def expire(
     allow_data_loss
         Destroy their disks and namespaces too.
     """
-    from vmflow.execution.expiry import Expiry
+    from vmflow.operations.expire import Expiry
 
-    request = where.as_parameters() | {"all_namespaces": all_namespaces, "max_targets": how.max_targets}
-    return operate("expire", request, how, Expiry(request, how.options(allow_data_loss=allow_data_loss)))
+    request = where.as_parameters() | {"all_namespaces": all_namespaces, "max_targets": max_targets}
+    return operate("expire", Expiry, request, options, direct=direct, json=json)
 
 
+@taking(*_OPERATING, "allow_data_loss")
 def power(
     action: Literal["stop", "start"],
     /,
@@ -65,9 +53,11 @@ def power(
     selector: Annotated[str | None, Parameter(alias="-l")] = None,
     tag: Words = None,
     group: Words = None,
-    allow_data_loss: Flag = False,
-    where: Where = _NOWHERE,
-    how: Operating = _PLAINLY,
+    where: Where = NOWHERE,
+    max_targets: MaxTargets = None,
+    direct: Direct = False,
+    json: Json = False,
+    **options: Unpack[RunOptions],
 ) -> int:
     """Stop the VMs that match labels or tags, or start again those that it stopped.
 
@@ -82,18 +72,14 @@ def power(
     allow_data_loss
         Consent to scale in a pool that deletes its members' disks.
     """
-    from vmflow.engine.office_hours import OfficeHoursRequest, office_hours_pipeline
-    from vmflow.execution.execution import Execution
+    from vmflow.operations.power.request import office_hours
 
-    matching = {"selector": selector, "tags": tags_from(tag), "groups": group, "max_targets": how.max_targets}
+    matching = {"selector": selector, "tags": tags_from(tag), "groups": group, "max_targets": max_targets}
     request = {"action": action, **where.as_parameters(), **matching}
-    execution = Execution(
-        lambda sessions: office_hours_pipeline(OfficeHoursRequest.parse(request), sessions),
-        how.options(allow_data_loss=allow_data_loss),
-    )
-    return operate("power", request, how, execution, tasks="vmflow.flows.power")
+    return operate("power", office_hours, request, options, direct=direct, json=json)
 
 
+@taking(*_OPERATING)
 def snapshots(
     *,
     selector: Annotated[str | None, Parameter(alias="-l")] = None,
@@ -105,8 +91,11 @@ def snapshots(
     allow_partial: Flag = False,
     max_parallel: int | None = None,
     wait_timeout: float | None = None,
-    where: Where = _NOWHERE,
-    how: Operating = _PLAINLY,
+    where: Where = NOWHERE,
+    max_targets: MaxTargets = None,
+    direct: Direct = False,
+    json: Json = False,
+    **options: Unpack[RunOptions],
 ) -> int:
     """Take a snapshot of each VM that matches, and then remove those that the policy no longer keeps.
 
@@ -131,26 +120,28 @@ def snapshots(
     wait_timeout
         Seconds that each snapshot may take. Unset: 300.
     """
-    request = {name: value for name, value in locals().items() if name not in ("tag", "where", "how")}
-    from vmflow.engine.snapshots import SnapshotsRequest, snapshots_pipeline
-    from vmflow.execution.execution import Execution
+    from vmflow.operations.snapshots.request import scheduled_snapshots
 
-    request |= {**where.as_parameters(), "tags": tags_from(tag), "max_targets": how.max_targets}
-    execution = Execution(lambda sessions: snapshots_pipeline(SnapshotsRequest.parse(request), sessions), how.options())
-    return operate("take-snapshots", request, how, execution)
+    matching = {**where.as_parameters(), "selector": selector, "tags": tags_from(tag), "max_targets": max_targets}
+    keeping = {"policy": policy, "keep_last": keep_last, "keep_daily": keep_daily, "keep_weekly": keep_weekly}
+    taken = {"allow_partial": allow_partial, "max_parallel": max_parallel, "wait_timeout": wait_timeout}
+    return operate("take_snapshots", scheduled_snapshots, matching | keeping | taken, options, direct=direct, json=json)
 
 
+@taking(*_OPERATING, "allow_restart")
 def evacuate(
     node: str,
     /,
     *,
     namespace: Annotated[Words, Parameter(alias="-n")] = None,
-    allow_restart: Flag = False,
     max_parallel: int | None = None,
     wait_timeout: float | None = None,
     fail_after: float | None = None,
     kubernetes_connection: str | None = None,
-    how: Operating = _PLAINLY,
+    max_targets: MaxTargets = None,
+    direct: Direct = False,
+    json: Json = False,
+    **options: Unpack[RunOptions],
 ) -> int:
     """Live-migrate the VMs off a node.
 
@@ -169,20 +160,23 @@ def evacuate(
     kubernetes_connection
         A credentials block. Unset: the environment.
     """
-    request = {name: value for name, value in locals().items() if name not in ("namespace", "allow_restart", "how")}
-    from vmflow.engine.evacuation import EvacuationRequest, evacuation_pipeline
-    from vmflow.execution.execution import Execution
+    from vmflow.operations.evacuate.request import evacuation
 
-    request |= {"namespaces": namespace, "max_targets": how.max_targets}
-    execution = Execution(
-        lambda sessions: evacuation_pipeline(EvacuationRequest.parse(request), sessions),
-        how.options(allow_restart=allow_restart),
-    )
-    return operate("evacuate", request, how, execution, tasks="vmflow.flows.evacuate")
+    place = {"node": node, "namespaces": namespace, "kubernetes_connection": kubernetes_connection}
+    limits = {"max_parallel": max_parallel, "max_targets": max_targets}
+    times = {"wait_timeout": wait_timeout, "fail_after": fail_after}
+    return operate("evacuate", evacuation, {**place, **limits, **times}, options, direct=direct, json=json)
 
 
 def drift(
-    file: Path, /, *, repair: Flag = False, exit_code: Flag = False, direct: Direct = False, shared: Shared = _DEFAULTS
+    file: Path,
+    /,
+    *,
+    repair: Flag = False,
+    exit_code: Flag = False,
+    direct: Direct = False,
+    json: Json = False,
+    reading: Reading = AS_WRITTEN,
 ) -> int:
     """Compare a pipeline with what exists.
 
@@ -193,13 +187,16 @@ def drift(
     exit_code
         Exit with 3 if something has drifted.
     """
-    from vmflow.execution.drift import DriftCheck
+    from vmflow.cli.running import Showing, follow, new_terminal
+    from vmflow.cli.with_prefect import Call
+    from vmflow.operations.drift.check import DriftCheck
 
-    pipeline, how = shared.load(file), Operating(dry_run=not repair, json=shared.json, direct=direct)
-    check = DriftCheck(lambda _: pipeline, how.options())
-    if (status := operate("check-drift", {"pipeline": str(file.resolve()), "repair": repair}, how, check)) != DONE:
+    terminal = new_terminal(pipeline := reading.load(file))
+    call = Call("check_drift", {**reading.as_parameters(file), "repair": repair})
+    work = DriftCheck(lambda _: pipeline, {"dry_run": not repair}) if direct else call
+    if (status := follow(work, terminal, Showing(json, is_plan=not repair))) != DONE or not terminal.conclusion:
         return status
-    verdict, message = check.verdict()
+    verdict, message = terminal.conclusion
     print(f"{verdict}. {message}", file=sys.stderr)
     return CHANGES_FOUND if exit_code and verdict == "Drifted" else DONE
 
@@ -213,16 +210,20 @@ def tags_from(assignments: list[str] | None) -> dict[str, str]:
 
 
 def operate(
-    flow: str, request: Mapping[str, Any], how: Operating, execution: "Execution", tasks: str | None = None
+    flow: str,
+    execution: Callable[..., "Execution"],
+    request: Mapping[str, object],
+    options: RunOptions,
+    *,
+    direct: bool,
+    json: bool,
 ) -> int:
-    from vmflow.cli.rendering import show
-    from vmflow.cli.running import follow
-    from vmflow.cli.with_prefect import Record
+    from vmflow.cli.running import Showing, follow, new_terminal
+    from vmflow.cli.with_prefect import Call
 
-    status = follow(execution, None if how.direct else Record(flow, {"request": dict(request)}, tasks))
-    if execution.result is not None:
-        show(execution.result, planned=how.dry_run, as_json=how.json, show_secrets=False)
-    return status
+    given = {name: value for name, value in request.items() if value is not None}
+    work = execution(options, **given) if direct else Call(flow, {**given, **options})
+    return follow(work, new_terminal(), Showing(json, is_plan=options.get("dry_run", False)))
 
 
 COMMANDS: list[Callable[..., int]] = [drift, power, expire, snapshots, evacuate]

@@ -1,4 +1,4 @@
-"""Prints docs/options.md from the models: `python -m vmflow.document.options_page`."""
+"""Prints docs/options.md from the models: `python -m vmflow.cli.options_page`."""
 
 import inspect
 import json

@@ -10,9 +10,9 @@ from rich.text import Text
 from vmflow.cli.rendering import errors, sign
 from vmflow.core.result import Result, StepResult
 from vmflow.core.waiting import Verdict
-from vmflow.document.model import Pipeline
-from vmflow.engine.report import one_line, outcome
-from vmflow.engine.runner import Listener
+from vmflow.engine.steps.runner import Listener
+from vmflow.pipeline.model import Pipeline
+from vmflow.report.text import one_line, outcome
 
 _PERCENT_A_LINE = 10
 

@@ -9,10 +9,10 @@ from rich.text import Text
 
 from vmflow.core.durations import spelt
 from vmflow.core.result import Result, StepResult
-from vmflow.engine.report import change_line, effect_line, marks, one_line, outcome, places, remarks, some, tally
+from vmflow.report.text import change_line, effect_line, marks, one_line, outcome, places, remarks, some, tally
 
 if TYPE_CHECKING:
-    from vmflow.engine.status import Status
+    from vmflow.operations.status import Status
 
 output = Console(soft_wrap=True, highlight=False)
 errors = Console(soft_wrap=True, highlight=False, stderr=True)

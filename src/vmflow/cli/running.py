@@ -2,49 +2,48 @@
 
 import asyncio
 import contextlib
-import signal
 import sys
-import threading
 from collections.abc import Iterator
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from vmflow.cli.options import Extent, Shared
-from vmflow.cli.progress import Display, progress_display
+from vmflow.cli.exit_codes import BAD_INPUT, DONE, FAILED, INTERRUPTED
+from vmflow.cli.options import Reading
+from vmflow.cli.progress import progress_display
 from vmflow.cli.rendering import show
-from vmflow.cli.status import BAD_INPUT, DONE, FAILED, INTERRUPTED
-from vmflow.cli.with_prefect import Record, prepare_prefect, run_as_flow
+from vmflow.cli.with_prefect import Call, call_flow, prepare_prefect, with_a_server
 from vmflow.core.errors import RunFailed
 from vmflow.core.result import Result
-from vmflow.core.secrets import HIDDEN
-from vmflow.document.model import Pipeline
+from vmflow.engine.execution import Execution
+from vmflow.engine.host import Host
+from vmflow.engine.options import RunOptions
 from vmflow.engine.run import Run
-from vmflow.engine.sessions import Sessions
-from vmflow.execution.commanded import Confirmed, OfFile
-from vmflow.execution.execution import Execution
-from vmflow.execution.host import Host
-from vmflow.execution.options import RunOptions
-from vmflow.vault import PrefectVault
+from vmflow.engine.sessions import Vault
+from vmflow.engine.signals import stopped_by_sigterm
+from vmflow.engine.terminal import FirstPlan, Terminal, planning_ahead
+from vmflow.flowrun.vault import PrefectVault
+from vmflow.pipeline.model import Pipeline
 
-_RECORDED_OPTIONS = (
-    "allow_restart",
-    "allow_data_loss",
-    "clean_up_on_failure",
-    "workflow_callback",
-    "workflow_context",
-    "adopt",
-    "prune",
-    "only",
-)
+
+class Showing(NamedTuple):
+    as_json: bool
+    with_secrets: bool = False
+    is_plan: bool = False
 
 
 class Planning(NamedTuple):
     """A plan, and the run that made it. Its connections stay open, on its event loop."""
 
     loop: asyncio.Runner
-    run: Run
-    plan: Result
+    first: FirstPlan
+
+    @property
+    def run(self) -> Run:
+        return self.first.run.result()
+
+    @property
+    def plan(self) -> Result:
+        return self.first.plan.result()
 
     @property
     def status(self) -> int:
@@ -53,77 +52,68 @@ class Planning(NamedTuple):
 
 @contextlib.contextmanager
 def planning(
-    pipeline: Pipeline, shared: Shared, extent: Extent, *, destroy: bool = False, direct: bool = False
+    pipeline: Pipeline, options: RunOptions, *, destroy: bool = False, direct: bool = False
 ) -> Iterator[Planning]:
     prepare_prefect()
     opened = contextlib.AsyncExitStack()
 
-    async def read() -> Planning:
-        run = Run(
-            pipeline,
-            destroy=destroy,
-            allow_restart=shared.allow_restart,
-            allow_data_loss=shared.allow_data_loss,
-            adopt=shared.adopt,
-            **asdict(extent),
-            sessions=await opened.enter_async_context(Sessions(None if direct else PrefectVault())),
+    async def read() -> FirstPlan:
+        ahead = planning_ahead(
+            pipeline, options, Vault() if direct else PrefectVault(), destroy=destroy, is_thorough=True
         )
-        await opened.enter_async_context(run)
-        return Planning(loop, run, await run.plan())
+        first = await opened.enter_async_context(ahead)
+        await first.plan
+        return first
 
     with asyncio.Runner() as loop:
         try:
-            yield loop.run(read())
+            yield Planning(loop, loop.run(read()))
         finally:
             loop.run(opened.aclose())
 
 
+def new_terminal(pipeline: Pipeline | None = None) -> Terminal:
+    return Terminal(progress_display(), pipeline)
+
+
 def run_file(
     file: Path,
-    shared: Shared,
+    reading: Reading,
+    options: RunOptions,
+    showing: Showing,
     *,
     direct: bool,
     destroy: bool = False,
     confirmed: Planning | None = None,
-    **parameters: Any,
 ) -> int:
-    """`parameters` are those of the flow, beyond the consents. `confirmed` is a plan that the operator said yes to."""
-    options = RunOptions(allow_data_loss=shared.allow_data_loss, adopt=shared.adopt, **parameters)
-    if confirmed:
-        execution: Execution = Confirmed(confirmed.run, confirmed.plan, options)
-    else:
-        execution = OfFile(shared.load(file), options, destroy=destroy)
-    recorded = {
-        "pipeline": str(file.resolve()),
-        "vars": dict.fromkeys(shared.variables(), HIDDEN) or None,
-        **{name: getattr(options, name) for name in _RECORDED_OPTIONS},
-    }
-    record = None if direct else Record("destroy-pipeline" if destroy else "run-pipeline", recorded)
-    status = follow(execution, record, confirmed.loop if confirmed else None)
-    if execution.result is not None:
-        show(execution.result, planned=False, as_json=shared.json, show_secrets=shared.show_secrets)
-    return status
+    """`confirmed` is a plan that the operator said yes to."""
+    pipeline = confirmed.run.pipeline if confirmed else reading.load(file)
+    terminal, loop = new_terminal(pipeline), confirmed.loop if confirmed else None
+    terminal.first_plan = confirmed.first._replace(is_confirmed=True) if confirmed else None
+    if direct:
+        return follow(Execution(lambda _: pipeline, options, destroy=destroy), terminal, showing, loop)
+    ahead = None if confirmed else planning_ahead(pipeline, options, PrefectVault(), destroy=destroy, is_thorough=False)
+    call = Call("destroy_pipeline" if destroy else "run_pipeline", {**reading.as_parameters(file), **options}, ahead)
+    return follow(call, terminal, showing, loop)
 
 
-def follow(execution: Execution, record: Record | None, loop: asyncio.Runner | None = None) -> int:
-    """Carry it out with its progress on display, and give the exit status. With no record, it is a direct run."""
-    display, runner = progress_display(), loop or asyncio
+def follow(work: Execution | Call, terminal: Terminal, showing: Showing, loop: asyncio.Runner | None = None) -> int:
+    """Carry out a direct run, or call a flow, with its progress on display. Gives the exit status."""
+
+    async def run() -> None:
+        with stopped_by_sigterm():
+            await (work.run(Host(terminal)) if isinstance(work, Execution) else call_flow(work, terminal))
+
+    status = DONE
     try:
-        if record:
-            run_as_flow(record, execution, display, runner.run)
-        else:
-            runner.run(_run_directly(execution, display))
+        with contextlib.nullcontext() if isinstance(work, Execution) else with_a_server(terminal):
+            (loop or asyncio).run(run())
     except RunFailed as error:
-        execution.result = error.result
-        return BAD_INPUT if error.bad_input else FAILED
+        terminal.result, status = error.result, BAD_INPUT if error.bad_input else FAILED
     except (KeyboardInterrupt, asyncio.CancelledError):
         print("Interrupted. No new write was begun; run it again to finish.", file=sys.stderr)
-        return INTERRUPTED
-    return FAILED if execution.result and not execution.result.ok else DONE
-
-
-async def _run_directly(execution: Execution, display: Display) -> None:
-    run = asyncio.current_task()
-    if run and sys.platform != "win32" and threading.current_thread() is threading.main_thread():
-        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, lambda: run.cancelling() or run.cancel())
-    await execution.run(Host(), display)
+        status = INTERRUPTED
+    if terminal.result is None:
+        return status
+    show(terminal.result, planned=showing.is_plan, as_json=showing.as_json, show_secrets=showing.with_secrets)
+    return FAILED if status == DONE and not terminal.result.ok else status

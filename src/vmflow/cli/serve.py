@@ -7,8 +7,8 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
+from vmflow.cli.exit_codes import DONE
 from vmflow.cli.options import Flag
-from vmflow.cli.status import DONE
 from vmflow.deployments import WORK_POOL
 
 _POLL_SECONDS = 0.5
@@ -29,10 +29,10 @@ def serve(*, limit: Annotated[int, Parameter(validator=validators.Number(gte=1))
         from prefect.runner import Runner
         from prefect.settings import get_current_settings
 
-        from vmflow.deployments.publishing import serve_published
-        from vmflow.deployments.register import serve_with
-        from vmflow.deployments.spare import Spare
-        from vmflow.runtime.prefect_internals import start_runs_with
+        from vmflow.flowrun.prefect_internals import start_runs_with
+        from vmflow.server.publishing import serve_published
+        from vmflow.server.register import serve_with
+        from vmflow.server.spare import Spare
 
         await _prepare()
         query_seconds = None if "poll_frequency" in get_current_settings().runner.model_fields_set else _POLL_SECONDS
@@ -69,9 +69,9 @@ def setup(*, pool: str = WORK_POOL, deploy: Flag = False, notify: str | None = N
     import asyncio
 
     async def run() -> None:
-        from vmflow.deployments import register
-        from vmflow.deployments.notifications import notifications
-        from vmflow.deployments.setup import create_work_pool, save_automation
+        from vmflow.server import register
+        from vmflow.server.notifications import notifications
+        from vmflow.server.setup import create_work_pool, save_automation
 
         automations = await notifications(notify) if notify is not None else []
         await create_work_pool(pool)
@@ -90,7 +90,7 @@ def setup(*, pool: str = WORK_POOL, deploy: Flag = False, notify: str | None = N
 
 
 async def _prepare() -> None:
-    from vmflow.deployments import setup
+    from vmflow.server import setup
 
     print(f"Block types: {', '.join(await setup.register_block_types())}")
     await setup.save_automation(setup.crash_automation())

@@ -3,27 +3,23 @@
 import asyncio
 import contextlib
 import os
-import signal
 import sys
 import tempfile
-import threading
 import warnings
-from collections.abc import Callable, Coroutine, Iterator, Mapping
-from importlib import import_module
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from vmflow.core.errors import PlatformError
-from vmflow.engine.runner import Listener
-from vmflow.execution.execution import Execution
+from vmflow.engine.terminal import FirstPlan, Terminal
 
 
-class Record(NamedTuple):
-    """What Prefect is told of a command's run."""
+class Call(NamedTuple):
+    """Of one of `vmflow.flows`. Prefect stores the parameters, so they must hold no secret."""
 
     flow: str
-    parameters: Mapping[str, Any]
-    tasks: str | None = None
-    """The module that has the tasks of its steps, unless they are of the registered kinds."""
+    parameters: Mapping[str, object]
+    ahead: contextlib.AbstractAsyncContextManager[FirstPlan] | None = None
+    """Logs in and makes the first plan while the flow run is still being created."""
 
 
 def prepare_prefect() -> None:
@@ -37,27 +33,37 @@ def prepare_prefect() -> None:
     os.environ.setdefault("PREFECT_SERVER_ANALYTICS_ENABLED", "false")
 
 
-def run_as_flow(
-    record: Record, execution: Execution, display: Listener, run: Callable[[Coroutine[Any, Any, None]], None]
-) -> None:
+@contextlib.contextmanager
+def with_a_server(terminal: Terminal) -> Iterator[None]:
+    """Around the call of a flow: what Prefect raises becomes an interruption, or an error with a remedy."""
     prepare_prefect()
     import httpx
     from prefect.exceptions import CancelledRun, TerminationSignal
 
-    from vmflow.runtime.terminal import run_for_terminal
-
-    if record.tasks:
-        import_module(record.tasks)
     _prepare_temporary_server()
     try:
-        with _sigterm_as_ctrl_c():
-            run(run_for_terminal(record.flow, record.parameters, execution, display))
+        yield
     except (CancelledRun, TerminationSignal):
         raise asyncio.CancelledError from None
     except (httpx.HTTPError, RuntimeError) as error:
-        if execution.result is None:
+        if terminal.result is None:
             raise PlatformError(_no_server(error)) from None
         print(f"The Prefect server did not record the end of the run: {error}", file=sys.stderr)
+
+
+async def call_flow(call: Call, terminal: Terminal) -> None:
+    from prefect.settings import get_current_settings
+
+    from vmflow import flows
+    from vmflow.flowrun.terminal import TERMINAL
+
+    flow = getattr(flows, call.flow)
+    async with contextlib.AsyncExitStack() as stack:
+        # A temporary server holds up the event loop while it starts, and with it any request that is under way.
+        if call.ahead and get_current_settings().api.url:
+            terminal.first_plan = await stack.enter_async_context(call.ahead)
+        stack.callback(TERMINAL.reset, TERMINAL.set(terminal))
+        await flow(**call.parameters)
 
 
 def _prepare_temporary_server() -> None:
@@ -75,19 +81,6 @@ def _prepare_temporary_server() -> None:
                 f"a temporary Prefect server cannot write to {settings.home}: {error.strerror}; {remedy}"
             ) from None
         print("No Prefect server is configured, so a temporary one starts. --direct skips that wait.", file=sys.stderr)
-
-
-@contextlib.contextmanager
-def _sigterm_as_ctrl_c() -> Iterator[None]:
-    """Prefect hands the signal on to the handler that it found, and the default one would cut the report short."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)
 
 
 def _no_server(error: Exception) -> str:

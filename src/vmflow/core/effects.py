@@ -3,9 +3,9 @@
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal, NamedTuple
 
+from vmflow.core.refs import Ref
 from vmflow.core.result import EffectType, ShownEffect
 from vmflow.core.secrets import scrub
-from vmflow.core.target import Target
 
 Consent = Literal["allow_data_loss", "allow_restart"]
 
@@ -14,7 +14,7 @@ class User(NamedTuple):
     """Something that mounts a disk, or is being cloned from it."""
 
     description: str
-    target: Target | None
+    ref: Ref | None
     """The object that a step would manage to stop the use: the VM, and not its guest."""
     state: Literal["active", "dormant", "leaving"]
     """A stopped VM and a template are dormant."""
@@ -26,10 +26,10 @@ class Effect:
 
     type: EffectType
     subject: str
-    identity: object
+    identity: str | int | tuple[str | int | None, ...] | None
     """A UID or an id, which tells the subject from a namesake."""
     _: KW_ONLY
-    target: Target | None = field(default=None, compare=False)
+    ref: Ref | None = field(default=None, compare=False)
     """The subject, as a step would name it."""
     consent: Consent | None = field(default=None, compare=False)
     """None for what only happens because a step asks for it in so many words, such as a stop."""

@@ -22,8 +22,8 @@ from vmflow.core.escapes import printable
 from vmflow.core.secrets import scrub
 
 if TYPE_CHECKING:
+    from vmflow.core.refs import Ref
     from vmflow.core.result import Result
-    from vmflow.core.target import Target
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,10 @@ class VmflowError(Exception):
     def __init__(self, message: str) -> None:
         super().__init__(shown(message))
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Python would unpickle it by calling the class with the message alone."""
+        return BaseException.__new__, (type(self), *self.args), self.__dict__
+
 
 class InvalidInput(VmflowError):
     def __init__(self, *problems: Problem | str) -> None:
@@ -55,11 +59,11 @@ class InvalidInput(VmflowError):
 
 
 class MissingDependency(InvalidInput):
-    """Bad input, unless an earlier step of the same run is about to create `target`."""
+    """Bad input, unless an earlier step of the same run is about to create `ref`."""
 
-    def __init__(self, message: Problem | str, target: "Target") -> None:
+    def __init__(self, message: Problem | str, ref: "Ref") -> None:
         super().__init__(message)
-        self.target = target
+        self.ref = ref
 
 
 class ConsentNeeded(VmflowError):
@@ -112,9 +116,6 @@ class RunFailed(VmflowError):
         super().__init__(message)
         self.result = result
         self.bad_input = bad_input
-
-    def __reduce__(self) -> tuple[type["RunFailed"], tuple[str, "Result"], dict[str, object]]:
-        return type(self), (str(self), self.result), self.__dict__
 
 
 def describe(error: BaseException) -> str:

@@ -8,12 +8,12 @@ from collections.abc import Awaitable, Callable, Collection, Container
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
-from vmflow.core.census import Mark
 from vmflow.core.effects import Consent, Effect, User
 from vmflow.core.errors import ConsentNeeded, NotApplied, TransientError
+from vmflow.core.listing import Mark
 from vmflow.core.plan import Plan
+from vmflow.core.refs import Ref
 from vmflow.core.spec import Spec
-from vmflow.core.target import Target
 from vmflow.core.waiting import READY, Verdict, Waiter, failed, fault, waiting
 
 PlanT = TypeVar("PlanT", bound=Plan)
@@ -38,16 +38,16 @@ class Ownership(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Mandate:
+class Authority:
     """What a run may do on one connection, beyond the consents in each spec."""
 
     owner: str | None = None
     """The pipeline's name, if its file gives one. What the run creates is marked with it."""
     adopt: bool = False
     is_destroy: bool = False
-    managed: Container[Target] = frozenset()
+    managed: Container[Ref] = frozenset()
     """The objects that the run's steps manage."""
-    destroyed: set[Target] = field(default_factory=set)
+    destroyed: set[Ref] = field(default_factory=set)
     """The disks whose data the run has destroyed so far."""
     expires_after: int | None = None
     """Seconds, for the mark."""
@@ -63,6 +63,7 @@ class Approval(NamedTuple):
     effects: Collection[Effect]
     is_tentative: bool = False
     """The plan said "known after apply", so an earlier step may put a new object under a name that was shown."""
+    shown_by: str = "the approved plan"
 
 
 class PlanOutdated(TransientError):
@@ -75,8 +76,8 @@ class PlanOutdated(TransientError):
 class Gate:
     """Stands before the writes of one step."""
 
-    def __init__(self, mandate: Mandate, spec: Spec, target: Target | None, label: str) -> None:
-        self.mandate = mandate
+    def __init__(self, authority: Authority, spec: Spec, ref: Ref | None, label: str) -> None:
+        self.authority = authority
         self.approved: Approval | None = None
         """None if nobody was asked."""
         self.happened: list[Effect] = []
@@ -84,12 +85,12 @@ class Gate:
         """What the last plan lacks."""
         self.lacks_prerequisite = False
         self._spec = spec
-        self._target = target
+        self._ref = ref
         self._label = label
         self._plan = Plan()
         self._is_cleaning_up = False
 
-    def review(self, plan: PlanT, effects: list[Effect], ownership: Ownership, expected: Container[Target]) -> PlanT:
+    def review(self, plan: PlanT, effects: list[Effect], ownership: Ownership, expected: Container[Ref]) -> PlanT:
         """The plan with its effects, and with whatever stands in its way. `expected` is what earlier steps change."""
         plan.effects = list(dict.fromkeys(effects))
         self.missing_consent, self.lacks_prerequisite = None, False
@@ -99,7 +100,7 @@ class Gate:
         if plan.action != "none":
             plan.notes += self._ownership_notes(plan, ownership)
         for effect in plan.effects:
-            if users := [user for user in self._users(effect) if user.target not in expected]:
+            if users := [user for user in self._users(effect) if user.ref not in expected]:
                 plan.notes.append(f"{_in_use(effect, users)}; it is not touched while that lasts")
         if unseen := sorted({each for effect in effects for each in effect.unseen}):
             plan.notes.append(f"not checked, because this login may not read them: {', '.join(unseen)}")
@@ -133,9 +134,7 @@ class Gate:
         """The write was sent, and may have taken effect."""
         if not self._is_cleaning_up:
             self.happened += [effect for effect in dict.fromkeys(effects) if effect not in self.happened]
-            self.mandate.destroyed.update(
-                each.target for each in effects if each.target and each.type == "destroys_data"
-            )
+            self.authority.destroyed.update(each.ref for each in effects if each.ref and each.type == "destroys_data")
 
     def retract_losses(self) -> None:
         """The write that would have destroyed data was taken back before the platform acted on it."""
@@ -150,9 +149,9 @@ class Gate:
             raise ConsentNeeded(reason) if self._is_cleaning_up else PlanOutdated(f"{self._label}: {reason}")
         if self._is_unplanned(effect):
             raise PlanOutdated(f"{self._label}: it now {_does(effect)}, which its plan did not say")
-        if self._is_unapproved(effect):
+        if self.approved and self._is_unapproved(effect):
             raise NotApplied(
-                f"{self._label}: it now {_does(effect)}, which the approved plan did not say; run it again"
+                f"{self._label}: it now {_does(effect)}, which {self.approved.shown_by} did not say; run it again"
             )
         if self._missing_consent(effect):
             raise ConsentNeeded(f"{self._label}: {self._asking_consent(effect, self._plan)}")
@@ -170,7 +169,7 @@ class Gate:
                 (each.type, each.subject) == (effect.type, effect.subject) for each in self.approved.effects
             )
             return effect.loses_data and not was_named and not self._is_asked_for(effect)
-        matters = effect.consent or effect.type in ("deletes", "destroys_data")
+        matters = effect.consent or effect.type != "interrupts_guest"
         return bool(matters and effect not in self.approved.effects)
 
     def _missing_consent(self, effect: Effect) -> Consent | None:
@@ -178,16 +177,16 @@ class Gate:
             return None
         if effect.consent == "allow_restart":
             return None if self._spec.may_restart else effect.consent
-        needs_it = effect.consent or (effect.manager and not self.mandate.adopt)
+        needs_it = effect.consent or (effect.manager and not self.authority.adopt)
         return "allow_data_loss" if needs_it and not self._spec.allow_data_loss else None
 
     def _is_asked_for(self, effect: Effect) -> bool:
         """`state: absent` is consent for that one object. In a destroy, nobody wrote it."""
-        is_own = effect.target is not None and effect.target == self._target
-        return is_own and self._spec.removes and not self.mandate.is_destroy
+        is_own = effect.ref is not None and effect.ref == self._ref
+        return is_own and self._spec.removes and not self.authority.is_destroy
 
     def _reason_to_keep(self, effect: Effect) -> str | None:
-        is_unasked = self._is_cleaning_up or (self.mandate.is_destroy and not self.mandate.adopt)
+        is_unasked = self._is_cleaning_up or (self.authority.is_destroy and not self.authority.adopt)
         return f"{effect.subject} is managed by {effect.manager}" if effect.manager and is_unasked else None
 
     def _lacking(self, effect: Effect) -> str | None:
@@ -197,7 +196,7 @@ class Gate:
         """A replacement has the old name, so what this pipeline has stopped for it finds a disk again."""
         if not effect.is_replaced:
             return list(effect.users)
-        return [user for user in effect.users if user.state != "dormant" or user.target not in self.mandate.managed]
+        return [user for user in effect.users if user.state != "dormant" or user.ref not in self.authority.managed]
 
     def _use_verdict(self, effects: list[Effect]) -> Verdict:
         verdict = READY
@@ -218,11 +217,11 @@ class Gate:
         return plan.without_consent or f"it {_does(effect)}; consent with {effect.consent}"
 
     def _ownership_notes(self, plan: Plan, ownership: Ownership) -> list[str]:
-        if ownership.manager and self.mandate.adopt:
+        if ownership.manager and self.authority.adopt:
             return [f"adopted from {ownership.manager}"]
         if ownership.manager:
             return [f"it is managed by {ownership.manager}, which may undo this"]
-        if self.mandate.is_destroy and not ownership.is_ours and plan.action == "delete":
+        if self.authority.is_destroy and not ownership.is_ours and plan.action == "delete":
             return ["it bears no owner's mark, and is removed because the file describes it"]
         return []
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-from vmflow.core.target import Target
+from vmflow.core.refs import Ref
 
 
 class Layer(IntEnum):
@@ -27,7 +27,7 @@ class Mark(NamedTuple):
 
 @dataclass(frozen=True)
 class Search:
-    scopes: frozenset[Target] | None
+    scopes: frozenset[Ref] | None
     """The namespaces, resource groups and accounts to look in. None is everywhere."""
     only_marked: bool = False
     pipeline: str | None = None
@@ -35,10 +35,10 @@ class Search:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Found:
+class LiveObject:
     kind: str
     description: str
-    targets: Sequence[Target]
+    refs: Sequence[Ref]
     """Every way in which a step could name it. The first is the one to show."""
     address: Mapping[str, Any]
     """The options that name this very object."""
@@ -50,7 +50,7 @@ class Found:
     state: str
     is_ready: bool
     addresses: Sequence[str] = ()
-    members: Sequence["Found"] | None = None
+    members: Sequence["LiveObject"] | None = None
     """The guests of a set."""
     labels: Mapping[str, str] = field(default_factory=dict)
     mark_can_change: bool = True
@@ -73,8 +73,8 @@ class Private(NamedTuple):
 
 
 class Link(NamedTuple):
-    """In exported options: an output of the step that exports `target`, or else `value`."""
+    """In exported options: an output of the step that exports `ref`, or else `value`."""
 
-    target: Target
+    ref: Ref
     output: str
     value: Any

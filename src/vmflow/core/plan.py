@@ -1,10 +1,11 @@
 """What a step will do."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Self
 
 from vmflow.core.effects import Effect
 from vmflow.core.result import Action, Change
+from vmflow.core.secrets import scrub
 from vmflow.core.waiting import Verdict
 
 
@@ -20,6 +21,7 @@ class Plan:
     verdict: Verdict | None = None
     """How the object stands, where that is worth a note. What a later wait finds takes its place."""
     needs_restart: bool = False
+    leaves_restart_pending: bool = False
     matches_nothing: bool = False
     """Its selector has found no object."""
     effects: list[Effect] = field(default_factory=list)
@@ -38,6 +40,11 @@ class Plan:
     @property
     def restarts(self) -> bool:
         return not self.blocked and any(effect.consent == "allow_restart" for effect in self.effects)
+
+    def shown(self) -> "Plan":
+        """What the report needs. A kind's own fields hold manifests, and so may hold secrets."""
+        plan = Plan(**{each.name: getattr(self, each.name) for each in fields(Plan)})
+        return replace(plan, notes=[*map(scrub, plan.notes)], outcome_notes=[*map(scrub, plan.outcome_notes)])
 
     def without_work(self, why: str) -> Self:
         """The plan of a step that leaves its object alone after all."""

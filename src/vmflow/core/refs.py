@@ -6,8 +6,8 @@ Role = Literal["mount", "clone", "scale", "need"]
 """What one step wants of another's object. `need` is any other dependency."""
 
 
-class Target(NamedTuple):
-    """An object's identity on one connection, as far as a spec tells it. Equal targets are the same object."""
+class Ref(NamedTuple):
+    """An object's identity on one connection, as far as a spec tells it. Equal references are the same object."""
 
     type: str
     scope: str
@@ -18,5 +18,5 @@ class Target(NamedTuple):
 
 
 class Use(NamedTuple):
-    target: Target
+    ref: Ref
     role: Role

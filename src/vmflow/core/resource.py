@@ -5,20 +5,30 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Container, Hashable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, ClassVar, Generic, Literal, Self, TypeVar, cast
+from functools import cache, cached_property
+from typing import Any, ClassVar, Generic, Literal, TypeVar, cast
 
-from vmflow.core.census import Found, Search
+from pydantic import TypeAdapter
+
 from vmflow.core.durations import spelt
 from vmflow.core.effects import Effect
-from vmflow.core.errors import ConsentNeeded, InvalidInput, PlatformError, TransientError, VmflowError, describe
-from vmflow.core.gate import Gate, Mandate, Ownership
+from vmflow.core.errors import (
+    ConsentNeeded,
+    InvalidInput,
+    NotReady,
+    PlatformError,
+    VmflowError,
+    describe,
+)
+from vmflow.core.gate import Authority, Gate, Ownership
+from vmflow.core.listing import LiveObject, Search
 from vmflow.core.parts import DocumentReader, Part
 from vmflow.core.plan import Plan
+from vmflow.core.progress import Memory, Progress
+from vmflow.core.refs import Ref, Role, Use
 from vmflow.core.result import Change, Destination, StepResult, change
 from vmflow.core.secrets import scrub
 from vmflow.core.spec import Options, Spec
-from vmflow.core.target import Role, Target, Use
 from vmflow.core.waiting import READY, Verdict, Waiter, waiting
 
 Platform = Literal["kubernetes", "decort"]
@@ -43,6 +53,14 @@ class Session(ABC):
     @abstractmethod
     async def forget(self) -> None:
         """Drop whatever is cached of the resources that steps manage: another run may have written since."""
+
+    def distrust(self) -> None:
+        """The same at less cost, for where many steps each take a lock: what a watch keeps current may stay."""
+        return
+
+    def is_refusal(self, error: PlatformError) -> bool:
+        """Whether a write that failed in this way certainly had no effect."""
+        return bool(error.status and error.status < 500)
 
     @abstractmethod
     async def aclose(self) -> None: ...
@@ -71,6 +89,7 @@ class Resource(ABC, Generic[SpecT, SessionT]):
     """The stages that only wait. A drift check runs them to learn why an object is not ready."""
     example: ClassVar[dict[str, Any]]
     """Options that work as they are in the sandbox. The kind's deployment starts out with them."""
+    memory_type: ClassVar[type[Memory]] = Memory
 
     def __init__(
         self,
@@ -79,34 +98,41 @@ class Resource(ABC, Generic[SpecT, SessionT]):
         *,
         used_as: frozenset[Role] = frozenset(),
         veto: "Veto | None" = None,
-        mandate: Mandate | None = None,
+        authority: Authority | None = None,
     ) -> None:
         self.spec = spec
         self.session = session
         self.used_as = used_as
         """What the steps that depend on this one want of it."""
-        self.expected: Container[Target] = frozenset()
+        self.expected: Container[Ref] = frozenset()
         """While planning: the objects that earlier steps are about to create or change."""
         self.is_partial = False
         """While planning: the spec lacks options that are known only after apply."""
         self.listeners: list[Callable[[Verdict], None]] = []
         self.plan = Plan()
+        self.memory = self.memory_type()
         self.notes: list[str] = []
         """What the stages found out, beyond the plan's notes."""
         self.verdict: Verdict | None = None
         """How the last wait left the object. Its reason is noted in place of the plan's."""
         self.wrote = False
         """Whether a write has been sent, whatever came of it. Stages set it."""
-        self.gate = Gate(mandate or Mandate(), spec, self.target(spec), self.label)
+        self.gate = Gate(authority or Authority(), spec, self.ref(spec), self.label)
         self._veto = veto
         self._has_begun = False
         self._first_plan: Plan | None = None
         self._plan_is_current = False
+        self._has_observed = False
+        self._last_done: str | None = None
+        self._uids: list[str] = []
+        self._resumed: Progress | None = None
+        """Until its object has been observed again."""
         self._began = time.monotonic()
+        self._seconds_waited = 0.0
 
     @classmethod
     @abstractmethod
-    def target(cls, spec: SpecT) -> Target | None:
+    def ref(cls, spec: SpecT) -> Ref | None:
         """The one object that the spec manages."""
 
     @classmethod
@@ -120,12 +146,12 @@ class Resource(ABC, Generic[SpecT, SessionT]):
         return []
 
     @classmethod
-    def provides(cls, spec: SpecT) -> list[Target]:
+    def provides(cls, spec: SpecT) -> list[Ref]:
         """What else other steps may use, once this one's object exists."""
         return []
 
     @classmethod
-    def scopes(cls, spec: SpecT) -> list[Target]:
+    def scopes(cls, spec: SpecT) -> list[Ref]:
         """The namespaces, resource groups or accounts that the spec names. Orphans are looked for there."""
         return []
 
@@ -138,23 +164,23 @@ class Resource(ABC, Generic[SpecT, SessionT]):
         return None
 
     @classmethod
-    async def find(cls, session: SessionT, search: Search) -> list[Found]:
+    async def find(cls, session: SessionT, search: Search) -> list[LiveObject]:
         """The objects of this kind that the login may list."""
         return []
 
     @classmethod
-    def removal(cls, found: Found, *, allow_data_loss: bool) -> SpecT | Kept:
+    def removal(cls, found: LiveObject, *, allow_data_loss: bool) -> SpecT | Kept:
         """The spec that removes something that `find` gave, as `destroy` would."""
         return cast(
             SpecT, cls.spec_type.parse({**found.address, "state": "absent", "allow_data_loss": allow_data_loss})
         )
 
     @classmethod
-    async def exported(cls, session: SessionT, found: Found) -> dict[str, Any]:
+    async def exported(cls, session: SessionT, found: LiveObject) -> dict[str, Any]:
         """The options that a person would have written for something that `find` gave."""
         return dict(found.address)
 
-    def as_found(self) -> Found | None:
+    def as_found(self) -> LiveObject | None:
         """The observed object, as `find` would give it."""
         return None
 
@@ -186,7 +212,7 @@ class Resource(ABC, Generic[SpecT, SessionT]):
     def decide(self) -> Plan:
         """Hand the spec and the observation to the kind's pure planner, which may raise `InvalidInput`."""
 
-    async def consult_platform(self) -> None:
+    async def dry_run_plan(self) -> None:
         """Ask what the platform would make of the plan's writes, if it can tell, and amend the plan. Never writes."""
         return
 
@@ -204,10 +230,18 @@ class Resource(ABC, Generic[SpecT, SessionT]):
 
     def identities(self) -> list[Hashable]:
         """What the observed object goes by. Two steps that share one of these act on the same object."""
-        return [self.target(self.spec) or self.label]
+        return [self.ref(self.spec) or self.label]
 
-    async def settle(self) -> bool:
-        """Once the whole run is over: look again if later steps may have moved the object on. Says whether it did."""
+    def uids(self) -> list[str]:
+        """What tells the observed object from a namesake."""
+        return []
+
+    def distrust(self) -> None:
+        """Have the next look at the object go past every cache."""
+        self.session.distrust()
+
+    async def refresh(self) -> bool:
+        """Look again, if the outputs may have fallen behind the object. Says whether it did."""
         return False
 
     async def remove_created(self) -> bool:
@@ -227,13 +261,13 @@ class Resource(ABC, Generic[SpecT, SessionT]):
     @property
     def new_mark(self) -> Change | None:
         """What changes if the run is to mark the observed object: its owner, or when it expires."""
-        mandate = self.gate.mandate
-        if mandate.owner is None or self.spec.removes or (ownership := self.ownership()) is None:
+        authority = self.gate.authority
+        if authority.owner is None or self.spec.removes or (ownership := self.ownership()) is None:
             return None
         if not ownership.is_ours:
-            adopts = mandate.adopt and self.could_create(self.spec)
-            return change("owner", ownership.manager, mandate.owner) if adopts else None
-        before, after = (each and spelt(each) for each in (ownership.expires_after, mandate.expires_after))
+            adopts = authority.adopt and self.could_create(self.spec)
+            return change("owner", ownership.manager, authority.owner) if adopts else None
+        before, after = (each and spelt(each) for each in (ownership.expires_after, authority.expires_after))
         return change("expires_after", before, after) if before != after else None
 
     @property
@@ -255,11 +289,11 @@ class Resource(ABC, Generic[SpecT, SessionT]):
 
     @property
     def label(self) -> str:
-        return f"{self.kind} {self.target(self.spec) or ''}".strip()
+        return f"{self.kind} {self.ref(self.spec) or ''}".strip()
 
     @cached_property
     def waiter(self) -> Waiter:
-        return Waiter(self.label, self.timeout, self.spec.fail_after, self.report)
+        return Waiter(self.label, self.timeout, self.spec.fail_after, self.report, self._seconds_waited)
 
     def report(self, news: Verdict | str) -> None:
         """Tell the terminal and the log of a change of state."""
@@ -267,26 +301,32 @@ class Resource(ABC, Generic[SpecT, SessionT]):
         for listener in self.listeners:
             listener(Verdict(verdict.state, scrub(verdict.reason), verdict.progress))
 
-    async def perform(self, stage: str) -> Self:
-        """One attempt at one stage. After an attempt whose outcome is unknown, it observes and plans again first."""
-        if stage != BUILD and stage not in self.stages:
-            raise InvalidInput(f"{self.kind} has no stage {stage}; its stages are {', '.join(self.stages)}")
+    async def perform(self, stage: str, listener: Callable[[Verdict], None] | None = None) -> None:
+        """One attempt at one stage. After an attempt that has failed, it observes and plans again first."""
+        before, self.listeners = self.listeners, [*self.listeners, *filter(None, [listener])]
         try:
             if stage == BUILD or not self._plan_is_current:
                 await self._replan()
             if stage != BUILD:
-                self._has_begun = True
-                self.require_consent()
-                await getattr(self, stage)()
-        except TransientError as error:
-            self._plan_is_current = False
-            raise error from None
+                await self._carry_out_stage(stage)
         except VmflowError as error:
+            self._plan_is_current = False
             # Prefect logs tracebacks with their causes, and a library's message is not scrubbed.
             raise error from None
         except Exception as error:
             raise VmflowError(describe(error)).with_traceback(error.__traceback__) from None
-        return self
+        finally:
+            self.listeners = before
+
+    async def _carry_out_stage(self, stage: str) -> None:
+        self._has_begun = True
+        # A wait judges what has been written, and needs no consent to what a new plan would do about that.
+        if not (self.wrote and stage in self.read_only_stages):
+            self.require_consent()
+        if stage not in self.read_only_stages:
+            self._uids = []  # It may replace the object.
+        await getattr(self, stage)()
+        self._last_done, self._uids = stage, self.uids() if self.wrote and not self.spec.removes else []
 
     def require_consent(self) -> None:
         if self.plan.blocked:
@@ -295,7 +335,7 @@ class Resource(ABC, Generic[SpecT, SessionT]):
     async def plan_again(self) -> None:
         """Plan from what has been observed, and have the gate review it."""
         self.plan = self.decide()
-        await self.consult_platform()
+        await self.dry_run_plan()
         effects = await self.planned_effects() if self.plan.stages else []
         self.plan = self.gate.review(self.plan, effects, self.ownership() or Ownership(), self.expected)
 
@@ -307,18 +347,15 @@ class Resource(ABC, Generic[SpecT, SessionT]):
         try:
             yield
         except PlatformError as error:
-            if self.is_refusal(error):
+            if self.session.is_refusal(error):
                 self.wrote, effects = wrote_before, []
             raise
         finally:
             self.gate.record(effects)
 
-    def is_refusal(self, error: PlatformError) -> bool:
-        """Whether a write that failed in this way certainly had no effect."""
-        return bool(error.status and error.status < 500)
-
     def renew_deadline(self) -> None:
         self.__dict__.pop("waiter", None)
+        self._seconds_waited = 0
 
     def begin_clean_up(self, effects: list[Effect]) -> None:
         self.renew_deadline()  # The step may have failed by using it up.
@@ -326,12 +363,50 @@ class Resource(ABC, Generic[SpecT, SessionT]):
 
     async def _replan(self) -> None:
         await self.observe()
+        if self._resumed and self._uids and set(self._uids).isdisjoint(self.uids()):
+            raise NotReady(f"{self.label}: somebody {'replaced' if self.uids() else 'deleted'} it")
         await self.plan_again()
+        self._has_observed = True
+        if self._resumed:
+            # A wait that was planned is still owed, though the object may look ready or have nothing to wait for.
+            owed = {*self.plan.stages, *self.read_only_stages.intersection(self._resumed.stages_left)}
+            self.plan.stages, self._resumed = [stage for stage in self.stages if stage in owed], None
         if self._veto and not self.wrote and (reason := self._veto(self)):
             self.plan = self.plan.without_work(reason)
         self._plan_is_current = True
         if not self.wrote:
             self._first_plan = self.plan
+
+    @property
+    def stages_left(self) -> list[str]:
+        later = self.stages[self.stages.index(self._last_done) + 1 :] if self._last_done else self.stages
+        return [stage for stage in later if stage in self.plan.stages]
+
+    def progress(self) -> Progress:
+        return Progress(
+            plan=self.reported_plan.shown(),
+            stages_left=self.stages_left,
+            last_done=self._last_done,
+            has_begun=self._has_begun,
+            wrote=self.wrote,
+            uids=self._uids,
+            happened=self.gate.happened,
+            notes=[*map(scrub, self.notes)],
+            verdict=self.verdict,
+            seconds=time.monotonic() - self._began,
+            seconds_waited=self.waiter.spent if "waiter" in self.__dict__ else self._seconds_waited,
+            memory=_adapter(type(self)).dump_python(self.memory, mode="json"),
+        )
+
+    def resume(self, progress: Progress) -> None:
+        """Go on where another instance left off. The next stage observes and plans again first."""
+        self._resumed, self._first_plan, self.plan = progress, progress.plan, Plan(stages=progress.stages_left)
+        self._last_done, self._has_begun, self.wrote = progress.last_done, progress.has_begun, progress.wrote
+        self.gate.happened, self.notes, self.verdict = [*progress.happened], [*progress.notes], progress.verdict
+        self._began, self._seconds_waited = time.monotonic() - progress.seconds, progress.seconds_waited
+        self._uids = progress.uids
+        self.memory = _adapter(type(self)).validate_python(progress.memory)
+        self.distrust()
 
     @property
     def reported_plan(self) -> Plan:
@@ -346,13 +421,13 @@ class Resource(ABC, Generic[SpecT, SessionT]):
         notes = dict.fromkeys([verdict.reason, *plan.notes, *self.notes, *outcome])
         effects = self.gate.happened if self._has_begun or error else plan.effects
         certain = (effect for effect in plan.effects if not effect.is_fallback)
-        own = self.target(self.spec)
+        own = self.ref(self.spec)
         return StepResult(
             kind=self.kind,
             status="failed" if error else "unchanged" if plan.action == "none" else "changed",
             action=plan.action,
             changes=plan.changes,
-            outputs=self.outputs() if self._first_plan else {},
+            outputs=self.outputs() if self._has_observed else {},
             notes=[scrub(note) for note in notes if note],
             error=error,
             seconds=round(time.monotonic() - self._began, 2),
@@ -360,8 +435,19 @@ class Resource(ABC, Generic[SpecT, SessionT]):
             loses_data=any(effect.loses_data for effect in (*certain, *effects)),
             target=scrub(self.description),
             # That the step's own object goes is its action.
-            effects=[each.shown() for each in effects if (each.type, each.target) != ("deletes", own)],
+            effects=[each.shown() for each in effects if (each.type, each.ref) != ("deletes", own)],
         )
+
+    def outcome(self) -> StepResult:
+        """The result once every stage is done."""
+        result = self.result()
+        result.needs_restart &= not self.spec.may_restart  # With consent, it has been done.
+        return result
+
+
+@cache
+def _adapter(kind: "type[AnyResource]") -> TypeAdapter[Memory]:
+    return TypeAdapter(kind.memory_type)
 
 
 AnyResource = Resource[Any, Any]

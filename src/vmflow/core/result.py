@@ -35,6 +35,14 @@ class Change(BaseModel):
     parts: tuple[str, ...] = ()
     """Which parts of a hidden value differ. The JSON has it only then."""
 
+    @property
+    def to(self) -> Any:
+        return self.after
+
+    @property
+    def from_(self) -> Any:
+        return self.before
+
     @model_serializer(mode="wrap")
     def _without_empty_parts(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
         return {key: value for key, value in serialize(self).items() if key != "parts" or value}

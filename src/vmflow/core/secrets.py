@@ -5,6 +5,7 @@ import functools
 import json
 import logging
 import re
+import uuid
 from bisect import bisect_left, bisect_right
 from collections.abc import Hashable, Iterable, Iterator
 from operator import itemgetter
@@ -83,11 +84,28 @@ class _Secrets:
 
 
 _known = _Secrets()
+_held: dict[str, str] = {}
+_held_names: dict[str, str] = {}
 
 
 def remember(secret: str | None) -> None:
     """Have this value hidden from now on, also where it is escaped, encoded, reflowed or cut short."""
     _known.add(secret or "")
+
+
+def hold(secret: str) -> str:
+    """A name that stands for the value in plain data. It means something in this process only."""
+    name = _held_names.setdefault(secret, f"held_{uuid.uuid4().hex}")
+    _held[name] = secret
+    return name
+
+
+def is_held_name(name: str) -> bool:
+    return bool(re.fullmatch("held_[0-9a-f]{32}", name))
+
+
+def held(name: str) -> str | None:
+    return _held.get(name)
 
 
 def secrets_known() -> Hashable:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 _KEY = r"\s*(?P<key>\w[-\w./]*)\s*"
 _TERMS = [
@@ -34,6 +34,16 @@ class LabelSelector:
         if not text.strip():
             raise ValueError("is empty, and would match everything; give a selector such as env=dev")
         return cls(tuple(map(_term, _COMMA_BETWEEN_TERMS.split(text))))
+
+    @classmethod
+    def of(cls, selector: Mapping[str, Any]) -> Self:
+        """As a manifest has it. An operator that Kubernetes does not know matches nothing."""
+        terms = [_Term(key, frozenset([value]), False) for key, value in (selector.get("matchLabels") or {}).items()]
+        for test in selector.get("matchExpressions") or []:
+            operator, listed = test.get("operator"), frozenset(test.get("values") or [])
+            values = {"In": listed, "NotIn": listed, "Exists": None, "DoesNotExist": None}.get(operator, frozenset())
+            terms.append(_Term(test.get("key", ""), values, operator in ("NotIn", "DoesNotExist")))
+        return cls(tuple(terms))
 
     def matches(self, labels: Mapping[str, str]) -> bool:
         return all(term.holds(labels) for term in self.terms)

@@ -45,12 +45,18 @@ def failed(reason: str) -> Verdict:
 class Waiter:
     """Serves all the waits of one resource. Its clock starts with the first."""
 
-    def __init__(self, subject: str, timeout: float, fail_after: float, report: Callable[[Verdict], None]) -> None:
+    def __init__(
+        self, subject: str, timeout: float, fail_after: float, report: Callable[[Verdict], None], spent: float = 0
+    ) -> None:
         self._subject = subject
         self.timeout = timeout
         self._fail_after = fail_after
         self._report = report
-        self._deadline = time.monotonic() + timeout
+        self._deadline = time.monotonic() + timeout - spent
+
+    @property
+    def spent(self) -> float:
+        return self.timeout - (self._deadline - time.monotonic())
 
     async def until(
         self,

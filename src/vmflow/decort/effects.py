@@ -70,7 +70,7 @@ def _of_snapshot_call(call: Call, vm: Compute, own: Effect) -> list[Effect]:
     if (snapshot := vm.snapshot(call.form["label"])) is None:
         return []
     if call.name == "compute/snapshotDelete":
-        return [replace(_loss_of(snapshot, vm), target=own.target)]
+        return [replace(_loss_of(snapshot, vm), ref=own.ref)]
     effects = []
     for disk in vm.disks:
         subject = own.subject if disk.type == "B" else f"disk {disk}"

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from vmflow.core.census import Search
 from vmflow.core.errors import InvalidInput, Problem
+from vmflow.core.listing import Search
+from vmflow.core.refs import Ref
 from vmflow.core.spec import unknown_name
-from vmflow.core.target import Target
 from vmflow.decort.api.cloud import Cloud
 from vmflow.decort.api.lookups import together
 from vmflow.decort.api.records import Compute, Group
@@ -15,14 +15,14 @@ from vmflow.decort.spec import by_id
 _GROUP = "decort_rg"
 
 
-def account_scope(account: str) -> Target:
+def account_scope(account: str) -> Ref:
     """The account's disks, which are in no resource group."""
-    return Target("decort_account", "", account)
+    return Ref("decort_account", "", account)
 
 
-def group_scope(account: str, group: str | None) -> Target:
+def group_scope(account: str, group: str | None) -> Ref:
     """Without a group, all of them."""
-    return Target(_GROUP, account, group or "")
+    return Ref(_GROUP, account, group or "")
 
 
 @dataclass
@@ -31,7 +31,7 @@ class Coverage:
     """For each id, the ways in which a step could name that account."""
     groups: dict[int, Group]
 
-    def group_targets(self, group_id: int) -> list[Target]:
+    def group_refs(self, group_id: int) -> list[Ref]:
         group = self.groups[group_id]
         return [*(group_scope(name, group.name) for name in self.accounts[group.account_id]), by_id(_GROUP, group_id)]
 
@@ -49,8 +49,7 @@ async def coverage(cloud: Cloud, search: Search) -> Coverage:
     covered = {
         group.id: group
         for group in everything.groups.values()
-        if scopes
-        & {*everything.group_targets(group.id), *(group_scope(name, None) for name in names[group.account_id])}
+        if scopes & {*everything.group_refs(group.id), *(group_scope(name, None) for name in names[group.account_id])}
     }
     named = {each for each in names for name in names[each] if scopes & {account_scope(name), group_scope(name, None)}}
     return Coverage(

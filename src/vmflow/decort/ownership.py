@@ -4,8 +4,8 @@ import hashlib
 import re
 from urllib.parse import quote, unquote
 
-from vmflow.core.census import Mark
 from vmflow.core.gate import Ownership
+from vmflow.core.listing import Mark
 from vmflow.core.marks import OWNER_IN_DESCRIPTION
 from vmflow.decort.api.records import Compute, Entity
 

@@ -4,22 +4,26 @@ import re
 import time
 from abc import abstractmethod
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, ClassVar, TypeVar, cast
+from functools import cached_property
+from typing import Any, ClassVar, Generic, TypeVar, cast
 
-from vmflow.core.census import Found, Layer
+from vmflow.core.effects import Effect
 from vmflow.core.errors import InvalidInput, MissingDependency, NotDelivered, PlatformError, TransientError
 from vmflow.core.gate import Ownership
-from vmflow.core.resource import Kept
-from vmflow.core.target import Target
+from vmflow.core.listing import Layer, LiveObject
+from vmflow.core.progress import Memory
+from vmflow.core.refs import Ref
+from vmflow.core.resource import Kept, Resource
 from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
-from vmflow.decort.api.cloud import matches, only
+from vmflow.decort.api.cloud import Cloud, matches, only
 from vmflow.decort.api.records import BINNED, USABLE, Entity
-from vmflow.decort.census import account_scope
 from vmflow.decort.effects import Call
-from vmflow.decort.following import CloudResource
+from vmflow.decort.listing import account_scope
 from vmflow.decort.ownership import identity_of, ownership_of, read_owner_mark, with_owner_mark
 from vmflow.decort.spec import InAccount, InGroup, by_id
+from vmflow.decort.tracker import Tracker
 
 S = TypeVar("S", bound=InAccount)
 E = TypeVar("E", bound=Entity)
@@ -28,19 +32,50 @@ _SETTLING_SECONDS_IF_UNIQUE = 10.0
 _NAME_TAKEN = re.compile(r"already|exists|unique|duplicate", re.IGNORECASE)
 
 
-class DecortResource(CloudResource[S, E]):
+@dataclass(kw_only=True)
+class DecortMemory(Memory):
+    created_id: int | None = None
+    is_unanswered: bool = False
+    """A create call has failed that may yet turn out to have worked."""
+
+
+class DecortResource(Resource[S, Cloud], Generic[S, E]):
+    platform = "decort"
+    memory_type: ClassVar[type[DecortMemory]] = DecortMemory
+    noun: ClassVar[str]
+    record_type: type[E]
     layer: ClassVar[Layer] = Layer.PARTS
     description_can_change: ClassVar[bool] = False
     names_are_unique: ClassVar[bool] = False
     """Whether the platform refuses a second one of the same name. Then one in the recycle bin still holds its name."""
 
-    _created_id: int | None = None
-    _unanswered: TransientError | None = None
-    """The error of a create call that may yet turn out to have worked."""
+    memory: DecortMemory
+
+    @cached_property
+    def tracker(self) -> Tracker[E]:
+        return Tracker(self, self.record_type, self.noun, self._candidates, lambda: self._is_to_stop)
+
+    @property
+    def found(self) -> E | None:
+        return self.tracker.found
+
+    @property
+    def _is_to_stop(self) -> bool:
+        return False
+
+    async def planned_effects(self) -> list[Effect]:
+        return [effect for call in self.planned_calls() for effect in self.tracker.effects(call)]
+
+    def uids(self) -> list[str]:
+        return self.tracker.uids
+
+    @abstractmethod
+    async def _candidates(self, since: float) -> Sequence[E]:
+        """The listed objects among which this one is, if it exists."""
 
     @classmethod
-    def target(cls, spec: S) -> Target:
-        return spec.target(cls.kind)
+    def ref(cls, spec: S) -> Ref:
+        return spec.ref(cls.kind)
 
     @classmethod
     def for_destroy(cls, spec: S, unknown: Collection[str] = ()) -> S | Kept:
@@ -49,22 +84,22 @@ class DecortResource(CloudResource[S, E]):
         )
 
     @classmethod
-    def scopes(cls, spec: S) -> list[Target]:
+    def scopes(cls, spec: S) -> list[Ref]:
         return [] if spec.id else [spec.group if isinstance(spec, InGroup) else account_scope(spec.account)]
 
     @classmethod
-    def removal(cls, found: Found, *, allow_data_loss: bool) -> S | Kept:
+    def removal(cls, found: LiveObject, *, allow_data_loss: bool) -> S | Kept:
         return cast(S, cls.spec_type.parse({**found.address, "allow_data_loss": allow_data_loss})).for_teardown()
 
     @classmethod
-    def entry(cls, entity: E, scopes: Iterable[object] = ()) -> Found:
+    def entry(cls, entity: E, scopes: Iterable[object] = ()) -> LiveObject:
         """`scopes` are the names of the group or the account that it is in."""
         mark = read_owner_mark(entity)
-        targets = [*(Target(cls.kind, str(scope), entity.name) for scope in scopes), by_id(cls.kind, entity.id)]
-        return Found(
+        refs = [*(Ref(cls.kind, str(scope), entity.name) for scope in scopes), by_id(cls.kind, entity.id)]
+        return LiveObject(
             kind=cls.kind,
-            description=f"{cls.noun} {targets[0] if targets[1:] else entity}",
-            targets=targets,
+            description=f"{cls.noun} {refs[0] if refs[1:] else entity}",
+            refs=refs,
             address={"id": entity.id},
             layer=cls.layer,
             mark=mark,
@@ -76,13 +111,13 @@ class DecortResource(CloudResource[S, E]):
             record=entity,
         )
 
-    def as_found(self) -> Found | None:
+    def as_found(self) -> LiveObject | None:
         return self.entry(self.found) if self.found and self.found.live else None
 
     @classmethod
     def error_is_certain(cls, error: InvalidInput, unknown: Collection[str]) -> bool:
         if isinstance(error, MissingDependency):
-            return error.target.type != cls.kind  # Its own kind: what creating it takes may be among the unknown.
+            return error.ref.type != cls.kind  # Its own kind: what creating it takes may be among the unknown.
         return any(not problem.path or problem.path[0] not in unknown for problem in error.problems)
 
     @abstractmethod
@@ -90,16 +125,17 @@ class DecortResource(CloudResource[S, E]):
 
     @classmethod
     def describe(cls, spec: S) -> str:
-        return f"{cls.noun} {cls.target(spec)}"
+        return f"{cls.noun} {cls.ref(spec)}"
 
     @property
     def description(self) -> str:
         return f"{self.noun} {self.found}" if self.spec.id and self.found else super().description
 
     def ownership(self) -> Ownership | None:
-        return ownership_of(self.found, self.gate.mandate.owner) if self.found and not self.found.gone else None
+        return ownership_of(self.found, self.gate.authority.owner) if self.found and not self.found.gone else None
 
     def planned_calls(self) -> list[Call]:
+        """The calls of the plan. The gate refuses one that has effects and is not among them."""
         if "remove" in self.plan.stages and self.found:
             return [self._deletion(self.found.id, permanently=not self.spec.uses_recycle_bin)]
         return []
@@ -127,12 +163,12 @@ class DecortResource(CloudResource[S, E]):
             self.plan.stages.remove("remove")
 
     async def remove_created(self) -> bool:
-        if self._created_id is None:
+        if self.memory.created_id is None:
             return False
-        self.found = entity = await self._read(self._created_id)
+        self.tracker.found = entity = await self.tracker.read(self.memory.created_id)
         if entity is None or entity.gone:
             return False
-        self.begin_clean_up(self._effects(self._deletion(entity.id, permanently=True)))
+        self.begin_clean_up(self.tracker.effects(self._deletion(entity.id, permanently=True)))
         await self._remove(entity, permanently=True, wait=True)
         return True
 
@@ -144,13 +180,16 @@ class DecortResource(CloudResource[S, E]):
 
     async def _find(self, *, wait: bool = True) -> None:
         """Set `found`, once any passing state is over."""
-        if self._created_id:
-            self.found = await self._read(self._created_id)
+        if self.memory.created_id:
+            self.tracker.found = await self.tracker.read(self.memory.created_id)
         else:
-            listed = await self._look_up(self._since)
-            self.found = await self._read(listed.id) if listed and not listed.gone else listed
+            listed = await self._look_up(self.tracker.since)
+            self.tracker.found = await self.tracker.read(listed.id) if listed and not listed.gone else listed
         if wait and self.found and not self._steady(self.found).ready:
-            await self._until(self.found.id, self._steady)
+            await self.tracker.until(self.found.id, self._steady)
+
+    def _steady(self, entity: E | None) -> Verdict:
+        return waiting(f"it is {entity.passing}") if entity and entity.passing else READY
 
     def _usable(self, entity: E | None) -> Verdict:
         if entity is None:
@@ -164,31 +203,30 @@ class DecortResource(CloudResource[S, E]):
     def _marked(self, description: str | None, parent_id: int | None) -> str | None:
         """The description of what this step is about to create, with the pipeline's mark."""
         identity = identity_of(self.record_type, parent_id, self.spec.name)
-        return with_owner_mark(description, self.gate.mandate.mark, identity)
+        return with_owner_mark(description, self.gate.authority.mark, identity)
 
     async def _create(self, call: str, form: Mapping[str, Any], private: Sequence[str] = ()) -> int:
         """Send a create call, and return the id of the one object that comes of it."""
         self.report(f"creating the {self.noun}")
         try:
-            async with self._sending(Call(call, form)):
-                self._created_id = await self.session.client.create(call, form, private)
+            self.memory.created_id = await self.tracker.create(call, form, private)
         except NotDelivered:
             raise
         except TransientError as error:
-            self._unanswered = error
-            self._created_id = await self._appeared(f"{error}; looking whether it took effect")
-            if self._created_id is None:
+            self.memory.is_unanswered = True
+            self.memory.created_id = await self._appeared(f"{error}; looking whether it took effect")
+            if self.memory.created_id is None:
                 raise
         except PlatformError as error:
             # An earlier attempt or a killed run may have created it, too recently for the list that was read.
-            suspect = self.names_are_unique and (self._unanswered or _NAME_TAKEN.search(str(error)))
-            if suspect and (entity_id := await self._appeared(f"{error}; looking for it")):
+            may_exist = self.names_are_unique and (self.memory.is_unanswered or _NAME_TAKEN.search(str(error)))
+            if may_exist and (entity_id := await self._appeared(f"{error}; looking for it")):
                 return entity_id
             raise
         else:
-            if self._unanswered:
+            if self.memory.is_unanswered:
                 await self._look_up(time.monotonic())  # Raises if the earlier attempt has turned up after all.
-        return self._created_id
+        return self.memory.created_id
 
     async def _appeared(self, reason: str) -> int | None:
         """Look for the object for as long as a creation may take to show. Less is needed where names are unique."""
@@ -203,21 +241,21 @@ class DecortResource(CloudResource[S, E]):
             appeared = listed if listed and listed.live else None
             return READY if appeared or asked >= give_up else waiting(reason)
 
-        await self._poll(check)
+        await self.tracker.poll(check)
         return appeared.id if appeared else None
 
     async def _remove(self, entity: E, *, permanently: bool, wait: bool) -> None:
         self.report(f"destroying the {self.noun}" if permanently else f"moving the {self.noun} to the recycle bin")
-        await self._write(*self._deletion(entity.id, permanently=permanently))
-        self.found = entity.model_copy(update={"status": "DELETING"})
+        await self.tracker.write(*self._deletion(entity.id, permanently=permanently))
+        self.tracker.found = entity.model_copy(update={"status": "DELETING"})
 
         async def check() -> Verdict:
-            listed = await self._listed(entity.id)
-            self.found = listed or entity.model_copy(update={"status": "DESTROYED" if permanently else BINNED})
+            listed = await self.tracker.listed(entity.id)
+            self.tracker.found = listed or entity.model_copy(update={"status": "DESTROYED" if permanently else BINNED})
             if listed is None or listed.gone or (listed.status == BINNED and not permanently):
                 return READY
             return waiting(f"it is {listed.passing}") if listed.passing else fault(f"it is still {listed.status}")
 
         if wait:
-            await self._poll(check)
-        self.session.learn(self.found)
+            await self.tracker.poll(check)
+        self.session.learn(self.found or entity)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
 
+from vmflow.core.refs import Ref
 from vmflow.core.spec import MISSING, Spec
-from vmflow.core.target import Target
 from vmflow.core.values import Text, any_case, as_integer
 
 _EMPTY_MEANS_NOT_GIVEN = ("name", "account_name", "rg_name", "image_name", "pool", "ip_addr", "ext_ip_addr")
@@ -48,8 +48,8 @@ def without_blanks(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if not is_blank(name, value)}
 
 
-def by_id(kind: str, entity_id: int) -> Target:
-    return Target(kind, "", f"#{entity_id}")
+def by_id(kind: str, entity_id: int) -> Ref:
+    return Ref(kind, "", f"#{entity_id}")
 
 
 class InAccount(Spec):
@@ -95,8 +95,8 @@ class InAccount(Spec):
     def owner(self) -> str:
         return self.account
 
-    def target(self, kind: str) -> Target:
-        return by_id(kind, self.id) if self.id else Target(kind, self.owner, self.name or "")
+    def ref(self, kind: str) -> Ref:
+        return by_id(kind, self.id) if self.id else Ref(kind, self.owner, self.name or "")
 
     @property
     def is_teardown(self) -> bool:
@@ -123,8 +123,8 @@ class InGroup(InAccount):
             yield from super()._missing_owner()
 
     @property
-    def group(self) -> Target:
-        return by_id("decort_rg", self.rg_id) if self.rg_id else Target("decort_rg", self.account, self.rg_name or "")
+    def group(self) -> Ref:
+        return by_id("decort_rg", self.rg_id) if self.rg_id else Ref("decort_rg", self.account, self.rg_name or "")
 
     @property
     def owner(self) -> str:

@@ -13,9 +13,9 @@ import httpx
 from vmflow.core.errors import InvalidInput
 from vmflow.core.result import Result, StepResult
 from vmflow.core.secrets import scrub
-from vmflow.document.tree import MAX_STEPS
-from vmflow.engine.runner import Listener
-from vmflow.execution.host import Host
+from vmflow.engine.host import Host
+from vmflow.engine.steps.runner import Listener
+from vmflow.pipeline.tree import MAX_STEPS
 
 Outcome = Literal["succeeded", "failed", "refused", "not_applied", "cancelled"]
 

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from vmflow.core.refs import Ref
 from vmflow.core.resource import Kept
 from vmflow.core.spec import Spec
-from vmflow.core.target import Target
-from vmflow.document.model import Binding, Pipeline, Step
+from vmflow.pipeline.model import Binding, Pipeline, Step
 
 
 def reversed_for_destroy(pipeline: Pipeline, bindings: Mapping[str, Binding]) -> Pipeline:
@@ -17,11 +17,11 @@ def reversed_for_destroy(pipeline: Pipeline, bindings: Mapping[str, Binding]) ->
             dependants[need].add(step.key)
 
     steps: dict[str, Step] = {}
-    removers: dict[tuple[str, Target], str] = {}
+    removers: dict[tuple[str, Ref], str] = {}
     for key, step in pipeline.steps.items():
         removal = _removal(step, bindings[key])
-        if isinstance(removal, Spec) and step.target:
-            remover = removers.setdefault((step.connection, step.target), key)
+        if isinstance(removal, Spec) and step.ref:
+            remover = removers.setdefault((step.connection, step.ref), key)
             removal = removal if remover == key else Kept(f"the step {remover} removes it")
         steps[key] = removing(replace(step, needs=frozenset(dependants[key]), used_as=frozenset()), removal)
     return replace(pipeline, steps=dict(reversed(steps.items())))

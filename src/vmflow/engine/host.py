@@ -8,17 +8,19 @@ from typing import Any
 from vmflow.core.errors import InvalidInput
 from vmflow.core.result import Result
 from vmflow.core.settings import settings
+from vmflow.engine.locks.file import FileLock
+from vmflow.engine.locks.lock import Lock
 from vmflow.engine.run import Run
-from vmflow.engine.runner import DIRECT, Listener, Runner
 from vmflow.engine.sessions import Vault
-from vmflow.execution.locks.file import FileLock
-from vmflow.execution.locks.lock import Lock
+from vmflow.engine.steps.runner import DIRECT, Listener, Runner
+from vmflow.engine.terminal import Terminal
 
 
 class Host:
     """This one is for a direct run, which has only its own machine and leaves no history. A flow run has Prefect."""
 
-    def __init__(self) -> None:
+    def __init__(self, terminal: Terminal | None = None) -> None:
+        self.terminal = terminal
         self.vault = Vault()
         self.runner: Runner = DIRECT
         self.logger: logging.Logger | logging.LoggerAdapter[logging.Logger] = logging.getLogger("vmflow")
@@ -40,7 +42,7 @@ class Host:
     async def record_name(self, title: str) -> None:
         return
 
-    async def record_target(self, run: Run, *, destroy: bool, dry_run: bool) -> None:
+    async def record_destinations(self, run: Run, *, destroy: bool, dry_run: bool) -> None:
         return
 
     def record_remarks(self, plan: Result) -> None:

@@ -5,23 +5,25 @@ from collections.abc import Container, Iterable
 from functools import partial
 from typing import NamedTuple
 
-from vmflow.core.census import Found, Layer, Search
+from vmflow.core.listing import Layer, LiveObject, Search
+from vmflow.core.refs import Ref
 from vmflow.core.resource import AnyResource, Kept, Platform, Session
-from vmflow.core.target import Target
-from vmflow.document.model import Binding, Step
 from vmflow.engine.destroy import removing
 from vmflow.kinds import KINDS, kind_named, platform_of
+from vmflow.pipeline.model import Binding, Step
 
 
-async def find_all(session: Session, platform: Platform, search: Search, left_out: Container[str] = ()) -> list[Found]:
+async def find_all(
+    session: Session, platform: Platform, search: Search, left_out: Container[str] = ()
+) -> list[LiveObject]:
     """Of two kinds that find one thing, as with a claim and its DataVolume, the later registered stands for it."""
     kinds = [kind_named(name) for name in KINDS if platform_of(name) == platform and name not in left_out]
     lists = await asyncio.gather(*(kind.find(session, search) for kind in kinds), return_exceptions=True)
-    found: dict[Target, Found] = {}
+    found: dict[Ref, LiveObject] = {}
     for entries in lists:
         if isinstance(entries, BaseException):
             raise entries
-        found |= {each.targets[-1]: each for each in entries}
+        found |= {each.refs[-1]: each for each in entries}
     return sorted(found.values(), key=lambda each: (each.layer, each.description))
 
 
@@ -29,7 +31,7 @@ class Leftover(NamedTuple):
     """Something that is to go because of its mark alone."""
 
     connection: str
-    found: Found
+    found: LiveObject
     reason_to_keep: str | None = None
 
 
@@ -42,7 +44,7 @@ def removal_steps(
     for layer in Layer:
         for connection, found, reason_to_keep in (each for each in leftovers if each.found.layer == layer):
             kind, key = kind_named(found.kind), f"{group}[{found.description}]"
-            key = f"{group}[{found.description}, {connection} {found.targets[-1]}]" if key in steps else key
+            key = f"{group}[{found.description}, {connection} {found.refs[-1]}]" if key in steps else key
             step = Step(
                 key,
                 group,
@@ -50,7 +52,7 @@ def removal_steps(
                 connection,
                 lambda *_: Binding(None),
                 needs,
-                found.targets[0],
+                found.refs[0],
                 veto=partial(_unless_changed, found),
                 removes_for=owner,
                 description=found.description,
@@ -61,7 +63,7 @@ def removal_steps(
     return steps
 
 
-def _unless_changed(then: Found, resource: AnyResource) -> str | None:
+def _unless_changed(then: LiveObject, resource: AnyResource) -> str | None:
     """Between the search and the write, somebody may adopt the object, extend its life or make a namesake."""
     now = resource.as_found()
     if now is None or (now.mark, now.manager, now.created) == (then.mark, then.manager, then.created):

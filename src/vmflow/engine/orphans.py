@@ -4,17 +4,15 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from vmflow.core.census import Found, Layer, Search
 from vmflow.core.errors import InvalidInput, Problem, VmflowError
+from vmflow.core.listing import Layer, LiveObject, Search
+from vmflow.core.refs import Ref, Use
 from vmflow.core.resource import Session
 from vmflow.core.spec import Spec
-from vmflow.core.target import Target, Use
-from vmflow.document.model import Pipeline, Step
-from vmflow.engine.census import Leftover, find_all, removal_steps
-from vmflow.engine.report import some
+from vmflow.engine.listing import Leftover, find_all, removal_steps
 from vmflow.kinds import KINDS
-
-MAX_PRUNE = 10
+from vmflow.pipeline.model import Pipeline, Step
+from vmflow.report.text import some
 
 
 @dataclass
@@ -27,14 +25,14 @@ async def find_orphans(
     pipeline: Pipeline,
     specs: Mapping[str, Spec],
     sessions: Mapping[str, Session],
-    places: Mapping[str, str],
+    clusters: Mapping[str, str],
     *,
     must_answer: bool,
     is_thorough: bool,
 ) -> Orphans:
-    """`specs` are those of the steps whose objects are known. `places` says which connections lead to the same."""
+    """`specs` are those of the steps whose objects are known. `clusters` says which connections lead to the same."""
     assert pipeline.owner
-    scopes: dict[str, set[Target]] = defaultdict(set)
+    scopes: dict[str, set[Ref]] = defaultdict(set)
     for idle in pipeline.idle_scopes:
         scopes[idle.connection.name].add(idle.scope)
     for key, spec in specs.items():
@@ -44,7 +42,7 @@ async def find_orphans(
     left_out = {name for name, kind in KINDS.items() if kind.is_slow_to_find and not (is_thorough or name in named)}
     orphans = Orphans()
     accounted_for = {
-        (places[pipeline.steps[key].connection], pipeline.steps[key].kind.target(specs[key])) for key in specs
+        (clusters[pipeline.steps[key].connection], pipeline.steps[key].kind.ref(specs[key])) for key in specs
     }
     for name in (name for name in sessions if scopes[name]):
         search = Search(frozenset(scopes[name]), only_marked=True, pipeline=pipeline.owner)
@@ -57,18 +55,18 @@ async def find_orphans(
             continue
         # A namespace or a resource group is searched only because the file still names it.
         owned = [each for each in everything if each.belongs_to(pipeline.owner) and each.layer != Layer.SCOPES]
-        found = [each for each in owned if accounted_for.isdisjoint((places[name], target) for target in each.targets)]
-        accounted_for.update((places[name], each.targets[-1]) for each in found)
+        found = [each for each in owned if accounted_for.isdisjoint((clusters[name], ref) for ref in each.refs)]
+        accounted_for.update((clusters[name], each.refs[-1]) for each in found)
         if not found:
             continue
-        neighbours = [step for step in pipeline.steps.values() if places[step.connection] == places[name]]
+        neighbours = [step for step in pipeline.steps.values() if clusters[step.connection] == clusters[name]]
         if unknown := [step.key for step in neighbours if step.key not in specs]:
             why = f"which objects {some(unknown)} will name is not known yet; run it again afterwards"
             orphans.warnings.append(f"it cannot be told what on {name} is an orphan: {why}")
             continue
-        users = {use.target: step.key for step in neighbours for use in _uses(step, specs[step.key])}
+        users = {use.ref: step.key for step in neighbours for use in _uses(step, specs[step.key])}
         for each in found:
-            user = next((users[target] for target in each.targets if target in users), None)
+            user = next((users[ref] for ref in each.refs if ref in users), None)
             orphans.found.append(Leftover(name, each, user and f"kept: the step {user} still uses it"))
         if outliving := [each.description for each in found if _outlives(each, pipeline.expires_after)]:
             orphans.warnings.append(
@@ -77,7 +75,7 @@ async def find_orphans(
     return orphans
 
 
-def _outlives(orphan: Found, expires_after: int | None) -> bool:
+def _outlives(orphan: LiveObject, expires_after: int | None) -> bool:
     """Only what a step names gets the new mark."""
     if expires_after is None or orphan.mark is None or not orphan.mark_can_change:
         return False

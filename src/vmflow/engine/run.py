@@ -2,26 +2,27 @@
 
 import asyncio
 import contextlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 from vmflow.core.errors import InvalidInput, Malformed, MissingDependency, VmflowError, describe
-from vmflow.core.gate import Approval, Mandate
+from vmflow.core.gate import Approval, Authority
 from vmflow.core.resource import BUILD, AnyResource, Session
 from vmflow.core.result import KNOWN_AFTER_APPLY, Destination, Result, StepResult, change
 from vmflow.core.secrets import scrub
 from vmflow.core.spec import Spec
-from vmflow.document.model import Binding, Pipeline, Secrets, Step
-from vmflow.engine.apply import Apply
 from vmflow.engine.destroy import reversed_for_destroy
-from vmflow.engine.holding import hold_back
-from vmflow.engine.orphans import MAX_PRUNE, Orphans, find_orphans, with_pruning
-from vmflow.engine.planned import Planned
-from vmflow.engine.runner import DIRECT, UNGUARDED, Guard, Listener, Runner, perform_with_retries, walk
+from vmflow.engine.options import CONSENTS, RunOptions, checked
+from vmflow.engine.orphans import Orphans, find_orphans, with_pruning
 from vmflow.engine.selection import narrowed
 from vmflow.engine.sessions import Sessions, fetch_secrets
-from vmflow.engine.upstream import Upstream, Upstreams
+from vmflow.engine.steps.apply import Apply
+from vmflow.engine.steps.blocked import hold_back
+from vmflow.engine.steps.planned import Planned
+from vmflow.engine.steps.runner import DIRECT, NO_LOCKS, Listener, Locks, Runner, perform_with_retries, walk
+from vmflow.engine.steps.upstream import Upstream, Upstreams
+from vmflow.pipeline.model import Binding, Pipeline, Secrets, Step
 
 
 class Run:
@@ -32,19 +33,16 @@ class Run:
         pipeline: Pipeline,
         *,
         destroy: bool = False,
-        allow_restart: bool = False,
-        allow_data_loss: bool = False,
-        adopt: bool = False,
-        prune: bool = False,
-        max_prune: int = MAX_PRUNE,
-        only: Sequence[str] = (),
         sessions: Sessions | None = None,
         is_thorough: bool = True,
+        **options: Unpack[RunOptions],
     ) -> None:
         """`sessions` are for sharing with other runs, and stay open. Without them it has only the environment.
 
         Unless it `is_thorough` or prunes, it looks for no orphans of a kind that is slow to find and has no step.
         """
+        options = checked(options)
+        adopt, prune, only = options["adopt"], options["prune"], options["only"]
         if adopt and not destroy and pipeline.owner is None:
             raise InvalidInput("adopting takes a pipeline with a name, to mark the objects with; give the file a name")
         if prune and pipeline.owner is None:
@@ -63,23 +61,17 @@ class Run:
         self.sessions: dict[str, Session] = {}
         self.descriptions: dict[str, str] = {}
         """The object of each step, as far as it is known."""
-        self.cleaned_up = 0
-        """How many of its own creations the clean-up after a failure has removed."""
         self._destroy = destroy
-        self._consent = {
-            name: True
-            for name, given in (("allow_restart", allow_restart), ("allow_data_loss", allow_data_loss))
-            if given
-        }
+        self._consent = {name: True for name in CONSENTS if options.get(name)}
         self._adopt = adopt
-        self._max_prune = max_prune if prune else None
+        self._max_prune = options["max_prune"] if prune else None
         self._only = only
         self._is_thorough = is_thorough or prune or destroy
         self._unpruned: Pipeline | None = None
         self._warnings = list(pipeline.warnings)
         self._shared_sessions = sessions
         self._destinations: dict[str, Destination] = {}
-        self._mandates: dict[str, Mandate] = {}
+        self._authorities: dict[str, Authority] = {}
         self._approved: dict[str, Approval] | None = None
         self.secrets: Secrets = {}
         self._outputs: dict[str, dict[str, Any]] = {}
@@ -95,8 +87,8 @@ class Run:
                 self.sessions[name] = await sessions.open(connection, self.secrets)
                 await self.sessions[name].forget()
                 steps = (step for step in self.pipeline.steps.values() if step.connection == name)
-                managed = frozenset(step.target for step in steps if step.target)
-                self._mandates[name] = Mandate(
+                managed = frozenset(step.ref for step in steps if step.ref)
+                self._authorities[name] = Authority(
                     self.pipeline.owner, self._adopt, self._destroy, managed, expires_after=self.pipeline.expires_after
                 )
             if self._destroy:
@@ -170,15 +162,15 @@ class Run:
             return Orphans()
         specs = {key: spec for key, spec in self.specs.items() if key in self.pipeline.steps}
         return await find_orphans(
-            self.pipeline, specs, self.sessions, self.places, must_answer=prunes, is_thorough=self._is_thorough
+            self.pipeline, specs, self.sessions, self.clusters, must_answer=prunes, is_thorough=self._is_thorough
         )
 
     async def _plan_steps(self) -> None:
         await self.destinations()
-        self.planned, self._outputs, self._upstreams = {}, {}, Upstreams(self.places)
+        self.planned, self._outputs, self._upstreams = {}, {}, Upstreams(self.clusters)
         async with asyncio.TaskGroup() as tasks:
             walk(self.pipeline.steps.values(), self._plan_step, tasks)
-        hold_back(self.pipeline.steps, self.planned, self.places)
+        hold_back(self.pipeline.steps, self.planned, self.clusters)
 
     async def destinations(self) -> dict[str, Destination]:
         """Where each connection leads. One that cannot be resolved has no address, and its steps will say why."""
@@ -193,8 +185,8 @@ class Run:
         return self._destinations
 
     @property
-    def places(self) -> dict[str, str]:
-        """For each connection, where its objects are. Two logins to one cluster or cloud have the same place."""
+    def clusters(self) -> dict[str, str]:
+        """For each connection, where its objects are. Two logins to one cluster or cloud have the same."""
         return {name: f"{each.platform} {each.address or name}" for name, each in self._destinations.items()}
 
     def approve(self) -> None:
@@ -213,17 +205,15 @@ class Run:
         listeners: Iterable[Listener] = (),
         *,
         clean_up_on_failure: bool = False,
-        guard: Guard = UNGUARDED,
+        locks: Locks = NO_LOCKS,
         just_planned: bool = False,
     ) -> Result:
         """Carry out the plan. A step that fails is in the result, not raised."""
         if not self.planned:
             await self.plan()
             just_planned = True
-        applying = Apply(self, runner, list(listeners), guard, just_planned)
-        result = await applying.run(clean_up_on_failure)
-        self.cleaned_up = applying.cleaned_up
-        return result
+        apply = Apply(self, runner, list(listeners), locks, just_planned=just_planned, clean_up=clean_up_on_failure)
+        return await apply.all_steps()
 
     def summarise(self, results: dict[str, StepResult], *, planned: bool = False) -> Result:
         steps = {key: results[key] for key in self.pipeline.steps}
@@ -256,10 +246,10 @@ class Run:
         return binding
 
     def resource(self, step: Step, spec: Spec) -> AnyResource:
-        session, mandate = self.sessions[step.connection], self._mandates[step.connection]
+        session, authority = self.sessions[step.connection], self._authorities[step.connection]
         if step.removes_for:
-            mandate = Mandate(step.removes_for, is_destroy=True, destroyed=mandate.destroyed)
-        return step.kind(spec, session, used_as=step.used_as, veto=step.veto, mandate=mandate)
+            authority = Authority(step.removes_for, is_destroy=True, destroyed=authority.destroyed)
+        return step.kind(spec, session, used_as=step.used_as, veto=step.veto, authority=authority)
 
     async def _reverse_for_destroy(self) -> None:
         steps = self.pipeline.steps
@@ -308,24 +298,24 @@ class Run:
         try:
             await perform_with_retries(BUILD, resource, step.retries)
         except InvalidInput as error:
-            expected = isinstance(error, MissingDependency) and error.target in upstream
+            expected = isinstance(error, MissingDependency) and error.ref in upstream
             may_clear = binding.unknown and not step.kind.error_is_certain(error, binding.unknown)
-            if not (expected or may_clear or step.target in upstream):
+            if not (expected or may_clear or step.ref in upstream):
                 raise
-            later.action = "update" if step.target in upstream else "create"
+            later.action = "update" if step.ref in upstream else "create"
             later.notes.append(f"known after apply; as things stand: {error}")
             return Planned(later, is_tentative=True)
 
         result = resource.result()
         result.changes = [*result.changes, *unknown]
-        if step.target in upstream:
+        if step.ref in upstream:
             result.notes.append("known after apply: an earlier step changes this object first")
-        if (unknown or step.target in upstream) and result.action == "none":
+        if (unknown or step.ref in upstream) and result.action == "none":
             result.status, result.action = "changed", "delete" if binding.spec.removes else "update"
-        return Planned(result, resource, is_tentative=bool(unknown) or step.target in upstream)
+        return Planned(result, resource, is_tentative=bool(unknown) or step.ref in upstream)
 
     def _describe(self, step: Step, binding: Binding) -> None:
         if binding.spec is not None:
             self.descriptions[step.key] = scrub(step.kind.describe(binding.spec))
-            if step.target or not binding.unknown:
+            if step.ref or not binding.unknown:
                 self.specs[step.key] = binding.spec

@@ -11,9 +11,9 @@ from pydantic import BaseModel, ValidationError
 
 from vmflow.core.errors import InvalidInput, NotApplied, Problem
 from vmflow.core.result import Result, StepResult
-from vmflow.document.reader import text_of
-from vmflow.engine.report import some
 from vmflow.engine.run import Run
+from vmflow.pipeline.reader import text_of
+from vmflow.report.text import some
 
 
 class SavedPlan(BaseModel):

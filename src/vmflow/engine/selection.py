@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from vmflow.core.errors import InvalidInput, Problem
 from vmflow.core.spec import unknown_name
-from vmflow.document.model import Pipeline
+from vmflow.pipeline.model import Pipeline
 
 _LONGEST_LIST = 200
 

@@ -7,9 +7,7 @@ import sys
 import threading
 from collections.abc import Iterator
 
-from prefect.exceptions import TerminationSignal
-
-_at_work: set[asyncio.Task[object]] = set()
+_at_work: list[asyncio.Task[object]] = []
 
 
 @contextlib.contextmanager
@@ -23,31 +21,20 @@ def stopped_by_sigterm() -> Iterator[None]:
     if task is None or sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
         yield
         return
+    before = signal.getsignal(signal.SIGTERM)
     if not _at_work:
-        with _keeping_prefects_handler():
-            loop.add_signal_handler(signal.SIGTERM, _cancel_all)
-    _at_work.add(task)
+        loop.add_signal_handler(signal.SIGTERM, _cancel_all)
+        # A worker can mark the run Cancelled only while Prefect's is installed. The loop hears through a pipe.
+        if callable(before):
+            signal.signal(signal.SIGTERM, before)
+    _at_work.append(task)
     try:
         yield
-    except BaseExceptionGroup as group:
-        if group.subgroup(TerminationSignal):
-            raise TerminationSignal(signal.SIGTERM) from None
-        raise
     finally:
-        _at_work.discard(task)
+        _at_work.remove(task)
         if not _at_work:
-            with _keeping_prefects_handler():
-                loop.remove_signal_handler(signal.SIGTERM)
-
-
-@contextlib.contextmanager
-def _keeping_prefects_handler() -> Iterator[None]:
-    """A worker can mark the run Cancelled only while that is installed. The loop hears of signals through a pipe."""
-    handler = signal.getsignal(signal.SIGTERM)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, handler)
+            loop.remove_signal_handler(signal.SIGTERM)
+            signal.signal(signal.SIGTERM, before)
 
 
 def _cancel_all() -> None:

@@ -10,10 +10,10 @@ from pydantic import Field, ValidationError
 
 from vmflow.core.errors import NotApplied
 from vmflow.core.result import Result
-from vmflow.engine.markdown import question
-from vmflow.engine.report import at_stake, overview
-from vmflow.runtime.artifacts import publish_plan
-from vmflow.runtime.events import announce
+from vmflow.flowrun.artifacts import publish_plan
+from vmflow.flowrun.events import announce
+from vmflow.report.markdown import question
+from vmflow.report.text import at_stake, overview
 
 _POLL_SECONDS = 1
 # The server's own deadline comes later than ours, because its message would replace the one that says what happened.

@@ -10,19 +10,16 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
-from prefect import Flow
 from pydantic import Field, TypeAdapter
 from pydantic.fields import FieldInfo
 from pydantic_core import MISSING
 
 from vmflow import kinds
 from vmflow.core.spec import Options
-from vmflow.runtime.prefect_internals import set_deployed_signature
 
 Schema = dict[str, Any]
-FlowT = TypeVar("FlowT", bound=Flow[..., Any])
 
 _FIRST = (
     *("kind", "name", "vm", "snapshot", "namespace", "account_name", "rg_name", "state"),
@@ -65,12 +62,10 @@ _NOT_SET = {"title": "Not set", "type": "object", "properties": {}, "additionalP
 _SET = {"title": "Set", "allOf": [{"type": "object"}]}
 
 
-def with_form(flow: FlowT) -> FlowT:
-    """Decorates a flow, so that its deployments get these schemas in place of Prefect's."""
-    signature = inspect.signature(flow.fn)
-    described = [_described(parameter, flow.fn.__name__) for parameter in signature.parameters.values()]
-    set_deployed_signature(flow, signature.replace(parameters=described))
-    return flow
+def form_signature(function: Callable[..., object]) -> inspect.Signature:
+    """From which Prefect makes these schemas in place of its own."""
+    signature = inspect.signature(function)
+    return signature.replace(parameters=[_described(each, function.__name__) for each in signature.parameters.values()])
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,32 +4,23 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 from datetime import UTC, datetime
-from typing import Any
 
-from prefect.client.schemas.objects import State
 from prefect.context import FlowRunContext
-from prefect.states import Completed
 
 from vmflow.core.errors import TooLate
 from vmflow.core.spec import Options
 from vmflow.core.values import Seconds
-from vmflow.runtime.parameters import DEFAULT_MAX_LATENESS
+from vmflow.engine.options import MAX_LATENESS
 
 
 class _Limit(Options):
-    max_lateness: Seconds = DEFAULT_MAX_LATENESS
+    max_lateness: Seconds = MAX_LATENESS
 
 
-def skipped(why: str) -> State[Any]:
-    return Completed(name="Skipped", message=f"{why} Nothing was done.")
-
-
-def skipped_if_late(max_lateness: float | None) -> State[Any] | None:
-    """The state for the flow to return at once, if a schedule made this run and it began too late."""
+def refuse_if_late(max_lateness: object) -> None:
     limit, late = _limit(max_lateness), _seconds_late()
-    if late is None or late <= limit:
-        return None
-    return skipped(f"It began {late:.0f} s late, and the limit is {limit:g} s.")
+    if late is not None and late > limit:
+        raise TooLate(f"It began {late:.0f} s late, and the limit is {limit:g} s.")
 
 
 @contextlib.asynccontextmanager
@@ -45,7 +36,7 @@ async def unless_too_late(max_lateness: float | None) -> AsyncIterator[None]:
         raise TooLate(f"Its turn had not come {limit:g} s after it was due.") from None
 
 
-def _limit(max_lateness: float | None) -> float:
+def _limit(max_lateness: object) -> float:
     return _Limit.parse({"max_lateness": max_lateness}).max_lateness
 
 

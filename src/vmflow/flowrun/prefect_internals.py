@@ -1,6 +1,5 @@
 """All that rests on what Prefect does not promise. A test fails as soon as one of these stops working."""
 
-import inspect
 from collections.abc import Awaitable, Callable
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -12,11 +11,6 @@ from prefect.types.entrypoint import EntrypointType
 if TYPE_CHECKING:
     from prefect.deployments.runner import RunnerDeployment
     from prefect.runner import Runner
-
-
-def set_deployed_signature(flow: Flow[..., Any], signature: inspect.Signature) -> None:
-    """Prefect reads the flow's signature when it is deployed, and that of the function inside when it is called."""
-    vars(flow)["__signature__"] = signature
 
 
 def describe_deployment(deployment: "RunnerDeployment", flow: Flow[..., Any]) -> None:

@@ -17,11 +17,11 @@ from pydantic import BaseModel, SecretStr, ValidationError
 
 from vmflow.blocks import load_secret
 from vmflow.core.errors import InvalidInput, PlatformError
-from vmflow.document.model import Pipeline
-from vmflow.document.published import PublishedFile
-from vmflow.document.reader import text_of
 from vmflow.engine.sessions import fetch_secrets
-from vmflow.vault import PrefectVault
+from vmflow.flowrun.vault import PrefectVault
+from vmflow.pipeline.model import Pipeline
+from vmflow.pipeline.published import PublishedFile
+from vmflow.pipeline.reader import text_of
 
 _CLONE_SECONDS = 300
 

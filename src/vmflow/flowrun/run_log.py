@@ -4,8 +4,8 @@ from prefect import get_run_logger
 
 from vmflow.core.result import StepResult
 from vmflow.core.waiting import Verdict
-from vmflow.engine.report import outcome
-from vmflow.engine.runner import Listener
+from vmflow.engine.steps.runner import Listener
+from vmflow.report.text import outcome
 
 _MOST_FAULTS = 200
 _MOST_SUCCESSES = 60

@@ -3,8 +3,6 @@
 import asyncio
 import contextlib
 import re
-from collections.abc import Mapping
-from typing import Any
 
 from prefect import get_run_logger
 from prefect.client.orchestration import PrefectClient
@@ -12,8 +10,8 @@ from prefect.context import FlowRunContext
 
 from vmflow.core.result import Destination
 from vmflow.core.secrets import scrub
-from vmflow.engine.report import one_line, places
 from vmflow.engine.run import Run
+from vmflow.report.text import one_line, places
 
 _MOST_NAMESPACES = 10
 _RENAME_SECONDS = 10
@@ -21,7 +19,7 @@ _RENAME_SECONDS = 10
 _MAY_BE_MADE_UP = re.compile(r"[^\W\d]+\d*-\D+")
 
 
-async def name_run(client: PrefectClient, title: str, parameters: Mapping[str, Any] | None) -> None:
+async def name_run(client: PrefectClient, title: str) -> None:
     """Prefect's `flow_run_name` is settled before the pipeline is read. A name is no reason to fail."""
     context = FlowRunContext.get()
     if not (context and (run := context.flow_run)) or (context.flow and context.flow.flow_run_name):
@@ -34,10 +32,10 @@ async def name_run(client: PrefectClient, title: str, parameters: Mapping[str, A
     run.name = name
     with contextlib.suppress(Exception):
         async with asyncio.timeout(_RENAME_SECONDS):
-            await client.update_flow_run(run.id, name=name, parameters=dict(parameters) if parameters else None)
+            await client.update_flow_run(run.id, name=name)
 
 
-async def log_target(run: Run, *, destroy: bool, dry_run: bool) -> None:
+async def log_destinations(run: Run, *, destroy: bool, dry_run: bool) -> None:
     where = [_place(run, name, destination) for name, destination in (await run.destinations()).items()]
     line = f"{'Destroying' if destroy else 'Applying'} {run.pipeline.name} on {'; '.join(where) or 'nothing'}"
     get_run_logger().info("%s", one_line(scrub(line + (". Dry run: nothing is written." if dry_run else "."))))
@@ -46,7 +44,7 @@ async def log_target(run: Run, *, destroy: bool, dry_run: bool) -> None:
 def _place(run: Run, name: str, destination: Destination) -> str:
     connection = run.pipeline.connections[name]
     steps = (step for step in run.pipeline.steps.values() if step.connection == name)
-    scopes = sorted({step.target.scope for step in steps if step.target and step.target.scope})
+    scopes = sorted({step.ref.scope for step in steps if step.ref and step.ref.scope})
     place = places({connection.platform: destination}) + (f" (block {connection.block})" if connection.block else "")
     if connection.platform != "kubernetes" or not scopes:
         return place

@@ -6,10 +6,13 @@ import random
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 from uuid import UUID
+from weakref import WeakKeyDictionary
 
 import httpx
+from prefect.client.base import ServerType
 from prefect.client.orchestration import PrefectClient
 from prefect.client.schemas.actions import GlobalConcurrencyLimitCreate, GlobalConcurrencyLimitUpdate
 from prefect.context import SettingsContext, get_settings_context
@@ -17,7 +20,9 @@ from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
 
 from vmflow.core.errors import PlatformError, TransientError
 from vmflow.core.retry import request_delay, retry, seconds_asked
-from vmflow.execution.locks.lock import Lock, stored_name
+from vmflow.core.settings import settings
+from vmflow.engine.locks.file import FileLock
+from vmflow.engine.locks.lock import Lock, stored_name
 
 T = TypeVar("T")
 
@@ -26,6 +31,9 @@ _REQUEST_SECONDS = 30
 _RELEASE_SECONDS = 60
 _RENEWALS_A_LEASE = 6
 _LONGEST_PAUSE = 5
+# SQLite writes one at a time, and spends more on turning a crowd away than on serving it.
+_AT_ONCE = 3
+_turns: WeakKeyDictionary[PrefectClient, asyncio.Semaphore] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -46,6 +54,7 @@ class ServerLock(Lock):
         super().__init__(name)
         self._client = client
         self._lease = lease
+        self._turns = _turns.setdefault(client, asyncio.Semaphore(_AT_ONCE))
         self._stored_name = stored_name(name)
         self._seen: _Sighting | None = None
         self._held: tuple[str, asyncio.Task[None]] | None = None
@@ -76,13 +85,19 @@ class ServerLock(Lock):
             identity, renewal = self._held
             renewal.cancel()
             with contextlib.suppress(ObjectNotFound):
-                await _ask(lambda: self._client.delete_global_concurrency_limit_by_name(identity), _RELEASE_SECONDS)
+                delete = partial(self._client.delete_global_concurrency_limit_by_name, identity)
+                await _ask(partial(self._in_turn, delete), _RELEASE_SECONDS)
+
+    async def _in_turn(self, request: Callable[[], Awaitable[T]]) -> T:
+        async with self._turns:
+            return await request()
 
     async def _create(self) -> bool:
         self._renewed = time.monotonic()
         limit = GlobalConcurrencyLimitCreate(name=self._stored_name, limit=1, active_slots=1)
+        create = partial(self._client.create_global_concurrency_limit, limit)
         try:
-            identity = str(await _ask(lambda: self._client.create_global_concurrency_limit(limit)))
+            identity = str(await _ask(partial(self._in_turn, create)))
         except ObjectAlreadyExists:
             await self._is_vacated(None)
             return False
@@ -120,6 +135,13 @@ class ServerLock(Lock):
                 await asyncio.sleep(seconds_asked(error.retry_after))
             except PlatformError:
                 continue
+
+
+def lock_for(name: str, client: PrefectClient) -> Lock:
+    """A temporary server is one process's own, and would keep nobody out."""
+    if client.server_type is ServerType.EPHEMERAL:
+        return FileLock(name, settings().lock_directory)
+    return ServerLock(name, client, settings().lock_lease)
 
 
 async def _ask(request: Callable[[], Awaitable[T]], seconds: float = _REQUEST_SECONDS) -> T:

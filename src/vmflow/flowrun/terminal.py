@@ -3,14 +3,21 @@
 import asyncio
 import contextlib
 from collections.abc import Coroutine
-from typing import Any, cast
+from contextvars import ContextVar
+from typing import Any
+from uuid import UUID
 
 from prefect.client.base import ServerType
-from prefect.client.orchestration import PrefectClient
+from prefect.client.orchestration import PrefectClient, get_client
 from prefect.client.schemas.objects import State
 from prefect.context import FlowRunContext
 from prefect.exceptions import TerminationSignal
 from prefect.states import Cancelled
+
+from vmflow.engine.terminal import Terminal
+
+TERMINAL: ContextVar[Terminal | None] = ContextVar("terminal", default=None)
+"""Set by a command around its call of a flow."""
 
 _SECONDS_BETWEEN_LOOKS = 2
 
@@ -34,11 +41,18 @@ async def _pass_on_cancellation(run: asyncio.Task[Any]) -> None:
     context = FlowRunContext.get()
     if context is None or context.flow_run is None or context.client.server_type is ServerType.EPHEMERAL:
         return
-    client = cast(PrefectClient, context.client)  # as in any async flow
-    while not run.cancelling():
+    async with get_client() as client:
+        await cancellation_of(context.flow_run.id, client)
+    if not run.cancelling():
+        run.cancel()
+
+
+async def cancellation_of(flow_run_id: UUID, client: PrefectClient) -> None:
+    """Returns once somebody has cancelled the flow run."""
+    while True:
         await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
         # A server that is away must not stop the work.
         with contextlib.suppress(Exception):
-            state = (await client.read_flow_run(context.flow_run.id)).state
-            if state and (state.is_cancelling() or state.is_cancelled()) and not run.cancelling():
-                run.cancel()
+            state = (await client.read_flow_run(flow_run_id)).state
+            if state and (state.is_cancelling() or state.is_cancelled()):
+                return

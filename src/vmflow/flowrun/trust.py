@@ -8,9 +8,9 @@ from prefect.runtime import deployment
 
 from vmflow.core.errors import InvalidInput
 from vmflow.core.spec import Spec
-from vmflow.document.load import load_pipeline, single_step
-from vmflow.document.model import Pipeline
-from vmflow.document.trust import Sender
+from vmflow.pipeline.load import load_pipeline, single_step
+from vmflow.pipeline.model import Pipeline
+from vmflow.pipeline.trust import Sender
 
 
 def in_deployment() -> bool:

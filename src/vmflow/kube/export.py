@@ -1,17 +1,17 @@
-"""Turns a live object into options: what a person wrote, lifted out of the manifest field by field. No I/O."""
+"""Turns a live object into options: what a person wrote, taken out of the manifest field by field. No I/O."""
 
 import copy
 from collections.abc import Mapping
 from typing import Any
 
-from vmflow.core.census import Private
+from vmflow.core.listing import Private
 from vmflow.core.secrets import has_login_or_query
-from vmflow.kube.api.exports import as_written
-from vmflow.kube.api.objects import Object, dig, name_of, namespace_of
-from vmflow.kube.api.rules import FieldRules
+from vmflow.kube.diff.rules import FieldRules
+from vmflow.kube.diff.server_fields import as_written
+from vmflow.kube.objects import Object, dig, name_of, namespace_of
 
 
-class Lifting:
+class Exporter:
     def __init__(self, obj: Object, rules: FieldRules, defaults: Mapping[str, Any]) -> None:
         """`defaults` are the values that a server fills in, by their paths."""
         self.name = name_of(obj)
@@ -29,7 +29,7 @@ class Lifting:
         """Remove a field from the rest, along with the mappings that it leaves empty."""
         return _take(self.rest, path.split("."))
 
-    def lift(self, paths: Mapping[str, str]) -> None:
+    def extract(self, paths: Mapping[str, str]) -> None:
         """`paths` has the field of each option."""
         self.options |= {option: self.take(path) for option, path in paths.items()}
 

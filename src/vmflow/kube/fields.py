@@ -10,7 +10,6 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from vmflow.core.secrets import scrub_tree
 from vmflow.core.spec import Options
 from vmflow.core.values import Text, any_case, as_boolean, as_text, typed
-from vmflow.kube.api.objects import Object
 
 _DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _LABEL_TEXT = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
@@ -235,16 +234,3 @@ class Selector(Options):
             key = next(iter(options))
             raise ValueError(f"a flat selector would match everything; write {{matchLabels: {{{key}: ...}}}}")
         return options
-
-
-def selects(selector: Object, labels: Mapping[str, str | None]) -> bool:
-    def passes(test: Object) -> bool:
-        value = labels.get(test.get("key", ""))
-        listed = value in (test.get("values") or [])
-        outcomes = {"In": listed, "NotIn": not listed, "Exists": value is not None, "DoesNotExist": value is None}
-        return outcomes.get(test.get("operator", ""), False)
-
-    wanted = (selector.get("matchLabels") or {}).items()
-    return all(labels.get(key) == value for key, value in wanted) and all(
-        map(passes, selector.get("matchExpressions") or [])
-    )

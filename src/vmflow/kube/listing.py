@@ -3,12 +3,12 @@
 import asyncio
 from datetime import datetime
 
-from vmflow.core.census import Found, Layer, Search
 from vmflow.core.errors import PlatformError
+from vmflow.core.listing import Layer, LiveObject, Search
 from vmflow.kube.api.cluster import Cluster
 from vmflow.kube.api.listing import list_objects
-from vmflow.kube.api.objects import Api, Object, dig, name_of, namespace_of, owner_uid
-from vmflow.kube.ownership import marked_selector, ownership_of, read_mark, target_of
+from vmflow.kube.objects import Api, Object, dig, name_of, namespace_of, owner_uid
+from vmflow.kube.ownership import marked_selector, ownership_of, read_mark, ref_of
 
 _NOT_OURS_TO_LIST = (403, 404, 405)
 _MOST_NAMESPACES_ONE_BY_ONE = 2
@@ -38,15 +38,15 @@ async def listed(cluster: Cluster, api: Api, search: Search, *, must_answer: boo
     return [obj for objects in lists for obj in objects or []]
 
 
-def found(kind: str, obj: Object, layer: Layer, state: str, is_ready: bool, /, **address: str) -> Found:
+def found(kind: str, obj: Object, layer: Layer, state: str, is_ready: bool, /, **address: str) -> LiveObject:
     mark, created = read_mark(obj), dig(obj, "metadata.creationTimestamp")
-    target = target_of(obj)
-    return Found(
+    ref = ref_of(obj)
+    return LiveObject(
         kind=kind,
-        description=f"{obj['kind']} {target}",
-        targets=[target],
-        address={**address, "name": name_of(obj), **({"namespace": target.scope} if target.scope else {})},
-        layer=layer if target.scope else Layer.SCOPES,
+        description=f"{obj['kind']} {ref}",
+        refs=[ref],
+        address={**address, "name": name_of(obj), **({"namespace": ref.scope} if ref.scope else {})},
+        layer=layer if ref.scope else Layer.SCOPES,
         mark=mark,
         manager=ownership_of(obj, mark and mark.pipeline).manager,
         created=datetime.fromisoformat(created) if created else None,

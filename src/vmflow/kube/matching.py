@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from vmflow.core.errors import InvalidInput, PlatformError, Problem
 from vmflow.core.selectors import LabelSelector
 from vmflow.kube.api.cluster import Cluster
-from vmflow.kube.api.objects import NAMESPACES, VM_POOLS, Api, Object, dig, is_terminating
+from vmflow.kube.objects import NAMESPACES, VM_POOLS, Api, Object, dig, is_terminating
 
 
 def labels_of(obj: Object) -> dict[str, str]:

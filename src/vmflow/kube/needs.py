@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from vmflow.kube.api.cluster import Cluster
-from vmflow.kube.api.objects import (
+from vmflow.kube.objects import (
     DATA_VOLUMES,
     SNAPSHOTS,
     VM_POOLS,

@@ -5,13 +5,14 @@ import json
 import re
 from collections.abc import Container
 
-from vmflow.core.census import Mark
 from vmflow.core.gate import Ownership
+from vmflow.core.listing import Mark
 from vmflow.core.marks import OWNER, PIPELINE, REWRITTEN
-from vmflow.core.target import Target
-from vmflow.kube.api.objects import CLAIMS, DATA_VOLUMES, NAMESPACES, Object, annotations_of, dig, name_of, namespace_of
+from vmflow.core.refs import Ref
+from vmflow.kube.objects import CLAIMS, DATA_VOLUMES, NAMESPACES, Object, annotations_of, dig, name_of, namespace_of
 
 _VERSION = 1
+_MARKS = (("labels", PIPELINE), ("annotations", OWNER), ("annotations", REWRITTEN))
 _LABEL_VALUE = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
 _TRACKING_MARKS = {
     "meta.helm.sh/release-name": "the Helm release",
@@ -28,19 +29,19 @@ def is_custom(api_version: str) -> bool:
     return "." in group and not f".{group}".endswith((".kubevirt.io", ".k8s.io"))
 
 
-def target_for(kind: str, namespace: str, name: str, api_version: str = "v1") -> Target:
+def ref_for(kind: str, namespace: str, name: str, api_version: str = "v1") -> Ref:
     """A claim and its DataVolume are one disk."""
     if is_custom(api_version):
-        return Target(f"{kind.lower()}.{api_version.rpartition('/')[0]}", namespace, name)
-    return Target("disk" if kind in (CLAIMS.kind, DATA_VOLUMES.kind) else kind.lower(), namespace, name)
+        return Ref(f"{kind.lower()}.{api_version.rpartition('/')[0]}", namespace, name)
+    return Ref("disk" if kind in (CLAIMS.kind, DATA_VOLUMES.kind) else kind.lower(), namespace, name)
 
 
-def target_of(obj: Object) -> Target:
-    return target_for(obj["kind"], namespace_of(obj), name_of(obj), obj.get("apiVersion", "v1"))
+def ref_of(obj: Object) -> Ref:
+    return ref_for(obj["kind"], namespace_of(obj), name_of(obj), obj.get("apiVersion", "v1"))
 
 
-def namespace_target(name: str) -> Target:
-    return target_for(NAMESPACES.kind, "", name)
+def namespace_ref(name: str) -> Ref:
+    return ref_for(NAMESPACES.kind, "", name)
 
 
 def ownership_of(obj: Object, pipeline: str | None, beneath: Container[str | None] = ()) -> Ownership:
@@ -85,9 +86,18 @@ def mark_on(obj: Object) -> Object | None:
     return {"metadata": {"labels": labels, "annotations": {OWNER: annotations_of(obj)[OWNER]}}}
 
 
+def only_marks(obj: Object) -> Object:
+    """Which object it is, and our marks on it."""
+    metadata = {key: obj["metadata"][key] for key in ("name", "namespace", "uid") if key in obj["metadata"]}
+    for section, key in _MARKS:
+        if key in (obj["metadata"].get(section) or {}):
+            metadata.setdefault(section, {})[key] = obj["metadata"][section][key]
+    return {"apiVersion": obj["apiVersion"], "kind": obj["kind"], "metadata": metadata}
+
+
 def without_mark(obj: Object) -> Object:
     metadata = dict(obj["metadata"])
-    for section, key in (("labels", PIPELINE), ("annotations", OWNER), ("annotations", REWRITTEN)):
+    for section, key in _MARKS:
         if key in (metadata.get(section) or {}):
             rest = {name: value for name, value in metadata.pop(section).items() if name != key}
             metadata |= {section: rest} if rest else {}
@@ -110,8 +120,8 @@ def _expires_after(mark: Object | None) -> int | None:
 
 
 def _identity(obj: Object) -> str:
-    target = target_of(obj)
-    return f"{target.type} {target}"
+    ref = ref_of(obj)
+    return f"{ref.type} {ref}"
 
 
 def _managers(obj: Object, beneath: Container[str | None] = ()) -> list[str]:

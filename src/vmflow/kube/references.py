@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from vmflow.core.target import Target, Use
-from vmflow.kube.api.objects import (
+from vmflow.core.refs import Ref, Use
+from vmflow.kube.objects import (
     CLAIMS,
     CONFIG_MAPS,
     NETWORKS,
@@ -14,7 +14,7 @@ from vmflow.kube.api.objects import (
     Api,
     Object,
 )
-from vmflow.kube.ownership import target_for
+from vmflow.kube.ownership import ref_for
 
 _SECRET_KEYS = (
     *("secret", "secretName", "secretRef", "secretKeyRef", "networkDataSecretRef", "secretExtraHeaders"),
@@ -49,7 +49,7 @@ def uses_in(manifest: Object, namespace: str) -> list[Use]:
     ]
 
 
-def _named(tree: Any, namespace: str, key: str = "") -> Iterator[Target]:
+def _named(tree: Any, namespace: str, key: str = "") -> Iterator[Ref]:
     if isinstance(tree, list):
         for item in tree:
             yield from _named(item, namespace, key)
@@ -57,10 +57,10 @@ def _named(tree: Any, namespace: str, key: str = "") -> Iterator[Target]:
     name = tree.get("name") if isinstance(tree, dict) else tree
     if isinstance(name, str) and (api := _NAMES.get(key)):
         scope, _, name = name.rpartition("/")
-        yield target_for(api.kind, (scope or namespace) if api.namespaced else "", name, api.version)
+        yield ref_for(api.kind, (scope or namespace) if api.namespaced else "", name, api.version)
     if isinstance(tree, dict):
         if isinstance(name, str) and key in _DEFAULT_KINDS:
             kind = str(tree.get("kind") or _DEFAULT_KINDS[key])
-            yield target_for(kind, "" if "cluster" in kind.lower() else str(tree.get("namespace") or namespace), name)
+            yield ref_for(kind, "" if "cluster" in kind.lower() else str(tree.get("namespace") or namespace), name)
         for inner, value in tree.items():
             yield from _named(value, namespace, inner)

@@ -3,18 +3,42 @@
 import contextlib
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
-from dataclasses import replace
-from typing import Any, TypeVar
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from vmflow.core.effects import Effect
-from vmflow.core.errors import ConsentNeeded, InvalidInput, MissingDependency, PlatformError, Problem, TransientError
+from vmflow.core.errors import (
+    ConsentNeeded,
+    InvalidInput,
+    Malformed,
+    MissingDependency,
+    PlatformError,
+    Problem,
+    TransientError,
+)
 from vmflow.core.gate import Ownership
-from vmflow.core.resource import BUILD
+from vmflow.core.progress import Memory
+from vmflow.core.refs import Ref, Use
+from vmflow.core.resource import BUILD, Resource
+from vmflow.core.result import StepResult
 from vmflow.core.retry import request_delay, retry
-from vmflow.core.target import Target, Use
-from vmflow.kube.api.cluster import path_of
-from vmflow.kube.api.merge import merge_patch, overlaid
-from vmflow.kube.api.objects import (
+from vmflow.core.secrets import scrub
+from vmflow.core.waiting import Verdict
+from vmflow.kube.admission import Admission
+from vmflow.kube.api.cluster import Cluster, path_of
+from vmflow.kube.api.dry_runs import is_over_quota
+from vmflow.kube.diff.merge import merge_patch, overlaid
+from vmflow.kube.diff.mismatches import Mismatch
+from vmflow.kube.diff.redaction import redacted
+from vmflow.kube.diff.rewrites import Rewrites
+from vmflow.kube.diff.rules import METADATA_RULES, FieldRules
+from vmflow.kube.effects.consequences import effects_of
+from vmflow.kube.effects.copies import lost_original
+from vmflow.kube.effects.dependents import OWNABLE, Dependents
+from vmflow.kube.effects.writes import Create, Delete, PowerCall, Update, Write
+from vmflow.kube.needs import Needs
+from vmflow.kube.objects import (
     NAMESPACES,
     VM_CALLS,
     Api,
@@ -25,17 +49,9 @@ from vmflow.kube.api.objects import (
     namespace_of,
     uid_of,
 )
-from vmflow.kube.api.redaction import redacted
-from vmflow.kube.api.rules import FieldRules
-from vmflow.kube.asking import AskingResource
-from vmflow.kube.effects.consequences import effects_of
-from vmflow.kube.effects.copies import lost_original
-from vmflow.kube.effects.surroundings import OWNABLE, Surroundings
-from vmflow.kube.effects.writes import Create, Delete, PowerCall, Update, Write
-from vmflow.kube.needs import Needs
-from vmflow.kube.ownership import mark_on, namespace_target, owner_mark, ownership_of, target_of, without_mark
-from vmflow.kube.spec import ObjectSpec
-from vmflow.kube.waiting import SpecT
+from vmflow.kube.ownership import mark_on, namespace_ref, owner_mark, ownership_of, ref_of, without_mark
+from vmflow.kube.spec import KubeSpec, ObjectSpec
+from vmflow.kube.waiting import Watcher
 
 IDENTITY_OUTPUTS = frozenset({"name", "namespace", "uid", "object"})
 
@@ -44,12 +60,32 @@ _MOST_CONFLICTS = 8
 T = TypeVar("T")
 
 
-class KubeResource(AskingResource[SpecT]):
-    platform = "kubernetes"
+SpecT = TypeVar("SpecT", bound=KubeSpec)
 
-    created: tuple[Api, Object] | None = None
+
+class Created(NamedTuple):
+    api: Api
+    namespace: str
+    name: str
+    uid: str | None
+
+
+@dataclass(kw_only=True)
+class KubeMemory(Memory):
+    created: Created | None = None
     """What this very run brought into being."""
-    _outcome_unknown = False
+    rewritten: list[str] = field(default_factory=list)
+
+
+class KubeResource(Resource[SpecT, Cluster]):
+    platform = "kubernetes"
+    memory_type: ClassVar[type[KubeMemory]] = KubeMemory
+    rewrites_can_lapse: ClassVar[bool] = True
+    """Whether to ask again for a value that the server once overruled."""
+
+    memory: KubeMemory
+    _is_stale = False
+    """The watch may not show a write yet: one whose reply was lost, or somebody else's."""
 
     @classmethod
     def error_is_certain(cls, error: InvalidInput, unknown: Collection[str]) -> bool:
@@ -76,17 +112,89 @@ class KubeResource(AskingResource[SpecT]):
             needs.allow("destroy", api, namespace, "delete")
 
     @classmethod
-    def scopes(cls, spec: SpecT) -> list[Target]:
-        return [namespace_target(spec.namespace)] if spec.namespace else []
+    def scopes(cls, spec: SpecT) -> list[Ref]:
+        return [namespace_ref(spec.namespace)] if spec.namespace else []
 
     @classmethod
     def uses(cls, spec: SpecT) -> list[Use]:
-        return [Use(namespace_target(spec.namespace), "need")] if spec.namespace else []
+        return [Use(namespace_ref(spec.namespace), "need")] if spec.namespace else []
 
     @classmethod
     def describe(cls, spec: SpecT) -> str:
         assert isinstance(spec, ObjectSpec)
         return f"{spec.api.kind} {spec.namespace}/{spec.name}"
+
+    @cached_property
+    def watch(self) -> Watcher:
+        return Watcher(self)
+
+    @cached_property
+    def admission(self) -> Admission:
+        return Admission(self.session, Rewrites(self.rules, self.memory.rewritten))
+
+    @property
+    def rules(self) -> FieldRules:
+        return self.spec.rules if isinstance(self.spec, ObjectSpec) else METADATA_RULES
+
+    @property
+    def may_quote_values(self) -> bool:
+        return True
+
+    @abstractmethod
+    def observed(self) -> tuple[Api, Object] | None:
+        """The step's own object, as last seen."""
+
+    def uids(self) -> list[str]:
+        return [own[1]["metadata"]["uid"]] if (own := self.observed()) else []
+
+    def asked(self, live: Object) -> Object | None:
+        """What the step asks of its object, as far as a rerun would write it again."""
+        return None
+
+    def dry_run_writes(self) -> Iterable[tuple[Api, Create | Update]]:
+        """The writes of the plan that a dry run can tell something about."""
+        return ()
+
+    async def dry_run(self, api: Api, write: Create | Update) -> list[Mismatch] | None:
+        return await self.admission.dry_run(api, write)
+
+    async def dry_run_plan(self) -> None:
+        rewrites, own = self.admission.rewrites, self.observed()
+        asked = own and self.rewrites_can_lapse and rewrites.doubts and self.asked(own[1])
+        if own and asked and await self.admission.settle_doubts(*own, asked):
+            self.plan = self.decide()
+        has_learnt = False
+        for api, write in self.dry_run_writes():
+            try:
+                mismatches = await self.dry_run(api, write)
+            except PlatformError as error:
+                # A quota still counts the disk that is to be replaced.
+                may_pass = self.expected or (self.plan.action == "replace" and is_over_quota(error))
+                if isinstance(error, Malformed) or not may_pass:
+                    raise
+                if self.expected and not self.is_partial:
+                    self.plan.notes.append(f"unless an earlier step changes that, it will fail: {error}")
+                return
+            self.admission.was_answered = mismatches is not None
+            has_learnt |= rewrites.learn(mismatches or ())
+        if has_learnt and own:
+            self.plan = self.decide()
+
+    async def undone(self) -> Verdict | None:
+        """A failure, if somebody has changed what the step asked for since it was stored."""
+        if (own := self.observed()) is None or ("apply" in self.reported_plan.stages and not self.wrote):
+            return None
+        if not self.admission.has_changed(own[1]) or (asked := self.asked(own[1])) is None:
+            return None
+        return await self.admission.undone(*own, asked, with_values=self.may_quote_values)
+
+    def result(self, error: str | None = None) -> StepResult:
+        result = super().result(error)
+        result.notes += map(scrub, self.admission.rewrites.notes(with_values=self.may_quote_values))
+        return result
+
+    def distrust(self) -> None:
+        self._is_stale = True
 
     @abstractmethod
     def planned_writes(self) -> Iterable[Write]:
@@ -96,7 +204,7 @@ class KubeResource(AskingResource[SpecT]):
         return await self.effects_of(self.planned_writes(), fresh=False)
 
     def ownership(self) -> Ownership | None:
-        return ownership_of(own[1], self.gate.mandate.owner) if (own := self.observed()) else None
+        return ownership_of(own[1], self.gate.authority.owner) if (own := self.observed()) else None
 
     async def plan_again(self) -> None:
         await super().plan_again()
@@ -116,7 +224,7 @@ class KubeResource(AskingResource[SpecT]):
         """Controllers write to these objects all the time, so a lost race is routine: look again, and go on."""
 
         async def attempt() -> None:
-            if self._outcome_unknown:
+            if self._is_stale:
                 await self.perform(BUILD)
             self.require_consent()
             try:
@@ -126,7 +234,7 @@ class KubeResource(AskingResource[SpecT]):
                     await self.admit(list(self.planned_writes()))
                     await self.write()
             except TransientError:
-                self._outcome_unknown = True
+                self._is_stale = True
                 raise
 
         await retry_conflicts(attempt)
@@ -142,7 +250,7 @@ class KubeResource(AskingResource[SpecT]):
         await self.delete(api, write)
 
     async def _write_mark(self) -> None:
-        if self.new_mark and (own := self.observed()) and (owner := self.gate.mandate.mark):
+        if self.new_mark and (own := self.observed()) and (owner := self.gate.authority.mark):
             api, live = own
             await self.update(api, live, overlaid(live, owner_mark(live, owner)))
             await self.perform(BUILD)
@@ -154,52 +262,65 @@ class KubeResource(AskingResource[SpecT]):
         namespace = self.spec.namespace
         if namespace and not self.spec.removes and await self.session.lacks(NAMESPACES, None, namespace):
             message = f"there is no namespace {namespace}; create it, or correct the name"
-            if namespace_target(namespace) not in self.expected:
-                raise MissingDependency(Problem(message, ("namespace",)), namespace_target(namespace))
-        # The watch may not yet show a write whose reply was lost.
-        if self._outcome_unknown:
+            if namespace_ref(namespace) not in self.expected:
+                raise MissingDependency(Problem(message, ("namespace",)), namespace_ref(namespace))
+        if self._is_stale:
             await self.reread()
-            self._outcome_unknown = False
+            self._is_stale = False
 
     async def create(self, api: Api, manifest: Object, *, replacing: Object | None = None) -> Object:
         """The step's own object gets the pipeline's mark. A replacement keeps the mark of what it replaces."""
-        is_own = "name" in manifest["metadata"] and target_of(manifest) == self.target(self.spec)
-        owner = self.gate.mandate.mark
+        is_own = "name" in manifest["metadata"] and ref_of(manifest) == self.ref(self.spec)
+        owner = self.gate.authority.mark
         if is_own:
             mark = (replacing and mark_on(replacing)) or (owner_mark(manifest, owner) if owner else {})
-            manifest = overlaid(overlaid(without_mark(manifest), mark), self.rewrites.mark(replacing))
+            manifest = overlaid(overlaid(without_mark(manifest), mark), self.admission.rewrites.mark(replacing))
         async with self._sending(Create(manifest)):
             obj = await self.session.create(api, manifest)
         if is_own:
-            self.learn_from_reply(obj, manifest)
+            self._learn_from_reply(obj, manifest)
             if self.reported_plan.action == "create":
-                self.created = (api, obj)
+                self.memory.created = Created(api, namespace_of(obj), name_of(obj), uid_of(obj))
         return obj
 
     async def update(
-        self, api: Api, live: Object, target: Object, *, force: bool = False, guarded: bool = True, exact: bool = False
+        self,
+        api: Api,
+        live: Object,
+        desired: Object,
+        *,
+        force: bool = False,
+        only_if_unchanged: bool = True,
+        exact: bool = False,
     ) -> Object:
         """A guarded write fails if the object has changed: in its spec or metadata or, if `exact`, at all."""
-        is_own = target_of(live) == self.target(self.spec)
-        target = overlaid(target, self.rewrites.mark(live)) if is_own else target
-        patch = merge_patch(live, target)
-        async with self._sending(Update(live, target)):
+        is_own = ref_of(live) == self.ref(self.spec)
+        desired = overlaid(desired, self.admission.rewrites.mark(live)) if is_own else desired
+        patch = merge_patch(live, desired)
+        async with self._sending(Update(live, desired)):
             if force:
-                obj = await self.session.replace(api, target)
+                obj = await self.session.replace(api, desired)
             else:
                 newest = live if exact else self._newest_alike(api, live, _without_status)
-                obj = await self.session.patch(api, newest, patch, guarded=guarded)
+                obj = await self.session.patch(api, newest, patch, only_if_unchanged=only_if_unchanged)
         if is_own:
-            self.learn_from_reply(obj, patch)
+            self._learn_from_reply(obj, patch)
         return obj
 
-    async def scale(self, api: Api, live: Object, replicas: int, *, guarded: bool, exact: bool) -> None:
+    def _learn_from_reply(self, stored: Object, sent: Object) -> None:
+        """It is needed where the dry run told nothing, and to tell the server's doing from somebody else's later."""
+        if not self.admission.was_answered or self.asked(stored):
+            self.admission.learn_from_reply(stored, sent)
+
+    async def scale(self, api: Api, live: Object, replicas: int, *, only_if_unchanged: bool, exact: bool) -> None:
         """Set the count through `/scale`. It is guarded as an update is."""
         patch = {"spec": {"replicas": replicas}}
         async with self._sending(Update(live, overlaid(live, patch))):
             newest = live if exact else self._newest_alike(api, live, _without_status)
-            guard = {"metadata": {"resourceVersion": newest["metadata"]["resourceVersion"]}} if guarded else {}
-            await self.session.client.request("PATCH", path_of(api, live, "scale"), body=patch | guard)
+            precondition = (
+                {"metadata": {"resourceVersion": newest["metadata"]["resourceVersion"]}} if only_if_unchanged else {}
+            )
+            await self.session.client.request("PATCH", path_of(api, live, "scale"), body=patch | precondition)
 
     def _newest_alike(self, api: Api, live: Object, what_matters: Callable[[Object], object]) -> Object:
         """The version to guard a write by. A controller writes faster than the gate looks, and that is no conflict."""
@@ -212,13 +333,13 @@ class KubeResource(AskingResource[SpecT]):
             options["propagationPolicy"] = "Orphan" if write.orphans else "Background"
         async with self._sending(replace(write, sparing=frozenset())):
             # Whose an object is, and whether it holds data, can change after the last look.
-            is_guarded = write.is_empty or self.gate.mandate.is_destroy
-            live = await self._newest_on_same_grounds(api, write) if is_guarded else write.live
-            await self.session.delete(api, live, only_if_unchanged=is_guarded, **options)
+            only_if_unchanged = write.is_empty or self.gate.authority.is_destroy
+            live = await self._newest_on_same_grounds(api, write) if only_if_unchanged else write.live
+            await self.session.delete(api, live, only_if_unchanged=only_if_unchanged, **options)
 
     async def _newest_on_same_grounds(self, api: Api, write: Delete) -> Object:
         def grounds(obj: Object) -> tuple[object, ...]:
-            return uid_of(obj), ownership_of(obj, self.gate.mandate.owner), write.is_empty and _fill_state(obj)
+            return uid_of(obj), ownership_of(obj, self.gate.authority.owner), write.is_empty and _fill_state(obj)
 
         store, name = self.session.store(api, namespace_of(write.live)), name_of(write.live)
         if store.get(name):  # Some kinds keep no store, and need no right to list.
@@ -231,17 +352,17 @@ class KubeResource(AskingResource[SpecT]):
             await self.session.client.request("PUT", path, body=options, accept="*/*")
 
     async def remove_created(self) -> bool:
-        if self.created is None:
+        if self.memory.created is None:
             return False
-        api, made = self.created
-        live = await self.session.fresh(api, namespace_of(made), name_of(made))
-        if live is None or uid_of(live) != uid_of(made):
+        api, namespace, name, uid = self.memory.created
+        live = await self.session.fresh(api, namespace, name)
+        if live is None or uid_of(live) != uid:
             return False
         write = Delete(live, sparing=await self.older_belongings())
-        going = await Surroundings(self.session, namespace_of(live), fresh=True).going_with([live], write.sparing)
+        going = await Dependents(self.session, namespace_of(live), fresh=True).going_with([live], write.sparing)
         for obj in going:
-            if origin := await lost_original(obj, self.session, self.gate.mandate.destroyed):
-                raise ConsentNeeded(f"disk {target_of(obj)} may be the only copy of its data, since {origin} is gone")
+            if origin := await lost_original(obj, self.session, self.gate.authority.destroyed):
+                raise ConsentNeeded(f"disk {ref_of(obj)} may be the only copy of its data, since {origin} is gone")
         self.begin_clean_up(await self.effects_of([write], fresh=True))
         await self.admit([write])
         await self.release_older_belongings()
@@ -259,11 +380,11 @@ class KubeResource(AskingResource[SpecT]):
         return self.writing(lambda fresh: self.effects_of([write], fresh=fresh))
 
     async def effects_of(self, writes: Iterable[Write], *, fresh: bool) -> list[Effect]:
-        mandate = self.gate.mandate
+        authority = self.gate.authority
         # Just before a write, what an earlier step was to make has to be there.
         expected = frozenset() if fresh else self.expected
         return [
-            each for write in writes for each in await effects_of(write, self.session, mandate, expected, fresh=fresh)
+            each for write in writes for each in await effects_of(write, self.session, authority, expected, fresh=fresh)
         ]
 
 

@@ -7,12 +7,12 @@ from pydantic import Field
 
 from vmflow.core.spec import Spec, unknown_name
 from vmflow.core.values import Boolean, Seconds, any_case
-from vmflow.kube.api.exports import as_written
-from vmflow.kube.api.merge import overlaid
-from vmflow.kube.api.objects import Api, Object, dig
-from vmflow.kube.api.redaction import remember_secrets
-from vmflow.kube.api.rules import METADATA_RULES, FieldRules
+from vmflow.kube.diff.merge import overlaid
+from vmflow.kube.diff.redaction import remember_secrets
+from vmflow.kube.diff.rules import METADATA_RULES, FieldRules
+from vmflow.kube.diff.server_fields import as_written
 from vmflow.kube.fields import DnsLabel, Name, OneOrMany, Raw
+from vmflow.kube.objects import Api, Object, dig
 
 State = Literal["present", "absent"]
 MergeType = Literal["json", "merge", "strategic-merge"]

@@ -1,29 +1,31 @@
 """Removing the environments whose time is up. It reads no file: the marks say it all."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
-from vmflow.core.census import Found
 from vmflow.core.errors import InvalidInput, Problem
+from vmflow.core.listing import LiveObject
 from vmflow.core.result import Result
 from vmflow.core.values import Integer
-from vmflow.document.model import Pipeline, Step
-from vmflow.engine.census import Leftover, removal_steps
-from vmflow.engine.matching import MAX_TARGETS
-from vmflow.engine.report import some
+from vmflow.engine.execution import Execution
+from vmflow.engine.listing import Leftover, removal_steps
+from vmflow.engine.options import RunOptions
 from vmflow.engine.run import Run
 from vmflow.engine.sessions import Sessions
-from vmflow.engine.territory import Territory
+from vmflow.operations.matching import MAX_TARGETS
+from vmflow.operations.scope import Scope
+from vmflow.pipeline.model import Pipeline, Step
+from vmflow.report.text import some
 
 _LONGEST_LIFE = 1000 * 365 * 86400  # A date ends with the year 9999.
 
 
-class ExpiryRequest(Territory):
+class ExpiryRequest(Scope):
     max_targets: Annotated[Integer, Field(ge=1)] = MAX_TARGETS
 
     def pipeline(self) -> Pipeline:
@@ -31,7 +33,7 @@ class ExpiryRequest(Territory):
         return Pipeline(f"expire {self}", {}, self.connections, title=f"expire {self}")
 
 
-def expires_at(objects: Iterable[Found]) -> datetime | None:
+def expires_at(objects: Iterable[LiveObject]) -> datetime | None:
     """Of the objects of one pipeline. Where their marks differ, the longest life counts."""
     objects = list(objects)
     # An apply cannot bring every mark up to date, and one that it cannot must not overrule the others.
@@ -74,3 +76,15 @@ class ExpiryRun(Run):
 
     def now(self) -> datetime:
         return datetime.now(UTC)
+
+
+class Expiry(Execution):
+    def __init__(self, options: RunOptions, **request: object) -> None:
+        super().__init__(lambda _: self._read(request), options)
+
+    def _read(self, request: Mapping[str, Any]) -> Pipeline:
+        self._request = ExpiryRequest.parse(request)
+        return self._request.pipeline()
+
+    def new_run(self) -> Run:
+        return ExpiryRun(self._request, self.sessions, allow_data_loss=self.options["allow_data_loss"])

@@ -6,20 +6,20 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from vmflow.core.census import Found, Link, Private
 from vmflow.core.durations import spelt
 from vmflow.core.errors import InvalidInput
+from vmflow.core.listing import Link, LiveObject, Private
+from vmflow.core.refs import Ref
 from vmflow.core.secrets import remember
 from vmflow.core.selectors import LabelSelector
-from vmflow.core.target import Target
-from vmflow.document.load import load_pipeline
-from vmflow.document.references import ESCAPED_OPENING, OPENING
-from vmflow.document.writing import write_yaml
-from vmflow.engine.report import change_line
 from vmflow.engine.run import Run
 from vmflow.engine.sessions import Sessions, Vault
-from vmflow.engine.territory import Territory
 from vmflow.kinds import kind_named
+from vmflow.operations.scope import Scope
+from vmflow.pipeline.load import load_pipeline
+from vmflow.pipeline.references import ESCAPED_OPENING, OPENING
+from vmflow.pipeline.writing import write_yaml
+from vmflow.report.text import change_line
 
 _SHARED_OPTIONS = ("namespace", "account_name")
 
@@ -32,19 +32,19 @@ class Export:
     warnings: list[str] = field(default_factory=list)
 
 
-async def export(territory: Territory, selector: LabelSelector | None, name: str, sessions: Sessions) -> Export:
+async def export(scope: Scope, selector: LabelSelector | None, name: str, sessions: Sessions) -> Export:
     result = Export()
-    ((connection, everything),) = (await territory.find(sessions)).items()
-    session = await sessions.open(territory.connections[connection], {})
+    ((connection, everything),) = (await scope.find(sessions)).items()
+    session = await sessions.open(scope.connections[connection], {})
     # What a controller makes is exported as part of what it is made from.
     candidates = [each for each in everything if not each.is_derived]
-    by_target = {target: each for each in candidates for target in each.targets}
+    by_ref = {ref: each for each in candidates for ref in each.refs}
     queue = [
         each for each in candidates if not each.is_incidental and (selector is None or selector.matches(each.labels))
     ]
-    chosen: dict[Target, dict[str, Any]] = {}
+    chosen: dict[Ref, dict[str, Any]] = {}
     for found in queue:
-        if found.targets[-1] in chosen:
+        if found.refs[-1] in chosen:
             continue
         kind = kind_named(found.kind)
         options = await kind.exported(session, found)
@@ -53,18 +53,18 @@ async def export(territory: Territory, selector: LabelSelector | None, name: str
         except InvalidInput as error:
             result.warnings.append(f"{found.description} is left out, since its options would not be valid: {error}")
             continue
-        chosen[found.targets[-1]] = options
-        queue += [by_target[use.target] for use in uses if use.target in by_target]
+        chosen[found.refs[-1]] = options
+        queue += [by_ref[use.ref] for use in uses if use.ref in by_ref]
         if owner := found.manager or (
             found.mark and found.mark.pipeline != name and f"the pipeline {found.mark.pipeline}"
         ):
             result.warnings.append(f"{found.description} is managed by {owner}")
     if not chosen:
-        raise InvalidInput(f"there is nothing to export in {territory}" + " that matches the selector" * bool(selector))
+        raise InvalidInput(f"there is nothing to export in {scope}" + " that matches the selector" * bool(selector))
 
-    objects = sorted((by_target[target] for target in chosen), key=lambda each: (-each.layer, each.description))
+    objects = sorted((by_ref[ref] for ref in chosen), key=lambda each: (-each.layer, each.description))
     document = _document(objects, chosen, result.secrets)
-    block = territory.connections[connection].block
+    block = scope.connections[connection].block
     connections = {"connections": {connection: {"block": block}}} if block else {}
     lifetimes = [each.mark.expires_after or 0 for each in objects if each.mark and each.mark.pipeline == name]
     expiry = {"expires_after": spelt(max(lifetimes))} if lifetimes and all(lifetimes) else {}
@@ -73,12 +73,12 @@ async def export(territory: Territory, selector: LabelSelector | None, name: str
     return result
 
 
-def _document(objects: list[Found], options: dict[Target, dict[str, Any]], secrets: dict[str, str]) -> dict[str, Any]:
+def _document(objects: list[LiveObject], options: dict[Ref, dict[str, Any]], secrets: dict[str, str]) -> dict[str, Any]:
     ids = _step_ids(objects)
 
     def reference(stand_in: Private | Link) -> Any:
         if isinstance(stand_in, Link):
-            step = ids.get(stand_in.target)
+            step = ids.get(stand_in.ref)
             return f"{OPENING} steps.{step}.outputs.{stand_in.output} }}}}" if step else stand_in.value
         remember(stand_in.value)
         name = base = re.sub(r"[^A-Z0-9]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", stand_in.name).upper())
@@ -91,24 +91,24 @@ def _document(objects: list[Found], options: dict[Target, dict[str, Any]], secre
     defaults = {key: _escaped(found.pop()) for key, found in values.items() if len(found) == 1}
     steps = {}
     for found in objects:
-        own = {key: value for key, value in options[found.targets[-1]].items() if key not in defaults}
-        steps[ids[found.targets[-1]]] = {found.kind: _rewritten(own, reference, _escaped)}
+        own = {key: value for key, value in options[found.refs[-1]].items() if key not in defaults}
+        steps[ids[found.refs[-1]]] = {found.kind: _rewritten(own, reference, _escaped)}
     return {"defaults": defaults, "steps": steps} if defaults else {"steps": steps}
 
 
-def _step_ids(objects: list[Found]) -> dict[Target, str]:
+def _step_ids(objects: list[LiveObject]) -> dict[Ref, str]:
     """The object's name. Namesakes get their type, and then a number."""
-    names = Counter(each.targets[0].name for each in objects)
+    names = Counter(each.refs[0].name for each in objects)
     ids, taken = {}, set()
     for found in objects:
-        target = found.targets[0]
-        suffix = f"-{target.type.rpartition('_')[2].partition('.')[0]}" if names[target.name] > 1 else ""
-        step = base = re.sub(r"[^\w-]+", "-", target.name + suffix)
+        ref = found.refs[0]
+        suffix = f"-{ref.type.rpartition('_')[2].partition('.')[0]}" if names[ref.name] > 1 else ""
+        step = base = re.sub(r"[^\w-]+", "-", ref.name + suffix)
         number = 1
         while step in taken:
             step = f"{base}-{(number := number + 1)}"
         taken.add(step)
-        ids[found.targets[-1]] = step
+        ids[found.refs[-1]] = step
     return ids
 
 

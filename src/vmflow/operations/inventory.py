@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from vmflow.core.result import Result, StepResult
-from vmflow.document.model import Pipeline
+from vmflow.pipeline.model import Pipeline
 
 # Ansible reads a[1:3] as a range, a:22 as a port and braces as a template, and a host's name has no escape for them.
 _HOST_SYNTAX = re.compile(r"[\[\]{}:\x00-\x1f\x7f-\x9f]")

@@ -1,18 +1,15 @@
 """Which VMs a flow is for that has no file: those with certain labels, those with certain tags, or both."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
 from vmflow.core.errors import InvalidInput, Problem
-from vmflow.core.resource import Platform
 from vmflow.core.selectors import LabelSelector
-from vmflow.core.spec import Options
 from vmflow.core.values import Integer, Seconds, Text
-from vmflow.document.load import connection_from
-from vmflow.document.model import Connection, Pipeline, Step
-from vmflow.kube.fields import DnsLabel, OneOrMany
+from vmflow.operations.scope import Scope
+from vmflow.pipeline.model import Pipeline, Step
 
 MAX_TARGETS = 50
 _MOST_NAMES = 10
@@ -27,25 +24,11 @@ Selector = Annotated[Text, AfterValidator(_readable)]
 AtLeastOne = Annotated[Integer, Field(ge=1)]
 
 
-class FormRequest(Options):
-    """The parameters of an operational flow."""
-
-    @classmethod
-    def complete(cls, options: dict[str, Any]) -> dict[str, Any]:
-        """A form sends a field that was emptied as empty text."""
-        return {name: value for name, value in options.items() if value != ""}
-
-
-class Matching(FormRequest):
-    namespaces: Annotated[list[DnsLabel], OneOrMany] = Field(default=[])
+class Matching(Scope):
     selector: Selector | None = None
     tags: dict[Text, Text] = Field(default={})
-    account_name: Text | None = None
-    rg_name: Text | None = None
     max_targets: AtLeastOne = MAX_TARGETS
     wait_timeout: Seconds | None = None
-    kubernetes_connection: Text | None = None
-    decort_connection: Text | None = None
 
     def conflicts(self) -> Iterator[tuple[str, str]]:
         if self.namespaces and not self.selector:
@@ -60,30 +43,21 @@ class Matching(FormRequest):
             yield "selector", "give a selector and namespaces for KubeVirt, or tags and account_name for DECORT"
 
     @property
-    def scope(self) -> str:
+    def matched(self) -> str:
         """The same for all runs on the same VMs, so that they share a lock."""
-        return " and ".join(self._scopes.values())
+        return " and ".join(self._matched.values())
 
     @property
-    def _scopes(self) -> dict[str, str]:
+    def _matched(self) -> dict[str, str]:
         tags = ",".join(f"{key}={value}" for key, value in sorted(self.tags.items()))
-        group = "/".join(filter(None, (self.account_name, self.rg_name)))
-        places = {"kubernetes": (self.selector, ",".join(sorted(set(self.namespaces)))), "decort": (tags, group)}
-        return {platform: f"{what} in {where}" for platform, (what, where) in places.items() if what}
-
-    @property
-    def connections(self) -> dict[str, Connection]:
-        blocks: dict[Platform, str | None] = {}
-        if self.selector:
-            blocks["kubernetes"] = self.kubernetes_connection
-        if self.tags:
-            blocks["decort"] = self.decort_connection
-        return {platform: connection_from(platform, block) for platform, block in blocks.items()}
+        return {
+            name: f"{tags if name == 'decort' else self.selector} in {where}" for name, where in self.places.items()
+        }
 
     def pipeline(self, name: str, title: str, steps: Mapping[str, Step]) -> Pipeline:
         """With a warning for each platform on which nothing matches: a mistyped label must not look like success."""
         connections, found = self.connections, {step.connection for step in steps.values()}
-        warnings = [f"nothing matches {self._scopes[platform]}" for platform in connections if platform not in found]
+        warnings = [f"nothing matches {self._matched[platform]}" for platform in connections if platform not in found]
         return Pipeline(name, steps, connections, warnings=warnings, title=title, matches_nothing=not steps)
 
 

@@ -7,13 +7,13 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from vmflow.core.census import Found
+from vmflow.core.listing import LiveObject
 from vmflow.core.result import Destination
 from vmflow.core.secrets import scrub
-from vmflow.engine.expiry import expires_at
 from vmflow.engine.run import Run
 from vmflow.engine.sessions import Sessions
-from vmflow.engine.territory import Territory
+from vmflow.operations.expire import expires_at
+from vmflow.operations.scope import Scope
 
 
 class Line(BaseModel):
@@ -39,12 +39,10 @@ class Status(BaseModel):
     warnings: list[str] = []
 
 
-async def status_of_territory(territory: Territory, sessions: Sessions) -> Status:
-    found = [
-        each for objects in (await territory.find(sessions)).values() for each in objects if not each.is_incidental
-    ]
+async def status_of_scope(scope: Scope, sessions: Sessions) -> Status:
+    found = [each for objects in (await scope.find(sessions)).values() for each in objects if not each.is_incidental]
     connections = {
-        name: await (await sessions.open(each, {})).destination() for name, each in territory.connections.items()
+        name: await (await sessions.open(each, {})).destination() for name, each in scope.connections.items()
     }
     ends = _ends(found)
     return Status(connections=connections, objects=[_line(each, ends) for each in found])
@@ -67,7 +65,7 @@ async def status_of_run(run: Run) -> Status:
     return Status(ok=plan.ok, connections=plan.connections, objects=lines, warnings=plan.warnings)
 
 
-def _ends(objects: Iterable[Found]) -> dict[str, datetime | None]:
+def _ends(objects: Iterable[LiveObject]) -> dict[str, datetime | None]:
     owned = defaultdict(list)
     for each in objects:
         if each.mark and each.manager is None:
@@ -75,7 +73,7 @@ def _ends(objects: Iterable[Found]) -> dict[str, datetime | None]:
     return {pipeline: expires_at(each) for pipeline, each in owned.items()}
 
 
-def _line(found: Found, ends: dict[str, datetime | None]) -> Line:
+def _line(found: LiveObject, ends: dict[str, datetime | None]) -> Line:
     pipeline = found.mark.pipeline if found.mark else None
     return Line(
         target=scrub(found.description),

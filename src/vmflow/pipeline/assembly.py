@@ -10,18 +10,18 @@ from vmflow import kinds
 from vmflow.core.durations import seconds_in
 from vmflow.core.resource import AnyResource
 from vmflow.core.spec import unknown_name
-from vmflow.document.binding import PLACEHOLDER
-from vmflow.document.connections import Connections
-from vmflow.document.drafting import Drafter, Item
-from vmflow.document.graph import Graph, Node
-from vmflow.document.inputs import read_inputs
-from vmflow.document.model import IdleScope, Pipeline, Step
-from vmflow.document.outline import SECTIONS, Group, known_keys, known_text, read_groups
-from vmflow.document.reader import is_manifest
-from vmflow.document.references import BROKEN, Reference, StepName, Template, Unusable
-from vmflow.document.tree import Problems, Where, locate
-from vmflow.document.trust import FULL, Trust
-from vmflow.document.variables import Variables
+from vmflow.pipeline.binding import PLACEHOLDER
+from vmflow.pipeline.connections import Connections
+from vmflow.pipeline.drafting import Drafter, Item
+from vmflow.pipeline.graph import Graph, Node
+from vmflow.pipeline.inputs import read_inputs
+from vmflow.pipeline.model import IdleScope, Pipeline, Step
+from vmflow.pipeline.outline import SECTIONS, Group, known_keys, known_text, read_groups
+from vmflow.pipeline.reader import is_manifest
+from vmflow.pipeline.references import BROKEN, Reference, StepName, Template, Unusable
+from vmflow.pipeline.tree import Problems, Where, locate
+from vmflow.pipeline.trust import FULL, Trust
+from vmflow.pipeline.variables import Variables
 
 _MANIFEST = (
     "this is a Kubernetes manifest, and not a pipeline; to apply it, name it in a pipeline's step: "
@@ -108,7 +108,7 @@ class Assembly:
                 connection=node.connection,
                 bind=item.bind,
                 needs=needs[key],
-                target=node.target if node.target_is_known else None,
+                ref=node.ref if node.ref_is_known else None,
                 used_as=used_as[key],
                 max_parallel=item.group.max_parallel,
                 retries=item.group.retries,
@@ -261,18 +261,18 @@ class Assembly:
             meaning = (key,) if reference.root == "broken" else (reference.root, source, reference.path)
             placeholders[reference] = self._stand_ins.setdefault(meaning, f"{PLACEHOLDER}{len(self._stand_ins):04}")
             # A claim that is named by reference is mounted all the same, and the step that makes it has to know.
-            target = self.nodes[source].target if isinstance(source, str) else None
-            if target and reference.path == ("name",) and not target.name.startswith("#"):
-                placeholders[reference] = target.name
-            elif target and reference.path == ("namespace",) and target.scope:
-                placeholders[reference] = target.scope
+            ref = self.nodes[source].ref if isinstance(source, str) else None
+            if ref and reference.path == ("name",) and not ref.name.startswith("#"):
+                placeholders[reference] = ref.name
+            elif ref and reference.path == ("namespace",) and ref.scope:
+                placeholders[reference] = ref.scope
         spec, problems = item.draft.preview(placeholders)
         for problem in problems:
             self._faults[item.group.id, problem.path].setdefault(key, []).append(problem.message)
         if spec is not None:
-            node.target, node.uses, node.removes = item.kind.target(spec), item.kind.uses(spec), spec.removes
+            node.ref, node.uses, node.removes = item.kind.ref(spec), item.kind.uses(spec), spec.removes
             node.provides = item.kind.provides(spec)
-            node.target_is_known = not (item.draft.references and PLACEHOLDER in str(node.target))
+            node.ref_is_known = not (item.draft.references and PLACEHOLDER in str(node.ref))
 
     def _report_faults(self) -> None:
         for (name, where), by_item in self._faults.items():

@@ -8,9 +8,9 @@ from pydantic import SecretStr
 from vmflow.core.errors import InvalidInput, Problem
 from vmflow.core.secrets import remember
 from vmflow.core.spec import Options
-from vmflow.document.model import Outputs, Secrets
-from vmflow.document.references import BROKEN, Reference, Template, Unusable, dig, fill, references_in
-from vmflow.document.tree import Where, adopt
+from vmflow.pipeline.model import Outputs, Secrets
+from vmflow.pipeline.references import BROKEN, Reference, Template, Unusable, dig, fill, references_in
+from vmflow.pipeline.tree import Where, adopt
 
 PLACEHOLDER = "104729"
 """Begins each stand-in for a value that only the run will know. Digits pass for a name, a number and a size alike."""

@@ -7,12 +7,12 @@ from vmflow import kinds
 from vmflow.core.errors import InvalidInput
 from vmflow.core.resource import Platform
 from vmflow.core.spec import Options, unknown_name
-from vmflow.document.binding import Draft
-from vmflow.document.model import Connection, Secrets
-from vmflow.document.references import BROKEN
-from vmflow.document.tree import Problems, Where
-from vmflow.document.trust import FULL, Trust
-from vmflow.document.variables import Variables
+from vmflow.pipeline.binding import Draft
+from vmflow.pipeline.model import Connection, Secrets
+from vmflow.pipeline.references import BROKEN
+from vmflow.pipeline.tree import Problems, Where
+from vmflow.pipeline.trust import FULL, Trust
+from vmflow.pipeline.variables import Variables
 
 
 class Connections:

@@ -9,14 +9,14 @@ from vmflow import kinds
 from vmflow.core.errors import InvalidInput, Problem
 from vmflow.core.resource import AnyResource
 from vmflow.core.spec import Spec
-from vmflow.document.binding import Draft, Place
-from vmflow.document.model import Binding, Outputs, Secrets
-from vmflow.document.outline import Group
-from vmflow.document.reader import read_documents, text_of
-from vmflow.document.references import BROKEN, Complain
-from vmflow.document.tree import Problems, Where
-from vmflow.document.trust import Trust
-from vmflow.document.variables import Variables
+from vmflow.pipeline.binding import Draft, Place
+from vmflow.pipeline.model import Binding, Outputs, Secrets
+from vmflow.pipeline.outline import Group
+from vmflow.pipeline.reader import read_documents, text_of
+from vmflow.pipeline.references import BROKEN, Complain
+from vmflow.pipeline.tree import Problems, Where
+from vmflow.pipeline.trust import Trust
+from vmflow.pipeline.variables import Variables
 
 
 @dataclass

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from vmflow.core.errors import InvalidInput, Problem
-from vmflow.document.reader import plain_scalar, read_file, read_text
-from vmflow.document.references import ESCAPED_OPENING, NAME, OPENING, Template, scan
-from vmflow.document.tree import Problems, Verbatim, Where, adopt
+from vmflow.pipeline.reader import plain_scalar, read_file, read_text
+from vmflow.pipeline.references import ESCAPED_OPENING, NAME, OPENING, Template, scan
+from vmflow.pipeline.tree import Problems, Verbatim, Where, adopt
 
 _SECRET_REFERENCE = re.compile(r"(\$?)(\$\{\{\s*secrets\.[A-Za-z0-9_-]+\s*\}\})")
 _NOT_A_PARAMETER = (

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from vmflow.core.target import Role, Target, Use
-from vmflow.document.tree import Problems, Where
+from vmflow.core.refs import Ref, Role, Use
+from vmflow.pipeline.tree import Problems, Where
 
 MAX_EDGES = 5_000_000
 
@@ -23,16 +23,16 @@ class Node:
     needs: set[str] = field(default_factory=set)
     is_fan_out: bool = False
     connection: str = ""
-    target: Target | None = None
-    target_is_known: bool = True
+    ref: Ref | None = None
+    ref_is_known: bool = True
     """Otherwise it holds a stand-in, which is good for comparing and not for showing."""
     uses: Sequence[Use] = ()
-    provides: Sequence[Target] = ()
+    provides: Sequence[Ref] = ()
     removes: bool = False
 
     @property
     def only_scales(self) -> bool:
-        return any(use == (self.target, "scale") for use in self.uses)
+        return any(use == (self.ref, "scale") for use in self.uses)
 
 
 class Graph:
@@ -93,12 +93,12 @@ class Graph:
     def _follows(self, later: str, earlier: str) -> bool:
         return bool(self._before[later] >> self._position[earlier] & 1)
 
-    def _by_object(self, keys: Iterable[str]) -> dict[tuple[str, Target], list[str]]:
+    def _by_object(self, keys: Iterable[str]) -> dict[tuple[str, Ref], list[str]]:
         steps = defaultdict(list)
         for key in keys:
             node = self.nodes[key]
-            if node.target is not None:
-                steps[node.connection, node.target].append(key)
+            if node.ref is not None:
+                steps[node.connection, node.ref].append(key)
         return steps
 
     def _add_edges(self, scaling: bool) -> bool:
@@ -106,14 +106,14 @@ class Graph:
         # Unordered managers are refused later; edges to thousands of them would only delay that.
         managers = {found: keys for found, keys in managers.items() if all(map(self._follows, keys[1:], keys))}
         for key in self.order:
-            for target in self.nodes[key].provides:
-                managers.setdefault((self.nodes[key].connection, target), []).append(key)
+            for ref in self.nodes[key].provides:
+                managers.setdefault((self.nodes[key].connection, ref), []).append(key)
         added = False
         for user, node in self.nodes.items():
-            for target, role in node.uses:
+            for ref, role in node.uses:
                 if (role == "scale") != scaling:
                     continue
-                chain = managers.get((node.connection, target), [])
+                chain = managers.get((node.connection, ref), [])
                 for manager in chain:
                     removed = self.nodes[manager].removes
                     # An object that the file makes and finally removes is used in between.
@@ -129,7 +129,7 @@ class Graph:
 
     def _refuse_unordered(self) -> None:
         crowded: set[Where] = set()
-        for (_, target), keys in self._by_object(self.order).items():
+        for (_, ref), keys in self._by_object(self.order).items():
             first, second = next((pair for pair in pairwise(keys) if not self._follows(pair[1], pair[0])), ("", ""))
             if not first:
                 continue
@@ -141,7 +141,7 @@ class Graph:
             else:
                 crowded.add(where)
                 remedy = "put ${{ item }} in the name, so that each item has its own"
-            shown = target if self.nodes[second].target_is_known else "one object"
+            shown = ref if self.nodes[second].ref_is_known else "one object"
             self._problems.add(where, f"{first} and {second} both act on {shown}, in no order; {remedy}")
 
     def _sort(self) -> None:

@@ -9,8 +9,8 @@ from pydantic import Field
 from vmflow.core.errors import InvalidInput
 from vmflow.core.spec import Options
 from vmflow.core.values import Text, any_case, as_boolean
-from vmflow.document.references import Template
-from vmflow.document.tree import Problems
+from vmflow.pipeline.references import Template
+from vmflow.pipeline.tree import Problems
 
 InputType = Literal["string", "integer", "number", "boolean", "list", "mapping"]
 

@@ -9,14 +9,14 @@ from vmflow import kinds
 from vmflow.core.errors import InvalidInput, Problem
 from vmflow.core.resource import Platform
 from vmflow.core.spec import Spec, unknown_name
-from vmflow.document.assembly import Assembly
-from vmflow.document.connections import Connections
-from vmflow.document.given import given_values, read_vars
-from vmflow.document.model import Connection, Pipeline
-from vmflow.document.reader import read_file, read_text
-from vmflow.document.tree import Problems, Where, adopt
-from vmflow.document.trust import Sender, Trust, read_named_file
-from vmflow.document.variables import Variables
+from vmflow.pipeline.assembly import Assembly
+from vmflow.pipeline.connections import Connections
+from vmflow.pipeline.given import given_values, read_vars
+from vmflow.pipeline.model import Connection, Pipeline
+from vmflow.pipeline.reader import read_file, read_text
+from vmflow.pipeline.tree import Problems, Where, adopt
+from vmflow.pipeline.trust import Sender, Trust, read_named_file
+from vmflow.pipeline.variables import Variables
 
 __all__ = ["connection_from", "load_pipeline", "read_vars", "single_step"]
 
@@ -46,7 +46,7 @@ def load_pipeline(
     else:
         name, problems = "pipeline", Problems(adopt(source))
     if isinstance(problems.document, list):
-        from vmflow.document.ansible.playbook import load_playbook
+        from vmflow.pipeline.playbooks.playbook import load_playbook
 
         return load_playbook(problems.document, problems.source, name, given, trust)
     return Assembly(problems, given, trust).pipeline(name)
@@ -65,7 +65,7 @@ def single_step(
     document = {"connections": {platform: _entry(connection)}, "steps": {kind: {kind: adopt(spec)}}}
     pipeline = Assembly(_ArgumentProblems(document), {}, Trust(sender, inline=True)).pipeline(kind)
     step = pipeline.steps.get(kind)
-    name = f"{kind} {(step.target if step else None) or ''}".strip()
+    name = f"{kind} {(step.ref if step else None) or ''}".strip()
     options = {key.lower(): str(value).lower() for key, value in step.options.items()} if step else {}
     return replace(pipeline, name=name, title=f"{_VERBS.get(options.get('state', ''), 'apply')} {name}")
 

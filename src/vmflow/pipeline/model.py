@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from vmflow.core.errors import InvalidInput
+from vmflow.core.refs import Ref, Role
 from vmflow.core.resource import AnyResource, Platform, Veto
 from vmflow.core.spec import Options, Spec
-from vmflow.core.target import Role, Target
 
 Outputs = Mapping[str, Mapping[str, Any]]
 """Outputs by step key. A plan has only those that exist already."""
@@ -41,7 +41,7 @@ class Step:
     """Raises `InvalidInput`, with locations, if the values that were filled in do not validate."""
     needs: frozenset[str] = frozenset()
     """The keys of the steps that come first, for whatever reason."""
-    target: Target | None = None
+    ref: Ref | None = None
     used_as: frozenset[Role] = frozenset()
     """What the steps that need this one want of it."""
     max_parallel: int | None = None
@@ -50,7 +50,7 @@ class Step:
     after: frozenset[str] = frozenset()
     """The keys of steps that end first, and whose failure is no reason to skip this one."""
     veto: Veto | None = None
-    provides: Sequence[Target] = ()
+    provides: Sequence[Ref] = ()
     secret_names: frozenset[str] = frozenset()
     options: Mapping[str, Any] = field(default_factory=dict, repr=False)
     """As written, with variables filled in, and with the references to secrets and outputs as they are."""
@@ -76,7 +76,7 @@ class IdleScope(NamedTuple):
     """Named by a step that is off, or has no items. What that step once made may still be there."""
 
     connection: Connection
-    scope: Target
+    scope: Ref
 
 
 @dataclass(frozen=True)

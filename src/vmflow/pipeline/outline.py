@@ -11,9 +11,9 @@ from vmflow.core.resource import AnyResource
 from vmflow.core.secrets import has_login_or_query
 from vmflow.core.spec import unknown_name
 from vmflow.core.values import Unquoted, as_boolean
-from vmflow.document.references import BROKEN, NAME, Template
-from vmflow.document.tree import MAX_STEPS, Problems, Where
-from vmflow.document.variables import NO_ITEM, Variables
+from vmflow.pipeline.references import BROKEN, NAME, Template
+from vmflow.pipeline.tree import MAX_STEPS, Problems, Where
+from vmflow.pipeline.variables import NO_ITEM, Variables
 
 SECTIONS = ("name", "expires_after", "vars", "inputs", "connections", "defaults", "steps")
 STEP_KEYS = ("needs", "when", "for_each", "count", "max_parallel", "retries", "connection")

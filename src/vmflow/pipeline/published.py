@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 from vmflow.core.errors import InvalidInput, Problem
 from vmflow.core.spec import unknown_name
-from vmflow.document.assembly import Assembly
-from vmflow.document.given import Given, given_values, read_vars
-from vmflow.document.inputs import Input, read_inputs
-from vmflow.document.model import Pipeline
-from vmflow.document.reader import read_text
-from vmflow.document.references import references_in, scan
-from vmflow.document.tree import Problems
-from vmflow.document.trust import Sender, Trust
+from vmflow.pipeline.assembly import Assembly
+from vmflow.pipeline.given import Given, given_values, read_vars
+from vmflow.pipeline.inputs import Input, read_inputs
+from vmflow.pipeline.model import Pipeline
+from vmflow.pipeline.reader import read_text
+from vmflow.pipeline.references import references_in, scan
+from vmflow.pipeline.tree import Problems
+from vmflow.pipeline.trust import Sender, Trust
 
 
 class Offer(NamedTuple):

@@ -16,7 +16,7 @@ from ruamel.yaml.reader import ReaderError
 
 from vmflow.core.errors import InvalidInput, Problem
 from vmflow.core.values import Unquoted
-from vmflow.document.tree import (
+from vmflow.pipeline.tree import (
     MAX_BYTES,
     MAX_DEPTH,
     MAX_VALUES,

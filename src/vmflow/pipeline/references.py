@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from vmflow.core.spec import unknown_name
-from vmflow.document.tree import MAX_BYTES, Verbatim, Where
+from vmflow.pipeline.tree import MAX_BYTES, Verbatim, Where
 
 NAME = r"[\w-]+"
 OPENING = "${{"

@@ -11,7 +11,7 @@ from pydantic_core import core_schema
 
 from vmflow import kinds
 from vmflow.core.spec import Options
-from vmflow.document.inputs import Input
+from vmflow.pipeline.inputs import Input
 
 __all__ = ["pipeline_schema"]
 

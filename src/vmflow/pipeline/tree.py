@@ -104,8 +104,11 @@ def _line(problem: Problem) -> int:
     return int(line) if line.isdecimal() else 0
 
 
-def adopt(data: Any) -> Any:
-    """A copy of a Python caller's data in the reader's own types, under the limits that hold for a file."""
+def adopt(data: Any, secret: Callable[[str], str] = str) -> Any:
+    """A copy of a Python caller's data in the reader's own types, under the limits that hold for a file.
+
+    `secret` gives what stands in the place of a `SecretStr`, from its value.
+    """
     left = MAX_VALUES
 
     def adopted(value: Any, path: Where) -> Any:
@@ -121,7 +124,7 @@ def adopt(data: Any) -> Any:
             return [adopted(item, (*path, index)) for index, item in enumerate(value)]
         if isinstance(value, SecretStr):
             remember(value.get_secret_value())
-            return value.get_secret_value()
+            return secret(value.get_secret_value())
         return str(value) if isinstance(value, PurePath | datetime.date) else value
 
     return adopted(data, ())

@@ -11,10 +11,10 @@ from typing import Any
 from vmflow.core.errors import InvalidInput, Problem
 from vmflow.core.spec import Spec
 from vmflow.core.values import Unquoted
-from vmflow.document.reader import read_file
-from vmflow.document.references import references_in
-from vmflow.document.variables import Variables
-from vmflow.kube.api.connection import kubeconfig_content
+from vmflow.kube.auth.connection import kubeconfig_content
+from vmflow.pipeline.reader import read_file
+from vmflow.pipeline.references import references_in
+from vmflow.pipeline.variables import Variables
 
 
 class Sender(Enum):
@@ -77,8 +77,8 @@ class Trust:
             else:
                 is_theirs = variables.is_steered(written if plain is None else plain[key])
             if is_theirs and not _is_harmless(key, entry, self.sender):
-                yield key, _STORED if _holds_credential(key.lower(), value) else REDIRECTS
-            elif self.stored and _holds_credential(key.lower(), value) and not any(references_in(value)):
+                yield key, _STORED if holds_credential(key.lower(), value) else REDIRECTS
+            elif self.stored and holds_credential(key.lower(), value) and not any(references_in(value)):
                 yield key, "a credential is not published; name a credentials block, or write ${{ secrets.NAME }}"
 
 
@@ -111,8 +111,8 @@ def read_named_file(path: Path) -> Any:
 
 
 def _is_pipeline(document: Any) -> bool:
-    from vmflow.document.ansible.keywords import TASK_LISTS
-    from vmflow.document.ansible.modules import module_named
+    from vmflow.pipeline.playbooks.keywords import TASK_LISTS
+    from vmflow.pipeline.playbooks.modules import module_named
 
     if isinstance(document, list):
         keys = (key for entry in document if isinstance(entry, dict) for key in entry)
@@ -142,7 +142,7 @@ def _is_path(value: Any) -> bool:
     return isinstance(value, str) and kubeconfig_content(value) is None
 
 
-def _holds_credential(option: str, value: Any) -> bool:
+def holds_credential(option: str, value: Any) -> bool:
     if not isinstance(value, str | int | dict):
         return False
     inline_kubeconfig = option == "kubeconfig" and not _is_path(value)

@@ -6,9 +6,9 @@ from typing import Any
 
 from vmflow.core.errors import InvalidInput
 from vmflow.core.spec import unknown_name
-from vmflow.document.given import Given, shaped_like
-from vmflow.document.inputs import Input
-from vmflow.document.references import (
+from vmflow.pipeline.given import Given, shaped_like
+from vmflow.pipeline.inputs import Input
+from vmflow.pipeline.references import (
     BROKEN,
     Complain,
     Reference,
@@ -19,7 +19,7 @@ from vmflow.document.references import (
     references_in,
     scan,
 )
-from vmflow.document.tree import MAX_DEPTH, MAX_VALUES, TOO_DEEP, TOO_MANY_VALUES, Problems, Where, weight
+from vmflow.pipeline.tree import MAX_DEPTH, MAX_VALUES, TOO_DEEP, TOO_MANY_VALUES, Problems, Where, weight
 
 NO_ITEM: Any = object()
 

@@ -9,7 +9,7 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.tag import Tag
 
 from vmflow.core.values import Unquoted
-from vmflow.document.tree import MAX_DEPTH
+from vmflow.pipeline.tree import MAX_DEPTH
 
 # Stricter than YAML, so that no other tool takes the text for a number, a date or a boolean either.
 _PLAIN = re.compile(r"(?!(?:y|n|yes|no|on|off|true|false|null)$)(?:[a-z_/]|[0-9]+[kmgt]i?$)[\w./@+=-]*", re.IGNORECASE)

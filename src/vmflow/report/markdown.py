@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 
 from vmflow.core.result import Result, StepResult
-from vmflow.document.model import Step
-from vmflow.engine.report import (
+from vmflow.pipeline.model import Step
+from vmflow.report.text import (
     at_stake,
     change_line,
     effect_line,

@@ -35,7 +35,7 @@ class ClusterAccess:
 
     @property
     def certificate_authority(self) -> Path:
-        return self.directory / "apiserver.crt"
+        return self.directory / "ca.pem"
 
     @property
     def audit_log(self) -> Path:

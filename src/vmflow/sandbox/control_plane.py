@@ -14,6 +14,7 @@ from vmflow.sandbox.access import CONTROLLER_MANAGER, NAMESPACE, OPERATOR, STAND
 from vmflow.sandbox.binaries import find_program
 from vmflow.sandbox.crds import apply_crd, is_established
 from vmflow.sandbox.processes import LOOPBACK, Processes
+from vmflow.sandbox.tls import write_certificates
 
 AUDIT_POLICY = {
     "apiVersion": "audit.k8s.io/v1",
@@ -62,7 +63,8 @@ class ControlPlane:
             f"--secure-port={self._port}",
             "--endpoint-reconciler-type=none",
             "--service-cluster-ip-range=10.96.0.0/16",
-            f"--cert-dir={self._directory}",
+            f"--tls-cert-file={self._identity}",
+            f"--tls-private-key-file={self._identity}",
             f"--token-auth-file={self._directory / 'tokens.csv'}",
             "--authorization-mode=RBAC",
             "--service-account-issuer=https://kubernetes.default.svc",
@@ -80,6 +82,8 @@ class ControlPlane:
 
     def _write_configuration(self) -> None:
         self._directory.mkdir()
+        # The RSA key that the server would make for itself costs far more in each handshake.
+        _, self._identity = write_certificates(self._directory)
         self._access.save()
         rows = [f"{token},{user},{user},system:masters\n" for user, token in self._access.tokens.items()]
         (self._directory / "tokens.csv").write_text("".join(rows))
@@ -107,7 +111,7 @@ class ControlPlane:
         try:
             with self._access.client() as client:
                 return client.get("/readyz").is_success
-        except (OSError, httpx.TransportError):  # OSError: it has not written its certificate yet
+        except httpx.TransportError:
             return False
 
     def _start_controller_manager(self) -> None:

@@ -21,7 +21,7 @@ def write_private(path: Path, content: bytes) -> None:
 def write_certificates(directory: Path) -> tuple[Path, Path]:
     """Returns the authority's certificate, and one file with the server's key and certificate."""
     authority_key, server_key = ec.generate_private_key(ec.SECP256R1()), ec.generate_private_key(ec.SECP256R1())
-    issuer, now = x509.Name.from_rfc4514_string("CN=DECORT simulator CA"), datetime.now(UTC)
+    issuer, now = x509.Name.from_rfc4514_string("CN=vmflow sandbox CA"), datetime.now(UTC)
 
     def sign(subject: x509.Name, key: ec.EllipticCurvePrivateKey, extension: x509.ExtensionType) -> bytes:
         builder = x509.CertificateBuilder(

@@ -10,7 +10,7 @@ from prefect.events.schemas.events import ResourceSpecification
 
 from vmflow.core.errors import InvalidInput
 from vmflow.deployments.catalogue import TAG
-from vmflow.runtime.approval import WAITING
+from vmflow.flowrun.approval import WAITING
 
 _LINK = "\n\n{{ flow_run | ui_url }}"
 _PIPELINE = "{{ event.resource['prefect.resource.name'] }}"

@@ -22,13 +22,13 @@ from pydantic import ValidationError
 
 from vmflow.core.errors import InvalidInput
 from vmflow.deployments.catalogue import NAME, TAG
-from vmflow.deployments.register import find_deployment
-from vmflow.deployments.variables_form import form
-from vmflow.document.published import Offer
-from vmflow.execution.callbacks import callback_address
+from vmflow.engine.callbacks import callback_address
+from vmflow.flowrun.prefect_internals import also_serve, stop_serving
+from vmflow.flowrun.publication import Publication
 from vmflow.flows import published
-from vmflow.runtime.prefect_internals import also_serve, stop_serving
-from vmflow.runtime.publication import Publication
+from vmflow.pipeline.published import Offer
+from vmflow.server.register import find_deployment
+from vmflow.server.variables_form import form
 
 SERVED = ""
 _FLOWS: tuple[Flow[..., Any], ...] = (published.pipeline, published.pipeline_drift)

@@ -14,7 +14,7 @@ from prefect.runner import Runner
 from prefect.utilities.importtools import import_object
 
 from vmflow.deployments.catalogue import NAME, TAG, Entry, catalogue
-from vmflow.runtime.prefect_internals import describe_deployment
+from vmflow.flowrun.prefect_internals import describe_deployment
 
 
 async def deploy(work_pool: str) -> list[str]:

@@ -63,8 +63,10 @@ async def _hand_over(
 
 def _become_the_engine() -> None:
     try:
-        for module in ("prefect.flow_engine", "vmflow.sync"):
-            import_module(module)
+        import_module("prefect.flow_engine")
+        flows = import_module("vmflow.flows")
+        for name in flows.__all__:
+            getattr(flows, name)
         gc.freeze()  # What is imported stays.
         env = sys.stdin.read()
     except KeyboardInterrupt:

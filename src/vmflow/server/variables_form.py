@@ -5,9 +5,9 @@ from typing import Any
 
 from vmflow.core.secrets import has_login_or_query
 from vmflow.core.values import Unquoted, as_boolean
-from vmflow.document.inputs import Input
-from vmflow.document.published import Offer
-from vmflow.runtime.forms import SWITCH, YES_OR_NO, Schema, title_of
+from vmflow.flowrun.forms import SWITCH, YES_OR_NO, Schema, title_of
+from vmflow.pipeline.inputs import Input
+from vmflow.pipeline.published import Offer
 
 _DRY_RUN = {"title": "Dry run", "description": "Only plan: say what would change, and write nothing.", "default": False}
 _OPTIONAL_SWITCH = {"anyOf": [YES_OR_NO | {"title": "Choice"}, {"title": "Switch", "type": "boolean"}]}

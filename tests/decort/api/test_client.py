@@ -191,6 +191,21 @@ async def test_tls_is_verified_unless_told_otherwise():
                 assert await cloud.accounts()
 
 
+async def test_an_authority_that_was_pasted_into_one_line_is_trusted():
+    with Simulator(tls=True) as sim:
+        async with connect(sim, ca_cert=Path(sim.env["DECORT_CA_CERT"]).read_text().replace("\n", " ")) as cloud:
+            assert await cloud.accounts()
+
+
+@pytest.mark.parametrize(
+    ("ca_cert", "said"), [("/no/such.pem", "cannot read"), ("-----BEGIN CERTIFICATE----- MIIB", "not a PEM")]
+)
+async def test_an_authority_that_cannot_be_used_is_bad_input(ca_cert, said):
+    with Simulator(tls=True) as sim, pytest.raises(InvalidInput, match=f"ca_cert: .*{said}"):
+        async with connect(sim, ca_cert=ca_cert) as cloud:
+            await cloud.accounts()
+
+
 HOME, AWAY = "https://cloud.example", "https://other.example"
 APPLICATION = {"DECORT_APP_ID": "app", "DECORT_APP_SECRET": "app-secret", "DECORT_OAUTH2_URL": "https://sso.example"}
 

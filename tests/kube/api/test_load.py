@@ -8,7 +8,8 @@ from support.runs import apply_document, apply_step, plan_document, watched
 from support.safety import disk, pipeline_of
 from support.standins import CLAIMS
 
-from vmflow.kube.api import feed, listing
+from vmflow.kube.api import list_watch as feed
+from vmflow.kube.api import listing
 from vmflow.sandbox.faults import Reply
 
 
@@ -25,7 +26,7 @@ def many(kube, count, **options):
 async def test_watches_are_bounded_and_the_other_namespaces_are_polled(new_kube, monkeypatch):
     monkeypatch.setattr(feed, "MOST_WATCHES", 4)
     watching, most = set(), 0
-    follow = feed.Feed._follow
+    follow = feed.ListWatch._follow
 
     async def counted(self):
         nonlocal most
@@ -36,7 +37,7 @@ async def test_watches_are_bounded_and_the_other_namespaces_are_polled(new_kube,
         finally:
             watching.discard(self)
 
-    monkeypatch.setattr(feed.Feed, "_follow", counted)
+    monkeypatch.setattr(feed.ListWatch, "_follow", counted)
     step = {"for_each": [new_kube().namespace for _ in range(6)], **disk("a", namespace="${{ item }}")}
     assert (await apply_document({"steps": {"disk": step}})).ok
     assert 0 < most <= 4

@@ -76,24 +76,29 @@ async def test_a_mangled_kubeconfig_is_not_quoted_and_the_forms_that_work_are_na
     [
         (lambda pc: {"kubeconfig": f"users:\n- user:\n    token: '{SECRET}\n"}, "is not valid YAML"),
         (lambda pc: {"kubeconfig": pc.config(user={"token": [SECRET]})}, "users[0].user.token: expected text"),
-        (lambda pc: {"kubeconfig": pc.config(user={"client-key-data": SECRET})}, "expected base64"),
+        (
+            lambda pc: {"kubeconfig": pc.config(user=pc.certificate(pc.alice) | {"client-key-data": SECRET})},
+            "expected base64",
+        ),
         (lambda pc: {"kubeconfig": pc.config(user={"tokenFile": SECRET})}, "the file that tokenFile names"),
         (lambda pc: {"kubeconfig": pc.config(user=pc.oidc(id_token=SECRET))}, "is not a JWT"),
-        (lambda pc: {"kubeconfig": pc.config(user=pc.oidc(refresh_token=SECRET, client_id="x"))}, "answered 400"),
+        (lambda pc: {"kubeconfig": pc.config(user=pc.oidc(refresh_token=SECRET, client_id="x"))}, "invalid_grant"),
         (lambda pc: {"kubeconfig": pc.config(proxy_url=f"ftp://{SECRET}@127.0.0.1")}, "proxy-url is not a valid URL"),
         (lambda pc: direct(pc, proxy=f"http://localhost:1/{SECRET}@127.0.0.1"), "proxy is not a valid URL"),
         (lambda pc: direct(pc, host=f"https://me:{SECRET}#@127.0.0.1"), "host is not a valid URL"),
         (lambda pc: direct(pc, api_key=f"{SECRET}\x01"), "control character"),
         (lambda pc: direct(pc, client_cert=pc.write("crt", pc.alice.pem), client_key=SECRET), "client-key names"),
-        (lambda pc: script(pc, f"echo {SECRET}"), "not an ExecCredential"),
-        (lambda pc: script(pc, f"echo {SECRET}; echo got {SECRET} >&2; exit 3"), "status 3. got (hidden)"),
+        (lambda pc: script(pc, f"echo {SECRET}"), "failed to decode"),
+        (lambda pc: script(pc, f"echo {SECRET}; echo got {SECRET} >&2; exit 3"), "status 3. Run it"),
         (lambda pc: script(pc, f"""echo '{{"token": "{SECRET}"}}'; echo {SECRET} >&2; exit 3"""), "status 3"),
         (lambda pc: script(pc, "echo $MY_KEY >&2; exit 3", env=[{"name": "MY_KEY", "value": SECRET}]), "status 3"),
         (lambda pc: script(pc, "", command=f"no-such-plugin --token {SECRET}"), "cannot run no-such-plugin"),
     ],
 )
-async def test_no_refusal_quotes_a_credential(pc, options, sentence):
+async def test_no_refusal_quotes_a_credential(pc, options, sentence, caplog):
+    caplog.set_level("DEBUG")
     assert sentence in await refusal(pc, options(pc))
+    assert "MARKER" not in caplog.text
 
 
 async def test_a_proxy_that_refuses_is_named_without_its_login(pc, monkeypatch):
@@ -183,17 +188,26 @@ async def test_a_boolean_variable_is_read_as_everywhere_else_or_refused(pc):
     assert (await pc.call(**direct(pc, validate_certs=True)))["server"] == "dev"
 
 
-def test_validating_loads_no_http_library_and_logging_in_no_kubernetes_library(pc, write_pipeline):
+def test_each_library_is_imported_only_when_it_is_needed(pc, write_pipeline):
     connection = {"kubeconfig": pc.write("config", pc.config())}
     step = {"kubevirt_pvc": {"name": "a", "namespace": "vms", "size": "1Gi"}}
     file = write_pipeline({"connections": {"kubernetes": connection}, "steps": {"disk": step}})
-    log_in = f"from vmflow.kube.api.login import *; Endpoint(KubeConnection.parse({connection})).log_in()"
+    vmflow, libraries = Path(sys.executable).with_name("vmflow"), {"httpx", "kubernetes"}
 
     def imported(*command):
         done = subprocess.run(
             [sys.executable, "-X", "importtime", *command], capture_output=True, text=True, check=True
         )
-        return {"httpx", "kubernetes"} & {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+        return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
-    assert imported(Path(sys.executable).with_name("vmflow"), "validate", file) == set()
-    assert imported("-c", log_in) == {"httpx"}
+    def imported_by_login(options):
+        return imported(
+            "-c", f"from vmflow.kube.auth.login import *; Endpoint(KubeConnection.parse({options})).log_in()"
+        )
+
+    assert libraries & (imported(vmflow, "--help") | imported(vmflow, "validate", file)) == set()
+    assert libraries & imported_by_login(direct(pc)) == {"httpx"}
+    with_kubeconfig = imported_by_login(connection)
+    assert libraries <= with_kubeconfig
+    generated = ("kubernetes.client.api.", "kubernetes.client.models.", "kubernetes.aio", "aiohttp")
+    assert [name for name in with_kubeconfig if name.startswith(generated)] == []

@@ -11,13 +11,13 @@ from ruamel.yaml import YAML
 from support.runs import apply_document, apply_step
 
 from vmflow.blocks import KubernetesCredentials
-from vmflow.document.load import load_pipeline
 from vmflow.engine.run import Run
 from vmflow.engine.sessions import Sessions
-from vmflow.kube.api import login
+from vmflow.flowrun.vault import PrefectVault
+from vmflow.kube.auth import login
+from vmflow.pipeline.load import load_pipeline
 from vmflow.sandbox.faults import Reply
 from vmflow.sandbox.proxy import Proxy
-from vmflow.vault import PrefectVault
 
 
 @pytest.fixture

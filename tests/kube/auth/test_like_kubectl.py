@@ -1,7 +1,7 @@
 """The real kubectl and vmflow each send a request with the same kubeconfig, and the server must see the same."""
 
 import pytest
-from support.kubeconfig_cases import CASES
+from support.kubeconfig_cases import CASES, REFUSED
 
 from vmflow.core.errors import PlatformError
 from vmflow.sandbox.binaries import find_program
@@ -43,6 +43,18 @@ async def test_a_kubeconfig_means_what_it_means_to_kubectl(kubectl, pc, name):
     else:
         assert ours, refusal
         assert {key: ours.get(key) for key in expected} == expected
+
+
+@pytest.mark.parametrize("name", REFUSED)
+async def test_what_only_kubectl_can_use_is_refused_before_any_request(kubectl, pc, name):
+    arrange, sentence = REFUSED[name]
+    arrange(pc)
+
+    with pytest.raises(PlatformError, match=sentence):
+        await pc.call()
+
+    assert (pc.requests, pc.spent_refresh_tokens) == ([], [])
+    assert seen_of_kubectl(pc, kubectl)["server"] == "dev"
 
 
 async def test_unlike_kubectl_a_plugin_need_not_state_its_interactive_mode(kubectl, pc):

@@ -9,7 +9,7 @@ import pytest
 from support.witnesses import b64, id_token
 
 from vmflow.core.errors import PlatformError
-from vmflow.kube.api import login
+from vmflow.kube.auth import login, oidc
 
 
 def both(pc, current, **dev):
@@ -167,10 +167,35 @@ async def test_a_rotated_refresh_token_is_kept_for_the_next_refresh(pc, monkeypa
     assert (await pc.call(client))["authorization"] == f"Bearer {id_token('refresh-1+')}"
 
 
+async def test_a_refresh_shows_the_proxy_its_login(pc):
+    pc.use(pc.config(user=pc.oidc(idp_issuer_url=f"https://cluster.invalid:{pc.issuer.port}")))
+    pc.export(HTTPS_PROXY=pc.proxy.url.replace("://", "://me:p%40ss-word@"))
+
+    await pc.call()
+
+    login = f"Basic {b64('me:p@ss-word')}"
+    assert set(pc.tunnels.values()) == {f"proxy cluster.invalid {login}", f"proxy 127.0.0.1 {login}"}
+
+
 async def test_oidc_tokens_that_kubectl_stored_meanwhile_are_taken(pc):
     client = await started(pc, pc.config(user=pc.oidc(id_token=id_token("first"))))
     pc.use(pc.config(user=pc.oidc(id_token=id_token("second"))))
     assert (await pc.call(client))["authorization"] == f"Bearer {id_token('second')}"
+
+
+async def test_persisting_leaves_the_tokens_of_a_login_made_meanwhile(pc, monkeypatch):
+    refresh = oidc._refresh
+
+    def while_somebody_logs_in(settings):
+        pc.use(pc.config(user=pc.oidc(refresh_token="theirs")))
+        return refresh(settings)
+
+    monkeypatch.setattr(oidc, "_refresh", while_somebody_logs_in)
+    pc.use(pc.config(user=pc.oidc()))
+
+    await pc.call(persist_config=True)
+
+    assert "refresh-token: theirs" in (pc.home / "0/config").read_text()
 
 
 @pytest.mark.parametrize(("word", "is_written"), [("off", False), ("0", False), ("On", True), ("1", True)])

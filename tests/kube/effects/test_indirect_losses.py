@@ -7,10 +7,10 @@ from support.runs import container_disk, web_set
 from support.standins import CLAIMS, SETS, VMS, claim, data_volume
 from support.waiting import eventually
 
-from vmflow.document.load import load_pipeline
-from vmflow.engine.report import marks
 from vmflow.engine.run import Run
-from vmflow.engine.runner import Guard
+from vmflow.engine.steps.runner import Locks
+from vmflow.pipeline.load import load_pipeline
+from vmflow.report.text import marks
 
 POOLS = "virtualmachinepools"
 RESTORED = "restore-3d28ded4-cf47-4032-a894-86224b481557"
@@ -65,13 +65,13 @@ async def after_a_late_patch(world, step, plural, name, spec):
     """Apply the step, while somebody patches its object between the step's own plan and its write."""
     patches = [{"spec": spec}]
 
-    class Latecomer(Guard):
+    class Latecomer(Locks):
         async def admit(self):
             while patches:
                 world.kube.patch(plural, name, patches.pop())
 
     async with Run(load_pipeline(world.document({"it": step}))) as run:
-        return (await run.apply(guard=Latecomer())).steps["it"]
+        return (await run.apply(locks=Latecomer())).steps["it"]
 
 
 async def test_a_pool_that_stops_preserving_its_disks_just_before_the_write_is_not_scaled_in(world, kube):

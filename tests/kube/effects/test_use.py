@@ -5,9 +5,9 @@ from support.disk_world import blank, template, vm
 from support.power import add_pool
 from support.standins import SETS, VMIS, VMS, data_volume, guest, in_phase, machine, replica_set
 
-from vmflow.document.load import load_pipeline
 from vmflow.engine.run import Run
-from vmflow.engine.runner import Guard
+from vmflow.engine.steps.runner import Locks
+from vmflow.pipeline.load import load_pipeline
 
 MOUNT = {"persistentVolumeClaim": {"claimName": "image"}}
 ABSENT = {"kubevirt_dv": {"name": "image", "state": "absent"}}
@@ -88,13 +88,13 @@ async def test_what_the_same_run_removes_first_does_not_count(world):
 
 
 async def test_a_user_that_turns_up_after_the_plan_is_seen_before_the_write(world, kube):
-    class Latecomer(Guard):
+    class Latecomer(Locks):
         async def admit(self):
             add_pod(kube)
 
     await world.make(image=blank("image"))
     async with Run(load_pipeline(world.document({"it": ABSENT}))) as run:
-        assert "the pod backup" in (await run.apply(guard=Latecomer())).steps["it"].error
+        assert "the pod backup" in (await run.apply(locks=Latecomer())).steps["it"].error
     assert world.writes() == []
 
 

@@ -3,9 +3,9 @@
 import pytest
 from support.runs import apply_step, succeed, web_set
 
-from vmflow.document.load import single_step
 from vmflow.errors import InvalidInput
 from vmflow.flows import kubevirt_pvc, kubevirt_rs
+from vmflow.pipeline.load import single_step
 
 DISK = {"name": "disk", "namespace": "vms", "size": "1Gi"}
 WEB = web_set("vms")

@@ -9,7 +9,7 @@ from support.runs import apply_step
 from support.standins import CDI, CLAIMS, VMS, claim, data_volume, machine, replica_set
 
 from vmflow.core.errors import InvalidInput
-from vmflow.kube.api.merge import overlaid
+from vmflow.kube.diff.merge import overlaid
 from vmflow.kube.kinds.disk.manifest import build_disk
 from vmflow.kube.kinds.disk.plan import plan_disk
 from vmflow.kube.kinds.disk.status import SeenDisk

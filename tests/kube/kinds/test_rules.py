@@ -3,7 +3,6 @@
 from support.runs import container_disk, web_set
 from support.standins import CDI, claim, data_volume, guest, replica_set
 
-from vmflow.kube.api.objects import CLAIMS, DATA_VOLUMES, VM_POOLS, VMI_SETS
 from vmflow.kube.kinds.disk.manifest import build_disk
 from vmflow.kube.kinds.disk.plan import plan_disk
 from vmflow.kube.kinds.disk.spec import KubevirtPvcSpec
@@ -13,6 +12,7 @@ from vmflow.kube.kinds.replicaset.resource import ReplicaSet
 from vmflow.kube.kinds.replicaset.spec import KubevirtRsSpec
 from vmflow.kube.kinds.replicaset.status import batch_verdict
 from vmflow.kube.kinds.workload.status import Fleet, fleet_verdict
+from vmflow.kube.objects import CLAIMS, DATA_VOLUMES, VM_POOLS, VMI_SETS
 
 BOUND = {"phase": "Bound", "capacity": {"storage": "1Gi"}}
 

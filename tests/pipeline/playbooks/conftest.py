@@ -1,7 +1,7 @@
 import pytest
 
-from vmflow.document.ansible.playbook import convert
-from vmflow.document.load import load_pipeline
+from vmflow.pipeline.load import load_pipeline
+from vmflow.pipeline.playbooks.playbook import convert
 
 
 @pytest.fixture(params=["as it is", "converted"])

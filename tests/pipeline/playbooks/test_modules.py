@@ -6,8 +6,8 @@ import pytest
 from support.pipelines import problems, spec_of
 
 from vmflow.core.errors import InvalidInput
-from vmflow.document.load import load_pipeline
-from vmflow.document.trust import Sender
+from vmflow.pipeline.load import load_pipeline
+from vmflow.pipeline.trust import Sender
 
 VM = {"name": "a", "namespace": "vms"}
 IN_GROUP = {"name": "a", "account_name": "demo", "rg_name": "demo"}

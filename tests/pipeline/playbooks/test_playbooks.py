@@ -5,9 +5,9 @@ from ruamel.yaml import YAML
 from support.pipelines import meaning, problem, problems, spec_of
 
 from vmflow.core.errors import InvalidInput
-from vmflow.document.ansible.keywords import USE_THE_COLLECTION
-from vmflow.document.ansible.playbook import convert
-from vmflow.document.load import load_pipeline
+from vmflow.pipeline.load import load_pipeline
+from vmflow.pipeline.playbooks.keywords import USE_THE_COLLECTION
+from vmflow.pipeline.playbooks.playbook import convert
 
 PLAYBOOK = """\
 - name: The shop
@@ -167,13 +167,13 @@ def test_the_key_alone_chooses_a_blank_source(load):
 
 def test_a_given_variable_beats_every_play():
     pipeline = load_pipeline(PLAYBOOK, {"ns": "test", "sizes": "[p, q]"})
-    assert {pipeline.steps[key].target.scope for key in ("disk[q]", "kubevirt_rs")} == {"test"}
+    assert {pipeline.steps[key].ref.scope for key in ("disk[q]", "kubevirt_rs")} == {"test"}
 
 
 def test_a_variable_from_the_inventory_is_asked_for(load, write_pipeline):
     text = task(name='"{{ item }}"', namespace='"{{ ns }}"', beside='loop: "{{ names }}"')
     assert "give with --var or --vars-file: names, ns." in convert(write_pipeline(text))
-    assert str(load(text, {"ns": "vms", "names": ["x"]}).steps["kubevirt_pvc[x]"].target) == "vms/x"
+    assert str(load(text, {"ns": "vms", "names": ["x"]}).steps["kubevirt_pvc[x]"].ref) == "vms/x"
     assert "<pipeline>:3: " in problem(task(namespace='"{{ ns }}"'))
 
 

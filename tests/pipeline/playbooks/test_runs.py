@@ -3,10 +3,10 @@
 import uuid
 
 from vmflow import flows
-from vmflow.document.ansible.playbook import convert
-from vmflow.document.load import load_pipeline
-from vmflow.engine.report import failure
 from vmflow.engine.run import Run
+from vmflow.pipeline.load import load_pipeline
+from vmflow.pipeline.playbooks.playbook import convert
+from vmflow.report.text import failure
 from vmflow.sandbox.decort import Simulator
 
 POD_PHASE = "cdi.kubevirt.io/storage.pod.phase"

@@ -1,5 +1,6 @@
-"""TLS contexts: whom to trust, which name to expect, and which certificate to show."""
+"""TLS contexts for every platform: whom to trust, which name to expect, and which certificate to show."""
 
+import base64
 import re
 import ssl
 import tempfile
@@ -9,7 +10,6 @@ from pathlib import Path
 import httpx
 
 from vmflow.core.errors import PlatformError
-from vmflow.kube.api.access.entries import decode_base64
 
 _CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----(.*?)-----END CERTIFICATE-----", re.DOTALL)
 
@@ -20,24 +20,23 @@ class Trust:
     """PEM. Empty: the public authorities and the system's."""
     verify: bool = True
     server_name: str = ""
+    also_public: bool = False
+    """Whether the public authorities and the system's count beside `authority`."""
 
     def context(self, certificate: bytes = b"", key: bytes = b"") -> ssl.SSLContext:
-        context = self._trusting(public=not self.authority)
+        context = self._verifying() if self.verify else httpx.create_ssl_context(verify=False)
         if certificate:
             _show(context, certificate, key)
         if self.server_name:
             _expect_name(context, self.server_name)
         return context
 
-    def proxy_context(self) -> ssl.SSLContext:
-        return self._trusting(public=True)
-
-    def _trusting(self, *, public: bool) -> ssl.SSLContext:
-        if not self.verify:
-            return httpx.create_ssl_context(verify=False)
-        context = httpx.create_ssl_context() if public else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        if public:
+    def _verifying(self) -> ssl.SSLContext:
+        if self.also_public or not self.authority:
+            context = httpx.create_ssl_context()
             context.load_default_certs()
+        else:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         if self.authority:
             _add_authority(context, self.authority)
         # Go accepts an intermediate as the authority, and the CAs of older clusters fail Python 3.13's strict checks.
@@ -45,25 +44,27 @@ class Trust:
         return context
 
 
-def read_file(path: str, what: str, *, show_path: bool = False) -> bytes:
-    """Where a secret could have been put in the place of its path, the path is not shown."""
+def read_authority(ca_cert: str | None) -> bytes:
+    """The PEM that a `ca_cert` option holds, or that the file holds which it names."""
+    if not ca_cert or "-----" in ca_cert:
+        return (ca_cert or "").encode(errors="replace")
     try:
-        return Path(path).expanduser().read_bytes()
+        pem = Path(ca_cert).expanduser().read_bytes()
     except (OSError, ValueError, RuntimeError) as error:
-        named = f"{what} {path}" if show_path and "-----" not in path else f"the file that {what} names"
-        raise PlatformError(f"cannot read {named}: {getattr(error, 'strerror', 'not a path')}") from None
+        reason = getattr(error, "strerror", "not a path")
+        raise PlatformError(f"cannot read the certificate authority {ca_cert}: {reason}") from None
+    if not pem:
+        raise PlatformError(f"the certificate authority {ca_cert} is empty")
+    return pem
 
 
 def _add_authority(context: ssl.SSLContext, pem: bytes) -> None:
     try:
         # Not given as PEM, which OpenSSL refuses once a form's field has turned the line breaks into spaces.
-        context.load_verify_locations(
-            cadata=b"".join(decode_base64(body.decode()) for body in _CERTIFICATE.findall(pem))
-        )
+        bodies = [base64.b64decode(b"".join(body.split()), validate=True) for body in _CERTIFICATE.findall(pem)]
+        context.load_verify_locations(cadata=b"".join(bodies))
     except (ssl.SSLError, ValueError):
-        raise PlatformError(
-            "the certificate authority is not a PEM certificate; `kubectl config view` leaves it out without --flatten"
-        ) from None
+        raise PlatformError("the certificate authority is not a PEM certificate") from None
 
 
 def _show(context: ssl.SSLContext, certificate: bytes, key: bytes) -> None:
@@ -90,5 +91,5 @@ def _expect_name(context: ssl.SSLContext, name: str) -> None:
     try:
         wrap_with_name(ssl.MemoryBIO(), ssl.MemoryBIO())
     except (ValueError, TypeError):
-        raise PlatformError(f"the kubeconfig's tls-server-name {name!r} is not a host name") from None
+        raise PlatformError(f"the TLS server name {name!r} is not a host name") from None
     context.wrap_bio = wrap_with_name  # type: ignore[method-assign]

@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable, Hashable, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from vmflow.core.errors import InvalidInput, PlatformError, Problem
+from vmflow.core.errors import InvalidInput, PlatformError, Problem, TransientError
 from vmflow.core.resource import Session
 from vmflow.core.result import Destination
 from vmflow.core.secrets import remember
@@ -68,8 +68,15 @@ class Cloud(Session):
         return Destination(platform="decort", address=self.client.url)
 
     async def forget(self) -> None:
-        self._shared = {key: value for key, value in self._shared.items() if key[0] not in _MANAGED}
+        self.distrust()
         self._learnt.clear()
+
+    def distrust(self) -> None:
+        self._shared = {key: value for key, value in self._shared.items() if key[0] not in _MANAGED}
+
+    def is_refusal(self, error: PlatformError) -> bool:
+        """What a 5xx or a plain `false` leaves behind is not documented."""
+        return not isinstance(error, TransientError) and 400 <= (error.status or 0) < 500
 
     async def aclose(self) -> None:
         if client := self.__dict__.pop("client", None):

@@ -6,13 +6,13 @@ import html
 import re
 import ssl
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 import httpx
 
 from vmflow.core.errors import InvalidInput, NotDelivered, PlatformError, TransientError
-from vmflow.core.pool import Pool
+from vmflow.core.http.pool import Pool
+from vmflow.core.http.tls import Trust, read_authority
 from vmflow.core.secrets import scrub
 from vmflow.core.settings import Settings
 from vmflow.decort.api.connection import DecortConnection
@@ -92,19 +92,14 @@ def quote(reply: httpx.Response, private: Iterable[str] = ()) -> str:
 @functools.cache
 def _public_trust(verify: bool) -> ssl.SSLContext:
     """Loading the public authorities is slow, and a process may open many connections."""
-    return httpx.create_ssl_context(verify=verify)
+    return Trust(verify=verify).context()
 
 
 def _trust(connection: DecortConnection) -> ssl.SSLContext:
     if not connection.verify_ssl or not connection.ca_cert:
         return _public_trust(connection.verify_ssl)
-    # On top of the public authorities: often only one of the controller and the SSO service has a private one.
-    context = httpx.create_ssl_context()
     try:
-        if "-----BEGIN" in connection.ca_cert:
-            context.load_verify_locations(cadata=connection.ca_cert)
-        else:
-            context.load_verify_locations(Path(connection.ca_cert).expanduser())
-    except (OSError, ValueError, TypeError) as error:
-        raise InvalidInput(f"ca_cert: expected PEM certificates, or the path of a file of them ({error})") from None
-    return context
+        # Often only one of the controller and the SSO service has a private authority.
+        return Trust(read_authority(connection.ca_cert), also_public=True).context()
+    except PlatformError as error:
+        raise InvalidInput(f"ca_cert: {error}; give the path or the text of a PEM certificate") from None

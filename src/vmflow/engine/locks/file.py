@@ -5,7 +5,7 @@ from pathlib import Path
 import filelock
 
 from vmflow.core.errors import PlatformError
-from vmflow.execution.locks.lock import Lock, stored_name
+from vmflow.engine.locks.lock import Lock, stored_name
 
 
 class FileLock(Lock):

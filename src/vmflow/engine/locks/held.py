@@ -10,15 +10,15 @@ from vmflow.core.resource import AnyResource
 from vmflow.core.result import Result
 from vmflow.core.retry import seconds_asked
 from vmflow.core.settings import settings
+from vmflow.engine.locks.lock import Lock
 from vmflow.engine.run import Run
-from vmflow.engine.runner import Guard
-from vmflow.execution.locks.lock import Lock
+from vmflow.engine.steps.runner import Locks
 
 _FIRST_PAUSE = 0.05
 _PAUSE_FOR_RENEWAL = 0.5
 
 
-class Locks(Guard):
+class HeldLocks(Locks):
     """The locks of one run, which it lets go of on exit."""
 
     def __init__(self, new_lock: Callable[[str], Lock], announce: Callable[[str], None]) -> None:
@@ -44,10 +44,14 @@ class Locks(Guard):
             await self.release()
             queue = [self._new(name) for name in wanted]
             while queue:
-                await self._take(queue.pop(0), self._settings.lock_timeout, next_in_turn=queue)
+                await self._take(queue.pop(0), self._settings.lock_timeout, later_locks=queue)
             plan = await run.plan()
         self._planned_under = frozenset(self._held)
         return plan
+
+    async def take(self, lock: Lock) -> None:
+        """For a step that no engine runs: the first lock, in the place of its pipeline's."""
+        await self._take(lock, self._settings.lock_timeout)
 
     async def cover(self, resource: AnyResource) -> bool:
         """A step that was only "known after apply" names its locks late."""
@@ -60,7 +64,7 @@ class Locks(Guard):
                 longest = self._settings.lock_timeout
                 seconds = longest if in_order else min(longest, 2 * self._settings.lock_lease)
                 await self._take(self._new(name), seconds)
-                await resource.session.forget()
+                resource.distrust()
         return True
 
     async def admit(self) -> None:
@@ -73,7 +77,7 @@ class Locks(Guard):
             self._announce(f"Writes are held back until the Prefect server renews the lock on {doubtful.name}.")
             await asyncio.sleep(_PAUSE_FOR_RENEWAL)
 
-    async def _take(self, lock: Lock, seconds: float, next_in_turn: Sequence[Lock] = ()) -> None:
+    async def _take(self, lock: Lock, seconds: float, later_locks: Sequence[Lock] = ()) -> None:
         name = lock.name
         deadline, pause = time.monotonic() + seconds, _FIRST_PAUSE
         while True:
@@ -83,14 +87,14 @@ class Locks(Guard):
                     self._held[name] = lock
                     return
                 # A killed run leaves all its locks behind. Their leases are outwaited together, not one after another.
-                for later in next_in_turn:
+                for later in later_locks:
                     await later.watch()
                 # A holder that shows no sign of life is outwaited, or a short deadline would never clear its lock.
                 obstacle, is_real = "another run holds it", lock.holder_is_alive
             except TransientError as error:
                 obstacle, is_real = str(error), True
                 asked_to_wait = seconds_asked(error.retry_after)
-                for each in (lock, *next_in_turn):
+                for each in (lock, *later_locks):
                     each.restart_count()
             if is_real and time.monotonic() + asked_to_wait > deadline:
                 raise NotApplied(

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from collections.abc import AsyncIterator
 from functools import partial
 from typing import Any
 
@@ -9,95 +10,121 @@ from vmflow.core.errors import InvalidInput, PlatformError, describe
 from vmflow.core.resource import AnyResource
 from vmflow.core.result import Result, StepResult
 from vmflow.core.waiting import Verdict
-from vmflow.document.model import Step
-from vmflow.engine.planned import PlannedRun
-from vmflow.engine.rolling import rolls_of
-from vmflow.engine.runner import DIRECT, Guard, Listener, NotItsTurn, Runner, Turn, walk
-from vmflow.engine.sharing import SharedRun, shared_runs
+from vmflow.engine.steps.fan_out import SharedRun, shared_runs
+from vmflow.engine.steps.planned import PlannedRun
+from vmflow.engine.steps.rolling import rolls_of
+from vmflow.engine.steps.runner import DIRECT, Listener, Locks, RestartQueued, Runner, StepRun, walk
+from vmflow.pipeline.model import Step
 
 
 class Apply:
     """One pass over the planned steps."""
 
     def __init__(
-        self, run: PlannedRun, runner: Runner, listeners: list[Listener], guard: Guard, just_planned: bool
+        self,
+        run: PlannedRun,
+        runner: Runner,
+        listeners: list[Listener],
+        locks: Locks,
+        *,
+        just_planned: bool,
+        clean_up: bool,
     ) -> None:
         self.cleaned_up = 0
+        """How many of its own creations the clean-up after a failure has removed."""
+        self._cleans_up = clean_up
         self._run = run
         self._steps = run.pipeline.steps
+        self._is_refused = run.refused
         self._runner = runner
         self._listeners = listeners
-        self._guard = guard
+        self._locks = locks
         self._just_planned = just_planned
         self._results: dict[str, StepResult] = {}
         self._outputs: dict[str, dict[str, Any]] = {}
         self._begun: dict[str, AnyResource] = {}
         self._shared: dict[str, SharedRun] = {}
         self._rolls = rolls_of(self._steps, run.planned)
-        self._places = run.places
+        self._clusters = run.clusters
         self._behind: set[str] = set()
         """The connections whose cluster or cloud has been written to through another."""
         self._slots = {
             step.group: asyncio.Semaphore(step.max_parallel) for step in self._steps.values() if step.max_parallel
         }
 
-    async def run(self, clean_up_on_failure: bool) -> Result:
+    async def all_steps(self) -> Result:
+        async with self._accounting(), asyncio.TaskGroup() as tasks:
+            self._shared = shared_runs(self._steps.values(), self._runner, tasks)
+            walk(self._steps.values(), self._apply_step, tasks)
+        return self._result
+
+    @contextlib.asynccontextmanager
+    async def only_step(self) -> AsyncIterator[StepRun | None]:
+        """For a pipeline of one step, whose stages the caller carries out. None if there is nothing to carry out."""
+        [step] = self._steps.values()
+        async with self._accounting():
+            if result := self._without_work(step):
+                self._end(step, result)
+                yield None
+                return
+            step_run = await self._begin(step)
+            try:
+                yield step_run
+            except Exception as error:
+                self._end(step, step_run.resource.result(describe(error)))
+            else:
+                self._end(step, step_run.resource.outcome())
+
+    @contextlib.asynccontextmanager
+    async def _accounting(self) -> AsyncIterator[None]:
         for listener in self._listeners:
             listener.run_began(self._run.pipeline)
         try:
-            if self._run.refused:
-                self._refuse()
-            else:
-                async with asyncio.TaskGroup() as tasks:
-                    self._shared = shared_runs(self._steps.values(), self._runner, tasks)
-                    walk(self._steps.values(), self._apply_step, tasks)
-                await self._settle()
-                if clean_up_on_failure and any(result.error for result in self._results.values()):
-                    await self._clean_up()
+            yield
+            await self._settle()
+            if self._cleans_up and any(result.error for result in self._results.values()):
+                await self._clean_up()
         finally:
             self._account_for_interruption()
-            result = self._run.summarise(self._results)
-            result.changed |= any(resource.wrote for resource in self._begun.values())
+            self._result = self._run.summarise(self._results)
+            self._result.changed |= any(resource.wrote for resource in self._begun.values())
             for listener in self._listeners:
-                listener.run_ended(result)
-        return result
-
-    def _refuse(self) -> None:
-        for key, step in self._steps.items():
-            planned = self._run.planned[key].result
-            self._end(step, planned if planned.error else _skipped(step, "nothing was written: the input has errors"))
+                listener.run_ended(self._result)
 
     async def _apply_step(self, step: Step) -> None:
-        planned = self._run.planned[step.key]
-        if planned.cannot_run and planned.resource:
-            self._end(step, planned.resource.result(f"{planned.resource.label}: {planned.resource.plan.blocked}"))
-        elif planned.cannot_run:
-            self._end(step, planned.result)
-        elif planned.held_for:
-            self._end(
-                step,
-                _skipped(
-                    step, f"not begun: it would stop or delete something for {planned.held_for}, which cannot run"
-                ),
-            )
-        elif unmet := sorted(need for need in step.needs if self._results[need].status in ("failed", "skipped")):
-            self._end(step, _skipped(step, f"needs {unmet[0]}, which did not succeed"))
-        elif step.kept or ((planned.is_idle or planned.result.error) and not planned.may_move):
-            self._end(step, planned.result)
-        else:
-            self._end(step, await self._in_its_turn(step))
+        self._end(step, self._without_work(step) or await self._when_it_may_restart(step))
 
-    async def _in_its_turn(self, step: Step) -> StepResult:
+    def _without_work(self, step: Step) -> StepResult | None:
+        """The result of a step that is not to be begun."""
+        planned = self._run.planned[step.key]
+        if self._is_refused:
+            return (
+                planned.result if planned.result.error else _skipped(step, "nothing was written: the input has errors")
+            )
+        if planned.cannot_run and planned.resource:
+            return planned.resource.result(f"{planned.resource.label}: {planned.resource.plan.blocked}")
+        if planned.cannot_run:
+            return planned.result
+        if planned.held_for:
+            return _skipped(
+                step, f"not begun: it would stop or delete something for {planned.held_for}, which cannot run"
+            )
+        if unmet := sorted(need for need in step.needs if self._results[need].status in ("failed", "skipped")):
+            return _skipped(step, f"needs {unmet[0]}, which did not succeed")
+        is_settled = step.kept or ((planned.is_idle or planned.result.error) and not planned.may_move)
+        return planned.result if is_settled else None
+
+    async def _when_it_may_restart(self, step: Step) -> StepResult:
         roll, planned = self._rolls.get(step.key), self._run.planned[step.key].resource
         restarts = bool(planned and planned.plan.restarts)
         while True:
             if roll and restarts:
-                await roll.wait_for_turn(step.key)
+                await roll.queue_up(step.key)
                 if not roll.may_restart(step.key):
                     return _skipped(step, f"not begun: restarts have halted, since {roll.halted_by} did not come up")
             try:
                 return await self._in_a_slot(step)
-            except NotItsTurn:
+            except RestartQueued:
                 restarts = True
 
     async def _in_a_slot(self, step: Step) -> StepResult:
@@ -114,35 +141,34 @@ class Apply:
         return result
 
     async def _carry_out(self, step: Step) -> StepResult:
-        runner = self._runner
         if shared := self._shared.get(step.key):
             shared.begin()
-            runner = DIRECT
-        as_planned = self._fresh_plan(step)
         try:
-            resource = self._begun[step.key] = as_planned or self._bound(step)
+            step_run = await self._begin(step)
         except InvalidInput as error:
             return StepResult(kind=step.kind.kind, status="failed", error=str(error))
-
-        await self._catch_up(step.connection)
-        resource.gate.approved = self._run.approval(step)
-        resource.listeners.append(partial(self._moved, step.key))
-        after = [] if shared else [self._begun[need] for need in step.needs if need in self._begun]
+        resource = step_run.resource
         try:
-            turn = Turn(resource, self._guard, step.retries, after, as_planned is not None, is_one_of_many=bool(shared))
-            turn.may_restart = step.key not in self._rolls or self._rolls[step.key].may_restart(step.key)
-            await runner.carry_out(turn)
-        except NotItsTurn:
+            await (DIRECT if shared else self._runner).carry_out(step_run)
+        except RestartQueued:
             raise
         except Exception as error:
             return resource.result(describe(error))
         finally:
             if resource.wrote:
-                place = self._places[step.connection]
-                self._behind |= {name for name, each in self._places.items() if each == place} - {step.connection}
-        result = resource.result()
-        result.needs_restart &= not resource.spec.may_restart  # With consent, it has been done.
-        return result
+                cluster = self._clusters[step.connection]
+                self._behind |= {name for name, each in self._clusters.items() if each == cluster} - {step.connection}
+        return resource.outcome()
+
+    async def _begin(self, step: Step) -> StepRun:
+        as_planned, is_shared = self._fresh_plan(step), step.key in self._shared
+        resource = self._begun[step.key] = as_planned or self._bound(step)
+        await self._catch_up(step.connection)
+        resource.gate.approved = self._run.approval(step)
+        resource.listeners.append(partial(self._moved, step.key))
+        after = [] if is_shared else [self._begun[need] for need in step.needs if need in self._begun]
+        may_restart = step.key not in self._rolls or self._rolls[step.key].may_restart(step.key)
+        return StepRun(resource, self._locks, step.retries, after, as_planned is not None, is_shared, may_restart)
 
     async def _catch_up(self, connection: str) -> None:
         if connection in self._behind:
@@ -183,7 +209,7 @@ class Apply:
             result = self._results[key]
             # Only the report is at stake here, and the step has already succeeded.
             with contextlib.suppress(PlatformError):
-                if result.error is None and resource.used_as and await resource.settle():
+                if result.error is None and resource.used_as and await resource.refresh():
                     self._results[key] = resource.result().model_copy(update={"seconds": result.seconds})
 
     async def _clean_up(self) -> None:
@@ -191,7 +217,7 @@ class Apply:
             if resource := self._begun.get(key):
                 try:
                     if resource.wrote:
-                        await self._guard.admit()
+                        await self._locks.admit()
                     if await resource.remove_created():
                         self.cleaned_up += 1
                         self._results[key].notes.append("created by this run, and removed again because it failed")

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 
-from vmflow.document.model import Step
-from vmflow.engine.planned import Planned
+from vmflow.engine.steps.planned import Planned
+from vmflow.pipeline.model import Step
 
 
-def hold_back(steps: Mapping[str, Step], planned: Mapping[str, Planned], places: Mapping[str, str]) -> None:
+def hold_back(steps: Mapping[str, Step], planned: Mapping[str, Planned], clusters: Mapping[str, str]) -> None:
     """Mark the steps that cannot run, and the earlier ones that would only clear the way for them."""
     for key in steps:
-        planned[key].cannot_run |= _is_blocked_for_good(steps, planned, places, key)
+        planned[key].cannot_run |= _is_blocked_for_good(steps, planned, clusters, key)
         for each in (planned[each] for each in all_needs(steps, key)) if planned[key].cannot_run else ():
             if _stops_or_deletes(each) and not (each.cannot_run or each.held_for):
                 each.held_for = key
@@ -17,13 +17,13 @@ def hold_back(steps: Mapping[str, Step], planned: Mapping[str, Planned], places:
 
 
 def _is_blocked_for_good(
-    steps: Mapping[str, Step], planned: Mapping[str, Planned], places: Mapping[str, str], key: str
+    steps: Mapping[str, Step], planned: Mapping[str, Planned], clusters: Mapping[str, str], key: str
 ) -> bool:
     resource = planned[key].resource
     if not (resource and resource.plan.blocked and (resource.gate.missing_consent or resource.gate.lacks_prerequisite)):
         return False
-    place, identities = places[steps[key].connection], set(resource.identities())
-    earlier = (planned[each] for each in all_needs(steps, key) if places[steps[each].connection] == place)
+    cluster, identities = clusters[steps[key].connection], set(resource.identities())
+    earlier = (planned[each] for each in all_needs(steps, key) if clusters[steps[each].connection] == cluster)
     same_object = [each for each in earlier if each.resource and identities.intersection(each.resource.identities())]
     # Once an earlier step has removed the object there is nothing to lose, and a stopped guest needs no restart.
     excuses = ("delete", "update") if resource.gate.missing_consent == "allow_restart" else ("delete",)

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable
 
 from vmflow.core.errors import VmflowError
-from vmflow.document.model import Step
-from vmflow.engine.runner import Runner
+from vmflow.engine.steps.runner import Runner
+from vmflow.pipeline.model import Step
 
 MOST_ITEMS_ON_THEIR_OWN = 20
 MOST_STEPS_ON_THEIR_OWN = 60

@@ -7,7 +7,7 @@ from vmflow.core.gate import Approval
 from vmflow.core.resource import AnyResource, Session
 from vmflow.core.result import Result, StepResult
 from vmflow.core.spec import Spec
-from vmflow.document.model import Binding, Pipeline, Step
+from vmflow.pipeline.model import Binding, Pipeline, Step
 
 
 @dataclass
@@ -45,7 +45,7 @@ class PlannedRun(Protocol):
     sessions: dict[str, Session]
 
     @property
-    def places(self) -> dict[str, str]: ...
+    def clusters(self) -> dict[str, str]: ...
 
     @property
     def refused(self) -> bool: ...

@@ -4,9 +4,9 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Mapping
 
-from vmflow.document.model import Step
-from vmflow.engine.holding import all_needs
-from vmflow.engine.planned import Planned
+from vmflow.engine.steps.blocked import all_needs
+from vmflow.engine.steps.planned import Planned
+from vmflow.pipeline.model import Step
 
 
 class Roll:
@@ -26,7 +26,7 @@ class Roll:
     def may_restart(self, key: str) -> bool:
         return key in self._may_restart
 
-    async def wait_for_turn(self, key: str) -> None:
+    async def queue_up(self, key: str) -> None:
         """Until the item may restart, or the roll has halted."""
         if self.may_restart(key):
             return

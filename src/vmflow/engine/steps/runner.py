@@ -1,4 +1,4 @@
-"""How steps get their turn, who carries out their stages, and who hears of them."""
+"""When steps begin, who carries out their stages, and who hears of them."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
@@ -9,7 +9,7 @@ from vmflow.core.resource import BUILD, AnyResource
 from vmflow.core.result import Result, StepResult
 from vmflow.core.retry import DEFAULT_RETRIES, retry, stage_delay
 from vmflow.core.waiting import Verdict, fault
-from vmflow.document.model import Pipeline, Step
+from vmflow.pipeline.model import Pipeline, Step
 
 
 def walk(steps: Iterable[Step], visit: Callable[[Step], Awaitable[None]], tasks: asyncio.TaskGroup) -> None:
@@ -25,8 +25,8 @@ def walk(steps: Iterable[Step], visit: Callable[[Step], Awaitable[None]], tasks:
         visits[step.key] = tasks.create_task(in_turn(step))
 
 
-class Guard:
-    """Keeps other runs from what this one writes. This one guards nothing; the flows use a subclass with locks."""
+class Locks:
+    """Keeps other runs from what this one writes. This one holds none; `HeldLocks` does."""
 
     async def cover(self, resource: AnyResource) -> bool:
         """Secure what the resource's plan must have to itself. Says whether it has to be observed again for that."""
@@ -36,23 +36,23 @@ class Guard:
         """Return once it is safe to write, or raise."""
 
 
-UNGUARDED = Guard()
+NO_LOCKS = Locks()
 
 
-class NotItsTurn(Exception):
+class RestartQueued(Exception):
     """The step's fresh plan restarts a guest, and others of its fan-out come first."""
 
 
 @dataclass
-class Turn:
-    """One step's turn in an apply. Its runner calls `plan`, and then asks `begins` of each stage in order."""
+class StepRun:
+    """One step in an apply. Its runner calls `plan`, and then asks `begins` of each stage in order."""
 
     resource: AnyResource
-    guard: Guard
+    locks: Locks
     retries: int | None
-    after: Sequence[AnyResource]
+    after: Sequence[AnyResource] = ()
     """The resources that this one had to wait for. They are done, and only draw the graph."""
-    is_planned: bool
+    is_planned: bool = False
     """Whether the resource's plan is still fresh."""
     is_one_of_many: bool = False
     """Then a wait is not announced. It says what it waits for by itself, if it has to wait at all."""
@@ -62,11 +62,11 @@ class Turn:
         """Have a current plan, made under its locks. Raises if that plan may not be carried out."""
         if not self.is_planned:
             await build()
-        if await self.guard.cover(self.resource):
+        if await self.locks.cover(self.resource):
             await build()
         self.resource.require_consent()
         if self.resource.plan.restarts and not self.may_restart:
-            raise NotItsTurn
+            raise RestartQueued
 
     async def begins(self, stage: str) -> bool:
         """Whether the plan has work for the stage. If so, this returns once it is safe to write."""
@@ -74,7 +74,7 @@ class Turn:
             return False
         if not (self.is_one_of_many and stage in self.resource.read_only_stages):
             self.resource.report(stage.replace("_", " "))
-        await self.guard.admit()
+        await self.locks.admit()
         return True
 
 
@@ -88,13 +88,16 @@ async def perform_with_retries(stage: str, resource: AnyResource, retries: int |
 
 
 class Runner:
-    """Carries out a step's stages directly. The flows use a subclass that runs the tasks of the kind's flow."""
+    """Takes a step through its stages, directly. The flows use a subclass that makes each a task run."""
 
-    async def carry_out(self, turn: Turn) -> None:
-        await turn.plan(lambda: perform_with_retries(BUILD, turn.resource, turn.retries))
-        for stage in turn.resource.stages:
-            if await turn.begins(stage):
-                await perform_with_retries(stage, turn.resource, turn.retries)
+    async def carry_out(self, step: StepRun) -> None:
+        await step.plan(lambda: self.perform(BUILD, step))
+        for stage in step.resource.stages:
+            if await step.begins(stage):
+                await self.perform(stage, step)
+
+    async def perform(self, stage: str, step: StepRun) -> None:
+        await perform_with_retries(stage, step.resource, step.retries)
 
     async def share(self, label: str, until_done: Callable[[], Awaitable[None]]) -> None:
         """Stand for many steps that are carried out directly. `until_done` raises if any of them failed."""

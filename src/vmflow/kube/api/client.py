@@ -16,13 +16,13 @@ import httpx
 from socksio import SOCKSError
 
 from vmflow.core.errors import Malformed, NotDelivered, PlatformError, TransientError
-from vmflow.core.pool import Pool
+from vmflow.core.http.pool import Pool
 from vmflow.core.retry import request_delay, retry
 from vmflow.core.secrets import scrub
 from vmflow.core.settings import settings
-from vmflow.kube.api.connection import KubeConnection
-from vmflow.kube.api.login import Endpoint, Login
-from vmflow.kube.api.objects import Object
+from vmflow.kube.auth.connection import KubeConnection
+from vmflow.kube.auth.login import Endpoint, Login
+from vmflow.kube.objects import Object
 
 Params = Mapping[str, str | int]
 

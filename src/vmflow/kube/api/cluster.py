@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 from vmflow.core.errors import PlatformError
 from vmflow.core.resource import Session
 from vmflow.core.result import Destination
-from vmflow.kube.api.connection import KubeConnection
 from vmflow.kube.api.dry_runs import DRY_RUN, WRITE, DryRuns
-from vmflow.kube.api.feed import Traffic
+from vmflow.kube.api.list_watch import Traffic
 from vmflow.kube.api.listing import list_objects, slimmed
-from vmflow.kube.api.objects import Api, Object, name_of
 from vmflow.kube.api.store import Store
+from vmflow.kube.auth.connection import KubeConnection
+from vmflow.kube.objects import Api, Object, name_of
 
 if TYPE_CHECKING:
     from vmflow.kube.api.client import Client, Params
@@ -122,19 +122,19 @@ class Cluster(Session):
         path = api.path(manifest["metadata"].get("namespace"))
         return self._stored(api, await self.client.request("POST", path, params=WRITE, body=manifest))
 
-    async def rehearse(self, api: Api, manifest: Object) -> None:
+    async def dry_run_create(self, api: Api, manifest: Object) -> None:
         """Raise if the server would refuse to create this. Nothing is stored."""
         path = api.path(manifest["metadata"].get("namespace"))
         await self.client.request("POST", path, params=DRY_RUN, body=manifest)
 
-    async def rehearse_patch(self, api: Api, live: Object, patch: Object) -> None:
+    async def dry_run_patch(self, api: Api, live: Object, patch: Object) -> None:
         """Raise if the server would refuse this patch. Nothing is stored."""
         await self.client.request("PATCH", path_of(api, live), params=DRY_RUN, body=patch)
 
-    async def patch(self, api: Api, live: Object, patch: Object, *, guarded: bool = True) -> Object:
+    async def patch(self, api: Api, live: Object, patch: Object, *, only_if_unchanged: bool = True) -> Object:
         """A merge patch. A guarded one raises `Conflict` unless the object is still as in `live`."""
-        guard = {"resourceVersion": live["metadata"]["resourceVersion"]} if guarded else {}
-        body = {**patch, "metadata": {**patch.get("metadata", {}), **guard}}
+        precondition = {"resourceVersion": live["metadata"]["resourceVersion"]} if only_if_unchanged else {}
+        body = {**patch, "metadata": {**patch.get("metadata", {}), **precondition}}
         return self._stored(api, await self.client.request("PATCH", path_of(api, live), params=WRITE, body=body))
 
     async def replace(self, api: Api, obj: Object) -> Object:
@@ -143,7 +143,7 @@ class Cluster(Session):
     async def delete(self, api: Api, live: Object, *, only_if_unchanged: bool = False, **options: object) -> None:
         """Delete this very object, never a namesake. `options` go into the `DeleteOptions`."""
         guards = ("uid", "resourceVersion") if only_if_unchanged else ("uid",)
-        body = {**options, "preconditions": {guard: live["metadata"][guard] for guard in guards}}
+        body = {**options, "preconditions": {precondition: live["metadata"][precondition] for precondition in guards}}
         try:
             await self.client.request("DELETE", path_of(api, live), body=body)
         except PlatformError as error:

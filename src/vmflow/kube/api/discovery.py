@@ -5,7 +5,7 @@ import asyncio
 from vmflow.core.errors import InvalidInput, Problem, TransientError
 from vmflow.core.spec import unknown_name
 from vmflow.kube.api.cluster import Cluster
-from vmflow.kube.api.objects import (
+from vmflow.kube.objects import (
     DEPLOYMENTS,
     EVENTS,
     JOBS,

@@ -8,10 +8,10 @@ from collections import defaultdict
 from typing import TYPE_CHECKING
 
 from vmflow.core.errors import PlatformError, TransientError
-from vmflow.kube.api.gaps import Gap, gaps_between
-from vmflow.kube.api.merge import overlaid
-from vmflow.kube.api.objects import Api, Object, name_of, namespace_of, uid_of
-from vmflow.kube.api.rules import FieldRules
+from vmflow.kube.diff.merge import overlaid
+from vmflow.kube.diff.mismatches import Mismatch, mismatches_between
+from vmflow.kube.diff.rules import FieldRules
+from vmflow.kube.objects import Api, Object, name_of, namespace_of, uid_of
 
 if TYPE_CHECKING:
     from vmflow.kube.api.client import Client
@@ -33,11 +33,11 @@ def is_over_quota(error: PlatformError) -> bool:
 class DryRuns:
     def __init__(self, client: "Client") -> None:
         self._client = client
-        self._answers: dict[str, asyncio.Task[list[Gap] | None]] = {}
+        self._answers: dict[str, asyncio.Task[list[Mismatch] | None]] = {}
         self._may_ask: dict[Place, bool] = {}
         self._first_turn: dict[Place, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    async def gaps(self, api: Api, live: Object | None, body: Object, rules: FieldRules) -> list[Gap] | None:
+    async def mismatches(self, api: Api, live: Object | None, body: Object, rules: FieldRules) -> list[Mismatch] | None:
         """What the server would not store as asked, if `body` were created, or patched onto `live`.
 
         None if it cannot be asked. Raises its refusal. Creations that differ only in their name share an answer.
@@ -55,7 +55,7 @@ class DryRuns:
                 self._answers.pop(key, None)
         return answer
 
-    async def _ask(self, api: Api, live: Object | None, body: Object, rules: FieldRules) -> list[Gap] | None:
+    async def _ask(self, api: Api, live: Object | None, body: Object, rules: FieldRules) -> list[Mismatch] | None:
         method, namespace = "PATCH" if live else "POST", namespace_of(live or body)
         place = (method, api, namespace)
         async with contextlib.AsyncExitStack() as turn:
@@ -76,7 +76,7 @@ class DryRuns:
                     raise
                 return None
             self._may_ask[place] = True
-        return gaps_between(stored, _nameless(body), rules)
+        return mismatches_between(stored, _nameless(body), rules)
 
 
 def _nameless(body: Object) -> Object:

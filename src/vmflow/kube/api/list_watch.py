@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 from vmflow.core.errors import PlatformError
 from vmflow.core.retry import jittered
 from vmflow.kube.api.listing import Listing, list_objects, slimmed
-from vmflow.kube.api.objects import Api, Object
+from vmflow.kube.objects import Api, Object
 
 if TYPE_CHECKING:
     from vmflow.kube.api.client import Client, Params
@@ -29,10 +29,10 @@ _POLLED_OBJECTS_A_SECOND = 1000
 
 @dataclass
 class Traffic:
-    """What the feeds of one connection are doing."""
+    """What the lists and watches of one connection are doing."""
 
     watches: set[asyncio.Task[None]] = field(default_factory=set)
-    polled: set["Feed"] = field(default_factory=set)
+    polled: set["ListWatch"] = field(default_factory=set)
 
     def has_room(self, is_awaited: bool) -> bool:
         """Half the watches are kept for what a step is waiting on."""
@@ -43,16 +43,16 @@ class Reader(Protocol):
     @property
     def is_awaited(self) -> bool: ...
 
-    def can_do_without(self, feed: "Feed") -> bool: ...
+    def can_do_without(self, list_watch: "ListWatch") -> bool: ...
 
-    def take_list(self, feed: "Feed", listing: Listing) -> None: ...
+    def take_list(self, list_watch: "ListWatch", listing: Listing) -> None: ...
 
     def take_event(self, obj: Object, is_gone: bool) -> None: ...
 
     def wake_everyone(self) -> None: ...
 
 
-class Feed:
+class ListWatch:
     def __init__(
         self, client: "Client", api: Api, namespace: str | None, params: "Params", traffic: Traffic, reader: Reader
     ) -> None:
@@ -93,7 +93,7 @@ class Feed:
             self.invalidate()
 
     def retire(self) -> None:
-        """Another feed has taken over. Whoever is waiting for this one's list still gets it."""
+        """Another one has taken over. Whoever is waiting for this one's list still gets it."""
         self._may_watch = False
         self._rest()
 

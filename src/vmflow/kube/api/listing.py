@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from vmflow.core.errors import PlatformError
-from vmflow.kube.api.objects import Api, Object
+from vmflow.kube.objects import Api, Object
 
 if TYPE_CHECKING:
     from vmflow.kube.api.client import Client, Params

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from vmflow.core.errors import PlatformError
-from vmflow.kube.api.feed import Feed, Traffic
+from vmflow.kube.api.list_watch import ListWatch, Traffic
 from vmflow.kube.api.listing import Listing
-from vmflow.kube.api.objects import Api, Object, dig, name_of, owner_uid
+from vmflow.kube.objects import Api, Object, dig, name_of, owner_uid
 
 if TYPE_CHECKING:
     from vmflow.kube.api.client import Client
@@ -29,14 +29,14 @@ class Store:
     def __init__(
         self, client: "Client", api: Api, namespace: str | None, field_selector: str, traffic: Traffic
     ) -> None:
-        def feed(*selectors: str) -> Feed:
+        def list_watch(*selectors: str) -> ListWatch:
             selector = ",".join(filter(None, (field_selector, *selectors)))
-            return Feed(client, api, namespace, {"fieldSelector": selector} if selector else {}, traffic, self)
+            return ListWatch(client, api, namespace, {"fieldSelector": selector} if selector else {}, traffic, self)
 
         self.objects: dict[str, Object] = {}
-        self._new_feed = feed
-        self._of_all = feed()
-        self._by_name: dict[str, Feed] = {}
+        self._new_list_watch = list_watch
+        self._of_all = list_watch()
+        self._by_name: dict[str, ListWatch] = {}
         self._names: set[str] = set()
         self._is_cluster_wide = self._needs_all = api.namespaced and namespace is None
         self._is_crowded = False
@@ -53,7 +53,9 @@ class Store:
             if await self._of_all.sync():
                 return
             self._is_crowded = True
-        self._by_name |= {name: self._new_feed(f"metadata.name={name}") for name in names if name not in self._by_name}
+        self._by_name |= {
+            name: self._new_list_watch(f"metadata.name={name}") for name in names if name not in self._by_name
+        }
         for name in names:
             await self._by_name[name].sync()
 
@@ -89,13 +91,13 @@ class Store:
 
     def distrust(self) -> None:
         """Have `sync` list again, unless it has only just done so."""
-        for feed in self._feeds:
-            feed.distrust()
+        for list_watch in self._list_watches:
+            list_watch.distrust()
 
     def invalidate(self) -> None:
         """Have the next `sync` list again."""
-        for feed in self._feeds:
-            feed.invalidate()
+        for list_watch in self._list_watches:
+            list_watch.invalidate()
 
     def offer(self, obj: Object) -> None:
         """Take in the reply to a write or a read, so that no step acts on less than it has itself been told."""
@@ -118,21 +120,23 @@ class Store:
                 del self._subscribers[key]
 
     async def aclose(self) -> None:
-        await asyncio.gather(*(feed.aclose() for feed in self._feeds))
+        await asyncio.gather(*(list_watch.aclose() for list_watch in self._list_watches))
 
     @property
     def is_awaited(self) -> bool:
         return bool(self._subscribers)
 
-    def can_do_without(self, feed: Feed) -> bool:
-        return feed is self._of_all and not self._needs_all
+    def can_do_without(self, list_watch: ListWatch) -> bool:
+        return list_watch is self._of_all and not self._needs_all
 
-    def take_list(self, feed: Feed, listing: Listing) -> None:
+    def take_list(self, list_watch: ListWatch, listing: Listing) -> None:
         listed = {self._key(item): item for item in listing.items}
-        covered = {name for name, each in self._by_name.items() if each is feed} or self.objects.keys() | listed.keys()
+        covered = {
+            name for name, each in self._by_name.items() if each is list_watch
+        } or self.objects.keys() | listed.keys()
         for name in covered:
             self._record(name, listed.get(name), listing.version)
-        for each in self._by_name.values() if feed is self._of_all else ():
+        for each in self._by_name.values() if list_watch is self._of_all else ():
             each.retire()
 
     def take_event(self, obj: Object, is_gone: bool) -> None:
@@ -143,7 +147,7 @@ class Store:
             self._notify(key)
 
     @property
-    def _feeds(self) -> list[Feed]:
+    def _list_watches(self) -> list[ListWatch]:
         return [self._of_all, *self._by_name.values()]
 
     def _key(self, obj: Object) -> str:

@@ -10,7 +10,7 @@ import httpx
 
 from vmflow.core.errors import PlatformError
 from vmflow.core.secrets import remember
-from vmflow.kube.api.connection import KubeConnection
+from vmflow.kube.auth.connection import KubeConnection
 
 _PROXY_SCHEMES = ("http", "https", "socks5", "socks5h")
 

@@ -1,5 +1,6 @@
 """Turns connection options into a target that is fixed, and a login that can be renewed. It blocks: use a thread."""
 
+import base64
 import dataclasses
 import logging
 import os
@@ -9,17 +10,17 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import SimpleNamespace
 from urllib.parse import quote
 
 import httpx
 
 from vmflow.core.errors import PlatformError
-from vmflow.kube.api.access.addresses import basic, choose_proxy, is_loopback, server_url, without_login
-from vmflow.kube.api.access.credentials import Credentials
-from vmflow.kube.api.access.entries import ClusterEntry, UserEntry
-from vmflow.kube.api.access.kubeconfig import Choice, choose
-from vmflow.kube.api.access.tls import Trust, read_file
-from vmflow.kube.api.connection import KubeConnection
+from vmflow.core.http.tls import Trust, read_authority
+from vmflow.kube.auth.addresses import basic, choose_proxy, is_loopback, server_url, without_login
+from vmflow.kube.auth.connection import KubeConnection
+from vmflow.kube.auth.credentials import Credentials
+from vmflow.kube.auth.kubeconfig import Choice, Entry, choose
 
 _log = logging.getLogger(__name__)
 
@@ -54,14 +55,14 @@ class Endpoint:
         self._host = without_login(server)
         self._context = choice.context
         self._trust = _trust(options, cluster, is_used=server.scheme == "https")
-        self._proxy = _proxy(options, choose_proxy(server, cluster.proxy_url, options), self._trust)
+        self._proxy = _proxy(options, choose_proxy(server, cluster.get("proxy-url", ""), options), self._trust)
         self._headers = list(_impersonation(options, choice.user))
-        if not cluster.disable_compression:
+        if not cluster.get("disable-compression"):
             self._headers.append(("Accept-Encoding", "gzip"))
 
-        if server.scheme == "http" and (self._proxy or not is_loopback(server)) and choice.user != UserEntry():
+        if server.scheme == "http" and (self._proxy or not is_loopback(server)) and choice.user:
             _log.warning("%s is plain HTTP, so the kubeconfig's credentials are not sent to it", self._host)
-            choice = dataclasses.replace(choice, user=UserEntry())
+            choice = dataclasses.replace(choice, user={})
         given = _given_login(options, choice.user, server)
         self._credentials = Credentials(choice, given, self._trust.authority, persist=bool(options.persist_config))
         if server.scheme == "https" and self._credentials.is_anonymous:
@@ -81,44 +82,37 @@ class Endpoint:
         return Login(self._host, self._context, self._tls[pair], self._proxy, _encoded(headers), credential.expires)
 
 
-def tls_context(ca_cert: str | None, *, verify: bool) -> ssl.SSLContext:
-    """`ca_cert` is a path or PEM text."""
-    if not verify or not ca_cert:
-        return httpx.create_ssl_context(verify=verify)
-    if "-----BEGIN" in ca_cert:
-        context = ssl.create_default_context(cadata=ca_cert)
-    else:
-        context = ssl.create_default_context(cafile=Path(ca_cert).expanduser())
-    # Python 3.13 turned this on, and the CAs of older clusters lack the extensions that it demands.
-    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-    return context
-
-
 def _choose(options: KubeConnection) -> Choice:
     if options.host and options.has_own_login:
-        return Choice(ClusterEntry(), UserEntry())
+        return Choice({}, {})
     source = options.kubeconfig or os.environ.get("KUBECONFIG")
     if source or options.context or not os.environ.get("KUBERNETES_SERVICE_HOST"):
         return choose(source or "~/.kube/config", options.context)
-    host, port = os.environ["KUBERNETES_SERVICE_HOST"], os.environ.get("KUBERNETES_SERVICE_PORT")
-    token = SERVICE_ACCOUNT / "token"
-    if not port or not (options.has_own_login or os.access(token, os.R_OK)):
+    return _service_account()
+
+
+def _service_account() -> Choice:
+    from kubernetes import config
+
+    token, pod = str(SERVICE_ACCOUNT / "token"), SimpleNamespace(api_key={})
+    try:
+        config.incluster_config.InClusterConfigLoader(token, str(SERVICE_ACCOUNT / "ca.crt")).load_and_set(pod)
+    except (config.ConfigException, OSError, ValueError) as error:
         raise PlatformError(
-            f"the pod's service account needs {token} and KUBERNETES_SERVICE_PORT; "
+            f"cannot use the pod's service account in {SERVICE_ACCOUNT}: {str(error).rstrip('.')}; "
             "mount its token, set KUBECONFIG or give a connection"
-        )
-    server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
-    cluster = ClusterEntry.model_validate({"server": server, "certificate-authority": str(SERVICE_ACCOUNT / "ca.crt")})
-    return Choice(cluster, UserEntry(tokenFile=str(token)))
+        ) from None
+    # As a token file, it is read again when the server refuses it, which the library would not notice.
+    return Choice({"server": pod.host, "certificate-authority": pod.ssl_ca_cert}, {"tokenFile": token})
 
 
 def _server(options: KubeConnection, choice: Choice) -> httpx.URL:
     is_named = options.kubeconfig or options.context
     if options.host and (options.has_own_login or is_named):
         return server_url(options.host, "host", "https")
-    if not choice.cluster.server:
+    if "server" not in choice.cluster:
         raise PlatformError(f"the kubeconfig has no server for its context {choice.context}")
-    server = server_url(choice.cluster.server, "the kubeconfig's server", "http")
+    server = server_url(choice.cluster["server"], "the kubeconfig's server", "http")
     if options.host and (host := without_login(server_url(options.host, "host", "https"))) != without_login(server):
         raise PlatformError(
             f"host {host} has no credentials of its own, and those of {without_login(server)} are not sent elsewhere; "
@@ -127,20 +121,24 @@ def _server(options: KubeConnection, choice: Choice) -> httpx.URL:
     return server
 
 
-def _trust(options: KubeConnection, cluster: ClusterEntry, *, is_used: bool) -> Trust:
-    verify = not cluster.insecure_skip_tls_verify if options.validate_certs is None else options.validate_certs
+def _trust(options: KubeConnection, cluster: Entry, *, is_used: bool) -> Trust:
+    verify = not cluster.get("insecure-skip-tls-verify") if options.validate_certs is None else options.validate_certs
     if not is_used:
         return Trust(verify=verify)
-    file, authority = cluster.certificate_authority, cluster.certificate_authority_data
+    file, data = cluster.get("certificate-authority"), cluster.get("certificate-authority-data", "")
     if options.ca_cert:
-        file, authority = ("", options.ca_cert.encode()) if "-----BEGIN" in options.ca_cert else (options.ca_cert, b"")
-    elif file and authority:
+        file, data = options.ca_cert, ""
+    elif file and data:
         raise PlatformError("the kubeconfig has both certificate-authority and certificate-authority-data; keep one")
-    elif (file or authority) and not verify and options.validate_certs is None:
+    elif (file or data) and not verify and options.validate_certs is None:
         raise PlatformError("the kubeconfig has both a certificate authority and insecure-skip-tls-verify; keep one")
-    if file and verify and not (authority := read_file(file, "the certificate authority", show_path=True)):
-        raise PlatformError(f"the certificate authority {file} is empty")
-    return Trust(authority, verify, cluster.tls_server_name)
+    elif data == "DATA+OMITTED":
+        raise PlatformError("the kubeconfig lacks its certificate authority; give `kubectl config view` --flatten")
+    try:
+        authority = read_authority(file) if file and verify else base64.b64decode("".join(data.split()), validate=True)
+    except ValueError:
+        raise PlatformError("cannot read the kubeconfig's certificate-authority-data: expected base64") from None
+    return Trust(authority, verify, cluster.get("tls-server-name", ""))
 
 
 def _proxy(options: KubeConnection, url: httpx.URL | None, trust: Trust) -> httpx.Proxy | None:
@@ -151,43 +149,40 @@ def _proxy(options: KubeConnection, url: httpx.URL | None, trust: Trust) -> http
     for option, header in (("proxy_basic_auth", "Proxy-Authorization"), ("basic_auth", "Authorization")):
         if option in given:
             headers.append((header, basic(*given[option].partition(":")[::2])))
-    tls = trust.proxy_context() if url.scheme == "https" else None
+    tls = Trust(trust.authority, trust.verify, also_public=True).context() if url.scheme == "https" else None
     return httpx.Proxy(url, headers=_encoded(headers), ssl_context=tls)
 
 
-def _given_login(options: KubeConnection, user: UserEntry, server: httpx.URL) -> dict[str, object]:
+def _given_login(options: KubeConnection, user: Entry, server: httpx.URL) -> Entry:
     """The fields of the user's entry that the options replace. As in kubectl, a login in the URL does so too."""
-    given: dict[str, object] = {}
-    none = dict.fromkeys(("token", "token_file", "username", "password"), "") | {"exec": None, "auth_provider": None}
+    given: Entry = {}
+    none = dict.fromkeys(("token", "tokenFile", "username", "password", "exec", "auth-provider"))
     if options.api_key:
         given |= none | {"token": options.api_key.get_secret_value().strip()}
     elif options.username and options.password:
         given |= none | {"username": options.username, "password": options.password.get_secret_value()}
     elif server.username and not options.host:
         given |= none | {"username": server.username, "password": server.password}
-    if options.client_cert:
-        given |= {"client_certificate": _absolute(options.client_cert), "client_certificate_data": b""}
     # One file may hold both the certificate and its key.
-    if key := options.client_key or (None if user.client_key or user.client_key_data else options.client_cert):
-        given |= {"client_key": _absolute(key), "client_key_data": b""}
+    key = options.client_key or (None if user.keys() & {"client-key", "client-key-data"} else options.client_cert)
+    for name, path in (("client-certificate", options.client_cert), ("client-key", key)):
+        if path:
+            given |= {name: str(Path(os.path.expanduser(path)).absolute()), f"{name}-data": None}  # noqa: PTH111
     return given
 
 
-def _absolute(path: str) -> str:
-    return path if path.startswith("~") else str(Path(path).absolute())
-
-
-def _impersonation(options: KubeConnection, user: UserEntry) -> Iterator[tuple[str, str]]:
-    name, groups = options.impersonate_user or user.as_user, options.impersonate_groups or user.as_groups
-    if name:
+def _impersonation(options: KubeConnection, user: Entry) -> Iterator[tuple[str, str]]:
+    """The library ignores these fields, and so would act with the credential's own rights."""
+    groups, extras = options.impersonate_groups or user.get("as-groups", []), user.get("as-user-extra", {})
+    if name := options.impersonate_user or user.get("as"):
         yield "Impersonate-User", name
-    elif groups or user.as_uid or user.as_user_extra:
+    elif groups or extras or "as-uid" in user:
         raise PlatformError("impersonating groups, a uid or extra fields needs a user: give as, or impersonate_user")
-    if user.as_uid:
-        yield "Impersonate-Uid", user.as_uid
+    if "as-uid" in user:
+        yield "Impersonate-Uid", user["as-uid"]
     for group in groups:
         yield "Impersonate-Group", group
-    for key, values in user.as_user_extra.items():
+    for key, values in extras.items():
         for value in values:
             yield "Impersonate-Extra-" + quote(key, safe="!#$&'*+^`|"), value
 

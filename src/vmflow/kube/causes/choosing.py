@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from vmflow.kube.api.objects import (
+from vmflow.kube.causes.statuses import start_fault
+from vmflow.kube.objects import (
     CLAIMS,
     PODS,
     Object,
@@ -21,7 +22,6 @@ from vmflow.kube.api.objects import (
     name_of,
     uid_of,
 )
-from vmflow.kube.causes.statuses import start_fault
 
 ONCE, REPEATEDLY, NEVER = 1, 3, math.inf
 
@@ -32,7 +32,7 @@ _LOST_RACE = "the object has been modified"
 
 
 @dataclass(frozen=True)
-class Suspect:
+class Related:
     """Something that a wait is for."""
 
     objects: Sequence[Object]
@@ -54,15 +54,15 @@ class Cause(NamedTuple):
     text: str
 
 
-def best_cause(suspect: Suspect, family: Sequence[Object], events: Sequence[Object]) -> Cause | None:
-    """`family` is the suspect's objects, and then what serves them, ever more specific."""
-    return max(_causes(suspect, family, events), default=None)
+def best_cause(related: Related, family: Sequence[Object], events: Sequence[Object]) -> Cause | None:
+    """`family` is the related objects, and then what serves them, ever more specific."""
+    return max(_causes(related, family, events), default=None)
 
 
-def _causes(suspect: Suspect, family: Sequence[Object], events: Sequence[Object]) -> Iterator[Cause]:
-    moved_on, is_leaving = _last_progress(family, events), any(map(is_terminating, suspect.objects))
+def _causes(related: Related, family: Sequence[Object], events: Sequence[Object]) -> Iterator[Cause]:
+    moved_on, is_leaving = _last_progress(family, events), any(map(is_terminating, related.objects))
     for depth, obj in enumerate(family):
-        is_own, is_pod = depth < len(suspect.objects), obj["kind"] == PODS.kind
+        is_own, is_pod = depth < len(related.objects), obj["kind"] == PODS.kind
         if is_pod and (is_up(obj) or has_ended(obj)):
             continue
         about = "" if is_own else f"{obj['kind']} {name_of(obj)}: "
@@ -70,14 +70,14 @@ def _causes(suspect: Suspect, family: Sequence[Object], events: Sequence[Object]
         place = (obj["kind"] == CLAIMS.kind and dig(obj, "status.phase") != "Bound", depth)
         if not is_own and (trouble := start_fault(obj)):
             yield Cause(not is_leaving, (*place, math.inf, ("", 0)), about, trouble)
-        needed = suspect.fault_if_warned
+        needed = related.fault_if_warned
         if is_leaving or is_terminating(obj):
             needed = NEVER
         elif is_pod:
             needed = NEVER if dig(obj, "status.phase") == "Running" else ONCE
         for event in events:
             is_about_it = dig(event, "involvedObject.uid") == uid_of(obj)
-            if is_about_it and _moment(event) >= moved_on and _is_warning(event, obj, suspect):
+            if is_about_it and _moment(event) >= moved_on and _is_warning(event, obj, related):
                 count = times_seen(event)
                 yield Cause(count >= needed, (*place, min(count, REPEATEDLY), _moment(event)), about, explain(event))
 
@@ -86,7 +86,7 @@ def times_seen(event: Object) -> int:
     return int(event.get("count") or dig(event, "series.count", 1))
 
 
-def _is_warning(event: Object, obj: Object, suspect: Suspect) -> bool:
+def _is_warning(event: Object, obj: Object, related: Related) -> bool:
     reason, message = event.get("reason", ""), event.get("message", "")
     return not (
         event.get("type") == "Normal"
@@ -94,19 +94,19 @@ def _is_warning(event: Object, obj: Object, suspect: Suspect) -> bool:
         or _LOST_RACE in message
         or message == annotations_of(obj).get("cdi.kubevirt.io/cloneFallbackReason")
         or (reason in _BINDING and dig(obj, "status.phase") == "Bound")
-        or any(part in reason for part in suspect.outlived)
+        or any(part in reason for part in related.outlived)
     )
 
 
 def _last_progress(family: Sequence[Object], events: Sequence[Object]) -> tuple[str, int]:
     conditions = (entry for obj in family for entry in dig(obj, "status.conditions", []))
     achieved = [(entry.get("lastTransitionTime") or "", 0) for entry in conditions if entry.get("status") == "True"]
-    news = [
+    triggers = [
         _moment(event)
         for event in events
         if event.get("type") == "Normal" and event.get("reason") not in _ATTEMPTS and times_seen(event) == 1
     ]
-    return max([*achieved, *news], default=("", 0))
+    return max([*achieved, *triggers], default=("", 0))
 
 
 def _moment(event: Object) -> tuple[str, int]:

@@ -7,7 +7,10 @@ from dataclasses import replace
 
 from vmflow.core.waiting import Verdict
 from vmflow.kube.api.cluster import Cluster
-from vmflow.kube.api.objects import (
+from vmflow.kube.api.store import Store
+from vmflow.kube.causes.choosing import Cause, Related, best_cause, times_seen
+from vmflow.kube.effects.mounts import claims_mounted_by
+from vmflow.kube.objects import (
     CLAIMS,
     DATA_VOLUMES,
     EVENTS,
@@ -21,9 +24,6 @@ from vmflow.kube.api.objects import (
     namespace_of,
     uid_of,
 )
-from vmflow.kube.api.store import Store
-from vmflow.kube.causes.choosing import Cause, Suspect, best_cause, times_seen
-from vmflow.kube.effects.mounts import claims_mounted_by
 
 _SERVED_BY = {
     VMS.kind: [VMIS],
@@ -37,7 +37,7 @@ _TEMPORARY_CLAIMS = ("prime-", "tmp-pvc-")
 
 class Stall:
     def __init__(self, cluster: Cluster, seconds: float, wake: asyncio.Event) -> None:
-        self.news: dict[tuple[Store, str], None] = {}
+        self.triggers: dict[tuple[Store, str], None] = {}
         """What it has looked at, for the wait to follow."""
         self._cluster = cluster
         self._seconds = seconds
@@ -52,10 +52,10 @@ class Stall:
         if self._timer:
             self._timer.cancel()
 
-    async def explain(self, verdict: Verdict, suspects: Sequence[Suspect]) -> Verdict:
-        if verdict.state not in ("waiting", "fault") or not suspects:
+    async def explain(self, verdict: Verdict, related: Sequence[Related]) -> Verdict:
+        if verdict.state not in ("waiting", "fault") or not related:
             return verdict
-        now, state = time.monotonic(), (verdict, [each.progress for each in suspects])
+        now, state = time.monotonic(), (verdict, [each.progress for each in related])
         if state != self._state:
             # Whatever was warned of before this progress has to come again.
             self._state, self._since, self._outlived = state, now, set(self._seen)
@@ -63,7 +63,7 @@ class Stall:
             self.close()
             self._timer = asyncio.get_running_loop().call_later(left + 0.01, self._wake.set)
             return verdict
-        causes = [(cause, each.label) for each in suspects if (cause := await self._cause(each))]
+        causes = [(cause, each.label) for each in related if (cause := await self._cause(each))]
         if not causes:
             return verdict
         cause, label = max(causes, key=lambda found: found[0].is_fault)
@@ -74,15 +74,15 @@ class Stall:
             return Verdict("fault", f"{verdict.reason}; {text}", verdict.progress, has_lasted=self._seconds)
         return replace(verdict, reason=f"{verdict.reason}; last warning: {text}")
 
-    async def _cause(self, suspect: Suspect) -> Cause | None:
-        family = list(suspect.objects)
+    async def _cause(self, related: Related) -> Cause | None:
+        family = list(related.objects)
         for obj in family:
             known = set(map(uid_of, family))
             family += {uid_of(each): each for each in await self._serving(obj) if uid_of(each) not in known}.values()
         events = [event for obj in family for event in await self._owned(EVENTS, obj)]
         self._seen |= {_occurrence(event) for event in events}
         current = [each for each in events if each.get("type") == "Normal" or _occurrence(each) not in self._outlived]
-        return best_cause(suspect, family, current)
+        return best_cause(related, family, current)
 
     async def _serving(self, obj: Object) -> list[Object]:
         names = claims_mounted_by(obj) if obj["kind"] in (PODS.kind, VMIS.kind) else []
@@ -103,7 +103,7 @@ class Stall:
     async def _store(self, api: Api, beside: Object, key: str, *names: str) -> Store:
         """Empty if it may not be read."""
         store = self._cluster.store(api, namespace_of(beside))
-        self.news[store, key] = None
+        self.triggers[store, key] = None
         await store.sync_if_allowed(*names)
         return store
 

@@ -6,7 +6,7 @@ What is listed here is the harmless. Any other reason counts, whether or not it 
 import re
 from collections.abc import Iterator
 
-from vmflow.kube.api.objects import Object, dig, explain, is_terminating, is_up
+from vmflow.kube.objects import Object, dig, explain, is_terminating, is_up
 
 _UNDER_WAY = re.compile(
     r"pending|creating|initializing|progress|running|complete|scratch|waitfor|^(bound|notfound|ready)$", re.IGNORECASE

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from vmflow.core.result import Change, change
-from vmflow.kube.api.objects import Object
-from vmflow.kube.api.quantity import amount
-from vmflow.kube.api.redaction import changed_parts, redacted
-from vmflow.kube.api.rules import FieldRules, ends_of
+from vmflow.kube.diff.quantity import amount
+from vmflow.kube.diff.redaction import changed_parts, redacted
+from vmflow.kube.diff.rules import FieldRules, ends_of
+from vmflow.kube.objects import Object
 
 
 def merged(live: Any, wanted: Any, rules: FieldRules, path: tuple[str, ...] = ()) -> Any:
@@ -73,20 +73,20 @@ def overlaid(base: Object, options: Object) -> Object:
     return result
 
 
-def merge_patch(live: Object, target: Object) -> Object:
+def merge_patch(live: Object, desired: Object) -> Object:
     """The JSON merge patch that turns one into the other."""
-    patch: Object = dict.fromkeys(live.keys() - target.keys())
-    for key, value in target.items():
+    patch: Object = dict.fromkeys(live.keys() - desired.keys())
+    for key, value in desired.items():
         if key not in live or value != live[key]:
             both_maps = isinstance(value, dict) and isinstance(live.get(key), dict)
             patch[key] = merge_patch(live[key], value) if both_maps else value
     return patch
 
 
-def differences(live: Object | None, target: Object, option_at: Mapping[str, str], rules: FieldRules) -> list[Change]:
+def differences(live: Object | None, desired: Object, option_at: Mapping[str, str], rules: FieldRules) -> list[Change]:
     """Field by field, under the option's name where `option_at` has one for the path. Safe to show."""
     anonymous = {"apiVersion": None, "kind": None, "metadata": {"name": None, "namespace": None}}
-    found = _differences(merged(live, anonymous, rules), merged(target, anonymous, rules), "", "", option_at)
+    found = _differences(merged(live, anonymous, rules), merged(desired, anonymous, rules), "", "", option_at)
     changes = []
     for shown, keys, old, new in found:
         secret = next((key for key in keys if key in rules.secrets), "")

@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from vmflow.kube.api.merge import by_name, merged
-from vmflow.kube.api.objects import Object
-from vmflow.kube.api.rules import FieldRules
+from vmflow.kube.diff.merge import by_name, merged
+from vmflow.kube.diff.rules import FieldRules
+from vmflow.kube.objects import Object
 
-Accepts = Callable[["Gap"], bool]
+Accepts = Callable[["Mismatch"], bool]
 
 
 @dataclass(frozen=True)
-class Gap:
+class Mismatch:
     path: tuple[str, ...]
     """An item of a list is `[name]`."""
     stored: Any
@@ -39,11 +39,11 @@ class Gap:
         return bool(_without_zeros(self.stored) == _without_zeros(self.asked))
 
 
-def gaps_between(stored: Object, asked: Object, rules: FieldRules) -> list[Gap]:
-    found: list[Gap] = []
+def mismatches_between(stored: Object, asked: Object, rules: FieldRules) -> list[Mismatch]:
+    found: list[Mismatch] = []
 
-    def note(gap: Gap) -> bool:
-        found.append(gap)
+    def note(mismatch: Mismatch) -> bool:
+        found.append(mismatch)
         return False
 
     as_stored(stored, asked, rules, note)
@@ -51,17 +51,17 @@ def gaps_between(stored: Object, asked: Object, rules: FieldRules) -> list[Gap]:
 
 
 def as_stored(stored: Object, asked: Object, rules: FieldRules, accepts: Accepts) -> Object:
-    """`asked`, with what is stored in the place of each gap that is accepted."""
+    """`asked`, with what is stored in the place of each mismatch that is accepted."""
     adjusted: Object = _adjusted(asked, stored, merged(stored, asked, rules), (), accepts)
     return adjusted
 
 
-def _adjusted(asked: Any, stored: Any, target: Any, path: tuple[str, ...], accepts: Accepts) -> Any:
-    if stored == target:
+def _adjusted(asked: Any, stored: Any, desired: Any, path: tuple[str, ...], accepts: Accepts) -> Any:
+    if stored == desired:
         return asked
-    if isinstance(stored, dict) and isinstance(target, dict):
-        return _adjusted_map(asked or {}, stored, target, path, accepts)
-    given, old, new = by_name(asked), by_name(stored), by_name(target)
+    if isinstance(stored, dict) and isinstance(desired, dict):
+        return _adjusted_map(asked or {}, stored, desired, path, accepts)
+    given, old, new = by_name(asked), by_name(stored), by_name(desired)
     if given and old and new and [name for name in old if name in new] == [name for name in new if name in old]:
         items = {
             name: _adjusted(given.get(name), old.get(name), new.get(name), (*path, f"[{name}]"), accepts)
@@ -69,20 +69,20 @@ def _adjusted(asked: Any, stored: Any, target: Any, path: tuple[str, ...], accep
         }
         kept = {name: item for name, item in items.items() if item is not None}
         return [kept[name] for name in (old if kept.keys() == old.keys() else kept)]
-    return stored if accepts(Gap(path, stored, target)) else asked
+    return stored if accepts(Mismatch(path, stored, desired)) else asked
 
 
-def _adjusted_map(asked: Object, stored: Object, target: Object, path: tuple[str, ...], accepts: Accepts) -> Object:
-    result, keys = dict(asked), stored.keys() | target.keys()
-    going = {key: value for key, value in stored.items() if key not in target}
-    coming = {key: value for key, value in target.items() if key not in stored}
+def _adjusted_map(asked: Object, stored: Object, desired: Object, path: tuple[str, ...], accepts: Accepts) -> Object:
+    result, keys = dict(asked), stored.keys() | desired.keys()
+    going = {key: value for key, value in stored.items() if key not in desired}
+    coming = {key: value for key, value in desired.items() if key not in stored}
     if going and coming:
-        keys = stored.keys() & target.keys()
-        if accepts(Gap(path, going, coming, is_swap=True)):
+        keys = stored.keys() & desired.keys()
+        if accepts(Mismatch(path, going, coming, is_swap=True)):
             result |= {**dict.fromkeys(coming), **going}
     for key in sorted(keys):
         if (
-            value := _adjusted(asked.get(key), stored.get(key), target.get(key), (*path, key), accepts)
+            value := _adjusted(asked.get(key), stored.get(key), desired.get(key), (*path, key), accepts)
         ) is not asked.get(key):
             result[key] = value
     return result
@@ -100,14 +100,14 @@ def _without_zeros(tree: Any) -> Any:
     return [_without_zeros(item) for item in tree] or None if isinstance(tree, list) else tree or None
 
 
-def last_writers(obj: Object, gap: Gap) -> list[str]:
+def last_writers(obj: Object, mismatch: Mismatch) -> list[str]:
     """Who has set the field, by the object's `managedFields`. Nothing records who took one away."""
     writers = []
     for entry in obj["metadata"].get("managedFields", []):
         fields = entry.get("fieldsV1")
         # A list has one writer, whatever is in it.
-        for key in itertools.takewhile(lambda key: not key.startswith("["), gap.path):
+        for key in itertools.takewhile(lambda key: not key.startswith("["), mismatch.path):
             fields = (fields or {}).get(f"f:{key}")
-        if fields is not None and gap.stored is not None:
+        if fields is not None and mismatch.stored is not None:
             writers.append(entry.get("manager", ""))
     return sorted(set(filter(None, writers)))

@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 from vmflow.core.secrets import HIDDEN, remember, remember_url, scrub_tree
-from vmflow.kube.api.rules import FieldRules
+from vmflow.kube.diff.rules import FieldRules
 
 _CLOUD_CONFIG = re.compile(r"\s*(## template: jinja\s*)?#cloud-config")
 _SECTION = re.compile(r"^([a-z_]+):(?=\s)", re.MULTILINE)

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
-from vmflow.kube.api.objects import Object
+from vmflow.kube.objects import Object
 
 Path = tuple[str | int, ...]
 

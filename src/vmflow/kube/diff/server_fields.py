@@ -7,8 +7,8 @@ from collections.abc import Iterator, Set
 from typing import Any
 
 from vmflow.core.marks import OPT_OUT
-from vmflow.kube.api.objects import Object, dig
-from vmflow.kube.api.rules import Export, FieldRules, Path
+from vmflow.kube.diff.rules import Export, FieldRules, Path
+from vmflow.kube.objects import Object, dig
 
 _SERVER_METADATA = (
     "uid",

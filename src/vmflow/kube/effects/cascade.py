@@ -4,13 +4,14 @@ import asyncio
 from collections.abc import Container
 from dataclasses import replace
 
-from vmflow.core.census import Search
 from vmflow.core.effects import Effect, User
-from vmflow.core.gate import Mandate
-from vmflow.core.target import Target
+from vmflow.core.gate import Authority
+from vmflow.core.listing import Search
+from vmflow.core.refs import Ref
 from vmflow.kube.api.cluster import Cluster
 from vmflow.kube.api.discovery import removable_kinds, served
-from vmflow.kube.api.objects import (
+from vmflow.kube.listing import listed
+from vmflow.kube.objects import (
     CLAIMS,
     DEFINITIONS,
     NAMESPACES,
@@ -26,8 +27,7 @@ from vmflow.kube.api.objects import (
     name_of,
     uid_of,
 )
-from vmflow.kube.census import listed
-from vmflow.kube.ownership import namespace_target, ownership_of, target_for, target_of
+from vmflow.kube.ownership import namespace_ref, ownership_of, ref_for, ref_of
 
 _TAKES_ALONG = {
     NAMESPACES.kind: "all that is in it",
@@ -46,29 +46,27 @@ def takes_a_lot_along(kind: str) -> bool:
     return kind in _TAKES_ALONG
 
 
-async def wholesale_losses(
-    obj: Object, cluster: Cluster, mandate: Mandate, expected: Container[Target]
-) -> list[Effect]:
+async def cascade_losses(obj: Object, cluster: Cluster, authority: Authority, expected: Container[Ref]) -> list[Effect]:
     if not takes_a_lot_along(obj["kind"]):
         return []
     # It has no target, so that `state: absent` is no consent to it.
     loss = Effect(
         "destroys_data",
-        f"{obj['kind']} {target_of(obj)}",
+        f"{obj['kind']} {ref_of(obj)}",
         uid_of(obj),
         consent="allow_data_loss",
         detail=_TAKES_ALONG[obj["kind"]],
     )
     if obj["kind"] == VOLUMES.kind and dig(obj, "status.phase") == "Bound":
-        claim = target_for(CLAIMS.kind, dig(obj, "spec.claimRef.namespace", ""), dig(obj, "spec.claimRef.name", ""))
+        claim = ref_for(CLAIMS.kind, dig(obj, "spec.claimRef.namespace", ""), dig(obj, "spec.claimRef.name", ""))
         return [replace(loss, users=(User(f"the claim {claim}", claim, "active"),))]
     contents = [each for each in await _contents(obj, cluster) if not is_terminating(each)]
-    return [loss, *filter(None, (_of_content(each, obj, mandate, expected) for each in contents))]
+    return [loss, *filter(None, (_of_content(each, obj, authority, expected) for each in contents))]
 
 
 async def _contents(obj: Object, cluster: Cluster) -> list[Object]:
     if obj["kind"] == NAMESPACES.kind:
-        search = Search(frozenset([namespace_target(name_of(obj))]))
+        search = Search(frozenset([namespace_ref(name_of(obj))]))
         apis = [api for api in await removable_kinds(cluster) if api.namespaced]
         return [
             each for found in await asyncio.gather(*(listed(cluster, api, search) for api in apis)) for each in found
@@ -79,19 +77,17 @@ async def _contents(obj: Object, cluster: Cluster) -> list[Object]:
     return []
 
 
-def _of_content(obj: Object, whole: Object, mandate: Mandate, expected: Container[Target]) -> Effect | None:
+def _of_content(obj: Object, whole: Object, authority: Authority, expected: Container[Ref]) -> Effect | None:
     """One thing in it, if that is somebody else's or would be missed. What has an owner goes by that owner."""
-    target, ownership = target_of(obj), ownership_of(obj, mandate.owner)
+    ref, ownership = ref_of(obj), ownership_of(obj, authority.owner)
     is_in_namespace = whole["kind"] == NAMESPACES.kind
-    if target in expected or (is_in_namespace and dig(obj, "metadata.ownerReferences")):
+    if ref in expected or (is_in_namespace and dig(obj, "metadata.ownerReferences")):
         return None
-    would_be_missed = target.type in _WOULD_BE_MISSED or not is_in_namespace
+    would_be_missed = ref.type in _WOULD_BE_MISSED or not is_in_namespace
     # Controllers copy the marks of tools to what serves their objects, such as a Service's Endpoints.
     if not would_be_missed and (ownership.manager is None or obj["kind"] == "Endpoints"):
         return None
     manager = ownership.manager or (None if ownership.is_ours else "somebody who left no mark")
-    if target.type == "disk":
-        return Effect(
-            "destroys_data", f"disk {target}", uid_of(obj), target=target, consent="allow_data_loss", manager=manager
-        )
-    return Effect("deletes", f"{obj['kind']} {target}", uid_of(obj), target=target, manager=manager)
+    if ref.type == "disk":
+        return Effect("destroys_data", f"disk {ref}", uid_of(obj), ref=ref, consent="allow_data_loss", manager=manager)
+    return Effect("deletes", f"{obj['kind']} {ref}", uid_of(obj), ref=ref, manager=manager)

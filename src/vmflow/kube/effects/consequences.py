@@ -4,11 +4,18 @@ from collections.abc import Container
 from dataclasses import replace
 
 from vmflow.core.effects import Consent, Effect
-from vmflow.core.gate import Mandate
+from vmflow.core.gate import Authority
 from vmflow.core.marks import RESTORING
-from vmflow.core.target import Target
+from vmflow.core.refs import Ref
+from vmflow.core.selectors import LabelSelector
 from vmflow.kube.api.cluster import Cluster
-from vmflow.kube.api.objects import (
+from vmflow.kube.effects.cascade import cascade_losses, is_snapshot
+from vmflow.kube.effects.dependents import Dependents
+from vmflow.kube.effects.mounts import claims_mounted_by, detachments
+from vmflow.kube.effects.prerequisites import lacking_for
+from vmflow.kube.effects.restores import effects_of_restore
+from vmflow.kube.effects.writes import Create, Delete, PowerCall, Update, Write
+from vmflow.kube.objects import (
     CLAIMS,
     DATA_VOLUMES,
     RESTORES,
@@ -26,34 +33,27 @@ from vmflow.kube.api.objects import (
     owner_uid,
     uid_of,
 )
-from vmflow.kube.effects.mounts import claims_mounted_by, detachments
-from vmflow.kube.effects.prerequisites import lacking_for
-from vmflow.kube.effects.restores import effects_of_restore
-from vmflow.kube.effects.surroundings import Surroundings
-from vmflow.kube.effects.wholesale import is_snapshot, wholesale_losses
-from vmflow.kube.effects.writes import Create, Delete, PowerCall, Update, Write
-from vmflow.kube.fields import selects
-from vmflow.kube.ownership import is_custom, ownership_of, target_of
+from vmflow.kube.ownership import is_custom, ownership_of, ref_of
 
 
 async def effects_of(
-    write: Write, cluster: Cluster, mandate: Mandate, expected: Container[Target], *, fresh: bool
+    write: Write, cluster: Cluster, authority: Authority, expected: Container[Ref], *, fresh: bool
 ) -> list[Effect]:
     """What earlier steps are `expected` to make counts as there."""
-    pipeline = mandate.owner
+    pipeline = authority.owner
     if isinstance(write, PowerCall):
         consent: Consent | None = "allow_restart" if write.action == "restart" else None
         return [] if write.action == "start" else [_interruption(write.vm, consent)]
     obj = write.manifest if isinstance(write, Create) else write.live
-    around = Surroundings(cluster, namespace_of(obj), fresh=fresh)
+    around = Dependents(cluster, namespace_of(obj), fresh=fresh)
     if is_custom(obj.get("apiVersion", "v1")):
         going = await around.going_with([obj]) if isinstance(write, Delete) else []
         effects = await _of_removing(going, around, pipeline)
     elif isinstance(write, Delete):
         effects = await _of_deletion(write, around, pipeline, expected)
-        effects += await wholesale_losses(obj, cluster, mandate, expected)
+        effects += await cascade_losses(obj, cluster, authority, expected)
     elif isinstance(write, Update):
-        effects = await _of_update(write.live, write.target, around, pipeline)
+        effects = await _of_update(write.live, write.desired, around, pipeline)
     elif obj["kind"] == RESTORES.kind:
         effects = await effects_of_restore(write, around, expected)
         vm = (await around.store(VMS)).get(dig(obj, "spec.target.name", ""))
@@ -70,7 +70,7 @@ def scaling_can_have_effects(workload: Object) -> bool:
 
 
 async def _of_deletion(
-    write: Delete, around: Surroundings, pipeline: str | None, expected: Container[Target]
+    write: Delete, around: Dependents, pipeline: str | None, expected: Container[Ref]
 ) -> list[Effect]:
     if write.live["kind"] == VMIS.kind:
         return [_interruption(write.live, "allow_restart")]
@@ -94,48 +94,48 @@ async def _of_deletion(
 
 
 async def _of_removing(
-    going: list[Object], around: Surroundings, pipeline: str | None, on_behalf_of: str | None = None
+    going: list[Object], around: Dependents, pipeline: str | None, on_behalf_of: str | None = None
 ) -> list[Effect]:
     """One effect for each object, in order. A DataVolume stands for its claim."""
     uids = {*map(uid_of, going), on_behalf_of} - {None}
-    effects: dict[Target, Effect] = {}
+    effects: dict[Ref, Effect] = {}
     for obj in going:
-        target = target_of(obj)
-        if target in effects or _is_temporary(obj, uids):
+        ref = ref_of(obj)
+        if ref in effects or _is_temporary(obj, uids):
             continue
         manager = ownership_of(obj, pipeline, uids).manager
-        if target.type == "disk":
+        if ref.type == "disk":
             users = tuple(await around.users_of(name_of(obj), uids))
-            effect = Effect("destroys_data", f"disk {target}", uid_of(obj), consent="allow_data_loss", users=users)
+            effect = Effect("destroys_data", f"disk {ref}", uid_of(obj), consent="allow_data_loss", users=users)
         elif is_snapshot(obj["kind"]):
             users = tuple(await around.restores_from(obj))
-            subject = f"{obj['kind']} {target}"
+            subject = f"{obj['kind']} {ref}"
             effect = Effect("destroys_data", subject, uid_of(obj), consent="allow_data_loss", users=users)
         else:
-            effect = Effect("deletes", f"{obj['kind']} {target}", uid_of(obj))
-        effects[target] = replace(effect, target=target, manager=manager)
+            effect = Effect("deletes", f"{obj['kind']} {ref}", uid_of(obj))
+        effects[ref] = replace(effect, ref=ref, manager=manager)
     return list(effects.values())
 
 
-async def _of_update(live: Object, target: Object, around: Surroundings, pipeline: str | None) -> list[Effect]:
+async def _of_update(live: Object, desired: Object, around: Dependents, pipeline: str | None) -> list[Effect]:
     effects: list[Effect] = []
-    if isinstance(replicas := dig(target, "spec.replicas", 1), int) and replicas < dig(live, "spec.replicas", 1):
-        effects += await _of_scale_in(live, dig(target, "spec.replicas"), around, pipeline)
-    if live["kind"] == VMI_SETS.kind and dig(live, "spec.selector") != dig(target, "spec.selector"):
-        effects += await _of_selector(target, around)
-    if live["kind"] == VM_POOLS.kind and _has_guests(live) and _restarts_its_members(live, target):
+    if isinstance(replicas := dig(desired, "spec.replicas", 1), int) and replicas < dig(live, "spec.replicas", 1):
+        effects += await _of_scale_in(live, dig(desired, "spec.replicas"), around, pipeline)
+    if live["kind"] == VMI_SETS.kind and dig(live, "spec.selector") != dig(desired, "spec.selector"):
+        effects += await _of_selector(desired, around)
+    if live["kind"] == VM_POOLS.kind and _has_guests(live) and _restarts_its_members(live, desired):
         effects.append(
             replace(_interruption(live, "allow_restart"), detail="the pool restarts them for a new template")
         )
-    if live["kind"] == VMS.kind and _has_guests(live) and _is_halted(target) and not _is_halted(live):
-        effects.append(_interruption(live, "allow_restart" if RESTORING in annotations_of(target) else None))
-    if live["kind"] in (VMS.kind, VMI_SETS.kind) and not {*claims_mounted_by(live)} <= {*claims_mounted_by(target)}:
+    if live["kind"] == VMS.kind and _has_guests(live) and _is_halted(desired) and not _is_halted(live):
+        effects.append(_interruption(live, "allow_restart" if RESTORING in annotations_of(desired) else None))
+    if live["kind"] in (VMS.kind, VMI_SETS.kind) and not {*claims_mounted_by(live)} <= {*claims_mounted_by(desired)}:
         stores = [await around.store(api) for api in (DATA_VOLUMES, CLAIMS)]
-        effects += detachments(live, target, lambda name: [part for store in stores if (part := store.get(name))])
+        effects += detachments(live, desired, lambda name: [part for store in stores if (part := store.get(name))])
     return effects
 
 
-async def _of_scale_in(live: Object, replicas: int, around: Surroundings, pipeline: str | None) -> list[Effect]:
+async def _of_scale_in(live: Object, replicas: int, around: Dependents, pipeline: str | None) -> list[Effect]:
     before = dig(live, "spec.replicas", 1)
     detail = f"{before - replicas} of its {before} replicas"
     effects = [replace(_interruption(live), detail=detail)] if live["kind"] in (VMI_SETS.kind, VM_POOLS.kind) else []
@@ -154,7 +154,7 @@ async def _of_scale_in(live: Object, replicas: int, around: Surroundings, pipeli
             remedy = f"statePreservation keeps only those of templates, and not {disks[0].subject}"
     loss = Effect(
         "destroys_data",
-        f"{live['kind']} {target_of(live)}",
+        f"{live['kind']} {ref_of(live)}",
         (uid_of(live), before, replicas),
         consent="allow_data_loss",
         detail=f"the disks of {detail}; {remedy}",
@@ -164,7 +164,7 @@ async def _of_scale_in(live: Object, replicas: int, around: Surroundings, pipeli
 
 
 async def _of_members_disks(
-    pool: Object, around: Surroundings, pipeline: str | None, *, spare_templates: bool
+    pool: Object, around: Dependents, pipeline: str | None, *, spare_templates: bool
 ) -> list[Effect]:
     """Of all the members, because the controller chooses among them at random."""
     members, volumes = (await around.store(VMS)).owned_by(uid_of(pool)), await around.store(DATA_VOLUMES)
@@ -174,13 +174,13 @@ async def _of_members_disks(
     return [each for each in await _of_removing(going, around, pipeline) if each.type == "destroys_data"]
 
 
-async def _of_selector(replica_set: Object, around: Surroundings) -> list[Effect]:
+async def _of_selector(replica_set: Object, around: Dependents) -> list[Effect]:
     """A set takes over every guest that matches and has no controller, and deletes what it then has too many of."""
     selector = dig(replica_set, "spec.selector", {})
     return [
         replace(_interruption(vmi, "allow_restart"), detail="the selector matches it, so the set may delete it")
         for vmi in (await around.store(VMIS)).under(_unowned, "unowned")
-        if selects(selector, dig(vmi, "metadata.labels", {})) and not is_terminating(vmi)
+        if LabelSelector.of(selector).matches(dig(vmi, "metadata.labels", {})) and not is_terminating(vmi)
     ]
 
 
@@ -224,10 +224,10 @@ def _deletes_its_claims(workload: Object) -> bool:
     return bool(has_claims and policy == "Delete")
 
 
-def _restarts_its_members(pool: Object, target: Object) -> bool:
+def _restarts_its_members(pool: Object, desired: Object) -> bool:
     template = "spec.virtualMachineTemplate.spec.template"
-    is_passive = dig(target, "spec.updateStrategy", {}).keys() & {"unmanaged", "opportunistic"}
-    return not is_passive and dig(pool, template) != dig(target, template)
+    is_passive = dig(desired, "spec.updateStrategy", {}).keys() & {"unmanaged", "opportunistic"}
+    return not is_passive and dig(pool, template) != dig(desired, template)
 
 
 def _takes_no_disks(pool: Object) -> bool:

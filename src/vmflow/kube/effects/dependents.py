@@ -6,7 +6,9 @@ from collections.abc import Container, Sequence
 from vmflow.core.effects import User
 from vmflow.kube.api.cluster import Cluster
 from vmflow.kube.api.discovery import scalable
-from vmflow.kube.api.objects import (
+from vmflow.kube.api.store import Store
+from vmflow.kube.effects.mounts import claims_mounted_by
+from vmflow.kube.objects import (
     CLAIMS,
     DATA_VOLUMES,
     PODS,
@@ -27,9 +29,7 @@ from vmflow.kube.api.objects import (
     owner_uid,
     uid_of,
 )
-from vmflow.kube.api.store import Store
-from vmflow.kube.effects.mounts import claims_mounted_by
-from vmflow.kube.ownership import target_for, target_of
+from vmflow.kube.ownership import ref_for, ref_of
 
 _CLONE_REQUEST = "k8s.io/CloneRequest"
 
@@ -38,7 +38,7 @@ OWNABLE = (VMS, DATA_VOLUMES, CLAIMS)
 MOUNTERS = (VMIS, VMS, VMI_SETS, VM_POOLS, PODS)
 
 
-class Surroundings:
+class Dependents:
     def __init__(self, cluster: Cluster, namespace: str, *, fresh: bool) -> None:
         self.cluster = cluster
         self.namespace = namespace
@@ -98,7 +98,7 @@ class Surroundings:
             for clone in store.under(_being_cloned_from, f"{self.namespace}/{disk}")
             if uid_of(clone) not in going
         ]
-        return users + [User(f"the unfinished clone {target_of(each)}", target_of(each), "active") for each in clones]
+        return users + [User(f"the unfinished clone {ref_of(each)}", ref_of(each), "active") for each in clones]
 
     async def restores_from(self, snapshot: Object) -> list[User]:
         """The unfinished ones. They may have deleted the claims that only this snapshot can bring back."""
@@ -116,7 +116,7 @@ class Surroundings:
         is_leaving = is_terminating(obj) or self._has_gone(owner)
         return User(
             f"the {noun or obj['kind']} {name_of(obj)}",
-            target_for(owner["kind"], namespace_of(obj), owner["name"]),
+            ref_for(owner["kind"], namespace_of(obj), owner["name"]),
             "leaving" if is_leaving else "active" if noun else "dormant",
         )
 

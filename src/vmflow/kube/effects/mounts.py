@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from vmflow.core.effects import Effect
-from vmflow.kube.api.objects import VMS, Object, annotations_of, dig, namespace_of, uid_of
+from vmflow.kube.objects import VMS, Object, annotations_of, dig, namespace_of, uid_of
 
 RESTORE_MARK = "restore.kubevirt.io/name"
 _NAMED_BY_A_RESTORE = re.compile(r"restore-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}-.+")
@@ -20,9 +20,9 @@ def claims_mounted_by(obj: Object) -> list[str]:
     return [name for volume in volumes for path in _ANY_MOUNT if (name := dig(volume, path))]
 
 
-def detachments(live: Object, target: Object, parts_of: Callable[[str], list[Object]]) -> Iterator[Effect]:
+def detachments(live: Object, desired: Object, parts_of: Callable[[str], list[Object]]) -> Iterator[Effect]:
     """`parts_of` gives the DataVolume and the claim of a disk, as far as they can be read."""
-    before, after = persistent_disks(live), persistent_disks(target)
+    before, after = persistent_disks(live), persistent_disks(desired)
     boot_entry = _boot_entry(live) if live["kind"] == VMS.kind else None
     for entry, name in before.items():
         if name in after.values():

@@ -4,8 +4,10 @@ from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from vmflow.core.errors import PlatformError
-from vmflow.core.target import Target
-from vmflow.kube.api.objects import (
+from vmflow.core.refs import Ref
+from vmflow.kube.diff.quantity import amount
+from vmflow.kube.effects.dependents import Dependents
+from vmflow.kube.objects import (
     CLAIMS,
     CONFIG_MAPS,
     DATA_SOURCES,
@@ -21,9 +23,7 @@ from vmflow.kube.api.objects import (
     is_terminating,
     namespace_of,
 )
-from vmflow.kube.api.quantity import amount
-from vmflow.kube.effects.surroundings import Surroundings
-from vmflow.kube.ownership import target_for
+from vmflow.kube.ownership import ref_for
 
 _IMPORT = "cdi.kubevirt.io/storage.import."
 _REFERENCED = {"pvc": CLAIMS, "snapshot": VOLUME_SNAPSHOTS}
@@ -39,8 +39,8 @@ class Reference(NamedTuple):
         return f"the {self.api.kind} {self.namespace}/{self.name}"
 
     @property
-    def target(self) -> Target:
-        return target_for(self.api.kind, self.namespace, self.name)
+    def ref(self) -> Ref:
+        return ref_for(self.api.kind, self.namespace, self.name)
 
 
 def is_default_class(storage_class: Object) -> bool:
@@ -76,13 +76,13 @@ def mounted_by_importer(disk: Object) -> Iterator[Reference]:
             yield Reference(CONFIG_MAPS, namespace_of(disk), name)
 
 
-async def lacking_for(disk: Object, around: Surroundings, expected: Container[Target]) -> str | None:
+async def lacking_for(disk: Object, around: Dependents, expected: Container[Ref]) -> str | None:
     """Why the disk could not be made now. What earlier steps are `expected` to make counts as there."""
     if lacking := await _lacking_class(_claim_spec(disk), around):
         return lacking
     queue = list(dict.fromkeys([*origins_of(disk), *mounted_by_importer(disk)]))
     for reference in queue:
-        if reference.target in expected:
+        if reference.ref in expected:
             continue
         try:
             found = await around.cluster.read(reference.api.path(reference.namespace, reference.name))
@@ -116,7 +116,7 @@ def _trouble(origin: Object, disk: Object) -> str | None:
     return f"is larger than {room}" if room and (amount(room) or 0) * overhead < (amount(needed) or 0) else None
 
 
-async def _lacking_class(claim: Object, around: Surroundings) -> str | None:
+async def _lacking_class(claim: Object, around: Dependents) -> str | None:
     name, classes = claim.get("storageClassName"), around.cluster.store(STORAGE_CLASSES)
     if name == "" or claim.get("volumeName"):
         return None

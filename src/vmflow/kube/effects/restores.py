@@ -4,8 +4,12 @@ from collections.abc import Container
 from dataclasses import replace
 
 from vmflow.core.effects import Effect
-from vmflow.core.target import Target
-from vmflow.kube.api.objects import (
+from vmflow.core.refs import Ref
+from vmflow.kube.effects.dependents import Dependents
+from vmflow.kube.effects.mounts import persistent_disks
+from vmflow.kube.effects.prerequisites import lacking_for
+from vmflow.kube.effects.writes import Create
+from vmflow.kube.objects import (
     CLAIMS,
     DATA_VOLUMES,
     SNAPSHOT_CONTENTS,
@@ -17,18 +21,14 @@ from vmflow.kube.api.objects import (
     name_of,
     uid_of,
 )
-from vmflow.kube.effects.mounts import persistent_disks
-from vmflow.kube.effects.prerequisites import lacking_for
-from vmflow.kube.effects.surroundings import Surroundings
-from vmflow.kube.effects.writes import Create
-from vmflow.kube.ownership import target_for
+from vmflow.kube.ownership import ref_for
 
 
 def template_names(vm: Object | None) -> list[str]:
     return [name_of(template) for template in dig(vm, "spec.dataVolumeTemplates", [])]
 
 
-async def effects_of_restore(write: Create, around: Surroundings, expected: Container[Target]) -> list[Effect]:
+async def effects_of_restore(write: Create, around: Dependents, expected: Container[Ref]) -> list[Effect]:
     spec = dig(write.manifest, "spec", {})
     name, is_in_place = spec.get("virtualMachineSnapshotName", ""), spec.get("volumeRestorePolicy") == "InPlace"
     vm, snapshot = (
@@ -58,18 +58,16 @@ async def effects_of_restore(write: Create, around: Surroundings, expected: Cont
     return effects + [Effect("detaches_disk", f"disk {around.namespace}/{each}", uid_of(vm)) for each in detached]
 
 
-async def _loss_of(disk: str, vm: Object | None, around: Surroundings) -> Effect | None:
+async def _loss_of(disk: str, vm: Object | None, around: Dependents) -> Effect | None:
     claim, volume = (await around.store(CLAIMS)).get(disk), (await around.store(DATA_VOLUMES)).get(disk)
     if claim is None and (await around.store(CLAIMS)).refusal is None:
         return None
-    target = target_for(CLAIMS.kind, around.namespace, disk)
+    ref = ref_for(CLAIMS.kind, around.namespace, disk)
     users = await around.users_of(disk, {uid_of(each) for each in (vm, claim, volume) if each})
-    return Effect(
-        "destroys_data", f"disk {target}", uid_of(claim), target=target, consent="allow_data_loss", users=tuple(users)
-    )
+    return Effect("destroys_data", f"disk {ref}", uid_of(claim), ref=ref, consent="allow_data_loss", users=tuple(users))
 
 
-def _claim_from(backup: Object, around: Surroundings) -> Object:
+def _claim_from(backup: Object, around: Dependents) -> Object:
     source = {"kind": VOLUME_SNAPSHOTS.kind, "name": backup.get("volumeSnapshotName", "")}
     spec = {"storageClassName": dig(backup, "persistentVolumeClaim.spec.storageClassName"), "dataSource": source}
     return {"kind": CLAIMS.kind, "metadata": {"namespace": around.namespace}, "spec": spec}

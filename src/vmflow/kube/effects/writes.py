@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from vmflow.kube.api.objects import Object
+from vmflow.kube.objects import Object
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Create:
 @dataclass(frozen=True)
 class Update:
     live: Object
-    target: Object
+    desired: Object
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ from importlib import import_module
 from typing import Any
 
 from vmflow.core.errors import InvalidInput
-from vmflow.core.findings import Check, Finding, together
 from vmflow.core.resource import AnyResource, Platform, Session
 from vmflow.core.spec import Spec
-from vmflow.document.load import connection_from
-from vmflow.document.model import Connection, Pipeline, Secrets
-from vmflow.engine.sessions import Vault, fetch_secrets, open_session
+from vmflow.engine.sessions import Sessions, Vault, fetch_secrets
 from vmflow.kinds import PLATFORMS
+from vmflow.operations.doctor.findings import Check, Finding, together
+from vmflow.pipeline.load import connection_from
+from vmflow.pipeline.model import Connection, Pipeline, Secrets
 
 __all__ = ["examine"]
 
@@ -52,7 +52,7 @@ async def _connection(
 
         async def connect() -> list[Finding]:
             nonlocal session
-            session = await open_session(connection, secrets, vault, stack)
+            session = await (await stack.enter_async_context(Sessions(vault))).open(connection, secrets)
             return []
 
         remedy = f"check the block {connection.block} in Prefect" if connection.block else "correct the connection"
@@ -85,4 +85,4 @@ def _steps(
 
 
 def _doctor(platform: Platform) -> Any:
-    return import_module(PLATFORMS[platform].doctor)
+    return import_module(f"vmflow.operations.doctor.{'kube' if platform == 'kubernetes' else platform}")

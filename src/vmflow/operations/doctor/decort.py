@@ -3,11 +3,11 @@
 import os
 from collections.abc import Sequence
 
-from vmflow.core.findings import Check, Finding, together
 from vmflow.core.resource import AnyResource
 from vmflow.core.spec import Spec
 from vmflow.decort.api.cloud import Cloud
 from vmflow.decort.spec import InAccount, OfVm
+from vmflow.operations.doctor.findings import Check, Finding, together
 
 __all__ = ["examine", "is_configured"]
 

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any, get_args
 
 from vmflow.core.errors import PlatformError
-from vmflow.core.findings import Check, Finding, together
 from vmflow.core.spec import Spec, unknown_name
 from vmflow.kube.api.cluster import Cluster
-from vmflow.kube.api.objects import (
+from vmflow.kube.effects.prerequisites import is_default_class
+from vmflow.kube.needs import Choice, Lookup, Needs, Permission, Purpose
+from vmflow.kube.objects import (
     DATA_VOLUMES,
     NAMESPACES,
     STORAGE_CLASSES,
@@ -25,9 +26,8 @@ from vmflow.kube.api.objects import (
     name_of,
     version_path,
 )
-from vmflow.kube.effects.prerequisites import is_default_class
-from vmflow.kube.needs import Choice, Lookup, Needs, Permission, Purpose
 from vmflow.kube.resource import KubeResource
+from vmflow.operations.doctor.findings import Check, Finding, together
 
 __all__ = ["examine", "is_configured"]
 

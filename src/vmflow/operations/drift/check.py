@@ -2,14 +2,12 @@
 
 from vmflow.core.errors import RunFailed, TooLate, VmflowError
 from vmflow.core.result import Result
-from vmflow.document.model import Pipeline
-from vmflow.engine.drift import Drift, for_survey, survey
-from vmflow.engine.markdown import markdown
-from vmflow.engine.report import failure, origin, some
+from vmflow.engine.execution import Execution
+from vmflow.engine.host import Host
 from vmflow.engine.run import Run
-from vmflow.engine.runner import Listener
-from vmflow.execution.execution import Execution
-from vmflow.execution.host import Host
+from vmflow.operations.drift.survey import Drift, for_survey, survey
+from vmflow.report.markdown import markdown
+from vmflow.report.text import failure, origin, some
 
 _EVENTS = {"InSync": "in-sync", "Drifted": "drifted", "Repaired": "repaired", "Failed": "failed"}
 _IN_WORDS = {"InSync": "no drift", "Drifted": "it has drifted", "Repaired": "drift was repaired", "Failed": "it failed"}
@@ -20,9 +18,9 @@ class DriftCheck(Execution):
     _name = "unknown"
     _drift: Drift | None = None
 
-    async def run(self, host: Host, terminal: Listener | None = None) -> Result:
+    async def run(self, host: Host) -> Result:
         try:
-            result = await super().run(host, terminal)
+            result = await super().run(host)
         except VmflowError as error:
             if not isinstance(error, TooLate):
                 self._announce_drift("Failed", str(error))
@@ -30,18 +28,19 @@ class DriftCheck(Execution):
         self._announce_drift(*self.verdict())
         return result
 
-    async def work(self, pipeline: Pipeline) -> Result:
-        self._name = pipeline.name
-        async with Run(for_survey(pipeline), sessions=self.sessions) as run:
-            await self.host.record_target(run, destroy=False, dry_run=self.options.dry_run)
-            drift = self._drift = await survey(pipeline, run)
-        self.result = drift.result if self.options.dry_run else drift.after({})
-        if drift.repairs.steps and not self.options.dry_run:
-            async with Run(drift.repairs, sessions=self.sessions) as run:
-                await self.apply(run, await run.plan())
-        if not self.result.ok:
-            raise RunFailed(failure(self.result), self.result)
-        return self.result
+    async def work(self) -> None:
+        self._name, only_reads = self.pipeline.name, self.options["dry_run"]
+        self.engine = await self.open(Run(for_survey(self.pipeline), sessions=self.sessions))
+        await self.host.record_destinations(self.engine, destroy=False, dry_run=only_reads)
+        drift = self._drift = await survey(self.pipeline, self.engine)
+        self.result = drift.result if only_reads else drift.after({})
+        if drift.repairs.steps and not only_reads:
+            self.engine = await self.open(Run(drift.repairs, sessions=self.sessions))
+            if apply := await self.go_ahead(await self.engine.plan()):
+                await apply.all_steps()
+
+    def failure(self, result: Result) -> RunFailed:
+        return RunFailed(failure(result), result)
 
     def run_ended(self, result: Result) -> None:
         assert self._drift is not None
@@ -52,10 +51,10 @@ class DriftCheck(Execution):
             return [key for key, step in self.result.steps.items() if step.status == status] if self.result else []
 
         return {
-            "drifted": having("changed" if self.options.dry_run else "skipped"),
+            "drifted": having("changed" if self.options["dry_run"] else "skipped"),
             "not_ready": self._drift.not_ready if self._drift else [],
             "orphans": self.result.orphans if self.result else [],
-            "repaired": [] if self.options.dry_run else having("changed"),
+            "repaired": [] if self.options["dry_run"] else having("changed"),
             "failed": having("failed"),
         }
 
@@ -67,13 +66,13 @@ class DriftCheck(Execution):
         message = "; ".join(f"{what.replace('_', ' ')}: {some(keys)}" for what, keys in found.items() if keys)
         return name, f"{self._name}: {message or 'everything matches, and is ready'}"
 
-    def title(self, pipeline: Pipeline) -> str:
-        return f"{'check' if self.options.dry_run else 'repair'} drift of {pipeline.name}"
+    def title(self) -> str:
+        return f"{'check' if self.options['dry_run'] else 'repair'} drift of {self.pipeline.name}"
 
     def report(self, result: Result) -> str:
         name = self.verdict()[0] if result.ok else "Failed"
         title = f"Drift check of {result.pipeline}: {_IN_WORDS[name]}"
-        return markdown(result, planned=self.options.dry_run, title=title)
+        return markdown(result, planned=self.options["dry_run"], title=title)
 
     def conclusion(self, result: Result) -> tuple[str, str]:
         name, message = self.verdict()

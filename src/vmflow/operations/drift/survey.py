@@ -10,9 +10,9 @@ from vmflow.core.plan import Plan
 from vmflow.core.resource import AnyResource
 from vmflow.core.result import Result, StepResult
 from vmflow.core.waiting import Waiter
-from vmflow.document.model import Binding, Outputs, Pipeline, Secrets, Step
-from vmflow.engine.planned import Planned
 from vmflow.engine.run import Run
+from vmflow.engine.steps.planned import Planned
+from vmflow.pipeline.model import Binding, Outputs, Pipeline, Secrets, Step
 
 __all__ = ["Drift", "for_survey", "survey"]
 
@@ -81,10 +81,10 @@ def _unattended(step: Step, known: Outputs, **options: Any) -> Step:
 def _last_steps(run: Run) -> dict[str, str]:
     """For each step, the last one that acts on the same object."""
     by_name: dict[Hashable, str] = {}
-    last, places = {}, run.places
+    last, places = {}, run.clusters
     for key, step in reversed(list(run.pipeline.steps.items())):
         resource = run.planned[key].resource
-        identities = resource.identities() if resource else list(filter(None, [step.target]))
+        identities = resource.identities() if resource else list(filter(None, [step.ref]))
         names = [(places[step.connection], identity) for identity in identities]
         last[key] = next((by_name[name] for name in names if name in by_name), key)
         by_name.update(dict.fromkeys(names, last[key]))

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from vmflow.core.errors import InvalidInput, PlatformError, Problem
 from vmflow.kube.api.cluster import Cluster
-from vmflow.kube.api.objects import NODES, VMIS, Object, dig, has_ended
 from vmflow.kube.matching import require_namespaces
+from vmflow.kube.objects import NODES, VMIS, Object, dig, has_ended
 
 
 async def is_cordoned(cluster: Cluster, name: str) -> bool | None:

@@ -8,7 +8,10 @@ from vmflow.core.marks import MANAGED
 from vmflow.core.plan import Plan
 from vmflow.core.result import change
 from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
-from vmflow.kube.api.objects import (
+from vmflow.kube.effects.writes import Delete, PowerCall
+from vmflow.kube.kinds.vm.live_changes import why_it_cannot_migrate
+from vmflow.kube.kinds.vm.status import SeenVm
+from vmflow.kube.objects import (
     MIGRATIONS,
     VMI_SETS,
     VMS,
@@ -22,9 +25,6 @@ from vmflow.kube.api.objects import (
     namespace_of,
     uid_of,
 )
-from vmflow.kube.effects.writes import Delete, PowerCall
-from vmflow.kube.kinds.vm.live_changes import why_it_cannot_migrate
-from vmflow.kube.kinds.vm.status import SeenVm
 from vmflow.kube.spec import KubeSpec
 
 _HOSTNAME = "kubernetes.io/hostname"
@@ -129,8 +129,8 @@ def migration_verdict(migration: Object | None, pods: Sequence[Object]) -> Verdi
     phase = dig(migration, "status.phase")
     if phase == "Succeeded":
         return READY
-    targets = [pod for pod in pods if dig(pod, "metadata.labels", {}).get(_JOB) == uid_of(migration)]
-    refusals = (entry for pod in targets if (entry := condition(pod, "PodScheduled")).get("status") == "False")
+    refs = [pod for pod in pods if dig(pod, "metadata.labels", {}).get(_JOB) == uid_of(migration)]
+    refusals = (entry for pod in refs if (entry := condition(pod, "PodScheduled")).get("status") == "False")
     refusal = next(map(explain, refusals), None)
     if phase == "Failed":
         reason = dig(migration, "status.migrationState.failureReason") or refusal or "KubeVirt gave no reason"

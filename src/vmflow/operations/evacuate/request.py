@@ -1,19 +1,19 @@
 """Turns "get everything off this node" into a pipeline: one step for each guest."""
 
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import Field
-
-from vmflow.core.values import Seconds, Text
-from vmflow.document.load import connection_from
-from vmflow.document.model import Binding, Pipeline, Step
-from vmflow.engine.matching import AtLeastOne, FormRequest, require_few
+from vmflow.core.values import Seconds
+from vmflow.engine.execution import Execution
+from vmflow.engine.options import RunOptions
 from vmflow.engine.sessions import Sessions
-from vmflow.kube.api.objects import name_of, namespace_of
-from vmflow.kube.evacuation.guests import guests_on, is_cordoned
-from vmflow.kube.evacuation.plan import EvacuationSpec
-from vmflow.kube.evacuation.resource import Evacuee
-from vmflow.kube.fields import DnsLabel, Name, OneOrMany
+from vmflow.kube.fields import Name
+from vmflow.kube.objects import name_of, namespace_of
+from vmflow.operations.evacuate.guests import guests_on, is_cordoned
+from vmflow.operations.evacuate.plan import EvacuationSpec
+from vmflow.operations.evacuate.resource import Evacuee
+from vmflow.operations.matching import AtLeastOne, require_few
+from vmflow.operations.scope import Scope
+from vmflow.pipeline.model import Binding, Pipeline, Step
 
 MAX_PARALLEL = 2
 """As many as KubeVirt lets leave one node by default."""
@@ -21,26 +21,32 @@ MOST_GUESTS = 250
 _MIGRATION_SECONDS = 1800
 
 
-class EvacuationRequest(FormRequest):
+class EvacuationRequest(Scope):
     node: Name
-    namespaces: Annotated[list[DnsLabel], OneOrMany] = Field(default=[])
     max_parallel: AtLeastOne = MAX_PARALLEL
     max_targets: AtLeastOne = MOST_GUESTS
     wait_timeout: Seconds = _MIGRATION_SECONDS
     fail_after: Seconds | None = None
-    kubernetes_connection: Text | None = None
+
+    @classmethod
+    def complete(cls, options: dict[str, Any]) -> dict[str, Any]:
+        return super().complete(options | {"all_namespaces": not options.get("namespaces")})
+
+
+def evacuation(options: RunOptions, **request: object) -> Execution:
+    return Execution(lambda sessions: evacuation_pipeline(EvacuationRequest.parse(request), sessions), options)
 
 
 async def evacuation_pipeline(request: EvacuationRequest, sessions: Sessions) -> Pipeline:
     """It only reads. Each step looks at its guest again when its turn comes."""
-    connection = connection_from("kubernetes", request.kubernetes_connection)
+    connection = request.connections["kubernetes"]
     cluster: Any = await sessions.open(connection, {})
     cordoned = await is_cordoned(cluster, request.node)
     options = {**request.model_dump(include={"node", "wait_timeout", "fail_after"}), "is_cordoned": cordoned}
     guests = await guests_on(cluster, request.node, request.namespaces)
     specs = [EvacuationSpec.parse({**options, "name": name_of(vmi), "namespace": namespace_of(vmi)}) for vmi in guests]
-    steps = [_step(spec, request.max_parallel) for spec in sorted(specs, key=Evacuee.target)]
-    require_few((str(step.target) for step in steps), request.max_targets)
+    steps = [_step(spec, request.max_parallel) for spec in sorted(specs, key=Evacuee.ref)]
+    require_few((str(step.ref) for step in steps), request.max_targets)
     warnings = {
         False: f"the node {request.node} is not cordoned, so new guests can land on it; `kubectl cordon` stops that",
         None: f"this login may not read the node {request.node}, so it is unknown whether it exists and is cordoned",
@@ -55,7 +61,5 @@ async def evacuation_pipeline(request: EvacuationRequest, sessions: Sessions) ->
 
 
 def _step(spec: EvacuationSpec, most: int) -> Step:
-    target = Evacuee.target(spec)
-    return Step(
-        f"move[{target}]", "move", Evacuee, "kubernetes", lambda *_: Binding(spec), target=target, max_parallel=most
-    )
+    ref = Evacuee.ref(spec)
+    return Step(f"move[{ref}]", "move", Evacuee, "kubernetes", lambda *_: Binding(spec), ref=ref, max_parallel=most)

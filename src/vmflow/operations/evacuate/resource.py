@@ -5,10 +5,18 @@ from collections.abc import Collection
 from typing import Any
 
 from vmflow.core.errors import NotReady, PlatformError, VmflowError
+from vmflow.core.refs import Ref
 from vmflow.core.resource import Kept
-from vmflow.core.target import Target
 from vmflow.core.waiting import READY, Verdict, failed, waiting
-from vmflow.kube.api.objects import (
+from vmflow.kube.api.store import Store
+from vmflow.kube.causes.choosing import NEVER, ONCE, REPEATEDLY, Related
+from vmflow.kube.effects.mounts import claims_mounted_by
+from vmflow.kube.effects.writes import Delete, PowerCall, Write
+from vmflow.kube.kinds.vm.live_changes import why_it_cannot_migrate
+from vmflow.kube.kinds.vm.status import SeenVm, vm_verdict
+from vmflow.kube.kinds.workload.status import fleet_verdict, wanted_count
+from vmflow.kube.kinds.workload.view import FleetView
+from vmflow.kube.objects import (
     CLAIMS,
     MIGRATIONS,
     PODS,
@@ -25,17 +33,15 @@ from vmflow.kube.api.objects import (
     owner_uid,
     uid_of,
 )
-from vmflow.kube.api.store import Store
-from vmflow.kube.causes.choosing import NEVER, ONCE, REPEATEDLY, Suspect
-from vmflow.kube.effects.mounts import claims_mounted_by
-from vmflow.kube.effects.writes import Delete, PowerCall, Write
-from vmflow.kube.evacuation.plan import EvacuationPlan, EvacuationSpec, SeenGuest, migration_verdict, plan_evacuation
-from vmflow.kube.kinds.vm.live_changes import why_it_cannot_migrate
-from vmflow.kube.kinds.vm.status import SeenVm, vm_verdict
-from vmflow.kube.kinds.workload.status import fleet_verdict, wanted_count
-from vmflow.kube.kinds.workload.view import FleetView
-from vmflow.kube.ownership import target_for
+from vmflow.kube.ownership import ref_for
 from vmflow.kube.resource import KubeResource
+from vmflow.operations.evacuate.plan import (
+    EvacuationPlan,
+    EvacuationSpec,
+    SeenGuest,
+    migration_verdict,
+    plan_evacuation,
+)
 
 _NOT_BEGUN = (None, "Pending", "Scheduling")
 
@@ -52,12 +58,12 @@ class Evacuee(KubeResource[EvacuationSpec]):
     """As it was when this run asked for its restart."""
 
     @classmethod
-    def target(cls, spec: EvacuationSpec) -> Target:
-        return target_for(VMIS.kind, spec.namespace, spec.name)
+    def ref(cls, spec: EvacuationSpec) -> Ref:
+        return ref_for(VMIS.kind, spec.namespace, spec.name)
 
     @classmethod
     def describe(cls, spec: EvacuationSpec) -> str:
-        return f"{VMIS.kind} {cls.target(spec)}"
+        return f"{VMIS.kind} {cls.ref(spec)}"
 
     @classmethod
     def for_destroy(cls, spec: EvacuationSpec, unknown: Collection[str] = ()) -> Kept:
@@ -106,7 +112,7 @@ class Evacuee(KubeResource[EvacuationSpec]):
         elif migration := self.seen.migration:
             await self._wait_for_migration(migration)
         elif self.seen.vmi and is_terminating(self.seen.vmi):
-            await self.wait_until_gone(VMIS, self.seen.vmi)
+            await self.watch.until_gone(VMIS, self.seen.vmi)
 
     async def _wait_for_migration(self, begun: Object) -> None:
         migration: Object | None = begun
@@ -119,13 +125,13 @@ class Evacuee(KubeResource[EvacuationSpec]):
             verdict = migration_verdict(migration, pods.owned_by(uid_of(self.seen.vmi)))
             return await self._place_verdict(waiting(f"it is still on {self.spec.node}")) if verdict.ready else verdict
 
-        def suspects() -> list[Suspect]:
+        def related() -> list[Related]:
             is_stuck = dig(migration, "status.phase") == "Scheduling"
-            return [Suspect([migration], REPEATEDLY if is_stuck else NEVER)] if migration else []
+            return [Related([migration], REPEATEDLY if is_stuck else NEVER)] if migration else []
 
-        news = [(self._store(MIGRATIONS), name_of(begun)), (self._store(VMIS), self.spec.name)]
+        triggers = [(self._store(MIGRATIONS), name_of(begun)), (self._store(VMIS), self.spec.name)]
         try:
-            await self.wait(check, [*news, (pods, uid_of(self.seen.vmi))], suspects)
+            await self.watch.until(check, [*triggers, (pods, uid_of(self.seen.vmi))], related)
         except NotReady:
             # It would hold one of the few places that a node has for migrations.
             if self.wrote and migration and dig(migration, "status.phase") in _NOT_BEGUN:
@@ -144,10 +150,10 @@ class Evacuee(KubeResource[EvacuationSpec]):
             verdict = vm_verdict(seen, "running")
             return await self._place_verdict(self._has_come_back) if verdict.ready else verdict
 
-        def suspects() -> list[Suspect]:
-            return [Suspect([seen.vmi], NEVER if dig(seen.vmi, "status.nodeName") else ONCE)] if seen.vmi else []
+        def related() -> list[Related]:
+            return [Related([seen.vmi], NEVER if dig(seen.vmi, "status.nodeName") else ONCE)] if seen.vmi else []
 
-        await self.wait(check, [(self._store(api), name_of(owner)) for api in (VMS, VMIS)], suspects)
+        await self.watch.until(check, [(self._store(api), name_of(owner)) for api in (VMS, VMIS)], related)
 
     async def _wait_for_set(self, owner: Object) -> None:
         view = FleetView(self.session, VMI_SETS, owner)
@@ -161,7 +167,7 @@ class Evacuee(KubeResource[EvacuationSpec]):
             is_back = any(dig(each, "status.nodeName") == self.spec.node for each in members if uid_of(each) not in old)
             return self._has_come_back if verdict.ready and is_back else verdict
 
-        await self.wait(check, view.news, view.suspects)
+        await self.watch.until(check, view.triggers, view.related)
         self.seen = SeenGuest()
         self.notes.append(f"the set {name_of(owner)} has replaced it")
 

@@ -3,19 +3,19 @@
 from collections.abc import Mapping
 from typing import Any
 
-from vmflow.core import office_hours
 from vmflow.core.errors import NotReady
 from vmflow.core.marks import OFFICE_HOURS_MARK
-from vmflow.core.office_hours import CLEAR_MARK, Match, OfficeHoursAction
 from vmflow.core.result import change
 from vmflow.decort.api.cloud import Cloud
 from vmflow.decort.api.records import Compute
-from vmflow.decort.census import tagged
 from vmflow.decort.effects import Call
 from vmflow.decort.kinds.kvmvm.parts import VmPlan
 from vmflow.decort.kinds.kvmvm.plan import DOWN, PAUSED, STARTED, STOPPED
 from vmflow.decort.kinds.kvmvm.resource import Kvmvm
 from vmflow.decort.kinds.kvmvm.spec import DecortKvmvmSpec
+from vmflow.decort.listing import tagged
+from vmflow.operations.power import rules as office_hours
+from vmflow.operations.power.rules import CLEAR_MARK, Match, OfficeHoursAction
 
 __all__ = ["find_matches"]
 
@@ -96,7 +96,9 @@ class OfficeHoursKvmvm(Kvmvm):
     async def power_off(self) -> None:
         if await self._still_planned("power_off"):
             if OFFICE_HOURS_MARK not in self._vm.tags:
-                await self._write("compute/tagAdd", {"computeId": self._vm.id, "key": OFFICE_HOURS_MARK, "value": MARK})
+                await self.tracker.write(
+                    "compute/tagAdd", {"computeId": self._vm.id, "key": OFFICE_HOURS_MARK, "value": MARK}
+                )
             await self._reach(STOPPED)
 
     async def power(self) -> None:
@@ -105,12 +107,12 @@ class OfficeHoursKvmvm(Kvmvm):
 
     async def clear_mark(self) -> None:
         if OFFICE_HOURS_MARK in self._vm.tags:
-            await self._write("compute/tagRemove", {"computeId": self._vm.id, "key": OFFICE_HOURS_MARK})
+            await self.tracker.write("compute/tagRemove", {"computeId": self._vm.id, "key": OFFICE_HOURS_MARK})
 
     async def _still_planned(self, stage: str) -> bool:
         """Once any passing state is over: the platform takes no call until then."""
         if self.found and self.found.passing:
-            await self._until(self.found.id, self._steady)
+            await self.tracker.until(self.found.id, self._steady)
         return stage in self.decide().stages
 
     async def _reach(self, power: str) -> None:

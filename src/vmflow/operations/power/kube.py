@@ -5,17 +5,10 @@ from typing import Any
 
 from vmflow.core.errors import NotReady
 from vmflow.core.marks import OFFICE_HOURS_MARK
-from vmflow.core.office_hours import CLEAR_MARK, OfficeHoursAction
+from vmflow.core.refs import Ref
 from vmflow.core.resource import Kept
-from vmflow.core.target import Target
 from vmflow.core.waiting import Verdict
-from vmflow.kube.api.merge import overlaid
-from vmflow.kube.api.objects import (
-    VMS,
-    Api,
-    Object,
-    annotations_of,
-)
+from vmflow.kube.diff.merge import overlaid
 from vmflow.kube.effects.writes import Update
 from vmflow.kube.kinds.guest.rules import GUEST_RULES
 from vmflow.kube.kinds.vm.plan import VmPlan
@@ -23,9 +16,16 @@ from vmflow.kube.kinds.vm.resource import VirtualMachine
 from vmflow.kube.kinds.vm.status import SeenVm
 from vmflow.kube.kinds.workload.status import Fleet, fleet_verdict, wanted_count
 from vmflow.kube.kinds.workload.view import FleetView
-from vmflow.kube.office_hours.plan import FleetPlan, plan_fleet, plan_machine
+from vmflow.kube.objects import (
+    VMS,
+    Api,
+    Object,
+    annotations_of,
+)
 from vmflow.kube.resource import IDENTITY_OUTPUTS, KubeResource, identity_outputs, retry_conflicts
 from vmflow.kube.spec import KubeSpec
+from vmflow.operations.power.kube_plan import FleetPlan, plan_fleet, plan_machine
+from vmflow.operations.power.rules import CLEAR_MARK, OfficeHoursAction
 
 
 async def _clear_mark(resource: KubeResource[Any], api: Api, is_stopped: Callable[[Object], bool]) -> Object | None:
@@ -53,7 +53,7 @@ class OfficeHoursVm(VirtualMachine):
         return plan_machine(self.spec, self.seen)
 
     async def clear_mark(self) -> None:
-        self.live = await _clear_mark(self, VMS, lambda vm: SeenVm(vm).strategy == "Halted")
+        self.view.owner.live = await _clear_mark(self, VMS, lambda vm: SeenVm(vm).strategy == "Halted")
 
 
 class FleetSpec(KubeSpec):
@@ -75,12 +75,12 @@ class OfficeHoursSet(KubeResource[FleetSpec]):
     fleet = Fleet(None)
 
     @classmethod
-    def target(cls, spec: FleetSpec) -> Target:
-        return Target(spec.api.kind.lower(), spec.namespace, spec.name)
+    def ref(cls, spec: FleetSpec) -> Ref:
+        return Ref(spec.api.kind.lower(), spec.namespace, spec.name)
 
     @classmethod
     def describe(cls, spec: FleetSpec) -> str:
-        return f"{spec.api.kind} {cls.target(spec)}"
+        return f"{spec.api.kind} {cls.ref(spec)}"
 
     @classmethod
     def for_destroy(cls, spec: FleetSpec, unknown: Collection[str] = ()) -> Kept:
@@ -98,7 +98,7 @@ class OfficeHoursSet(KubeResource[FleetSpec]):
         return (self.spec.api, self.fleet.owner) if self.fleet.owner else None
 
     def planned_writes(self) -> list[Update]:
-        return [Update(self.fleet.owner, self.plan.target)] if self.fleet.owner and self.plan.target else []
+        return [Update(self.fleet.owner, self.plan.desired)] if self.fleet.owner and self.plan.desired else []
 
     def outputs(self) -> dict[str, Any]:
         live = self.fleet.owner
@@ -109,8 +109,10 @@ class OfficeHoursSet(KubeResource[FleetSpec]):
         await self.session.fresh(self.spec.api, self.spec.namespace, self.spec.name)
 
     async def write(self) -> None:
-        if self.fleet.owner and self.plan.target:
-            self.fleet = Fleet(await self.update(self.spec.api, self.fleet.owner, self.plan.target), self.fleet.members)
+        if self.fleet.owner and self.plan.desired:
+            self.fleet = Fleet(
+                await self.update(self.spec.api, self.fleet.owner, self.plan.desired), self.fleet.members
+            )
 
     async def wait_for_replicas(self) -> None:
         if self.fleet.owner is None or "wait_for_replicas" not in self.plan.stages:
@@ -122,7 +124,7 @@ class OfficeHoursSet(KubeResource[FleetSpec]):
             self.fleet = view.fleet
             return verdict
 
-        await self.wait(check, view.news)
+        await self.watch.until(check, view.triggers)
 
     async def clear_mark(self) -> None:
         live = await _clear_mark(self, self.spec.api, lambda owner: not wanted_count(owner))

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 
-from vmflow.core.office_hours import Match, OfficeHoursAction
 from vmflow.core.selectors import LabelSelector
 from vmflow.kube.api.cluster import Cluster
 from vmflow.kube.api.discovery import scalable
-from vmflow.kube.api.objects import VM_POOLS, VMI_SETS, VMS, Api, Object, dig, name_of
 from vmflow.kube.kinds.vm.spec import KubevirtVmSpec
 from vmflow.kube.matching import labels_of, matching
-from vmflow.kube.office_hours.resource import FleetSpec, OfficeHoursPool, OfficeHoursSet, OfficeHoursVm
+from vmflow.kube.objects import VM_POOLS, VMI_SETS, VMS, Api, Object, dig, name_of
+from vmflow.operations.power.kube import FleetSpec, OfficeHoursPool, OfficeHoursSet, OfficeHoursVm
+from vmflow.operations.power.rules import Match, OfficeHoursAction
 
 
 async def find_matches(

@@ -7,19 +7,19 @@ import json
 from dataclasses import dataclass
 from typing import Any, get_args
 
-from vmflow.core import office_hours
 from vmflow.core.marks import OFFICE_HOURS_MARK, RUN_STRATEGY
-from vmflow.core.office_hours import CLEAR_MARK, OfficeHoursAction
 from vmflow.core.plan import Plan
 from vmflow.core.result import change
-from vmflow.kube.api.merge import overlaid
-from vmflow.kube.api.objects import Object, annotations_of, dig, holds, is_terminating, name_of
+from vmflow.kube.diff.merge import overlaid
 from vmflow.kube.kinds.vm.plan import VmPlan
 from vmflow.kube.kinds.vm.power import Power, plan_power
 from vmflow.kube.kinds.vm.spec import KubevirtVmSpec, RunStrategy, policy_of, strategy_in
 from vmflow.kube.kinds.vm.status import SeenVm, vm_verdict
 from vmflow.kube.kinds.workload.status import Fleet, fleet_verdict, wanted_count
 from vmflow.kube.matching import labels_of
+from vmflow.kube.objects import Object, annotations_of, dig, holds, is_terminating, name_of
+from vmflow.operations.power import rules as office_hours
+from vmflow.operations.power.rules import CLEAR_MARK, OfficeHoursAction
 
 _VERSION = 1
 _LOSES_DISKS = (
@@ -30,7 +30,7 @@ _LOSES_DISKS = (
 
 @dataclass(kw_only=True)
 class FleetPlan(Plan):
-    target: Object | None = None
+    desired: Object | None = None
     """What the object is to become."""
     replicas: int = 0
 
@@ -66,7 +66,7 @@ def _rescaling(owner: Object, replicas: int, mark: Object) -> FleetPlan:
     plan = FleetPlan(stages=["wait_for_replicas"], replicas=replicas)
     if replicas != wanted_count(owner):
         plan.changes.append(change("replicas", wanted_count(owner), replicas))
-        plan.target = overlaid(owner, {"spec": {"replicas": replicas}, **mark})
+        plan.desired = overlaid(owner, {"spec": {"replicas": replicas}, **mark})
         plan.action, plan.stages = "update", ["apply", *plan.stages]
     return plan
 
@@ -116,9 +116,9 @@ def _under(strategy: str, spec: KubevirtVmSpec, vm: Object) -> KubevirtVmSpec:
 
 
 def _switching(seen: SeenVm, vm: Object, power: Power, mark: Object) -> VmPlan:
-    target = overlaid(overlaid(vm, power.overlay()), mark)
-    differs = policy_of(target) != policy_of(vm) or annotations_of(target) != annotations_of(vm)
-    plan = VmPlan(action="update", goal=power.goal, call=power.call, target=target if differs else None)
+    desired = overlaid(overlaid(vm, power.overlay()), mark)
+    differs = policy_of(desired) != policy_of(vm) or annotations_of(desired) != annotations_of(vm)
+    plan = VmPlan(action="update", goal=power.goal, call=power.call, desired=desired if differs else None)
     plan.stages = [*(["apply"] if differs else []), *([f"{power.call}_vm"] if power.call else []), "wait_for_vm"]
     if (now := "running" if _is_to_run(seen) else "stopped") != power.goal:
         plan.changes.append(change("power", now, power.goal))

@@ -4,17 +4,17 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from vmflow.core.office_hours import Match, OfficeHoursAction, opts_out
 from vmflow.core.selectors import LabelSelector
 from vmflow.core.values import any_case
-from vmflow.decort import office_hours as decort
-from vmflow.document.model import Binding, Connection, Pipeline, Step
-from vmflow.engine.matching import Matching, Selector, require_few
+from vmflow.engine.execution import Execution
+from vmflow.engine.options import RunOptions
 from vmflow.engine.sessions import Sessions
 from vmflow.kube.fields import OneOrMany
-from vmflow.kube.office_hours import matches as kube
-
-__all__ = ["OfficeHoursRequest", "office_hours_pipeline"]
+from vmflow.operations.matching import Matching, Selector, require_few
+from vmflow.operations.power import decort
+from vmflow.operations.power import kube_matches as kube
+from vmflow.operations.power.rules import Match, OfficeHoursAction, opts_out
+from vmflow.pipeline.model import Binding, Connection, Pipeline, Step
 
 _UNGROUPED = "ungrouped"
 
@@ -24,12 +24,18 @@ class OfficeHoursRequest(Matching):
     groups: Annotated[list[Selector], OneOrMany] = Field(default=[])
 
 
+def office_hours(options: RunOptions, **request: object) -> Execution:
+    return Execution(lambda sessions: office_hours_pipeline(OfficeHoursRequest.parse(request), sessions), options)
+
+
 async def office_hours_pipeline(request: OfficeHoursRequest, sessions: Sessions) -> Pipeline:
     """It only reads. Each step looks at its object again when its turn comes."""
     connections = request.connections
     matches = [match for each in connections.values() for match in await _find(request, each, sessions)]
     require_few([match.name for match in matches if not opts_out(match.labels)], request.max_targets)
-    return request.pipeline(f"power {request.scope}", f"{request.action} {request.scope}", _in_order(request, matches))
+    return request.pipeline(
+        f"power {request.matched}", f"{request.action} {request.matched}", _in_order(request, matches)
+    )
 
 
 async def _find(request: OfficeHoursRequest, connection: Connection, sessions: Sessions) -> list[Match]:

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import partial
 
-from vmflow.core.office_hours import GONE
 from vmflow.core.plan import Plan
 from vmflow.core.resource import AnyResource
 from vmflow.core.retention import NEW_ONE_IS_NOT_GOOD, Retention, Rotation, Taken, stamp
@@ -13,6 +12,7 @@ from vmflow.decort.api.records import Compute, SnapshotSet
 from vmflow.decort.kinds.snapshot.plan import missing_disks
 from vmflow.decort.kinds.snapshot.resource import VmSnapshot
 from vmflow.decort.kinds.snapshot.spec import DecortSnapshotSpec
+from vmflow.operations.power.rules import GONE
 
 
 class ScheduledVmSnapshot(VmSnapshot):
@@ -55,7 +55,7 @@ def _taken(snapshot: SnapshotSet) -> Taken:
 
 def _unless_replaced(new: DecortSnapshotSpec, removal: AnyResource) -> str | None:
     assert isinstance(removal, VmSnapshot)
-    if VmSnapshot.target(new) in removal.expected or (vm := removal.found) is None:
+    if VmSnapshot.ref(new) in removal.expected or (vm := removal.found) is None:
         return None
     if (snapshot := vm.snapshot(new.name)) is None:
         return NEW_ONE_IS_NOT_GOOD

@@ -4,16 +4,16 @@ from collections.abc import Iterable
 from datetime import datetime
 from functools import partial
 
-from vmflow.core.office_hours import GONE
+from vmflow.core.refs import Ref
 from vmflow.core.resource import AnyResource
 from vmflow.core.retention import NEW_ONE_IS_NOT_GOOD, Retention, Rotation, Taken, snapshot_name
-from vmflow.core.target import Target
 from vmflow.kube.api.cluster import Cluster
-from vmflow.kube.api.objects import SNAPSHOTS, Object, dig, is_terminating, name_of, namespace_of, uid_of
 from vmflow.kube.kinds.snapshot.plan import SnapshotPlan, under_policy, was_taken_for
 from vmflow.kube.kinds.snapshot.resource import Snapshot
 from vmflow.kube.kinds.snapshot.spec import KubevirtSnapshotSpec
 from vmflow.kube.kinds.snapshot.status import is_usable, unsupported_disks
+from vmflow.kube.objects import SNAPSHOTS, Object, dig, is_terminating, name_of, namespace_of, uid_of
+from vmflow.operations.power.rules import GONE
 
 
 class _UnderPolicy(KubevirtSnapshotSpec):
@@ -51,7 +51,7 @@ async def rotations(
             each: KubevirtSnapshotSpec.parse({"name": each, "namespace": namespace, "state": "absent"})
             for each in expired
         }
-        veto = partial(_unless_replaced, Snapshot.target(new), {uid_of(older[each]) for each in expired})
+        veto = partial(_unless_replaced, Snapshot.ref(new), {uid_of(older[each]) for each in expired})
         found.append(Rotation(f"{namespace}/{name_of(vm)}", ScheduledSnapshot, new, removals, veto))
     return found
 
@@ -66,7 +66,7 @@ def _taken(snapshot: Object) -> Taken:
     return Taken(name_of(snapshot), at, is_usable(snapshot), is_whole)
 
 
-def _unless_replaced(new: Target, expired: set[str | None], removal: AnyResource) -> str | None:
+def _unless_replaced(new: Ref, expired: set[str | None], removal: AnyResource) -> str | None:
     assert isinstance(removal, Snapshot)
     if removal.seen.snapshot and uid_of(removal.seen.snapshot) not in expired:
         return "kept: it is another snapshot of the same name"

@@ -10,15 +10,16 @@ from vmflow.core.retention import Retention, Rotation
 from vmflow.core.selectors import LabelSelector
 from vmflow.core.spec import Spec
 from vmflow.core.values import Boolean, Count
-from vmflow.decort import census
-from vmflow.decort.kinds.snapshot import rotation as decort
-from vmflow.document.model import Binding, Connection, Pipeline, Step
-from vmflow.engine.matching import AtLeastOne, Matching, require_few
+from vmflow.decort import listing as listing
+from vmflow.engine.execution import Execution
+from vmflow.engine.options import RunOptions
 from vmflow.engine.sessions import Sessions
-from vmflow.kube.api.objects import VMS
 from vmflow.kube.fields import DnsLabel
-from vmflow.kube.kinds.snapshot import rotation as kube
 from vmflow.kube.matching import matching
+from vmflow.kube.objects import VMS
+from vmflow.operations.matching import AtLeastOne, Matching, require_few
+from vmflow.operations.snapshots import decort, kube
+from vmflow.pipeline.model import Binding, Connection, Pipeline, Step
 
 POLICY = "nightly"
 MAX_PARALLEL = 3
@@ -31,6 +32,10 @@ class SnapshotsRequest(Matching):
     keep_weekly: Count | None = None
     allow_partial: Boolean = False
     max_parallel: AtLeastOne = MAX_PARALLEL
+
+
+def scheduled_snapshots(options: RunOptions, **request: object) -> Execution:
+    return Execution(lambda sessions: snapshots_pipeline(SnapshotsRequest.parse(request), sessions), options)
 
 
 async def snapshots_pipeline(request: SnapshotsRequest, sessions: Sessions) -> Pipeline:
@@ -47,7 +52,7 @@ async def snapshots_pipeline(request: SnapshotsRequest, sessions: Sessions) -> P
         for name, removal in rotation.expired.items():
             old = _step("remove", f"{rotation.vm}, {name}", rotation, removal, request.max_parallel)
             steps[old.key] = replace(old, needs=frozenset([new.key]), veto=rotation.veto)
-    name = f"snapshots {request.policy} of {request.scope}"
+    name = f"snapshots {request.policy} of {request.matched}"
     return request.pipeline(name, f"take {name}", steps)
 
 
@@ -56,7 +61,7 @@ async def _find(request: SnapshotsRequest, connection: Connection, sessions: Ses
     retention = Retention(request.keep_last, request.keep_daily, request.keep_weekly)
     options = request.model_dump(include={"allow_partial", "wait_timeout"})
     if connection.platform == "decort":
-        tagged = await census.tagged(session, request.tags, request.account_name or "", request.rg_name)
+        tagged = await listing.tagged(session, request.tags, request.account_name or "", request.rg_name)
         return decort.rotations(tagged, request.policy, retention, now, **options)
     found = await matching(session, [VMS], LabelSelector.parse(request.selector or ""), request.namespaces)
     return await kube.rotations(session, (vm for _, vm in found), request.policy, retention, now, **options)
@@ -64,7 +69,5 @@ async def _find(request: SnapshotsRequest, connection: Connection, sessions: Ses
 
 def _step(group: str, item: str, rotation: Rotation, spec: Spec, most: int) -> Step:
     kind = rotation.kind
-    target = kind.target(spec)
-    return Step(
-        f"{group}[{item}]", group, kind, kind.platform, lambda *_: Binding(spec), target=target, max_parallel=most
-    )
+    ref = kind.ref(spec)
+    return Step(f"{group}[{item}]", group, kind, kind.platform, lambda *_: Binding(spec), ref=ref, max_parallel=most)

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from vmflow.core.errors import InvalidInput
-from vmflow.document.ansible.lookups import Declared, Known, Lookups
-from vmflow.document.ansible.modules import has_defaults_from, is_known_group
-from vmflow.document.reader import read_file
-from vmflow.document.tree import Entries, Items
+from vmflow.pipeline.playbooks.lookups import Declared, Known, Lookups
+from vmflow.pipeline.playbooks.modules import has_defaults_from, is_known_group
+from vmflow.pipeline.reader import read_file
+from vmflow.pipeline.tree import Entries, Items
 
 Variables = dict[str, Declared | Known]
 

@@ -2,7 +2,7 @@
 
 import difflib
 
-from vmflow.document.ansible.modules import COLLECTION, OTHERS
+from vmflow.pipeline.playbooks.modules import COLLECTION, OTHERS
 
 TASK_LISTS = ("pre_tasks", "tasks", "post_tasks")
 NESTED_TASKS = ("block", "rescue", "always", "handlers")

@@ -10,10 +10,10 @@ from typing import Any
 
 from vmflow import kinds
 from vmflow.core.errors import InvalidInput, Problem
-from vmflow.document.ansible.modules import Module
-from vmflow.document.given import shaped_like
-from vmflow.document.references import BROKEN, NAME, Reference, Template, Unusable, accessors, dig, fill, references_in
-from vmflow.document.tree import (
+from vmflow.pipeline.given import shaped_like
+from vmflow.pipeline.playbooks.modules import Module
+from vmflow.pipeline.references import BROKEN, NAME, Reference, Template, Unusable, accessors, dig, fill, references_in
+from vmflow.pipeline.tree import (
     MAX_DEPTH,
     MAX_VALUES,
     TOO_DEEP,

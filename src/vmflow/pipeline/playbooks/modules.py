@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from vmflow import kinds
-from vmflow.document.ansible import adapters
+from vmflow.pipeline.playbooks import adapters
 
 COLLECTION = "vmflow.cloud"
 

@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from vmflow.core.errors import InvalidInput, Problem
-from vmflow.document.ansible.keywords import USE_THE_COLLECTION
-from vmflow.document.ansible.lookups import Lookups
-from vmflow.document.ansible.tasks import Translation
-from vmflow.document.assembly import Assembly
-from vmflow.document.model import Pipeline
-from vmflow.document.reader import read_file
-from vmflow.document.references import BROKEN, ESCAPED_OPENING, OPENING, Reference, Template
-from vmflow.document.tree import Entries, Items, Problems, in_file_order, rebuilt
-from vmflow.document.trust import FULL, REDIRECTS, Sender, Trust
-from vmflow.document.writing import write_yaml
+from vmflow.pipeline.assembly import Assembly
+from vmflow.pipeline.model import Pipeline
+from vmflow.pipeline.playbooks.keywords import USE_THE_COLLECTION
+from vmflow.pipeline.playbooks.lookups import Lookups
+from vmflow.pipeline.playbooks.tasks import Translation
+from vmflow.pipeline.reader import read_file
+from vmflow.pipeline.references import BROKEN, ESCAPED_OPENING, OPENING, Reference, Template
+from vmflow.pipeline.tree import Entries, Items, Problems, in_file_order, rebuilt
+from vmflow.pipeline.trust import FULL, REDIRECTS, Sender, Trust
+from vmflow.pipeline.writing import write_yaml
 
 
 def load_playbook(playbook: Any, source: str, name: str, given: Mapping[str, Any], trust: Trust = FULL) -> Pipeline:

@@ -10,13 +10,13 @@ from typing import Any
 
 from vmflow import kinds
 from vmflow.core.errors import InvalidInput, Problem
-from vmflow.document.ansible import keywords
-from vmflow.document.ansible.inheritance import Play, module_defaults_in, variables_in, with_defaults, with_vars_files
-from vmflow.document.ansible.lookups import Declared, Known, Lookups, Registered, Scope, quoted, reference
-from vmflow.document.ansible.modules import Module, module_named
-from vmflow.document.outline import item_label
-from vmflow.document.references import BROKEN, NAME, Template, references_in
-from vmflow.document.tree import MAX_STEPS, Entries, Items, rebuilt
+from vmflow.pipeline.outline import item_label
+from vmflow.pipeline.playbooks import keywords
+from vmflow.pipeline.playbooks.inheritance import Play, module_defaults_in, variables_in, with_defaults, with_vars_files
+from vmflow.pipeline.playbooks.lookups import Declared, Known, Lookups, Registered, Scope, quoted, reference
+from vmflow.pipeline.playbooks.modules import Module, module_named
+from vmflow.pipeline.references import BROKEN, NAME, Template, references_in
+from vmflow.pipeline.tree import MAX_STEPS, Entries, Items, rebuilt
 
 _LOGIN = re.compile(r"://[^/@]{1,500}@")
 

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from vmflow.sandbox.decort import VERSIONS, Guesses, Simulator
-from vmflow.sandbox.decort.tls import write_private
+from vmflow.sandbox.tls import write_private
 
 
 def main() -> None:

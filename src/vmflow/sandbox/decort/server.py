@@ -19,7 +19,7 @@ from vmflow.sandbox.decort.faults import Fault
 from vmflow.sandbox.decort.guesses import Guesses
 from vmflow.sandbox.decort.logins import Logins
 from vmflow.sandbox.decort.state import State
-from vmflow.sandbox.decort.tls import write_certificates
+from vmflow.sandbox.tls import write_certificates
 
 
 class Simulator:

@@ -219,6 +219,7 @@ async def test_a_call_that_is_answered_and_has_no_effect_is_not_success():
     assert "still differs in cpu" in (await lab.vm({**WEB, "cpu": 4, "fail_after": 0.05})).error
 
 
+@pytest.mark.one_pass
 async def test_a_hundred_vms_share_their_lookups_and_overlap():
     lab = Lab("4.6", latency=0.005)
     spec = {**NEW, **IN_DEMO, "name": "web-${{ item }}", "networks": [VINS], "tags": {"role": "web"}}

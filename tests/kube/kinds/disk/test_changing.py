@@ -9,7 +9,7 @@ from support.standins import CLAIMS, VMIS, claim, data_volume, guest, in_phase
 from support.vms import Steps
 
 from vmflow.flows import kubevirt_pvc
-from vmflow.kube.api.quantity import amount
+from vmflow.kube.diff.quantity import amount
 
 
 async def test_a_failing_disk_that_is_not_ours_is_not_replaced_unasked(kube, images):
@@ -48,6 +48,7 @@ async def test_growing_on_a_class_that_cannot_is_refused_before_any_write(kube):
 
 
 @both_kinds
+@pytest.mark.main_scenario
 async def test_another_source_replaces_a_filled_disk_only_with_consent(kind, kube, images):
     flow = FLOWS[kind]
     first = await succeed(

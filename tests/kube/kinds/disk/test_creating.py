@@ -124,6 +124,7 @@ async def test_a_dry_run_shows_the_changes_and_writes_nothing(kube):
     assert kube.writes() == []
 
 
+@pytest.mark.main_scenario
 async def test_a_bound_claim_is_not_done_until_it_is_filled_even_for_a_rerun(kube, images):
     kube.tune(hold_import=True)
     spec = from_url(kube.namespace, images.url())
@@ -136,6 +137,7 @@ async def test_a_bound_claim_is_not_done_until_it_is_filled_even_for_a_rerun(kub
         assert (await run).status == "unchanged"
 
 
+@pytest.mark.one_pass
 async def test_import_progress_becomes_an_artifact(kube, images):
     kube.tune(hold_import=True, populators=True)
     async with watched(succeed(kubevirt_dv, from_url(kube.namespace, images.url()))) as (run, listener):
@@ -238,6 +240,7 @@ async def test_an_unknown_field_in_a_definition_is_an_error_on_create_and_on_upd
     assert "colour" in (await apply_step(kind, bad)).error
 
 
+@pytest.mark.one_pass
 async def test_an_artifact_that_cannot_be_stored_fails_nothing_and_repeats_no_create(kube, images, monkeypatch):
     refused = set()
 
@@ -246,7 +249,7 @@ async def test_an_artifact_that_cannot_be_stored_fails_nothing_and_repeats_no_cr
         raise OSError("database is locked")
 
     monkeypatch.setattr("vmflow.tasks.progress.acreate_progress_artifact", refuse)
-    monkeypatch.setattr("vmflow.runtime.artifacts.acreate_markdown_artifact", refuse)
+    monkeypatch.setattr("vmflow.flowrun.artifacts.acreate_markdown_artifact", refuse)
     kube.tune(hold_import=True)
 
     async with watched(succeed(kubevirt_dv, from_url(kube.namespace, images.url()))) as (run, listener):

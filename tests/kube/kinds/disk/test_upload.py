@@ -87,6 +87,7 @@ async def test_an_image_arrives_whole_and_a_rerun_needs_no_file(kube, image, kin
     await disk.writes_nothing(**options)
 
 
+@pytest.mark.main_scenario
 async def test_without_a_path_the_disk_is_left_ready_and_a_later_run_fills_it(disk, kube, image):
     assert "ready to receive" in (await disk(size="1Gi", cdi_source={"upload": True})).notes[0]
     step = await disk(**sending(image))
@@ -115,6 +116,12 @@ async def test_a_cluster_that_names_no_proxy_is_refused_before_any_write(disk, k
     host = status["uploadProxyURL"].removeprefix("https://")
     assert "not trusted" in await disk.error(**sending(image, proxy_url=host))
     await disk(**sending(image, proxy_url=host, ca_cert=status["uploadProxyCA"]))
+    assert holds(kube, image)
+
+
+async def test_an_authority_that_was_pasted_into_one_line_is_trusted(disk, kube, image):
+    pasted = kube.get("cdiconfigs", "config")["status"]["uploadProxyCA"].replace("\n", " ")
+    await disk(**sending(image, ca_cert=pasted))
     assert holds(kube, image)
 
 

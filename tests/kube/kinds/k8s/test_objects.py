@@ -90,6 +90,7 @@ async def test_a_cluster_wide_custom_kind_ignores_the_default_namespace(kube, cr
     assert actions(await apply_document(document, destroy=True)) == {"thing": "delete"}
 
 
+@pytest.mark.main_scenario
 async def test_a_deployment_is_waited_for_keeps_what_others_added_and_goes_with_its_pods(kube):
     def document(**variable):
         resources = {"requests": {"cpu": "0.5", "memory": "1024Mi"}}

@@ -7,8 +7,8 @@ from support.objects import config_map, definition, deployment, k8s, manifest, s
 from support.pipelines import problem, spec_of
 
 from vmflow.core.errors import InvalidInput
-from vmflow.document.load import load_pipeline, single_step
-from vmflow.document.trust import Sender
+from vmflow.pipeline.load import load_pipeline, single_step
+from vmflow.pipeline.trust import Sender
 
 TWO = [config_map("a", k="1"), secret("b", k="2")]
 AS_TEXT = "\n---\n".join(map(json.dumps, TWO))
@@ -39,7 +39,7 @@ def test_src_is_found_beside_the_pipeline_and_its_text_stays_text(write_pipeline
 def test_a_definition_s_own_namespace_wins_and_a_cluster_wide_kind_takes_none():
     objects = [manifest("ConfigMap", "a", metadata={"namespace": "own"}), manifest("Namespace", "n")]
     steps = load_pipeline(IN_VMS | {"steps": {"it": k8s(objects)}}).steps.values()
-    assert [str(step.target) for step in steps] == ["own/a", "n"]
+    assert [str(step.ref) for step in steps] == ["own/a", "n"]
 
 
 def test_what_vmflow_has_a_kind_for_becomes_a_step_of_that_kind_and_a_stranger_s_namesake_does_not():
@@ -127,4 +127,4 @@ def test_whoever_starts_a_deployment_s_run_cannot_read_the_worker_s_files(write_
     ):
         with pytest.raises(InvalidInput, match="may not name a file on the worker"):
             load()
-    assert load_pipeline(file, {}, Sender.ANYONE).steps["it"].target.name == "private"
+    assert load_pipeline(file, {}, Sender.ANYONE).steps["it"].ref.name == "private"

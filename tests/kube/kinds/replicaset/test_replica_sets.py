@@ -233,6 +233,7 @@ async def test_long_cloud_init_goes_through_a_secret_that_follows_the_set(kube):
     kube.wait_until_gone("secrets", name)
 
 
+@pytest.mark.main_scenario
 async def test_a_template_change_waits_for_consent_and_then_rolls_in_batches(kube):
     await succeed(kubevirt_rs, web_set(kube.namespace, replicas=3, disks=container_disk("web:1"), wait_for="address"))
     new = web_set(kube.namespace, replicas=3, disks=container_disk("web:2"), max_unavailable=2)

@@ -12,8 +12,8 @@ from support.waiting import eventually
 
 from vmflow import flows
 from vmflow.core.marks import RESTORING
-from vmflow.document.load import load_pipeline
 from vmflow.engine.run import Run
+from vmflow.pipeline.load import load_pipeline
 
 DB = vm("db", "root", data_volume_templates=[template("root")])
 RAW = {
@@ -182,6 +182,7 @@ async def test_a_newer_disk_is_kept_where_a_raw_restore_would_destroy_it(world, 
     assert world.claims()["new"] == before
 
 
+@pytest.mark.main_scenario
 async def test_a_deleted_vm_comes_back_and_a_namesake_is_left_alone(world, kube):
     then = data_on(kube, "root")
     await world.one({"kubevirt_vm": {"name": "db", "state": "absent", **PATIENT}}, allow_data_loss=True)

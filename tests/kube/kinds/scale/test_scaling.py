@@ -82,18 +82,19 @@ async def test_each_kind_scales_up_and_is_down_only_when_the_surplus_is_gone(kub
 
 
 async def test_any_kind_with_a_scale_subresource_can_be_scaled(kube, cluster_client):
-    group = f"g{uuid.uuid4().hex[:8]}.example.com"
+    kind = f"Herd{uuid.uuid4().hex[:8]}"
+    group = f"{kind.lower()}.example.com"
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
     subresources = {"scale": {"specReplicasPath": ".spec.size", "statusReplicasPath": ".status.size"}}
     version = {"name": "v1", "served": True, "storage": True, "schema": schema, "subresources": subresources}
-    names = {"plural": "herds", "kind": "Herd"}
+    names = {"plural": "herds", "kind": kind}
     definition = {"group": group, "scope": "Namespaced", "names": names, "versions": [version]}
     kube.create("customresourcedefinitions", {"metadata": {"name": f"herds.{group}"}, "spec": definition})
     herds = f"/apis/{group}/v1/namespaces/{kube.namespace}/herds"
-    herd = {"apiVersion": f"{group}/v1", "kind": "Herd", "metadata": {"name": "web"}, "spec": {"size": 1}}
+    herd = {"apiVersion": f"{group}/v1", "kind": kind, "metadata": {"name": "web"}, "spec": {"size": 1}}
     eventually(lambda: group in cluster_client.get("/apis").text and cluster_client.post(herds, json=herd).is_success)
 
-    async with watched(succeed(k8s_scale, scale(kube, 4, "herd", wait_sleep=0.1))) as (run, listener):
+    async with watched(succeed(k8s_scale, scale(kube, 4, kind.lower(), wait_sleep=0.1))) as (run, listener):
         await listener.hears("0 of 4 ready", run)
         merge = {"Content-Type": "application/merge-patch+json"}
         assert (
@@ -104,7 +105,7 @@ async def test_any_kind_with_a_scale_subresource_can_be_scaled(kube, cluster_cli
 
     herd = {**herd, "metadata": {"name": "uncounted", "labels": {"a": "b"}}, "spec": {}}
     cluster_client.post(herds, json=herd)
-    spec = {**scale(kube, 1, "Herd", api_version=f"{group}/v1"), "name": None, "label_selectors": ["a=b"]}
+    spec = {**scale(kube, 1, kind, api_version=f"{group}/v1"), "name": None, "label_selectors": ["a=b"]}
     assert "no count" in (await apply_step("k8s_scale", spec)).error
     assert "uncounted was passed over" in (await apply_step("k8s_scale", {**spec, "continue_on_error": True})).notes[1]
     kube.delete("customresourcedefinitions", f"herds.{group}")
@@ -121,6 +122,7 @@ async def test_a_precondition_that_does_not_hold_is_unchanged_with_a_note(kube, 
     assert kube.writes() == []
 
 
+@pytest.mark.main_scenario
 async def test_a_precondition_is_a_true_compare_and_set(kube, proxy):
     kube.create("deployments", workload("Deployment", replicas=1))
     connection = {"kubeconfig": str(proxy.kubeconfig)}

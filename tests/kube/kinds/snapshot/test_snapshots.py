@@ -18,6 +18,7 @@ async def world(kube):
     return world
 
 
+@pytest.mark.main_scenario
 async def test_green_is_ready_to_use_and_a_rerun_takes_no_other(world, kube):
     kube.tune(hold_snapshot_readiness=True)
     spec = {"name": "before", "namespace": kube.namespace, "vm": "db"}

@@ -3,9 +3,9 @@
 import pytest
 from support.recordings import recorded
 
-from vmflow.kube.evacuation.plan import migration_verdict
 from vmflow.kube.kinds.snapshot.status import consistency_of, snapshot_verdict, unsupported_disks
 from vmflow.kube.kinds.vm.restore_plan import restore_verdict
+from vmflow.operations.evacuate.plan import migration_verdict
 
 JUDGES = {
     "snap": lambda snapshot: snapshot_verdict(snapshot, None, allow_partial=False),

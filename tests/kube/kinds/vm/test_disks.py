@@ -5,8 +5,8 @@ from support.disk_world import effects
 from support.standins import CDI, CLAIMS, VMIS, VMS, claim, data_volume
 from support.vms import Steps
 
-from vmflow.document.load import load_pipeline
 from vmflow.engine.run import Run
+from vmflow.pipeline.load import load_pipeline
 
 VOLUMES = "datavolumes"
 

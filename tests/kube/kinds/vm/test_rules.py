@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 from support.standins import data_volume, machine
 
-from vmflow.core.gate import Mandate
+from vmflow.core.gate import Authority
 from vmflow.errors import InvalidInput
 from vmflow.kube.kinds.disk.status import SeenDisk
 from vmflow.kube.kinds.vm.plan import plan_vm, plan_vm_removal
@@ -111,7 +111,7 @@ def test_an_address_counts_only_on_the_interface_that_was_asked_for():
     ],
 )
 def test_a_vm_that_is_about_to_start_is_halted_and_its_strategy_noted(seen):
-    target = planned(seen, state="stopped").target
+    target = planned(seen, state="stopped").desired
     assert target["spec"]["runStrategy"] == "Halted"
     assert target["metadata"]["annotations"] == {"vmflow.io/run-strategy": seen.strategy}
 
@@ -123,7 +123,7 @@ def test_a_restart_that_an_interrupted_run_began_is_only_waited_for():
 
 
 def test_choosing_the_other_power_field_drops_the_first():
-    fields = planned(SeenVm(vm()), running=False).target["spec"]
+    fields = planned(SeenVm(vm()), running=False).desired["spec"]
     assert fields["running"] is False and "runStrategy" not in fields
 
 
@@ -133,19 +133,19 @@ def test_another_instance_type_is_unpinned_and_needs_a_restart():
     seen = SeenVm(live, vmi("Running", READY))
     assert planned(seen, instancetype="small").action == "none"
     plan = planned(seen, instancetype="large")
-    assert plan.target["spec"]["instancetype"] == {"name": "large"} and plan.needs_restart
+    assert plan.desired["spec"]["instancetype"] == {"name": "large"} and plan.needs_restart
 
 
 def test_a_hidden_field_is_written_and_not_shown():
     path = "annotations[example.org/key]"
     hidden = [f"metadata.{path}", f"spec.template.metadata.{path}"]
     plan = planned(SeenVm(vm("Halted")), annotations={"example.org/key": "marker"}, hidden_fields=hidden)
-    assert plan.action == "update" and "marker" in str(plan.target) and "marker" not in str(plan.changes)
+    assert plan.action == "update" and "marker" in str(plan.desired) and "marker" not in str(plan.changes)
 
 
 def test_a_disk_that_another_vm_owns_is_not_deleted_for_being_named_in_a_template():
     theirs = data_volume("root")
     theirs["metadata"]["ownerReferences"] = [{"uid": "another-vm", "controller": True}]
     seen = SeenVm(vm(fields={"dataVolumeTemplates": [data_volume("root")]}), disks={"root": SeenDisk(volume=theirs)})
-    plan = planned(seen, partial(plan_vm_removal, mandate=Mandate()), state="absent", allow_data_loss=True)
+    plan = planned(seen, partial(plan_vm_removal, authority=Authority()), state="absent", allow_data_loss=True)
     assert (plan.action, plan.disk_deletions, plan.loses_data) == ("delete", [], False)

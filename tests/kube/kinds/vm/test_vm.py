@@ -4,9 +4,9 @@ import pytest
 from support.standins import VMIS, VMS
 from support.vms import Steps
 
-from vmflow.document.load import load_pipeline
-from vmflow.engine.inventory import inventory
 from vmflow.engine.run import Run
+from vmflow.operations.inventory import inventory
+from vmflow.pipeline.load import load_pipeline
 from vmflow.sandbox.faults import Reply, Reset
 
 HELD = "vmflow.io/run-strategy"
@@ -163,6 +163,7 @@ async def test_a_stale_ready_status_does_not_end_a_restart(vm, kube):
 
 
 @pytest.mark.parametrize(("fault", "calls"), [(Reset(forward=True), 1), (Reply.kubernetes(503), 2)])
+@pytest.mark.main_scenario
 async def test_a_restart_happens_once_whether_its_reply_or_the_request_is_lost(vm, kube, proxy, fault, calls):
     await vm(memory="64Mi")
     before = guest_uid(kube)
@@ -259,6 +260,7 @@ async def test_the_tasks_of_kubevirt_core_run_as_they_are(kube):
     assert (policy(kube), kube.get(VMIS, "db")) == ({"running": False}, None)
 
 
+@pytest.mark.main_scenario
 async def test_the_flow_creates_starts_restarts_stops_and_deletes(kube):
     from vmflow.flows import kubevirt_vm
 

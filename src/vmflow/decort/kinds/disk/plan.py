@@ -45,7 +45,7 @@ def plan_disk(spec: DecortDiskSpec, seen: Observed) -> Plan:
 def _plan_creation(spec: DecortDiskSpec, seen: Observed) -> Plan:
     name = checks.require_name(spec, "disk")
     if spec.size is None:
-        raise MissingDependency(f"size: is needed to create disk {name}", spec.target(KIND))
+        raise MissingDependency(f"size: is needed to create disk {name}", spec.ref(KIND))
     notes = []
     if seen.disk and seen.disk.status == BINNED:
         notes.append(f"disk {seen.disk} stays in the recycle bin; this is a new, empty one")

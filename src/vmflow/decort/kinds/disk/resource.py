@@ -4,17 +4,17 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from vmflow.core.census import Found, Search
+from vmflow.core.listing import LiveObject, Search
 from vmflow.core.plan import Plan
 from vmflow.core.resource import Kept
 from vmflow.core.waiting import Verdict, fault
 from vmflow.decort import checks
 from vmflow.decort.api.cloud import Cloud
 from vmflow.decort.api.records import Disk
-from vmflow.decort.census import coverage, group_scope
 from vmflow.decort.effects import Call
 from vmflow.decort.kinds.disk.plan import Observed, plan_disk
 from vmflow.decort.kinds.disk.spec import KIND, DecortDiskSpec
+from vmflow.decort.listing import coverage, group_scope
 from vmflow.decort.resource import DecortResource
 
 ACCEPTED = 202
@@ -42,13 +42,13 @@ class DataDisk(DecortResource[DecortDiskSpec, Disk]):
         return spec.for_teardown(permanently=True)
 
     @classmethod
-    def removal(cls, found: Found, *, allow_data_loss: bool) -> DecortDiskSpec | Kept:
+    def removal(cls, found: LiveObject, *, allow_data_loss: bool) -> DecortDiskSpec | Kept:
         if not allow_data_loss:
             return Kept("the disk is kept; destroying it takes --allow-data-loss")
         return DecortDiskSpec.parse({**found.address, "allow_data_loss": True}).for_teardown(permanently=True)
 
     @classmethod
-    async def find(cls, session: Cloud, search: Search) -> list[Found]:
+    async def find(cls, session: Cloud, search: Search) -> list[LiveObject]:
         """A search in one resource group finds its account's disks too, since its VMs may use them."""
         found = []
         for account_id, names in (await coverage(session, search)).accounts.items():
@@ -58,8 +58,8 @@ class DataDisk(DecortResource[DecortDiskSpec, Disk]):
         return found
 
     @classmethod
-    async def exported(cls, session: Cloud, found: Found) -> dict[str, Any]:
-        return {"name": found.record.name, "account_name": found.targets[0].scope, "size": found.record.size_max}
+    async def exported(cls, session: Cloud, found: LiveObject) -> dict[str, Any]:
+        return {"name": found.record.name, "account_name": found.refs[0].scope, "size": found.record.size_max}
 
     async def observe(self) -> None:
         cloud, spec = self.session, self.spec
@@ -99,7 +99,7 @@ class DataDisk(DecortResource[DecortDiskSpec, Disk]):
             "pool": spec.pool,
             "storage_policy_id": checks.choose_policy(spec.storage_policy_id, self._seen.policies, []),
         }
-        await self._until(await self._create("disks/create", form), self._has_its_size)
+        await self.tracker.until(await self._create("disks/create", form), self._has_its_size)
         self.plan.stages.remove("provision")
 
     async def resize(self) -> None:
@@ -107,9 +107,9 @@ class DataDisk(DecortResource[DecortDiskSpec, Disk]):
         if "resize" not in self.plan.stages or not self.found:
             return
         self.report(f"growing to {self.spec.size} GB")
-        if await self._write("disks/resize2", {"diskId": self.found.id, "size": self.spec.size}) == ACCEPTED:
+        if await self.tracker.write("disks/resize2", {"diskId": self.found.id, "size": self.spec.size}) == ACCEPTED:
             self.notes.append(GROWN_AFTER_RESTART)
-        await self._until(self.found.id, self._has_its_size)
+        await self.tracker.until(self.found.id, self._has_its_size)
         self.plan.stages.remove("resize")
 
     def _has_its_size(self, disk: Disk | None) -> Verdict:

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from vmflow.core.census import Link, Search
+from vmflow.core.listing import Link, Search
 from vmflow.core.marks import OFFICE_HOURS_MARK, RESTORED, RESTORING, ROLLBACK_SENT
 from vmflow.decort.api.cloud import Cloud
 from vmflow.decort.api.records import Compute, Interface
-from vmflow.decort.census import coverage
 from vmflow.decort.kinds.kvmvm.plan import DEFAULT_DESCRIPTION, STOPPED, read_mark
+from vmflow.decort.listing import coverage
 from vmflow.decort.spec import by_id
 
 _OUR_TAGS = (OFFICE_HOURS_MARK, RESTORING, ROLLBACK_SENT, RESTORED)

@@ -89,13 +89,13 @@ def _plan_removal(plan: VmPlan, spec: DecortKvmvmSpec, vm: Compute | None) -> No
 
 
 def _plan_creation(plan: VmPlan, spec: DecortKvmvmSpec, seen: Observed) -> None:
-    name, target = checks.require_name(spec, "VM"), spec.target(KIND)
+    name, ref = checks.require_name(spec, "VM"), spec.ref(KIND)
     if spec.state not in CREATING_STATES or spec.lacking_to_create:
         checks.require_group(spec, seen.group, seen.group_names)
         remedy = f"to create it, give {', '.join(spec.lacking_to_create)}"
         if spec.state not in CREATING_STATES:
             remedy = f"state {spec.state} does not create one"
-        raise MissingDependency(f"there is no VM {target}; {remedy}", target)
+        raise MissingDependency(f"there is no VM {ref}; {remedy}", ref)
     if spec.rg_id:  # Without the group there is no account to check the rest in.
         checks.require_group(spec, seen.group, seen.group_names)
 

@@ -1,26 +1,26 @@
-"""`decort_kvmvm`: a KVM virtual machine. `observing` reads it, `plan` decides, and this module writes."""
+"""`decort_kvmvm`: a KVM virtual machine. `survey` reads its surroundings, `plan` decides, and this module writes."""
 
 import contextlib
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
-from vmflow.core.census import Found, Layer, Search
-from vmflow.core.errors import PlatformError, TransientError, VmflowError
+from vmflow.core.errors import NotReady, PlatformError, TransientError, VmflowError
+from vmflow.core.listing import Layer, LiveObject, Search
 from vmflow.core.marks import OFFICE_HOURS_MARK
+from vmflow.core.refs import Use
 from vmflow.core.resource import Kept
-from vmflow.core.target import Use
 from vmflow.core.waiting import READY, Verdict, fault
 from vmflow.decort import checks
 from vmflow.decort.api.cloud import Cloud
+from vmflow.decort.api.lookups import together
 from vmflow.decort.api.records import BINNED, Compute
-from vmflow.decort.census import coverage
 from vmflow.decort.effects import Call
 from vmflow.decort.kinds.disk.resource import ACCEPTED, GROWN_AFTER_RESTART
 from vmflow.decort.kinds.kvmvm import userdata
 from vmflow.decort.kinds.kvmvm.export import vm_options
-from vmflow.decort.kinds.kvmvm.observing import ObservedKvmvm
-from vmflow.decort.kinds.kvmvm.parts import STAGES, Action, VmPlan
+from vmflow.decort.kinds.kvmvm.parts import STAGES, Action, Observed, VmPlan
 from vmflow.decort.kinds.kvmvm.plan import (
     CREATE,
     CREATING_STATES,
@@ -33,9 +33,15 @@ from vmflow.decort.kinds.kvmvm.plan import (
     read_mark,
 )
 from vmflow.decort.kinds.kvmvm.spec import KIND, DecortKvmvmSpec
-from vmflow.decort.kinds.kvmvm.status import POWER_AFTER
+from vmflow.decort.kinds.kvmvm.status import POWER_AFTER, power_verdict
+from vmflow.decort.kinds.kvmvm.survey import Survey
+from vmflow.decort.listing import coverage
 from vmflow.decort.ownership import with_mark
+from vmflow.decort.resource import DecortMemory, DecortResource
 from vmflow.decort.spec import by_id
+from vmflow.decort.tracker import group_of
+
+_BEING_BUILT = ("MODELED", "CREATED", "ALLOCATED")
 
 
 def _may_take_a_stopped_vm(call: str, vm: Compute) -> bool:
@@ -43,7 +49,15 @@ def _may_take_a_stopped_vm(call: str, vm: Compute) -> bool:
     return call in ("compute/netDetach", "compute/diskDetach") or (call == "compute/netAttach" and not vm.interfaces)
 
 
-class Kvmvm(ObservedKvmvm):
+@dataclass(kw_only=True)
+class KvmvmMemory(DecortMemory):
+    restarted: bool = False
+    restored: bool = False
+    interrupted: bool = False
+
+
+class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
+    memory_type = KvmvmMemory
     kind = KIND
     example: ClassVar[dict[str, Any]] = {
         "name": "example",
@@ -66,7 +80,13 @@ class Kvmvm(ObservedKvmvm):
     layer = Layer.GUESTS
 
     plan: VmPlan
-    _restarted = _restored = _interrupted = False
+    memory: KvmvmMemory
+    _behind = False
+    """Whether `found` is from before the last write."""
+
+    @cached_property
+    def _survey(self) -> Survey:
+        return Survey(self.session, self.spec)
 
     @classmethod
     def uses(cls, spec: DecortKvmvmSpec) -> list[Use]:
@@ -86,12 +106,12 @@ class Kvmvm(ObservedKvmvm):
         return spec.for_teardown(permanently=spec.allow_data_loss)
 
     @classmethod
-    def removal(cls, found: Found, *, allow_data_loss: bool) -> DecortKvmvmSpec:
+    def removal(cls, found: LiveObject, *, allow_data_loss: bool) -> DecortKvmvmSpec:
         spec = DecortKvmvmSpec.parse({**found.address, "allow_data_loss": allow_data_loss})
         return spec.for_teardown(permanently=allow_data_loss)
 
     @classmethod
-    def entry(cls, entity: Compute, scopes: Iterable[object] = ()) -> Found:
+    def entry(cls, entity: Compute, scopes: Iterable[object] = ()) -> LiveObject:
         return replace(
             super().entry(entity, scopes),
             state=entity.tech_status if entity.status == "ENABLED" else entity.status,
@@ -101,15 +121,15 @@ class Kvmvm(ObservedKvmvm):
         )
 
     @classmethod
-    async def find(cls, session: Cloud, search: Search) -> list[Found]:
+    async def find(cls, session: Cloud, search: Search) -> list[LiveObject]:
         where = await coverage(session, search)
         vms = (
             await session.computes(next(iter(where.groups)) if len(where.groups) == 1 else None) if where.groups else []
         )
-        return [cls.entry(vm, where.group_targets(vm.rg_id)) for vm in vms if vm.live and vm.rg_id in where.groups]
+        return [cls.entry(vm, where.group_refs(vm.rg_id)) for vm in vms if vm.live and vm.rg_id in where.groups]
 
     @classmethod
-    async def exported(cls, session: Cloud, found: Found) -> dict[str, Any]:
+    async def exported(cls, session: Cloud, found: LiveObject) -> dict[str, Any]:
         return await vm_options(session, found.record)
 
     @property
@@ -124,12 +144,55 @@ class Kvmvm(ObservedKvmvm):
     def _is_to_stop(self) -> bool:
         return self.spec.state in ("poweredoff", "halted")
 
+    async def observe(self) -> None:
+        spec = self.spec
+
+        async def locate() -> list[str]:
+            self._survey.group, names = (None, []) if spec.id else await group_of(self.session, spec)
+            await self._find(wait=spec.state != "check")
+            return names
+
+        # The networks are shared and will be needed either way, so their calls need not wait their turn.
+        names, _ = await together(locate(), self._survey.vinses(Compute(id=0)))
+        if self.found is None and spec.id and spec.state == "check":
+            self.tracker.found = await self.session.get_unlisted(Compute, spec.id)  # Lists may leave out destroyed VMs.
+        self._behind = False
+        self._survey.seen = Observed(vm=self.found, group=self._survey.group, group_names=names)
+        await self._survey.around(self.found)
+
+    async def _candidates(self, since: float) -> list[Compute]:
+        return await self._survey.candidates(since)
+
+    async def refresh(self) -> bool:
+        if not self._behind:
+            return False
+        self.tracker.found, self._behind = await self.tracker.read(self._vm.id), False
+        await self._survey.around(self.found)
+        return True
+
+    @property
+    def _vm(self) -> Compute:
+        if self.found is None or self.found.gone:
+            raise NotReady(f"{self.label}: the VM does not exist; provision comes first")
+        return self.found
+
+    def _steady(self, entity: Compute | None) -> Verdict:
+        if entity and entity.status in _BEING_BUILT and (self.memory.created_id or read_mark(entity)[1]):
+            return fault(f"it is {entity.status}")
+        return super()._steady(entity)
+
+    async def _until_power(self, power: str) -> None:
+        await self.tracker.until(self._vm.id, partial(power_verdict, power))
+        self._behind = False
+
     def decide(self) -> VmPlan:
         plan = plan_vm(
-            self.spec, replace(self._seen, restarted=self._restarted, restored=self._restored), self.new_mark
+            self.spec,
+            replace(self._survey.seen, restarted=self.memory.restarted, restored=self.memory.restored),
+            self.new_mark,
         )
-        if "provision" in plan.stages and self._owner:
-            plan.locks = [self.session.lock(self._owner.account_id, self._owner.name)]
+        if "provision" in plan.stages and self._survey.group:
+            plan.locks = [self.session.lock(self._survey.group.account_id, self._survey.group.name)]
         return plan
 
     def planned_calls(self) -> list[Call]:
@@ -143,7 +206,7 @@ class Kvmvm(ObservedKvmvm):
         if vm is None or (vm.gone and self.spec.state in CREATING_STATES):
             return {"name": self.spec.name} if self.spec.name else {}
         user = vm.os_users[0] if vm.os_users and not vm.gone else None
-        vinses = (self._seen.vinses.get(interface.net_id) for interface in vm.interfaces_on("VINS"))
+        vinses = (self._survey.seen.vinses.get(interface.net_id) for interface in vm.interfaces_on("VINS"))
         return {
             **vm.model_dump(include={"id", "name", "arch", "ram", "image_id", "account_id", "rg_id", "tags"}),
             "cpu": vm.cpus,
@@ -164,7 +227,7 @@ class Kvmvm(ObservedKvmvm):
             return
         await (self._create_vm(action) if action.call in CREATE.values() else self._revive(action))
         # The rest was planned for a VM that could not be seen yet.
-        await self._survey()
+        await self._survey.around(self.found)
         await self.plan_again()
 
     async def power_off(self) -> None:
@@ -210,10 +273,10 @@ class Kvmvm(ObservedKvmvm):
         try:
             vm_id = await self._create(action.call, form, [text for text in private if text != spec.name])
         except PlatformError as error:
-            if self.is_refusal(error) and form.get("storage_policy_id") and "polic" in str(error).lower():
+            if self.session.is_refusal(error) and form.get("storage_policy_id") and "polic" in str(error).lower():
                 raise PlatformError(f"{error}; {checks.ATTACH_POLICY}", error.status) from None
             raise
-        await self._until(vm_id, lambda vm: self._steady(vm) if vm else fault("the platform does not show it"))
+        await self.tracker.until(vm_id, lambda vm: self._steady(vm) if vm else fault("the platform does not show it"))
 
     async def _revive(self, action: Action) -> None:
         """Restore and enable. The mark goes on as early as the platform takes it, for a run that dies halfway."""
@@ -222,11 +285,11 @@ class Kvmvm(ObservedKvmvm):
             if self._vm.status == status:
                 with contextlib.suppress(PlatformError):
                     await self._mark(STARTED)
-                self._restored = True
-                await self._write(call, {"computeId": self._vm.id})
-                await self._until(self._vm.id, lambda vm, left=status: self._has_left(left, vm))  # type: ignore[misc]
+                self.memory.restored = True
+                await self.tracker.write(call, {"computeId": self._vm.id})
+                await self.tracker.until(self._vm.id, lambda vm, left=status: self._has_left(left, vm))  # type: ignore[misc]
         await self._mark(STARTED)
-        self._restored = False
+        self.memory.restored = False
 
     def _has_left(self, status: str, vm: Compute | None) -> Verdict:
         return fault(f"it is still {status}") if vm and vm.status == status else self._steady(vm)
@@ -242,15 +305,17 @@ class Kvmvm(ObservedKvmvm):
         stored = with_mark(description, vm.owner_mark)
         if self.new_mark:
             stored = self._marked(description, vm.rg_id) or ""
-        await self._write("compute/update", {"computeId": vm.id, "desc": stored})
+        await self.tracker.write("compute/update", {"computeId": vm.id, "desc": stored})
         if not stored and (await self.session.get(Compute, vm.id)).desc.strip():
             # A controller may take an empty parameter for one that was left out.
-            await self._write("compute/update", {"computeId": vm.id, "desc": " "})
-        self.found = vm.model_copy(update=Compute(id=0, desc=stored).model_dump(include={"desc", "owner_mark"}))
+            await self.tracker.write("compute/update", {"computeId": vm.id, "desc": " "})
+        self.tracker.found = vm.model_copy(update=Compute(id=0, desc=stored).model_dump(include={"desc", "owner_mark"}))
 
     async def _carry_out(self, stage: str) -> None:
-        if not self._next(stage):
+        if not (self._next(stage) or self.wrote):
             return
+        # What a new plan still has for an earlier stage was sent by that stage. The confirmation waits for it.
+        self.plan.actions = [each for each in self.plan.actions if STAGES.index(each.stage) >= STAGES.index(stage)]
         try:
             while action := self._next(stage):
                 self.report(action.news)
@@ -263,11 +328,11 @@ class Kvmvm(ObservedKvmvm):
                 else:
                     self.plan.actions.remove(action)
         except PlatformError as error:
-            if self._interrupted and stage != "power" and not isinstance(error, TransientError):
+            if self.memory.interrupted and stage != "power" and not isinstance(error, TransientError):
                 await self._end_interruption()
             raise
         if not self.plan.actions and self.spec.wait:
-            await self._poll(self._confirm)
+            await self.tracker.poll(self._confirm)
 
     async def _send(self, action: Action) -> None:
         call, form, vm = action.call, dict(action.form), self._vm
@@ -280,21 +345,21 @@ class Kvmvm(ObservedKvmvm):
             form["computeId"] = vm.id
         if call == "vins/natRuleAdd":
             if self._behind:
-                self.found = vm = await self.session.get(Compute, vm.id)
+                self.tracker.found = vm = await self.session.get(Compute, vm.id)
             addresses = (each.ip_address for each in vm.interfaces_on("VINS") if each.net_id == form["vinsId"])
             form["intIp"] = next(addresses, None)
         self._behind = True
-        if await self._write(call, form) == ACCEPTED and call == "disks/resize2" and vm.tech_status != STOPPED:
+        if await self.tracker.write(call, form) == ACCEPTED and call == "disks/resize2" and vm.tech_status != STOPPED:
             self.notes.append(GROWN_AFTER_RESTART)
         return None
 
     async def _switch(self, call: str, *, wait: bool = True) -> None:
         stops = call == "compute/stop"
-        self._interrupted |= stops and read_mark(self._vm)[1] is not None
-        self._restarted |= call == "compute/start"
+        self.memory.interrupted |= stops and read_mark(self._vm)[1] is not None
+        self.memory.restarted |= call == "compute/start"
         self._behind = True
-        await self._write(call, {"computeId": self._vm.id, "force": False if stops else None})
-        self._restarted |= call == "compute/reboot"
+        await self.tracker.write(call, {"computeId": self._vm.id, "force": False if stops else None})
+        self.memory.restarted |= call == "compute/reboot"
         if wait:
             await self._until_power(POWER_AFTER[call])
 
@@ -302,7 +367,7 @@ class Kvmvm(ObservedKvmvm):
         """Stop the VM, if that may be why the call was refused and a restart is allowed."""
         if not _may_take_a_stopped_vm(action.call, Compute(id=0)):
             raise refusal
-        self.found = vm = await self.session.get(Compute, self._vm.id)
+        self.tracker.found = vm = await self.session.get(Compute, self._vm.id)
         if vm.tech_status == STOPPED or not _may_take_a_stopped_vm(action.call, vm):
             raise refusal
         if not self.spec.may_restart:
@@ -310,7 +375,7 @@ class Kvmvm(ObservedKvmvm):
         self.notes.append(f"the VM was stopped and started again, because {refusal}")
         await self._mark(power_goal(self.spec, vm))
         await self._go_to(STOPPED)
-        await self._survey()
+        await self._survey.around(self.found)
         await self.plan_again()
 
     async def _go_to(self, power: str) -> None:
@@ -333,11 +398,11 @@ class Kvmvm(ObservedKvmvm):
     async def _confirm(self) -> Verdict:
         """Done means that a new plan would be empty, not that each call was answered."""
         if self._behind:
-            self.found = await self._read(self._vm.id)
+            self.tracker.found = await self.tracker.read(self._vm.id)
         self._behind = True
         if not (verdict := self._steady(self._vm)).ready:
             return verdict
-        await self._survey()
+        await self._survey.around(self.found)
         if left := self.decide().changes:
             return fault(f"the platform took the calls, and still differs in {', '.join(each.field for each in left)}")
         self._behind = False

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from vmflow.core.errors import MissingDependency, NotReady
 from vmflow.core.marks import RESTORED, RESTORING, ROLLBACK_SENT
 from vmflow.core.plan import Plan
+from vmflow.core.refs import Ref
 from vmflow.core.result import change
 from vmflow.core.spec import unknown_name
-from vmflow.core.target import Target
 from vmflow.decort.api.records import Compute, SnapshotSet
 from vmflow.decort.kinds.kvmvm.plan import PAUSED, STARTED, STOPPED
 from vmflow.decort.kinds.restore.spec import DecortRestoreSpec
@@ -51,7 +51,7 @@ def is_done(spec: DecortRestoreSpec, vm: Compute) -> bool:
     return record.key in vm.tags and (snapshot is None or vm.tags[record.key] == record.value)
 
 
-def plan_restore(spec: DecortRestoreSpec, vm: Compute, snapshot_target: Target) -> Plan:
+def plan_restore(spec: DecortRestoreSpec, vm: Compute, snapshot_ref: Ref) -> Plan:
     snapshot = vm.snapshot(spec.snapshot)
     if is_done(spec, vm):
         if owed_power(vm):
@@ -59,9 +59,7 @@ def plan_restore(spec: DecortRestoreSpec, vm: Compute, snapshot_target: Target) 
         return Plan(notes=["it was restored already; give this restore another name to do it again"])
     if snapshot is None:
         labels = [each.label for each in vm.snap_sets]
-        raise MissingDependency(
-            f"snapshot: {unknown_name('snapshot of this VM', spec.snapshot, labels)}", snapshot_target
-        )
+        raise MissingDependency(f"snapshot: {unknown_name('snapshot of this VM', spec.snapshot, labels)}", snapshot_ref)
     plan = Plan(
         action="update", changes=[change("snapshot", None, spec.snapshot)], blocked=_obstacle(spec, vm, snapshot)
     )

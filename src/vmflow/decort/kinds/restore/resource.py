@@ -1,6 +1,7 @@
 """`decort_restore`: a VM's disks put back as they were in a snapshot."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
 
@@ -8,18 +9,26 @@ from vmflow.core.errors import NotReady, PlatformError, TransientError, VmflowEr
 from vmflow.core.gate import Ownership
 from vmflow.core.marks import RESTORING, ROLLBACK_SENT
 from vmflow.core.plan import Plan
+from vmflow.core.progress import Memory
+from vmflow.core.refs import Ref, Use
 from vmflow.core.resource import Kept
-from vmflow.core.target import Target, Use
 from vmflow.decort.effects import Call
 from vmflow.decort.kinds.kvmvm.plan import DOWN, STARTED, STOPPED, power_calls
 from vmflow.decort.kinds.kvmvm.status import POWER_AFTER, power_verdict
 from vmflow.decort.kinds.restore.plan import OWED, Record, is_done, owed_power, plan_restore
 from vmflow.decort.kinds.restore.spec import DecortRestoreSpec
-from vmflow.decort.kinds.snapshot.machine import AboutVm, vm_target
+from vmflow.decort.kinds.snapshot.machine import AboutVm, vm_ref
 from vmflow.decort.kinds.snapshot.resource import VmSnapshot
 
 
+@dataclass(kw_only=True)
+class RestoreMemory(Memory):
+    answered: Record | None = None
+    """The rollback that the platform has taken from this run."""
+
+
 class VmRestore(AboutVm[DecortRestoreSpec]):
+    memory_type = RestoreMemory
     kind = "decort_restore"
     spec_type = DecortRestoreSpec
     stages = ("power_off", "roll_back", "power")
@@ -31,30 +40,29 @@ class VmRestore(AboutVm[DecortRestoreSpec]):
     }
     output_names = frozenset({"vm_id", "snapshot", "tech_status"})
 
-    _was_answered: Record | None = None
-    """The rollback that the platform has taken from this run."""
+    memory: RestoreMemory
 
     @classmethod
-    def target(cls, spec: DecortRestoreSpec) -> Target:
+    def ref(cls, spec: DecortRestoreSpec) -> Ref:
         """By the VM, so that two restores of one must be given an order."""
-        return vm_target(spec)._replace(type="decort_restore")
+        return vm_ref(spec)._replace(type="decort_restore")
 
     @classmethod
     def describe(cls, spec: DecortRestoreSpec) -> str:
-        return f"VM {vm_target(spec)}"
+        return f"VM {vm_ref(spec)}"
 
     @classmethod
     def uses(cls, spec: DecortRestoreSpec) -> list[Use]:
-        return [*super().uses(spec), Use(_snapshot_target(spec), "need")]
+        return [*super().uses(spec), Use(_snapshot_ref(spec), "need")]
 
     @classmethod
     def for_destroy(cls, spec: DecortRestoreSpec, unknown: Collection[str] = ()) -> Kept:
         return Kept("left alone: a restore cannot be undone")
 
     def decide(self) -> Plan:
-        if self._was_answered:
+        if self.memory.answered:
             return Plan(stages=["roll_back", "power"])
-        return plan_restore(self.spec, self._require_vm(), _snapshot_target(self.spec))
+        return plan_restore(self.spec, self._require_vm(), _snapshot_ref(self.spec))
 
     def planned_calls(self) -> list[Call]:
         if "power_off" in self.plan.stages:
@@ -81,7 +89,7 @@ class VmRestore(AboutVm[DecortRestoreSpec]):
         if "power_off" not in self.plan.stages:
             return
         # Before the stop, so that none is made for a rollback that cannot be.
-        await self._admit(Call("compute/snapshotRollback", self._form))
+        await self.tracker.admit(Call("compute/snapshotRollback", self._form))
         if vm.tech_status != STOPPED or not owed_power(vm):
             await self._tag(RESTORING, OWED.get(vm.tech_status, OWED[STARTED]))
         await self._go_to(STOPPED)
@@ -89,11 +97,11 @@ class VmRestore(AboutVm[DecortRestoreSpec]):
     async def roll_back(self) -> None:
         if "roll_back" not in self.plan.stages:
             return
-        if self._was_answered is None:
+        if self.memory.answered is None:
             await self._send_rollback()
-        if self._was_answered:
+        if self.memory.answered:
             await self._at_rest()
-            await self._tag(self._was_answered.key, self._was_answered.value)
+            await self._tag(self.memory.answered.key, self.memory.answered.value)
 
     async def power(self) -> None:
         if "power" in self.plan.stages:
@@ -108,20 +116,20 @@ class VmRestore(AboutVm[DecortRestoreSpec]):
         record = Record.of(self.spec, vm.snapshot(self.spec.snapshot))
         try:
             await self._tag(ROLLBACK_SENT, str(record))
-            await self._write("compute/snapshotRollback", self._form)
+            await self.tracker.write("compute/snapshotRollback", self._form)
         except TransientError:
             raise
         except VmflowError as error:
             # The consent was to a restart, so a refused rollback must not leave the VM down.
             await self._give_power_back()
-            is_certain = not isinstance(error, PlatformError) or self.is_refusal(error)
+            is_certain = not isinstance(error, PlatformError) or self.session.is_refusal(error)
             self.notes.append(f"{'nothing was restored, and ' * is_certain}the VM has the power back that it had")
             raise
-        self._was_answered = record
+        self.memory.answered = record
 
     async def _give_power_back(self) -> None:
         vm = await self._at_rest()
-        self._was_answered = None
+        self.memory.answered = None
         self.plan.stages = ["power"]
         self.gate.review(self.plan, await self.planned_effects(), Ownership(), ())
         await self._go_to(owed_power(vm) or vm.tech_status)
@@ -131,8 +139,10 @@ class VmRestore(AboutVm[DecortRestoreSpec]):
     async def _go_to(self, power: str) -> None:
         for call, news in power_calls(STOPPED if self._vm.tech_status == DOWN else self._vm.tech_status, power):
             self.report(news)
-            await self._write(call, {"computeId": self._vm.id, "force": False if call == "compute/stop" else None})
-            await self._until(self._vm.id, partial(power_verdict, POWER_AFTER[call]))
+            await self.tracker.write(
+                call, {"computeId": self._vm.id, "force": False if call == "compute/stop" else None}
+            )
+            await self.tracker.until(self._vm.id, partial(power_verdict, POWER_AFTER[call]))
 
     async def _tag(self, key: str, value: str | None) -> None:
         """The platform may refuse a new value for a key that is there."""
@@ -140,15 +150,15 @@ class VmRestore(AboutVm[DecortRestoreSpec]):
         if vm.tags.get(key) == value:
             return
         if key in vm.tags:
-            await self._write("compute/tagRemove", {"computeId": vm.id, "key": key})
+            await self.tracker.write("compute/tagRemove", {"computeId": vm.id, "key": key})
         if value:
-            await self._write("compute/tagAdd", {"computeId": vm.id, "key": key, "value": value})
-        self.found = await self._read(vm.id)
+            await self.tracker.write("compute/tagAdd", {"computeId": vm.id, "key": key, "value": value})
+        self.tracker.found = await self.tracker.read(vm.id)
 
     @property
     def _form(self) -> dict[str, Any]:
         return {"computeId": self._vm.id, "label": self.spec.snapshot}
 
 
-def _snapshot_target(spec: DecortRestoreSpec) -> Target:
-    return Target(VmSnapshot.kind, str(vm_target(spec)), spec.snapshot)
+def _snapshot_ref(spec: DecortRestoreSpec) -> Ref:
+    return Ref(VmSnapshot.kind, str(vm_ref(spec)), spec.snapshot)

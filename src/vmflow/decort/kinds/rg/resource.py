@@ -2,17 +2,17 @@
 
 from typing import Any, ClassVar
 
-from vmflow.core.census import Found, Layer, Search
+from vmflow.core.listing import Layer, LiveObject, Search
 from vmflow.core.plan import Plan
-from vmflow.core.target import Target
+from vmflow.core.refs import Ref
 from vmflow.core.waiting import waiting
 from vmflow.decort import checks
 from vmflow.decort.api.cloud import Cloud
 from vmflow.decort.api.records import BINNED, Group
-from vmflow.decort.census import coverage
 from vmflow.decort.effects import Call
 from vmflow.decort.kinds.rg.plan import QUOTAS, Observed, plan_group
 from vmflow.decort.kinds.rg.spec import KIND, DecortRgSpec, Quotas
+from vmflow.decort.listing import coverage
 from vmflow.decort.resource import DecortResource
 
 
@@ -28,17 +28,17 @@ class ResourceGroup(DecortResource[DecortRgSpec, Group]):
     layer = Layer.SCOPES
 
     @classmethod
-    def scopes(cls, spec: DecortRgSpec) -> list[Target]:
-        return [cls.target(spec)]
+    def scopes(cls, spec: DecortRgSpec) -> list[Ref]:
+        return [cls.ref(spec)]
 
     @classmethod
-    async def find(cls, session: Cloud, search: Search) -> list[Found]:
+    async def find(cls, session: Cloud, search: Search) -> list[LiveObject]:
         where = await coverage(session, search)
         return [cls.entry(group, where.accounts[group.account_id]) for group in where.groups.values()]
 
     @classmethod
-    async def exported(cls, session: Cloud, found: Found) -> dict[str, Any]:
-        return {"name": found.record.name, "account_name": found.targets[0].scope}
+    async def exported(cls, session: Cloud, found: LiveObject) -> dict[str, Any]:
+        return {"name": found.record.name, "account_name": found.refs[0].scope}
 
     async def observe(self) -> None:
         cloud, spec = self.session, self.spec
@@ -84,15 +84,17 @@ class ResourceGroup(DecortResource[DecortRgSpec, Group]):
                 **{parameter: getattr(quotas, name) for name, (parameter, _) in QUOTAS.items()},
             }
             group_id = await self._create("rg/create", form)
-        await self._until(group_id, self._usable)
+        await self.tracker.until(group_id, self._usable)
         self.plan.stages.remove("provision")
 
     async def _restore(self, group_id: int) -> None:
         self.report("restoring the resource group from the recycle bin")
-        await self._write("rg/restore", {"rgId": group_id})
-        await self._until(group_id, lambda group: self._steady(group) if group and group.live else waiting("restoring"))
+        await self.tracker.write("rg/restore", {"rgId": group_id})
+        await self.tracker.until(
+            group_id, lambda group: self._steady(group) if group and group.live else waiting("restoring")
+        )
         if self.found and self.found.status == "DISABLED":
-            await self._write("rg/enable", {"rgId": group_id})
+            await self.tracker.write("rg/enable", {"rgId": group_id})
 
     async def _candidates(self, since: float) -> list[Group]:
         return [group for group in await self.session.groups(since) if self._account_id in (None, group.account_id)]

@@ -1,17 +1,19 @@
 """`decort_snapshot`: a snapshot of a VM's disks."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any, ClassVar
 
 from vmflow.core.plan import Plan
+from vmflow.core.progress import Memory
+from vmflow.core.refs import Ref
 from vmflow.core.resource import Kept
 from vmflow.core.result import StepResult
-from vmflow.core.target import Target
 from vmflow.decort.effects import Call
 from vmflow.decort.kinds.kvmvm.plan import STOPPED
-from vmflow.decort.kinds.snapshot.machine import AboutVm, vm_target
+from vmflow.decort.kinds.snapshot.machine import AboutVm, vm_ref
 from vmflow.decort.kinds.snapshot.plan import lacks, missing_disks, plan_snapshot, snapshot_verdict
 from vmflow.decort.kinds.snapshot.spec import DecortSnapshotSpec
 
@@ -21,7 +23,13 @@ _CONSISTENCY_NOTES = {
 }
 
 
+@dataclass(kw_only=True)
+class SnapshotMemory(Memory):
+    consistency: str = "unknown"
+
+
 class VmSnapshot(AboutVm[DecortSnapshotSpec]):
+    memory_type = SnapshotMemory
     kind = "decort_snapshot"
     spec_type = DecortSnapshotSpec
     stages = ("provision", "remove", "wait_for_snapshot")
@@ -29,15 +37,15 @@ class VmSnapshot(AboutVm[DecortSnapshotSpec]):
     example: ClassVar[dict[str, Any]] = {"name": "example", "vm": "example", "account_name": "demo", "rg_name": "demo"}
     output_names = frozenset({"name", "vm_id", "guid", "taken_at", "disks", "consistency"})
 
-    _consistency = "unknown"
+    memory: SnapshotMemory
 
     @classmethod
-    def target(cls, spec: DecortSnapshotSpec) -> Target:
-        return Target("decort_snapshot", str(vm_target(spec)), spec.name)
+    def ref(cls, spec: DecortSnapshotSpec) -> Ref:
+        return Ref("decort_snapshot", str(vm_ref(spec)), spec.name)
 
     @classmethod
     def describe(cls, spec: DecortSnapshotSpec) -> str:
-        return f"snapshot {spec.name} of VM {vm_target(spec)}"
+        return f"snapshot {spec.name} of VM {vm_ref(spec)}"
 
     @classmethod
     def for_destroy(cls, spec: DecortSnapshotSpec, unknown: Collection[str] = ()) -> DecortSnapshotSpec | Kept:
@@ -56,28 +64,30 @@ class VmSnapshot(AboutVm[DecortSnapshotSpec]):
         if snapshot := self.found and self.found.snapshot(self.spec.name):
             taken_at = f"{datetime.fromtimestamp(snapshot.timestamp, UTC):%Y-%m-%dT%H:%M:%SZ}"
             outputs |= {"guid": snapshot.guid, "taken_at": taken_at, "disks": snapshot.disks}
-            outputs["consistency"] = self._consistency
+            outputs["consistency"] = self.memory.consistency
         return outputs
 
     def result(self, error: str | None = None) -> StepResult:
         result = super().result(error)
         if (snapshot := self.found and self.found.snapshot(self.spec.name)) and not (error or self.spec.removes):
             missing = missing_disks(self._vm, snapshot)
-            result.notes += [_CONSISTENCY_NOTES[self._consistency]] * self.wrote + [lacks(missing)] * bool(missing)
+            result.notes += [_CONSISTENCY_NOTES[self.memory.consistency]] * self.wrote + [lacks(missing)] * bool(
+                missing
+            )
         return result
 
     async def provision(self) -> None:
         # After a lost reply, the snapshot may show only once the VM is at rest.
         if "provision" in self.plan.stages and not (await self._at_rest()).snapshot(self.spec.name):
-            self._consistency = "stopped" if self._vm.tech_status == STOPPED else "unknown"
-            await self._write("compute/snapshotCreate", self._form)
+            self.memory.consistency = "stopped" if self._vm.tech_status == STOPPED else "unknown"
+            await self.tracker.write("compute/snapshotCreate", self._form)
 
     async def remove(self) -> None:
         if "remove" in self.plan.stages and (await self._at_rest()).snapshot(self.spec.name):
-            await self._write("compute/snapshotDelete", self._form)
+            await self.tracker.write("compute/snapshotDelete", self._form)
 
     async def wait_for_snapshot(self) -> None:
-        await self._until(self._vm.id, partial(snapshot_verdict, self.spec))
+        await self.tracker.until(self._vm.id, partial(snapshot_verdict, self.spec))
 
     @property
     def _form(self) -> dict[str, Any]:

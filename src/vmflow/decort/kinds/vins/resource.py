@@ -3,16 +3,17 @@
 import asyncio
 from typing import Any, ClassVar
 
-from vmflow.core.census import Found, Search
+from vmflow.core.listing import LiveObject, Search
 from vmflow.core.plan import Plan
-from vmflow.core.target import Use
+from vmflow.core.refs import Use
 from vmflow.decort.api.cloud import Cloud
 from vmflow.decort.api.records import Extnet, Vins
-from vmflow.decort.census import coverage
 from vmflow.decort.effects import Call
 from vmflow.decort.kinds.vins.plan import Observed, plan_vins
 from vmflow.decort.kinds.vins.spec import ISOLATED, KIND, DecortVinsSpec
+from vmflow.decort.listing import coverage
 from vmflow.decort.resource import DecortResource
+from vmflow.decort.tracker import group_of
 
 
 class PrivateNetwork(DecortResource[DecortVinsSpec, Vins]):
@@ -29,15 +30,15 @@ class PrivateNetwork(DecortResource[DecortVinsSpec, Vins]):
         return [] if spec.id else [Use(spec.group, "need")]
 
     @classmethod
-    async def find(cls, session: Cloud, search: Search) -> list[Found]:
+    async def find(cls, session: Cloud, search: Search) -> list[LiveObject]:
         where = await coverage(session, search)
         listed = await session.vinses() if where.groups else []
         # A list leaves out the description, which holds the mark.
         vinses = await asyncio.gather(*(session.vins(each.id) for each in listed if each.rg_id in where.groups))
-        return [cls.entry(each, where.group_targets(each.rg_id)) for each in vinses if each and each.live]
+        return [cls.entry(each, where.group_refs(each.rg_id)) for each in vinses if each and each.live]
 
     @classmethod
-    async def exported(cls, session: Cloud, found: Found) -> dict[str, Any]:
+    async def exported(cls, session: Cloud, found: LiveObject) -> dict[str, Any]:
         vins = found.record
         place = (await coverage(session, Search(None))).group_options(vins.rg_id)
         return {"name": vins.name, **place, "ipcidr": vins.ipcidr} | (
@@ -46,7 +47,7 @@ class PrivateNetwork(DecortResource[DecortVinsSpec, Vins]):
 
     async def observe(self) -> None:
         cloud, spec = self.session, self.spec
-        self._owner, names = (None, []) if spec.id else await self._group(spec)
+        self._owner, names = (None, []) if spec.id else await group_of(self.session, spec)
         await self._find()
         exists = bool(self.found and self.found.live)
         extnets: list[Extnet] = []
@@ -84,7 +85,7 @@ class PrivateNetwork(DecortResource[DecortVinsSpec, Vins]):
             "extIp": spec.ext_ip_addr,
             "desc": self._marked(spec.annotation, self._owner.id),
         }
-        await self._until(await self._create("vins/createInRG", form), self._usable)
+        await self.tracker.until(await self._create("vins/createInRG", form), self._usable)
         self.plan.stages.remove("provision")
 
     async def _candidates(self, since: float) -> list[Vins]:

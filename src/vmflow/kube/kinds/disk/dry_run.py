@@ -10,13 +10,13 @@ from vmflow.kube.effects.writes import Delete
 from vmflow.kube.kinds.disk.manifest import api_of
 
 
-async def rehearse_replacement(cluster: Cluster, deletion: Delete, changes: Sequence[Change]) -> None:
+async def dry_run_replacement(cluster: Cluster, deletion: Delete, changes: Sequence[Change]) -> None:
     """Have the server check the replacement, under another name. Nothing is stored."""
     if deletion.replacement is None:
         return
     rehearsal = under_another_name(deletion.replacement)
     try:
-        await cluster.rehearse(api_of(rehearsal), rehearsal)
+        await cluster.dry_run_create(api_of(rehearsal), rehearsal)
     except PlatformError as error:
         # A quota is the server's last test, and it still counts the old disk.
         takes_more = any(change.field in ("size", "storage_class_name") for change in changes)

@@ -2,14 +2,14 @@
 
 from typing import Any, get_args
 
-from vmflow.core.census import Found, Layer
-from vmflow.kube.api.objects import Object, dig
-from vmflow.kube.census import found
+from vmflow.core.listing import Layer, LiveObject
+from vmflow.kube.export import Exporter
 from vmflow.kube.kinds.disk.manifest import BIND_NOW, claim_path, is_data_volume, source_of, without_source
 from vmflow.kube.kinds.disk.rules import DISK_RULES
 from vmflow.kube.kinds.disk.spec import DvSource
 from vmflow.kube.kinds.disk.status import SeenDisk
-from vmflow.kube.lifting import Lifting
+from vmflow.kube.listing import found
+from vmflow.kube.objects import Object, dig
 
 _CLAIM_FIELDS = {
     "size": "resources.requests.storage",
@@ -19,7 +19,7 @@ _CLAIM_FIELDS = {
 }
 
 
-def found_disk(kind: str, disk: Object) -> Found:
+def found_disk(kind: str, disk: Object) -> LiveObject:
     seen = SeenDisk(volume=disk) if is_data_volume(disk) else SeenDisk(claim=disk)
     phase = dig(disk, "status.phase", "Pending")
     is_ready = seen.is_filled or (seen.is_bound and not seen.source)
@@ -31,17 +31,17 @@ def disk_options(disk: Object) -> dict[str, Any]:
     if not is_data_volume(disk):
         # A claim that has been filled is the disk, wherever its data came from.
         disk = {**disk, **without_source(disk)}
-    lifting = Lifting(disk, DISK_RULES, {"spec.volumeMode": "Filesystem", "metadata.annotations": {}})
-    lifting.lift({option: f"{at}.{path}" for option, path in _CLAIM_FIELDS.items()})
+    exporter = Exporter(disk, DISK_RULES, {"spec.volumeMode": "Filesystem", "metadata.annotations": {}})
+    exporter.extract({option: f"{at}.{path}" for option, path in _CLAIM_FIELDS.items()})
     source = source_of(disk)
     if source and source.kind in DvSource.model_fields and source.details.keys() <= _options_of(source.kind):
-        details = lifting.take("spec.sourceRef") or lifting.take("spec.source")[source.kind]
-        lifting.options["cdi_source"] = {source.kind: {k: v for k, v in details.items() if k != "kind"} or True}
-        if (content_type := lifting.take("spec.contentType")) not in (None, "kubevirt"):
-            lifting.options["cdi_source"]["content_type"] = content_type
-    dig(lifting.rest, "metadata.annotations", {}).pop(BIND_NOW, None)  # It is asked for anew whenever it is needed.
-    lifting.lift({"labels": "metadata.labels", "annotations": "metadata.annotations"})
-    return lifting.finished()
+        details = exporter.take("spec.sourceRef") or exporter.take("spec.source")[source.kind]
+        exporter.options["cdi_source"] = {source.kind: {k: v for k, v in details.items() if k != "kind"} or True}
+        if (content_type := exporter.take("spec.contentType")) not in (None, "kubevirt"):
+            exporter.options["cdi_source"]["content_type"] = content_type
+    dig(exporter.rest, "metadata.annotations", {}).pop(BIND_NOW, None)  # It is asked for anew whenever it is needed.
+    exporter.extract({"labels": "metadata.labels", "annotations": "metadata.annotations"})
+    return exporter.finished()
 
 
 def _options_of(source: str) -> set[str]:

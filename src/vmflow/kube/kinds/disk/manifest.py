@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl
 
-from vmflow.core.target import Target, Use
-from vmflow.kube.api.objects import CLAIMS, DATA_VOLUMES, Api, Object, annotations_of, dig, put
+from vmflow.core.refs import Ref, Use
 from vmflow.kube.kinds.disk.spec import DiskSpec, NamedSource
+from vmflow.kube.objects import CLAIMS, DATA_VOLUMES, Api, Object, annotations_of, dig, put
 
 CDI = "cdi.kubevirt.io/storage."
 BIND_NOW = f"{CDI}bind.immediate.requested"
@@ -182,14 +182,14 @@ def through_data_volume(claim: Object, source: Source) -> Object:
     return manifest
 
 
-def disk_target(namespace: str, name: str) -> Target:
-    return Target("disk", namespace, name)
+def disk_ref(namespace: str, name: str) -> Ref:
+    return Ref("disk", namespace, name)
 
 
 def source_uses(source: Source | None) -> list[Use]:
     if source is None or source.kind != "pvc" or "name" not in source.details:
         return []
-    return [Use(disk_target(*source.place.split("/", 1)), "clone")]
+    return [Use(disk_ref(*source.place.split("/", 1)), "clone")]
 
 
 def api_of(obj: Object) -> Api:

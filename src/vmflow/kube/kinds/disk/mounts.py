@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from vmflow.core.waiting import READY, Verdict, fault
-from vmflow.kube.api.objects import Object
 from vmflow.kube.effects.mounts import claims_mounted_by
 from vmflow.kube.kinds.disk.status import Attempts, SeenDisk, disk_verdict
+from vmflow.kube.objects import Object
 
 
 def mounted_disks(manifest: Object | None) -> list[str]:

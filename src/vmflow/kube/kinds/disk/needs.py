@@ -1,10 +1,10 @@
 """What making a disk asks of a cluster, whether a step or a VM's template describes it. No I/O."""
 
-from vmflow.kube.api.objects import CONFIG_MAPS, DATA_VOLUMES, EVENTS, PODS, STORAGE_CLASSES, UPLOAD_TOKENS, Object, dig
+from vmflow.kube.effects.dependents import MOUNTERS, OWNABLE
 from vmflow.kube.effects.prerequisites import mounted_by_importer, origins_of
-from vmflow.kube.effects.surroundings import MOUNTERS, OWNABLE
 from vmflow.kube.kinds.disk.manifest import claim_path, source_of
 from vmflow.kube.needs import FOLLOW, Needs, Permission
+from vmflow.kube.objects import CONFIG_MAPS, DATA_VOLUMES, EVENTS, PODS, STORAGE_CLASSES, UPLOAD_TOKENS, Object, dig
 
 
 def add_use_needs(namespace: str, needs: Needs) -> None:

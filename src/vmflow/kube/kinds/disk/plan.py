@@ -12,10 +12,9 @@ from vmflow.core.plan import Plan
 from vmflow.core.result import Change, change
 from vmflow.core.secrets import secrets_known
 from vmflow.core.waiting import fault
-from vmflow.kube.api.merge import differences, merged, overlaid
-from vmflow.kube.api.objects import CLAIMS, Object, annotations_of, dig, is_terminating, owner_uid, uid_of
-from vmflow.kube.api.quantity import MEBIBYTE, amount, in_mebibytes
-from vmflow.kube.api.redaction import redacted
+from vmflow.kube.diff.merge import differences, merged, overlaid
+from vmflow.kube.diff.quantity import MEBIBYTE, amount, in_mebibytes
+from vmflow.kube.diff.redaction import redacted
 from vmflow.kube.effects.writes import Delete
 from vmflow.kube.kinds.disk.manifest import (
     BIND_NOW,
@@ -29,6 +28,7 @@ from vmflow.kube.kinds.disk.manifest import (
 from vmflow.kube.kinds.disk.rules import DISK_RULES, was_filled
 from vmflow.kube.kinds.disk.spec import DiskSpec
 from vmflow.kube.kinds.disk.status import Attempts, SeenDisk, disk_verdict
+from vmflow.kube.objects import CLAIMS, Object, annotations_of, dig, is_terminating, owner_uid, uid_of
 from vmflow.kube.ownership import without_mark
 
 _SIZE = "resources.requests.storage"
@@ -168,8 +168,8 @@ def _plan_replacement(spec: DiskSpec, wanted: Object, seen: SeenDisk, bind_now: 
         raise InvalidInput(
             Problem("cannot change in place, and replacing the disk needs its cdi_source too", (why[0].field,))
         )
-    surroundings = replace(seen, claim=None, volume=None, events=())
-    plan = _plan_creation(spec, overlaid(base, wanted), surroundings, bind_now)
+    around = replace(seen, claim=None, volume=None, events=())
+    plan = _plan_creation(spec, overlaid(base, wanted), around, bind_now)
     plan.action, plan.changes = "replace", why
     plan.delete = [Delete(obj, is_empty=seen.is_ours_and_empty, replacement=plan.create) for obj in _to_delete(seen)]
     plan.must_be_gone = _existing(seen)
@@ -208,15 +208,15 @@ def _plan_update(spec: DiskSpec, wanted: Object, seen: SeenDisk, bind_now: bool,
         if dig(live, "metadata.labels.app") in _CDI_APP_LABELS and dig(asked, "metadata.labels.app"):
             asked = overlaid(asked, {"metadata": {"labels": {"app": dig(live, "metadata.labels.app")}}})
             plan.notes.append("CDI keeps the label app for itself on a claim that it fills")
-        target = merged(live, asked, DISK_RULES)
-        plan.changes += differences(live, target, _OPTIONS, DISK_RULES)
+        desired = merged(live, asked, DISK_RULES)
+        plan.changes += differences(live, desired, _OPTIONS, DISK_RULES)
         if growth and live is seen.claim:
-            target = merged(target, _grown(growth, seen), DISK_RULES)
+            desired = merged(desired, _grown(growth, seen), DISK_RULES)
         if bind_now and seen.is_deferred and seen.source:
-            target = merged(target, {"metadata": {"annotations": {BIND_NOW: "true"}}}, DISK_RULES)
+            desired = merged(desired, {"metadata": {"annotations": {BIND_NOW: "true"}}}, DISK_RULES)
             plan.changes += [change("bind_immediately", False, True)] if live is own else []
-        if target != live:
-            plan.update.append((live, target))
+        if desired != live:
+            plan.update.append((live, desired))
     if growth:
         _check_can_grow(seen)
         plan.changes.append(growth)

@@ -1,19 +1,42 @@
 """`kubevirt_pvc` and `kubevirt_dv`. A disk is a claim, with or without a DataVolume, whichever kind names it."""
 
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, cast
 
-from vmflow.core.census import Found, Search
 from vmflow.core.errors import NotReady, PlatformError
+from vmflow.core.listing import LiveObject, Search
+from vmflow.core.refs import Ref, Use
 from vmflow.core.resource import Kept
 from vmflow.core.retry import request_delay, retry
-from vmflow.core.target import Target, Use
 from vmflow.core.waiting import READY, Verdict, failed, fault
 from vmflow.kube.api.cluster import Cluster
 from vmflow.kube.api.dry_runs import is_over_quota, under_another_name
-from vmflow.kube.api.objects import (
+from vmflow.kube.api.store import EVERYTHING, Store
+from vmflow.kube.diff.quantity import amount
+from vmflow.kube.effects.writes import Create, Delete, Update
+from vmflow.kube.kinds.disk.dry_run import dry_run_replacement
+from vmflow.kube.kinds.disk.export import disk_options, found_disk
+from vmflow.kube.kinds.disk.manifest import (
+    Source,
+    api_of,
+    build_disk,
+    claim_path,
+    disk_ref,
+    source_of,
+    source_uses,
+)
+from vmflow.kube.kinds.disk.needs import add_disk_needs, add_use_needs
+from vmflow.kube.kinds.disk.plan import DiskPlan, lacking_for_creation, plan_disk, shortfall
+from vmflow.kube.kinds.disk.rules import DISK_RULES
+from vmflow.kube.kinds.disk.sources import with_certificates, with_origin
+from vmflow.kube.kinds.disk.spec import DiskSpec, KubevirtDvSpec, KubevirtPvcSpec
+from vmflow.kube.kinds.disk.status import DEFERRED, FILL_TIMEOUT, Attempts, SeenDisk, bound_verdict, disk_verdict
+from vmflow.kube.kinds.disk.upload_plan import SeenUpload, observe_upload, plan_upload
+from vmflow.kube.listing import listed
+from vmflow.kube.needs import READ, Needs
+from vmflow.kube.objects import (
     CLAIMS,
     DATA_VOLUMES,
     EVENTS,
@@ -25,36 +48,22 @@ from vmflow.kube.api.objects import (
     owner_uid,
     uid_of,
 )
-from vmflow.kube.api.quantity import amount
-from vmflow.kube.api.store import EVERYTHING, Store
-from vmflow.kube.census import listed
-from vmflow.kube.effects.writes import Create, Delete, Update
-from vmflow.kube.kinds.disk.export import disk_options, found_disk
-from vmflow.kube.kinds.disk.manifest import (
-    Source,
-    api_of,
-    build_disk,
-    claim_path,
-    disk_target,
-    source_of,
-    source_uses,
-)
-from vmflow.kube.kinds.disk.needs import add_disk_needs, add_use_needs
-from vmflow.kube.kinds.disk.plan import DiskPlan, lacking_for_creation, plan_disk, shortfall
-from vmflow.kube.kinds.disk.rehearsal import rehearse_replacement
-from vmflow.kube.kinds.disk.rules import DISK_RULES
-from vmflow.kube.kinds.disk.sources import with_certificates, with_origin
-from vmflow.kube.kinds.disk.spec import DiskSpec, KubevirtDvSpec, KubevirtPvcSpec
-from vmflow.kube.kinds.disk.status import DEFERRED, FILL_TIMEOUT, Attempts, SeenDisk, bound_verdict, disk_verdict
-from vmflow.kube.kinds.disk.upload_plan import SeenUpload, observe_upload, plan_upload
-from vmflow.kube.needs import READ, Needs
+from vmflow.kube.ownership import only_marks
 from vmflow.kube.references import uses_in
-from vmflow.kube.resource import IDENTITY_OUTPUTS, KubeResource, could_not_create, identity_outputs
+from vmflow.kube.resource import IDENTITY_OUTPUTS, KubeMemory, KubeResource, could_not_create, identity_outputs
 
 _QUOTA_ATTEMPTS = 8
 
 
+@dataclass(kw_only=True)
+class DiskMemory(KubeMemory):
+    attempts: Attempts = field(default_factory=Attempts)
+    replaced: Object | None = None
+    """The marks of the disk that was deleted, for the new one to bear."""
+
+
 class Disk(KubeResource[DiskSpec]):
+    memory_type = DiskMemory
     stages = ("apply", "wait_for_bound", "upload", "wait_for_import", "wait_for_deletion")
     read_only_stages = frozenset({"wait_for_bound", "wait_for_import", "wait_for_deletion"})
     output_names = IDENTITY_OUTPUTS | {"phase", "capacity"}
@@ -63,13 +72,12 @@ class Disk(KubeResource[DiskSpec]):
 
     plan: DiskPlan
     seen = SeenDisk()
-    _attempts = Attempts()
-    _replaced: Object | None = None
+    memory: DiskMemory
     _upload: SeenUpload | None = None
 
     @classmethod
-    def target(cls, spec: DiskSpec) -> Target:
-        return disk_target(spec.namespace, spec.name)
+    def ref(cls, spec: DiskSpec) -> Ref:
+        return disk_ref(spec.namespace, spec.name)
 
     @classmethod
     def uses(cls, spec: DiskSpec) -> list[Use]:
@@ -77,21 +85,21 @@ class Disk(KubeResource[DiskSpec]):
         return [*super().uses(spec), *source_uses(source_of(manifest)), *uses_in(manifest, spec.namespace)]
 
     @classmethod
-    async def find(cls, session: Cluster, search: Search) -> list[Found]:
+    async def find(cls, session: Cluster, search: Search) -> list[LiveObject]:
         objects = await listed(session, cast(DiskSpec, cls.spec_type).api, search, must_answer=not search.only_marked)
         return [found_disk(cls.kind, obj) for obj in objects]
 
     @classmethod
-    def removal(cls, found: Found, *, allow_data_loss: bool) -> DiskSpec | Kept:
+    def removal(cls, found: LiveObject, *, allow_data_loss: bool) -> DiskSpec | Kept:
         if not allow_data_loss:
             return Kept("the disk is kept; destroying it takes --allow-data-loss")
         return super().removal(found, allow_data_loss=True)
 
     @classmethod
-    async def exported(cls, session: Cluster, found: Found) -> dict[str, Any]:
+    async def exported(cls, session: Cluster, found: LiveObject) -> dict[str, Any]:
         return disk_options(found.record)
 
-    def as_found(self) -> Found | None:
+    def as_found(self) -> LiveObject | None:
         return found_disk(self.kind, self.seen.main) if self.seen.main else None
 
     @classmethod
@@ -101,7 +109,7 @@ class Disk(KubeResource[DiskSpec]):
         if could_not_create(lacking_for_creation(spec, build_disk(spec)), excused):
             return Kept("left alone: this step only adjusts a disk that was made elsewhere")
         if not spec.allow_data_loss:
-            return Kept(f"the disk {cls.target(spec)} is kept if it exists; destroying it takes --allow-data-loss")
+            return Kept(f"the disk {cls.ref(spec)} is kept if it exists; destroying it takes --allow-data-loss")
         return spec.model_copy(update={"state": "absent", "wait": True})
 
     @classmethod
@@ -142,21 +150,24 @@ class Disk(KubeResource[DiskSpec]):
     def observed(self) -> tuple[Api, Object] | None:
         return (api_of(main), main) if (main := self.seen.main) and not is_terminating(main) else None
 
+    def uids(self) -> list[str]:
+        return [part["metadata"]["uid"] for part in (self.seen.volume, self.seen.claim) if part]
+
     @property
     def _as_stored(self) -> Object:
         live = self.seen.claim if self.spec.api is CLAIMS else self.seen.volume
-        return self.rewrites.as_stored(self.manifest, live)
+        return self.admission.rewrites.as_stored(self.manifest, live)
 
     def asked(self, live: Object) -> Object | None:
         """Its spec cannot change. CDI writes to a claim's annotations and to its label `app`."""
         labels = {key: value for key, value in dig(self.manifest, "metadata.labels", {}).items() if key != "app"}
         return {"metadata": {"labels": labels}} if labels and api_of(live) is self.spec.api else None
 
-    def rehearsed_writes(self) -> Iterator[tuple[Api, Create | Update]]:
+    def dry_run_writes(self) -> Iterator[tuple[Api, Create | Update]]:
         plan = self.plan
         if plan.create and plan.verdict is None:
             yield api_of(plan.create), Create(under_another_name(plan.create) if plan.must_be_gone else plan.create)
-        yield from ((api_of(live), Update(live, target)) for live, target in plan.update)
+        yield from ((api_of(live), Update(live, desired)) for live, desired in plan.update)
 
     def planned_writes(self) -> list[Delete]:
         return self.plan.delete
@@ -174,18 +185,18 @@ class Disk(KubeResource[DiskSpec]):
     async def write(self) -> None:
         plan = self.plan
         if plan.delete:
-            self._replaced = self.seen.main
+            self.memory.replaced = self.seen.main and only_marks(self.seen.main)
         for deletion in plan.delete:
-            await rehearse_replacement(self.session, deletion, plan.changes)
+            await dry_run_replacement(self.session, deletion, plan.changes)
         for deletion in plan.delete:
             await self.delete(api_of(deletion.live), deletion)
         if plan.create:
             await self._wait_until_old_gone()
             await self._wait_for_data_source()
             await self._create(plan.create)
-            self._attempts = Attempts(restarts_before=0)
-        for live, target in plan.update:
-            await self.update(api_of(live), live, target, force=self.spec.force)
+            self.memory.attempts = Attempts(restarts_before=0)
+        for live, desired in plan.update:
+            await self.update(api_of(live), live, desired, force=self.spec.force)
         self.seen = await self._look()
 
     async def wait_for_bound(self) -> None:
@@ -199,7 +210,7 @@ class Disk(KubeResource[DiskSpec]):
             await Upload(self, self._upload, self._wait_for).run()
 
     async def wait_for_import(self) -> None:
-        if not (self.verdict is READY and self.seen.is_filled):  # It may have been filled by the time it was bound.
+        if not (self.verdict == READY and self.seen.is_filled):  # It may have been filled by the time it was bound.
             await self._wait_for(disk_verdict)
 
     async def wait_for_deletion(self) -> None:
@@ -207,8 +218,8 @@ class Disk(KubeResource[DiskSpec]):
             await self._wait_until_old_gone()
             self.seen = SeenDisk()
 
-    async def settle(self) -> bool:
-        if (self.verdict or self.plan.verdict) is not DEFERRED:
+    async def refresh(self) -> bool:
+        if (self.verdict or self.plan.verdict) != DEFERRED:
             return False
         await self.reread()
         self.seen = await self._look()
@@ -220,7 +231,7 @@ class Disk(KubeResource[DiskSpec]):
     async def _create(self, manifest: Object) -> None:
         """A quota takes a moment to give back the share of a disk that has just gone."""
         await retry(
-            lambda: self.create(api_of(manifest), manifest, replacing=self._replaced),
+            lambda: self.create(api_of(manifest), manifest, replacing=self.memory.replaced),
             on=PlatformError,
             when=is_over_quota,
             delay=lambda _, pauses: request_delay(pauses),
@@ -239,7 +250,7 @@ class Disk(KubeResource[DiskSpec]):
 
     async def _wait_until_old_gone(self) -> None:
         for obj in self.plan.must_be_gone:
-            await self.wait_until_gone(api_of(obj), obj)
+            await self.watch.until_gone(api_of(obj), obj)
 
     async def _wait_for(self, judge: Callable[[SeenDisk, Attempts], Verdict]) -> SeenDisk:
         if self.spec.removes:
@@ -254,16 +265,16 @@ class Disk(KubeResource[DiskSpec]):
                 return failed("somebody replaced it")
             if self.wrote and self.plan.update and (short := shortfall(self._as_stored, self.seen)):
                 return failed(short)
-            self._attempts = self._attempts.after(self.seen)
-            verdict = judge(self.seen, self._attempts)
+            self.memory.attempts = self.memory.attempts.after(self.seen)
+            verdict = judge(self.seen, self.memory.attempts)
             return (verdict.ready and await self.undone()) or verdict
 
-        news = [(self._store(api), self.spec.name) for api in (CLAIMS, DATA_VOLUMES)]
-        news.append((self.session.store(STORAGE_CLASSES), EVERYTHING))
-        news.append((self._store(EVENTS), self.spec.name))
+        triggers = [(self._store(api), self.spec.name) for api in (CLAIMS, DATA_VOLUMES)]
+        triggers.append((self.session.store(STORAGE_CLASSES), EVERYTHING))
+        triggers.append((self._store(EVENTS), self.spec.name))
         for use in source_uses(self.source):
-            news.append((self.session.store(CLAIMS, use.target.scope), use.target.name))
-        self.verdict = await self.wait(check, news, lambda: [self.seen.suspect()])
+            triggers.append((self.session.store(CLAIMS, use.ref.scope), use.ref.name))
+        self.verdict = await self.watch.until(check, triggers, lambda: [self.seen.related()])
         return self.seen
 
     async def _look(self) -> SeenDisk:

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from vmflow.kube.api.exports import is_export
-from vmflow.kube.api.objects import CLAIMS, Object, annotations_of, dig
-from vmflow.kube.api.rules import METADATA_RULES, Export, FieldRules, Path
+from vmflow.kube.diff.rules import METADATA_RULES, Export, FieldRules, Path
+from vmflow.kube.diff.server_fields import is_export
+from vmflow.kube.objects import CLAIMS, Object, annotations_of, dig
 
 _CDI = "cdi.kubevirt.io/"
 _CLONE_TOKENS = {f"{_CDI}storage.clone.token", f"{_CDI}storage.extended.clone.token"}

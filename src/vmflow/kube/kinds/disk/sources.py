@@ -3,11 +3,11 @@
 from collections.abc import Container
 from dataclasses import replace
 
-from vmflow.core.target import Target
+from vmflow.core.refs import Ref
 from vmflow.kube.api.cluster import Cluster
-from vmflow.kube.api.objects import CLAIMS, CONFIG_MAPS, DATA_SOURCES
 from vmflow.kube.kinds.disk.manifest import Source, source_uses
 from vmflow.kube.kinds.disk.status import SeenDisk
+from vmflow.kube.objects import CLAIMS, CONFIG_MAPS, DATA_SOURCES
 
 
 async def with_certificates(cluster: Cluster, namespace: str, disk: SeenDisk, wanted: Source | None = None) -> SeenDisk:
@@ -19,14 +19,14 @@ async def with_certificates(cluster: Cluster, namespace: str, disk: SeenDisk, wa
 
 
 async def with_origin(
-    cluster: Cluster, disk: SeenDisk, source: Source | None, expected: Container[Target] = ()
+    cluster: Cluster, disk: SeenDisk, source: Source | None, expected: Container[Ref] = ()
 ) -> SeenDisk:
     """The disk, told how the source of a clone stands. What earlier steps are `expected` to make counts as there."""
     if source and source.kind == "data_source" and source != disk.source:
         return replace(disk, source_is_missing=await cluster.lacks(DATA_SOURCES, *source.place.split("/", 1)))
     for use in source_uses(source):
-        claims = cluster.store(CLAIMS, use.target.scope)
-        if use.target not in expected and await claims.sync_if_allowed(use.target.name):
-            origin = SeenDisk(claims.get(use.target.name))
+        claims = cluster.store(CLAIMS, use.ref.scope)
+        if use.ref not in expected and await claims.sync_if_allowed(use.ref.name):
+            origin = SeenDisk(claims.get(use.ref.name))
             return replace(disk, source_is_missing=origin.claim is None, source_is_being_filled=origin.is_being_filled)
     return disk

@@ -10,10 +10,10 @@ from pydantic import BeforeValidator, Field, field_validator
 from vmflow.core.settings import settings
 from vmflow.core.spec import Options
 from vmflow.core.values import Boolean, Text, TextMap, any_case, as_boolean
-from vmflow.kube.api.objects import CLAIMS, DATA_VOLUMES
-from vmflow.kube.api.quantity import Size
+from vmflow.kube.diff.quantity import Size
 from vmflow.kube.fields import DnsLabel, Labels, Name, OneOrMany, Raw, Selector
 from vmflow.kube.kinds.disk.rules import DISK_RULES
+from vmflow.kube.objects import CLAIMS, DATA_VOLUMES
 from vmflow.kube.spec import ObjectSpec
 
 AccessMode = Literal["ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod"]

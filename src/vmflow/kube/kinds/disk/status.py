@@ -6,7 +6,13 @@ from functools import cached_property
 
 from vmflow.core.marks import MANAGED
 from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
-from vmflow.kube.api.objects import (
+from vmflow.kube.causes.choosing import ONCE, REPEATEDLY, Related
+from vmflow.kube.causes.statuses import bad_conditions, is_trouble
+from vmflow.kube.diff.quantity import amount
+from vmflow.kube.effects.mounts import RESTORE_MARK
+from vmflow.kube.effects.prerequisites import is_default_class
+from vmflow.kube.kinds.disk.manifest import BIND_NOW, CDI, Source, claim_path, source_of
+from vmflow.kube.objects import (
     Object,
     annotations_of,
     condition,
@@ -15,12 +21,6 @@ from vmflow.kube.api.objects import (
     holds,
     is_terminating,
 )
-from vmflow.kube.api.quantity import amount
-from vmflow.kube.causes.choosing import ONCE, REPEATEDLY, Suspect
-from vmflow.kube.causes.statuses import bad_conditions, is_trouble
-from vmflow.kube.effects.mounts import RESTORE_MARK
-from vmflow.kube.effects.prerequisites import is_default_class
-from vmflow.kube.kinds.disk.manifest import BIND_NOW, CDI, Source, claim_path, source_of
 
 DEFERRED = Verdict("ready", "deferred: its storage class binds and fills it only when a VM first uses it")
 AWAITS_UPLOAD = Verdict("ready", "ready to receive an upload; it holds no image yet")
@@ -131,14 +131,14 @@ class SeenDisk:
             return bool(storage_class.get("volumeBindingMode") == "WaitForFirstConsumer")
         return any(event.get("reason") == "WaitForFirstConsumer" for event in self.events)
 
-    def suspect(self, label: str = "") -> Suspect:
+    def related(self, label: str = "") -> Related:
         notes = annotations_of(self.claim)
         sending = notes.get(f"{CDI}condition.source.running")
         outlived = _OF_FILLING if self.is_filled else ("InUse",) * (sending == "true" or self.source_is_being_filled)
         is_at_work = not self.is_filled and (self.has_begun or dig(self.volume, "status.phase") == "UploadReady")
         progress = sending, notes.get(_CLONE_PHASE), notes.get(f"{CDI}populator.progress")
         objects = [each for each in (self.volume, self.claim) if each]
-        return Suspect(objects, REPEATEDLY if is_at_work else ONCE, outlived, progress, label)
+        return Related(objects, REPEATEDLY if is_at_work else ONCE, outlived, progress, label)
 
     def storage_class(self, claim_spec: Object) -> Object | None:
         classes = self.classes or {}

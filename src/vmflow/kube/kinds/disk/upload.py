@@ -10,15 +10,15 @@ from typing import BinaryIO
 import httpx
 
 from vmflow.core.errors import NotReady, PlatformError, TransientError
+from vmflow.core.http.tls import Trust, read_authority
 from vmflow.core.retry import retry, stage_delay
 from vmflow.core.secrets import remember
 from vmflow.core.waiting import READY, Verdict, fault, waiting
-from vmflow.kube.api.login import tls_context
-from vmflow.kube.api.objects import UPLOAD_TOKENS, dig
-from vmflow.kube.api.quantity import MEBIBYTE
+from vmflow.kube.diff.quantity import MEBIBYTE
 from vmflow.kube.kinds.disk.spec import DiskSpec
 from vmflow.kube.kinds.disk.status import Attempts, SeenDisk, disk_verdict
 from vmflow.kube.kinds.disk.upload_plan import SeenUpload
+from vmflow.kube.objects import UPLOAD_TOKENS, dig
 from vmflow.kube.resource import KubeResource
 
 WaitFor = Callable[[Callable[[SeenDisk, Attempts], Verdict]], Awaitable[SeenDisk]]
@@ -171,12 +171,10 @@ class Upload:
 
     def _tls(self) -> ssl.SSLContext:
         source = self._upload.source
-        tls = tls_context(source.ca_cert, verify=source.validate_certs)
-        if self._upload.proxy_ca and source.validate_certs and not source.ca_cert:
-            # Beside the public CAs, since an ingress in front of the proxy has a certificate of its own.
-            tls.load_verify_locations(cadata=self._upload.proxy_ca)
-            tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
-        return tls
+        if source.ca_cert:
+            return Trust(read_authority(source.ca_cert), source.validate_certs).context()
+        # Beside the public CAs, since an ingress in front of the proxy has a certificate of its own.
+        return Trust((self._upload.proxy_ca or "").encode(), source.validate_certs, also_public=True).context()
 
     def _broken(self, error: httpx.RequestError) -> PlatformError:
         proxy = f"{self._disk.label}: the upload proxy at {self._upload.proxy_url}"

@@ -9,10 +9,10 @@ from pathlib import Path
 from vmflow.core.errors import InvalidInput, PlatformError, Problem
 from vmflow.core.result import change
 from vmflow.kube.api.cluster import Cluster
-from vmflow.kube.api.objects import DATA_VOLUMES, Api, dig
 from vmflow.kube.kinds.disk.plan import DiskPlan
 from vmflow.kube.kinds.disk.spec import UploadSource
 from vmflow.kube.kinds.disk.status import AWAITS_UPLOAD, SeenDisk
+from vmflow.kube.objects import DATA_VOLUMES, Api, dig
 
 _CDI_CONFIGS = Api(DATA_VOLUMES.version, "CDIConfig", "cdiconfigs", namespaced=False)
 
@@ -62,12 +62,12 @@ def _file_problem(path: Path) -> str | None:
 
 
 def _ca_problem(ca_cert: str | None) -> str | None:
-    from vmflow.kube.api.login import tls_context
+    from vmflow.core.http.tls import Trust, read_authority
 
     try:
         if ca_cert:
-            tls_context(ca_cert, verify=True)
-    except (OSError, ValueError) as error:
+            Trust(read_authority(ca_cert)).context()
+    except PlatformError as error:
         return f"cannot be used: {error}; give the path or the text of a PEM certificate"
     return None
 

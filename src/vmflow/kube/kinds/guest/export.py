@@ -3,15 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from vmflow.core.census import Search
+from vmflow.core.listing import Search
 from vmflow.kube.api.cluster import Cluster
-from vmflow.kube.api.merge import by_name
-from vmflow.kube.api.objects import VMIS, Object, dig, has_ended, owner_uid
-from vmflow.kube.census import listed
+from vmflow.kube.diff.merge import by_name
+from vmflow.kube.export import Exporter
 from vmflow.kube.kinds.guest.manifest import SCALARS
 from vmflow.kube.kinds.guest.rules import GUEST_RULES
 from vmflow.kube.kinds.guest.status import addresses_of
-from vmflow.kube.lifting import Lifting
+from vmflow.kube.listing import listed
+from vmflow.kube.objects import VMIS, Object, dig, has_ended, owner_uid
 
 GUEST = "spec.template.spec"
 
@@ -38,22 +38,22 @@ def addresses_among(guests: Iterable[Object]) -> list[str]:
     return [address for guest in guests if not has_ended(guest) for address in addresses_of(guest)]
 
 
-def lifted_guest(owner: Object) -> Lifting:
-    lifting = Lifting(owner, GUEST_RULES, _DEFAULTS)
-    lifting.lift({option: f"{GUEST}.{path}" for option, path in SCALARS.items()})
-    _lift_pairs(lifting, "disks", "volumes", "volume")
-    _lift_pairs(lifting, "interfaces", "networks", "network")
-    return lifting
+def guest_exporter(owner: Object) -> Exporter:
+    exporter = Exporter(owner, GUEST_RULES, _DEFAULTS)
+    exporter.extract({option: f"{GUEST}.{path}" for option, path in SCALARS.items()})
+    _extract_pairs(exporter, "disks", "volumes", "volume")
+    _extract_pairs(exporter, "interfaces", "networks", "network")
+    return exporter
 
 
-def _lift_pairs(lifting: Lifting, option: str, backings: str, key: str) -> None:
+def _extract_pairs(exporter: Exporter, option: str, backings: str, key: str) -> None:
     """A device and what backs it are one item. If KubeVirt is left to add a device, both lists stay as they are."""
     paths = f"{GUEST}.domain.devices.{option}", f"{GUEST}.{backings}"
-    devices, backing = (by_name(dig(lifting.rest, path, [])) for path in paths)
+    devices, backing = (by_name(dig(exporter.rest, path, [])) for path in paths)
     if devices and backing is not None and backing.keys() <= devices.keys():
         for path in paths:
-            lifting.take(path)
-        lifting.options[option] = [
+            exporter.take(path)
+        exporter.options[option] = [
             {"name": name, **device}
             | ({key: {k: v for k, v in backing[name].items() if k != "name"}} if name in backing else {})
             for name, device in devices.items()

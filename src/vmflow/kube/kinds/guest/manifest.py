@@ -8,9 +8,9 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from vmflow.core.marks import MANAGED
-from vmflow.kube.api.merge import by_name
-from vmflow.kube.api.objects import SECRETS, Object, dig, name_of, put, uid_of
+from vmflow.kube.diff.merge import by_name
 from vmflow.kube.kinds.guest.spec import BINDINGS, CLOUD_INIT_DISK, NodeAffinity, PodAffinity, TemplateSpec
+from vmflow.kube.objects import SECRETS, Object, dig, name_of, put, uid_of
 
 _SPEC = "spec.template.spec"
 SCALARS = {

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from vmflow.core.waiting import Verdict, fault
 from vmflow.kube.api.cluster import Cluster
-from vmflow.kube.api.objects import CONFIG_MAPS, SECRETS, Api, Object, dig, is_terminating, name_of
+from vmflow.kube.objects import CONFIG_MAPS, SECRETS, Api, Object, dig, is_terminating, name_of
 
 _IN_A_VOLUME = {
     **{

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from vmflow.kube.api.objects import VMS
-from vmflow.kube.api.rules import Export, FieldRules, Path
+from vmflow.kube.diff.rules import Export, FieldRules, Path
 from vmflow.kube.kinds.disk.rules import DISK_RULES
+from vmflow.kube.objects import VMS
 
 _CLOUD_INIT_FORMS = [
     {"userData", "userDataBase64", "secretRef"},

@@ -7,10 +7,10 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from vmflow.core.spec import Options
 from vmflow.core.values import Boolean, Integer, Shape, Text, any_case
-from vmflow.kube.api.objects import Object, dig
-from vmflow.kube.api.quantity import Cpus, Size, amount
+from vmflow.kube.diff.quantity import Cpus, Size, amount
 from vmflow.kube.fields import DnsLabel, Expression, Labels, Name, OneOrMany, Raw, is_base64
 from vmflow.kube.kinds.guest.rules import GUEST_RULES
+from vmflow.kube.objects import Object, dig
 from vmflow.kube.spec import ObjectSpec
 
 CLOUD_INIT_DISK = "ansiblecloudinitdisk"
@@ -121,7 +121,7 @@ def _disk(item: Object) -> Object:
         raise ValueError(f"its volume has {' and '.join(sorted(sources))}; keep one source")
     if "floppy" in item:
         raise ValueError("KubeVirt no longer has floppy drives; use cdrom or disk")
-    if any(isinstance(target, dict) and target.get("bus") == "ide" for target in item.values()):
+    if any(isinstance(ref, dict) and ref.get("bus") == "ide" for ref in item.values()):
         raise ValueError("KubeVirt has no ide bus; use virtio, sata or scsi")
     return item
 

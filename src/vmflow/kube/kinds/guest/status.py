@@ -3,8 +3,8 @@
 import ipaddress
 
 from vmflow.core.waiting import READY, Verdict, fault, waiting
-from vmflow.kube.api.objects import Object, dig, holds
 from vmflow.kube.kinds.guest.spec import WaitLevel
+from vmflow.kube.objects import Object, dig, holds
 
 
 def addresses_of(vmi: Object, interface: str | None = None) -> list[str]:

@@ -6,16 +6,16 @@ import contextlib
 from dataclasses import replace
 from typing import Any
 
-from vmflow.core.census import Found, Layer, Private, Search
+from vmflow.core.listing import Layer, LiveObject, Private, Search
 from vmflow.kube.api.cluster import Cluster
 from vmflow.kube.api.discovery import removable_kinds
-from vmflow.kube.api.objects import CONFIG_MAPS, NAMESPACES, NETWORKS, SECRETS, SERVICES, Api, Object, dig, name_of
-from vmflow.kube.census import found, listed
+from vmflow.kube.export import Exporter
 from vmflow.kube.kinds.k8s.rules import rules_for
 from vmflow.kube.kinds.k8s.spec import own_kind
 from vmflow.kube.kinds.k8s.status import object_verdict
-from vmflow.kube.lifting import Lifting
-from vmflow.kube.ownership import namespace_target, read_mark
+from vmflow.kube.listing import found, listed
+from vmflow.kube.objects import CONFIG_MAPS, NAMESPACES, NETWORKS, SECRETS, SERVICES, Api, Object, dig, name_of
+from vmflow.kube.ownership import namespace_ref, read_mark
 
 _USED_BY_GUESTS = (SECRETS, CONFIG_MAPS, NETWORKS)
 _DEFAULTS: dict[str, dict[str, Any]] = {
@@ -32,14 +32,14 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
 }
 
 
-async def find_objects(cluster: Cluster, search: Search) -> list[Found]:
+async def find_objects(cluster: Cluster, search: Search) -> list[LiveObject]:
     """Whatever bears a mark. A wider search adds the Services, and what guests and disks may use."""
     marked = replace(search, only_marked=True)
 
-    async def of_kind(api: Api) -> list[Found]:
+    async def of_kind(api: Api) -> list[LiveObject]:
         if not api.namespaced and search.scopes is not None:
             objects = await listed(cluster, api, replace(marked, scopes=None)) if api == NAMESPACES else []
-            return [found_object(each) for each in objects if namespace_target(name_of(each)) in search.scopes]
+            return [found_object(each) for each in objects if namespace_ref(name_of(each)) in search.scopes]
         if api != SERVICES and api not in _USED_BY_GUESTS:
             return [found_object(each) for each in await listed(cluster, api, marked) if read_mark(each)]
         entries = map(found_object, await listed(cluster, api, search))
@@ -49,7 +49,7 @@ async def find_objects(cluster: Cluster, search: Search) -> list[Found]:
     return [each for entries in await asyncio.gather(*map(of_kind, apis)) for each in entries]
 
 
-def found_object(obj: Object) -> Found:
+def found_object(obj: Object) -> LiveObject:
     verdict = object_verdict(obj)
     runs_something = any(
         dig(obj, f"spec.{key}") for key in ("template", "virtualMachineTemplate", "containers", "domain")
@@ -70,27 +70,29 @@ def service_addresses(obj: Object) -> list[str]:
 
 def object_options(obj: Object) -> dict[str, Any]:
     is_core = obj["apiVersion"] == "v1"
-    lifting = Lifting(obj, rules_for(obj["apiVersion"], obj["kind"]), _DEFAULTS.get(obj["kind"], {}) if is_core else {})
-    rest = lifting.rest
+    exporter = Exporter(
+        obj, rules_for(obj["apiVersion"], obj["kind"]), _DEFAULTS.get(obj["kind"], {}) if is_core else {}
+    )
+    rest = exporter.rest
     if is_core and obj["kind"] == SECRETS.kind:
-        _as_text_where_possible(lifting)
+        _as_text_where_possible(exporter)
     for port in dig(rest, "spec.ports", []) if is_core and obj["kind"] == SERVICES.kind else []:
         for key, default in (("protocol", "TCP"), ("targetPort", port.get("port"))):
             if port.get(key) == default:
                 del port[key]
     dig(rest, "metadata.labels", {}).pop("kubernetes.io/metadata.name", None)
-    metadata = {"name": lifting.name, **{key: value for key, value in rest.pop("metadata", {}).items() if value}}
+    metadata = {"name": exporter.name, **{key: value for key, value in rest.pop("metadata", {}).items() if value}}
     definition = {"apiVersion": obj["apiVersion"], "kind": obj["kind"], "metadata": metadata, **rest}
-    return {"definition": definition} | ({"namespace": scope} if (scope := lifting.options["namespace"]) else {})
+    return {"definition": definition} | ({"namespace": scope} if (scope := exporter.options["namespace"]) else {})
 
 
-def _as_text_where_possible(lifting: Lifting) -> None:
+def _as_text_where_possible(exporter: Exporter) -> None:
     """A secret comes from an environment variable, which holds only text."""
-    data = lifting.rest.get("data", {})
+    data = exporter.rest.get("data", {})
     for key, value in list(data.items()):
         with contextlib.suppress(ValueError):
             if isinstance(value, Private) and "\0" not in (text := base64.b64decode(value.value).decode()):
-                lifting.rest.setdefault("stringData", {})[key] = Private(value.name, text)
+                exporter.rest.setdefault("stringData", {})[key] = Private(value.name, text)
                 del data[key]
     if not data:
-        lifting.take("data")
+        exporter.take("data")

@@ -3,20 +3,20 @@
 from dataclasses import dataclass
 from typing import Any
 
-from vmflow.core.gate import Mandate
+from vmflow.core.gate import Authority
 from vmflow.core.marks import MANAGED
 from vmflow.core.plan import Plan
-from vmflow.kube.api.merge import differences, merged, overlaid
-from vmflow.kube.api.objects import Object, annotations_of, is_terminating
+from vmflow.kube.diff.merge import differences, merged, overlaid
 from vmflow.kube.kinds.k8s.spec import K8sSpec
 from vmflow.kube.kinds.k8s.status import object_verdict
+from vmflow.kube.objects import Object, annotations_of, is_terminating
 from vmflow.kube.ownership import read_mark
 from vmflow.kube.spec import merge_type_notes
 
 
 @dataclass(kw_only=True)
 class ObjectPlan(Plan):
-    target: Object | None = None
+    desired: Object | None = None
 
 
 def plan_object(spec: K8sSpec, wanted: Object, live: Object | None) -> ObjectPlan:
@@ -24,24 +24,24 @@ def plan_object(spec: K8sSpec, wanted: Object, live: Object | None) -> ObjectPla
     waits = ["wait_for_object"] if spec.wait else []
     if live is None:
         manifest = _without_nulls(wanted)
-        target = overlaid(manifest, {"metadata": {"annotations": {MANAGED: "true"}}})
+        desired = overlaid(manifest, {"metadata": {"annotations": {MANAGED: "true"}}})
         changes = differences(None, manifest, {}, spec.rules)
-        return ObjectPlan(action="create", changes=changes, stages=["apply", *waits], target=target)
-    target = merged(live, wanted, spec.rules)
-    if changes := differences(live, target, {}, spec.rules):
-        plan = ObjectPlan(action="update", changes=changes, stages=["apply", *waits], target=target)
+        return ObjectPlan(action="create", changes=changes, stages=["apply", *waits], desired=desired)
+    desired = merged(live, wanted, spec.rules)
+    if changes := differences(live, desired, {}, spec.rules):
+        plan = ObjectPlan(action="update", changes=changes, stages=["apply", *waits], desired=desired)
         plan.notes += merge_type_notes(spec.merge_type, force=spec.force)
         return plan
     verdict = object_verdict(live, spec.wait_condition)
     return ObjectPlan() if verdict.ready else ObjectPlan(stages=waits, verdict=verdict)
 
 
-def plan_removal(spec: K8sSpec, found: Object | None, mandate: Mandate) -> ObjectPlan:
+def plan_removal(spec: K8sSpec, found: Object | None, authority: Authority) -> ObjectPlan:
     waits = ["wait_for_deletion"] if spec.wait and found else []
     if found is None or is_terminating(found):
         return ObjectPlan(stages=waits)
     # Nothing in a definition tells whether it is the whole object, or a few fields to lay over somebody else's.
-    if mandate.is_destroy and not (mandate.adopt or read_mark(found) or MANAGED in annotations_of(found)):
+    if authority.is_destroy and not (authority.adopt or read_mark(found) or MANAGED in annotations_of(found)):
         return ObjectPlan(notes=["kept: vmflow did not create it; --adopt removes it all the same"])
     return ObjectPlan(action="delete", stages=["apply", *waits])
 

@@ -3,30 +3,29 @@
 import asyncio
 import contextlib
 from collections.abc import Callable, Collection, Iterator
-from functools import cached_property
 from typing import Any, ClassVar
 
-from vmflow.core.census import Found, Search
 from vmflow.core.errors import InvalidInput, MissingDependency, NotReady, Problem
+from vmflow.core.listing import LiveObject, Search
 from vmflow.core.parts import DocumentReader, Part
+from vmflow.core.refs import Ref, Use
 from vmflow.core.resource import Kept
-from vmflow.core.target import Target, Use
+from vmflow.core.selectors import LabelSelector
 from vmflow.core.waiting import READY, Verdict, failed, waiting
 from vmflow.kube.api.cluster import Cluster
 from vmflow.kube.api.discovery import reports_status, served
-from vmflow.kube.api.objects import DEFINITIONS, NAMESPACES, PODS, Api, Object, dig, is_terminating, name_of, uid_of
-from vmflow.kube.api.rewrites import Rewrites
-from vmflow.kube.causes.choosing import REPEATEDLY, Suspect
-from vmflow.kube.effects.wholesale import is_snapshot, takes_a_lot_along
+from vmflow.kube.causes.choosing import REPEATEDLY, Related
+from vmflow.kube.diff.rules import FieldRules
+from vmflow.kube.effects.cascade import is_snapshot, takes_a_lot_along
 from vmflow.kube.effects.writes import Create, Delete, Update, Write
-from vmflow.kube.fields import selects
 from vmflow.kube.kinds.k8s.export import find_objects, found_object, object_options, service_addresses
 from vmflow.kube.kinds.k8s.parts import parts_of
 from vmflow.kube.kinds.k8s.plan import ObjectPlan, plan_object, plan_removal
 from vmflow.kube.kinds.k8s.spec import K8sSpec
 from vmflow.kube.kinds.k8s.status import object_verdict
 from vmflow.kube.needs import Lookup, Needs
-from vmflow.kube.ownership import namespace_target, target_for
+from vmflow.kube.objects import DEFINITIONS, NAMESPACES, PODS, Api, Object, dig, is_terminating, name_of, uid_of
+from vmflow.kube.ownership import namespace_ref, ref_for
 from vmflow.kube.references import uses_in
 from vmflow.kube.resource import IDENTITY_OUTPUTS, KubeResource, identity_outputs
 
@@ -60,12 +59,12 @@ class AnyObject(KubeResource[K8sSpec]):
         return parts_of(options, read)
 
     @classmethod
-    def target(cls, spec: K8sSpec) -> Target:
-        return target_for(spec.kind or "", spec.namespace or "", spec.name or "", spec.api_version)
+    def ref(cls, spec: K8sSpec) -> Ref:
+        return ref_for(spec.kind or "", spec.namespace or "", spec.name or "", spec.api_version)
 
     @classmethod
     def describe(cls, spec: K8sSpec) -> str:
-        return f"{spec.kind} {cls.target(spec)}"
+        return f"{spec.kind} {cls.ref(spec)}"
 
     @classmethod
     def uses(cls, spec: K8sSpec) -> list[Use]:
@@ -77,13 +76,13 @@ class AnyObject(KubeResource[K8sSpec]):
         ]
 
     @classmethod
-    def provides(cls, spec: K8sSpec) -> list[Target]:
+    def provides(cls, spec: K8sSpec) -> list[Ref]:
         group, kind = (dig(spec.resource_definition, f"spec.{path}") for path in ("group", "names.kind"))
         return [_definition_of(group, kind)] if spec.kind == DEFINITIONS.kind and group and kind else []
 
     @classmethod
-    def scopes(cls, spec: K8sSpec) -> list[Target]:
-        return [cls.target(spec)] if cls.target(spec) == namespace_target(spec.name or "") else super().scopes(spec)
+    def scopes(cls, spec: K8sSpec) -> list[Ref]:
+        return [cls.ref(spec)] if cls.ref(spec) == namespace_ref(spec.name or "") else super().scopes(spec)
 
     @classmethod
     def for_destroy(cls, spec: K8sSpec, unknown: Collection[str] = ()) -> K8sSpec | Kept:
@@ -92,15 +91,15 @@ class AnyObject(KubeResource[K8sSpec]):
         return spec.model_copy(update={"state": "absent", "wait": True})
 
     @classmethod
-    def removal(cls, found: Found, *, allow_data_loss: bool) -> K8sSpec | Kept:
+    def removal(cls, found: LiveObject, *, allow_data_loss: bool) -> K8sSpec | Kept:
         return cls.for_destroy(K8sSpec.parse({**found.address, "allow_data_loss": allow_data_loss}))
 
     @classmethod
-    async def find(cls, session: Cluster, search: Search) -> list[Found]:
+    async def find(cls, session: Cluster, search: Search) -> list[LiveObject]:
         return await find_objects(session, search)
 
     @classmethod
-    async def exported(cls, session: Cluster, found: Found) -> dict[str, Any]:
+    async def exported(cls, session: Cluster, found: LiveObject) -> dict[str, Any]:
         return object_options(found.record)
 
     @classmethod
@@ -126,9 +125,9 @@ class AnyObject(KubeResource[K8sSpec]):
     def label(self) -> str:
         return f"{self.kind} {self.description}"
 
-    @cached_property
-    def rewrites(self) -> Rewrites:
-        return Rewrites(self.spec.rules)
+    @property
+    def rules(self) -> FieldRules:
+        return self.spec.rules
 
     async def observe(self) -> None:
         self.spec.require_one_object()
@@ -156,27 +155,27 @@ class AnyObject(KubeResource[K8sSpec]):
 
     def decide(self) -> ObjectPlan:
         if self.spec.removes:
-            return plan_removal(self.spec, self.live or self._leaving, self.gate.mandate)
-        return plan_object(self.spec, self.rewrites.as_stored(self.spec.manifest(), self.live), self.live)
+            return plan_removal(self.spec, self.live or self._leaving, self.gate.authority)
+        return plan_object(self.spec, self.admission.rewrites.as_stored(self.spec.manifest(), self.live), self.live)
 
     def observed(self) -> tuple[Api, Object] | None:
         return (self._api, self.live) if self.live else None
 
-    def as_found(self) -> Found | None:
+    def as_found(self) -> LiveObject | None:
         return found_object(self.live) if self.live else None
 
     def asked(self, live: Object) -> Object | None:
         return None if self.spec.removes else self.spec.manifest()
 
-    def rehearsed_writes(self) -> Iterator[tuple[Api, Create | Update]]:
-        if self.plan.target and not (self.is_partial or self._leaving):
-            yield self._api, Update(self.live, self.plan.target) if self.live else Create(self.plan.target)
+    def dry_run_writes(self) -> Iterator[tuple[Api, Create | Update]]:
+        if self.plan.desired and not (self.is_partial or self._leaving):
+            yield self._api, Update(self.live, self.plan.desired) if self.live else Create(self.plan.desired)
 
     def planned_writes(self) -> Iterator[Write]:
         if self.live and self.plan.action == "delete":
             yield Delete(self.live)
-        elif self.plan.target:
-            yield Update(self.live, self.plan.target) if self.live else Create(self.plan.target)
+        elif self.plan.desired:
+            yield Update(self.live, self.plan.desired) if self.live else Create(self.plan.desired)
 
     def outputs(self) -> dict[str, Any]:
         outputs = identity_outputs(self._name, self.spec.namespace, self.live, self.spec.rules)
@@ -191,18 +190,18 @@ class AnyObject(KubeResource[K8sSpec]):
             policy = "Foreground" if self._api.group in _WORKLOAD_GROUPS else "Background"
             await self.delete(self._api, Delete(self.live), propagationPolicy=policy)
             self.live, self._leaving = None, self.live
-        elif self.live and self.plan.target:
-            self.live = await self.update(self._api, self.live, self.plan.target, force=self.spec.force)
-        elif self.plan.target:
+        elif self.live and self.plan.desired:
+            self.live = await self.update(self._api, self.live, self.plan.desired, force=self.spec.force)
+        elif self.plan.desired:
             if self._leaving:
-                await self.wait_until_gone(self._api, self._leaving)
-            self.live = await self.create(self._api, self.plan.target)
+                await self.watch.until_gone(self._api, self._leaving)
+            self.live = await self.create(self._api, self.plan.desired)
 
     async def wait_for_deletion(self) -> None:
         if not (self.spec.removes and self._leaving):
             return
         if uid_of(await self.session.fresh(self._api, self.spec.namespace, self._name)) == uid_of(self._leaving):
-            await self.wait_until_gone(self._api, self._leaving)
+            await self.watch.until_gone(self._api, self._leaving)
 
     async def wait_for_object(self) -> None:
         if self.spec.removes:
@@ -238,19 +237,21 @@ class AnyObject(KubeResource[K8sSpec]):
             verdict = judge(live)
             return (verdict.ready and await self.undone()) or verdict
 
-        def suspects() -> list[Suspect]:
+        def related() -> list[Related]:
             selector = dig(self.live, "spec.selector") if has_pods else None
             members = [
-                pod for pod in pods.objects.values() if selector and selects(selector, dig(pod, "metadata.labels", {}))
+                pod
+                for pod in pods.objects.values()
+                if selector and LabelSelector.of(selector).matches(dig(pod, "metadata.labels", {}))
             ]
-            own = [Suspect([self.live], REPEATEDLY, progress=self.live.get("status"))] if self.live else []
+            own = [Related([self.live], REPEATEDLY, progress=self.live.get("status"))] if self.live else []
             return (
-                [*own, *(Suspect([pod], label=f"pod {name_of(pod)}: ") for pod in members)]
+                [*own, *(Related([pod], label=f"pod {name_of(pod)}: ") for pod in members)]
                 if self._api.namespaced
                 else []
             )
 
-        return await self.wait(check, [(store, self._name)], suspects)
+        return await self.watch.until(check, [(store, self._name)], related)
 
     async def _is_served(self) -> Verdict:
         spec = dig(self.live, "spec", {})
@@ -264,6 +265,6 @@ class AnyObject(KubeResource[K8sSpec]):
         return self.spec.name or ""
 
 
-def _definition_of(group: object, kind: object) -> Target:
+def _definition_of(group: object, kind: object) -> Ref:
     """A CRD goes by its plural, which an object of its kind does not know."""
-    return Target("kind", str(group), str(kind))
+    return Ref("kind", str(group), str(kind))

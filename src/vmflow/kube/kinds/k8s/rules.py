@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from vmflow.kube.api.objects import SECRETS, SERVICES, VM_POOLS, VMIS, dig
-from vmflow.kube.api.rules import METADATA_RULES, Export, FieldRules, Path
+from vmflow.kube.diff.rules import METADATA_RULES, Export, FieldRules, Path
 from vmflow.kube.kinds.guest.rules import GUEST_RULES
+from vmflow.kube.objects import SECRETS, SERVICES, VM_POOLS, VMIS, dig
 from vmflow.kube.ownership import is_custom
 
 CLUSTER_SCOPED = frozenset(

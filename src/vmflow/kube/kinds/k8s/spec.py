@@ -11,12 +11,12 @@ from vmflow.core.errors import InvalidInput, Problem
 from vmflow.core.secrets import remember
 from vmflow.core.spec import MISSING, Options
 from vmflow.core.values import Boolean, Seconds, Text, any_case, as_boolean, typed
-from vmflow.kube.api.exports import as_written
-from vmflow.kube.api.objects import CLAIMS, CONFIG_MAPS, DATA_VOLUMES, SECRETS, VMI_SETS, VMS, Object, dig
-from vmflow.kube.api.redaction import remember_secrets
-from vmflow.kube.api.rules import FieldRules
+from vmflow.kube.diff.redaction import remember_secrets
+from vmflow.kube.diff.rules import FieldRules
+from vmflow.kube.diff.server_fields import as_written
 from vmflow.kube.fields import DnsLabel, OneOrMany
 from vmflow.kube.kinds.k8s.rules import CLUSTER_SCOPED, rules_for
+from vmflow.kube.objects import CLAIMS, CONFIG_MAPS, DATA_VOLUMES, SECRETS, VMI_SETS, VMS, Object, dig
 from vmflow.kube.ownership import is_custom
 from vmflow.kube.spec import KubeSpec, MergeType, State
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
-from vmflow.kube.api.objects import Object, dig, explain, is_terminating
 from vmflow.kube.kinds.k8s.spec import WaitCondition
+from vmflow.kube.objects import Object, dig, explain, is_terminating
 
 
 def object_verdict(obj: Object, wanted: WaitCondition | None = None) -> Verdict:

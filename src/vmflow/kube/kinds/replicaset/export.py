@@ -3,14 +3,14 @@
 from dataclasses import replace
 from typing import Any
 
-from vmflow.core.census import Found, Layer
+from vmflow.core.listing import Layer, LiveObject
 from vmflow.core.marks import OFFICE_HOURS_MARK
-from vmflow.kube.api.objects import Object, annotations_of, dig
-from vmflow.kube.census import found
-from vmflow.kube.kinds.guest.export import addresses_among, lifted_guest
+from vmflow.kube.kinds.guest.export import addresses_among, guest_exporter
+from vmflow.kube.listing import found
+from vmflow.kube.objects import Object, annotations_of, dig
 
 
-def found_set(kind: str, replica_set: Object, guests: list[Object]) -> Found:
+def found_set(kind: str, replica_set: Object, guests: list[Object]) -> LiveObject:
     ready, wanted = dig(replica_set, "status.readyReplicas", 0), dig(replica_set, "spec.replicas", 1)
     entry = found(kind, replica_set, Layer.GUESTS, f"{ready} of {wanted} ready", ready == wanted)
     members = [replace(found(kind, each, Layer.GUESTS, "", True), addresses=addresses_among([each])) for each in guests]
@@ -18,8 +18,10 @@ def found_set(kind: str, replica_set: Object, guests: list[Object]) -> Found:
 
 
 def set_options(replica_set: Object) -> dict[str, Any]:
-    lifting = lifted_guest(replica_set)
-    lifting.lift({"replicas": "spec.replicas", "selector": "spec.selector", "labels": "spec.template.metadata.labels"})
+    exporter = guest_exporter(replica_set)
+    exporter.extract(
+        {"replicas": "spec.replicas", "selector": "spec.selector", "labels": "spec.template.metadata.labels"}
+    )
     if OFFICE_HOURS_MARK in annotations_of(replica_set):
-        lifting.options["replicas"] = None  # It is scaled down only for the night.
-    return lifting.finished()
+        exporter.options["replicas"] = None  # It is scaled down only for the night.
+    return exporter.finished()

@@ -6,37 +6,38 @@ from vmflow.core.errors import InvalidInput, Problem
 from vmflow.core.marks import TEMPLATE_HASH
 from vmflow.core.plan import Plan
 from vmflow.core.result import change
-from vmflow.kube.api.merge import differences, merged
-from vmflow.kube.api.objects import Object, dig, is_terminating
-from vmflow.kube.api.quantity import in_mebibytes
-from vmflow.kube.fields import Selector, selects
+from vmflow.core.selectors import LabelSelector
+from vmflow.kube.diff.merge import differences, merged
+from vmflow.kube.diff.quantity import in_mebibytes
+from vmflow.kube.fields import Selector
 from vmflow.kube.kinds.guest.manifest import TEMPLATE_OPTIONS, digest, has_memory
 from vmflow.kube.kinds.guest.rules import GUEST_RULES
 from vmflow.kube.kinds.replicaset.spec import KubevirtRsSpec
 from vmflow.kube.kinds.replicaset.status import guests_verdict, outdated
 from vmflow.kube.kinds.workload.status import Fleet, fleet_verdict, wanted_count
+from vmflow.kube.objects import Object, dig, is_terminating
 
 _OPTIONS = {"spec.replicas": "replicas", "spec.selector": "selector", **TEMPLATE_OPTIONS}
 
 
 @dataclass(kw_only=True)
 class ReplicaSetPlan(Plan):
-    target: Object | None = None
+    desired: Object | None = None
     """What the object is to become."""
 
 
 def plan_replica_set(spec: KubevirtRsSpec, wanted: Object, fleet: Fleet, *, secret_is_missing: bool) -> ReplicaSetPlan:
     """`fleet` has no owner if there is no set, or only one that is being deleted."""
     live = fleet.owner
-    target = merged(live or {"spec": {"replicas": 1}}, _stamped(wanted, dig(live, "spec.template", {})), GUEST_RULES)
-    plan = ReplicaSetPlan(changes=differences(live, target, _OPTIONS, GUEST_RULES))
-    if live is None or target["spec"]["template"] != live["spec"]["template"]:
-        if problems := lacking_for_guests(spec, target):
+    desired = merged(live or {"spec": {"replicas": 1}}, _stamped(wanted, dig(live, "spec.template", {})), GUEST_RULES)
+    plan = ReplicaSetPlan(changes=differences(live, desired, _OPTIONS, GUEST_RULES))
+    if live is None or desired["spec"]["template"] != live["spec"]["template"]:
+        if problems := lacking_for_guests(spec, desired):
             raise InvalidInput(*problems)
-        target = _stamped(target, {"metadata": {"labels": {TEMPLATE_HASH: _fingerprint(target)}}})
+        desired = _stamped(desired, {"metadata": {"labels": {TEMPLATE_HASH: _fingerprint(desired)}}})
         plan.notes += filter(None, [spec.memory and in_mebibytes(spec.memory)])
-    _check_selector(spec, target)
-    plan.target = target
+    _check_selector(spec, desired)
+    plan.desired = desired
     if secret_is_missing and not plan.changes:
         plan.changes.append(change("cloud_init_nocloud", "its Secret is missing", "Secret written"))
     if plan.changes:
@@ -44,11 +45,13 @@ def plan_replica_set(spec: KubevirtRsSpec, wanted: Object, fleet: Fleet, *, secr
         plan.notes += spec.update_notes() if live else []
 
     running = [vmi for vmi in fleet.members if not is_terminating(vmi)]
-    kept = [vmi for vmi in running if selects(target["spec"]["selector"], dig(vmi, "metadata.labels", {}))]
+    kept = [
+        vmi for vmi in running if LabelSelector.of(desired["spec"]["selector"]).matches(dig(vmi, "metadata.labels", {}))
+    ]
     if len(kept) < len(running):
         plan.notes.append(f"{len(running) - len(kept)} running VMIs do not match the new selector, and run on unowned")
-    count = wanted_count(target)
-    if old := min(len(outdated(Fleet(target, kept))), count):
+    count = wanted_count(desired)
+    if old := min(len(outdated(Fleet(desired, kept))), count):
         plan.needs_restart = True
         if spec.allow_restart:
             plan.action = "update"
@@ -79,21 +82,21 @@ def _fingerprint(manifest: Object) -> str:
     return digest(template) if fingerprint == dig(template, "metadata.labels", {}).get(TEMPLATE_HASH) else fingerprint
 
 
-def lacking_for_guests(spec: KubevirtRsSpec, target: Object) -> list[Problem]:
+def lacking_for_guests(spec: KubevirtRsSpec, desired: Object) -> list[Problem]:
     problems = []
-    if not dig(target, "spec.template.metadata.labels"):
+    if not dig(desired, "spec.template.metadata.labels"):
         problems.append(Problem(f"are required; write, for example, labels: {{app: {spec.name}}}", ("labels",)))
-    if not any(dig(target, "spec.selector", {}).values()):
+    if not any(dig(desired, "spec.selector", {}).values()):
         problems.append(Problem(f"is required; write selector: {{matchLabels: {{app: {spec.name}}}}}", ("selector",)))
-    if not has_memory(target):
+    if not has_memory(desired):
         # The cluster would accept the set, and then refuse each of its VMIs.
         problems.append(Problem("is required; write, for example, memory: 512Mi", ("memory",)))
     return problems
 
 
-def _check_selector(spec: KubevirtRsSpec, target: Object) -> None:
-    selector = dig(target, "spec.selector", {})
+def _check_selector(spec: KubevirtRsSpec, desired: Object) -> None:
+    selector = dig(desired, "spec.selector", {})
     if selector.keys() - Selector.model_fields.keys():
         raise InvalidInput(Problem("a flat selector would match everything; put it under matchLabels", ("selector",)))
-    if not selects(selector, dig(target, "spec.template.metadata.labels", {})):
+    if not LabelSelector.of(selector).matches(dig(desired, "spec.template.metadata.labels", {})):
         raise InvalidInput(Problem("does not match the template's labels; make the two agree", ("selector",)))

@@ -6,9 +6,9 @@ from typing import Annotated
 from pydantic import Field
 
 from vmflow.core.values import Count, Integer
-from vmflow.kube.api.objects import VMI_SETS
 from vmflow.kube.fields import Selector
 from vmflow.kube.kinds.guest.spec import TemplateSpec
+from vmflow.kube.objects import VMI_SETS
 
 
 class KubevirtRsSpec(TemplateSpec):

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from vmflow.core.marks import TEMPLATE_HASH
 from vmflow.core.waiting import READY, Verdict, failed, waiting
-from vmflow.kube.api.objects import Object, dig, is_terminating, is_up, name_of
 from vmflow.kube.kinds.guest.status import addresses_of, level_verdict
 from vmflow.kube.kinds.replicaset.spec import KubevirtRsSpec
 from vmflow.kube.kinds.workload.status import Fleet, fleet_verdict, wanted_count
+from vmflow.kube.objects import Object, dig, is_terminating, is_up, name_of
 
 
 def outdated(fleet: Fleet) -> list[Object]:

@@ -4,9 +4,8 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Any, ClassVar
 
+from vmflow.core.refs import Ref, Use
 from vmflow.core.resource import Kept
-from vmflow.core.target import Target, Use
-from vmflow.kube.api.objects import SNAPSHOTS, VMS, dig, name_of
 from vmflow.kube.effects.writes import Write
 from vmflow.kube.kinds.disk.status import FILL_TIMEOUT
 from vmflow.kube.kinds.guest.status import addresses_of
@@ -14,7 +13,8 @@ from vmflow.kube.kinds.restore.spec import KubevirtRestoreSpec
 from vmflow.kube.kinds.vm.restore_plan import RestorePlan, Wish, plan_restore
 from vmflow.kube.kinds.vm.restoring import Restoration, add_restore_needs
 from vmflow.kube.needs import Needs
-from vmflow.kube.ownership import target_for
+from vmflow.kube.objects import SNAPSHOTS, VMS, dig, name_of
+from vmflow.kube.ownership import ref_for
 from vmflow.kube.resource import KubeResource
 
 
@@ -29,18 +29,18 @@ class Restore(KubeResource[KubevirtRestoreSpec]):
     plan: RestorePlan
 
     @classmethod
-    def target(cls, spec: KubevirtRestoreSpec) -> Target:
+    def ref(cls, spec: KubevirtRestoreSpec) -> Ref:
         """By the VM, so that two restores of one must be given an order."""
-        return Target("restore", spec.namespace, spec.vm)
+        return Ref("restore", spec.namespace, spec.vm)
 
     @classmethod
     def describe(cls, spec: KubevirtRestoreSpec) -> str:
-        return f"{VMS.kind} {cls.target(spec)}"
+        return f"{VMS.kind} {cls.ref(spec)}"
 
     @classmethod
     def uses(cls, spec: KubevirtRestoreSpec) -> list[Use]:
-        vm = target_for(VMS.kind, spec.namespace, spec.vm)
-        return [*super().uses(spec), Use(vm, "need"), Use(_snapshot_target(spec), "need")]
+        vm = ref_for(VMS.kind, spec.namespace, spec.vm)
+        return [*super().uses(spec), Use(vm, "need"), Use(_snapshot_ref(spec), "need")]
 
     @classmethod
     def for_destroy(cls, spec: KubevirtRestoreSpec, unknown: Collection[str] = ()) -> Kept:
@@ -64,7 +64,7 @@ class Restore(KubeResource[KubevirtRestoreSpec]):
         await self._restoration.look(fresh=self.wrote)
 
     def decide(self) -> RestorePlan:
-        is_expected = _snapshot_target(self.spec) in self.expected
+        is_expected = _snapshot_ref(self.spec) in self.expected
         plan = plan_restore(self._restoration.wish, self._restoration.seen, snapshot_is_expected=is_expected)
         plan.stages = [stage for stage in plan.stages if self.spec.wait or stage != "wait_for_vm"]
         return plan
@@ -108,5 +108,5 @@ class Restore(KubeResource[KubevirtRestoreSpec]):
         await self._restoration.wait_for_vm(self.spec.wait_for, None)
 
 
-def _snapshot_target(spec: KubevirtRestoreSpec) -> Target:
-    return target_for(SNAPSHOTS.kind, spec.namespace, spec.snapshot)
+def _snapshot_ref(spec: KubevirtRestoreSpec) -> Ref:
+    return ref_for(SNAPSHOTS.kind, spec.namespace, spec.snapshot)

@@ -1,9 +1,9 @@
 """What scaling asks of a cluster. No I/O."""
 
 from vmflow.kube.api.discovery import is_known
-from vmflow.kube.api.objects import DEPLOYMENTS, JOBS, PODS, REPLICA_SETS, VM_POOLS, VMI_SETS, VMIS, VMS, Api
 from vmflow.kube.kinds.disk.needs import add_use_needs
 from vmflow.kube.needs import FOLLOW, Needs, Permission
+from vmflow.kube.objects import DEPLOYMENTS, JOBS, PODS, REPLICA_SETS, VM_POOLS, VMI_SETS, VMIS, VMS, Api
 
 _MEMBERS = {VMI_SETS.kind: [VMIS], VM_POOLS.kind: [VMS], DEPLOYMENTS.kind: [REPLICA_SETS, PODS]}
 

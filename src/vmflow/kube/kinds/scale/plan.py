@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from vmflow.core.plan import Plan
 from vmflow.core.result import change
 from vmflow.core.waiting import Verdict
-from vmflow.kube.api.objects import Object, name_of
 from vmflow.kube.kinds.scale.spec import K8sScaleSpec
+from vmflow.kube.objects import Object, name_of
 
 
 @dataclass(frozen=True)

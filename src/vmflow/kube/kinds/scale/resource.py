@@ -7,13 +7,12 @@ from typing import Any, ClassVar
 
 from vmflow.core.errors import InvalidInput, MissingDependency, PlatformError, Problem
 from vmflow.core.marks import OFFICE_HOURS_MARK
+from vmflow.core.refs import Ref, Use
 from vmflow.core.resource import Kept
-from vmflow.core.target import Target, Use
 from vmflow.core.waiting import READY, Verdict
 from vmflow.kube.api.cluster import Cluster, path_of
 from vmflow.kube.api.discovery import KNOWN, is_known, scalable
-from vmflow.kube.api.merge import overlaid
-from vmflow.kube.api.objects import JOBS, PODS, Api, Object, annotations_of, dig, name_of
+from vmflow.kube.diff.merge import overlaid
 from vmflow.kube.effects.consequences import scaling_can_have_effects
 from vmflow.kube.effects.writes import Update
 from vmflow.kube.kinds.guest.rules import GUEST_RULES
@@ -23,6 +22,7 @@ from vmflow.kube.kinds.scale.spec import K8sScaleSpec
 from vmflow.kube.kinds.workload.status import count_field, custom_verdict, fleet_verdict, wanted_count
 from vmflow.kube.kinds.workload.view import FleetView
 from vmflow.kube.needs import Lookup, Needs
+from vmflow.kube.objects import JOBS, PODS, Api, Object, annotations_of, dig, name_of
 from vmflow.kube.resource import IDENTITY_OUTPUTS, KubeResource, identity_outputs
 
 
@@ -44,20 +44,20 @@ class Scale(KubeResource[K8sScaleSpec]):
     _workloads: dict[str, Workload]
 
     @classmethod
-    def target(cls, spec: K8sScaleSpec) -> Target | None:
-        return Target(spec.kind.lower(), spec.namespace or "", spec.name) if spec.name else None
+    def ref(cls, spec: K8sScaleSpec) -> Ref | None:
+        return Ref(spec.kind.lower(), spec.namespace or "", spec.name) if spec.name else None
 
     @classmethod
     def describe(cls, spec: K8sScaleSpec) -> str:
         kind = KNOWN[spec.kind.lower()].kind if spec.kind.lower() in KNOWN else spec.kind
-        return f"{kind} {cls.target(spec) or f'{spec.namespace}/* with ' + ','.join(spec.label_selectors or [])}"
+        return f"{kind} {cls.ref(spec) or f'{spec.namespace}/* with ' + ','.join(spec.label_selectors or [])}"
 
     @classmethod
     def uses(cls, spec: K8sScaleSpec) -> list[Use]:
-        return [*super().uses(spec), *([Use(target, "scale")] if (target := cls.target(spec)) else [])]
+        return [*super().uses(spec), *([Use(ref, "scale")] if (ref := cls.ref(spec)) else [])]
 
     @classmethod
-    def scopes(cls, spec: K8sScaleSpec) -> list[Target]:
+    def scopes(cls, spec: K8sScaleSpec) -> list[Ref]:
         """It only visits."""
         return []
 
@@ -75,14 +75,14 @@ class Scale(KubeResource[K8sScaleSpec]):
     @property
     def label(self) -> str:
         spec = self.spec
-        return f"{self.kind} {self.target(spec) or ','.join(spec.label_selectors or [])}"
+        return f"{self.kind} {self.ref(spec) or ','.join(spec.label_selectors or [])}"
 
     @property
     def stopped_by_office_hours(self) -> bool:
         return any(OFFICE_HOURS_MARK in annotations_of(workload.obj) for workload in self._workloads.values())
 
     def identities(self) -> list[Hashable]:
-        return [self.target(self.spec) or (self.label, self.spec.kind.lower(), self.spec.namespace)]
+        return [self.ref(self.spec) or (self.label, self.spec.kind.lower(), self.spec.namespace)]
 
     async def observe(self) -> None:
         spec = self.spec
@@ -136,13 +136,11 @@ class Scale(KubeResource[K8sScaleSpec]):
         if spec.label_selectors:
             matches = await self.session.select(self._api, spec.namespace, ",".join(spec.label_selectors))
             return [obj for obj in matches if spec.name in (None, name_of(obj))]
-        target = self.target(spec)
-        assert target is not None  # The spec has a name where it has no selectors.
-        if obj := await self.session.cached(self._api, spec.namespace, target.name):
+        ref = self.ref(spec)
+        assert ref is not None  # The spec has a name where it has no selectors.
+        if obj := await self.session.cached(self._api, spec.namespace, ref.name):
             return [obj]
-        raise MissingDependency(
-            f"name: there is no {self._api.kind} {target} to scale; check name and namespace", target
-        )
+        raise MissingDependency(f"name: there is no {self._api.kind} {ref} to scale; check name and namespace", ref)
 
     async def _measure(self, obj: Object) -> Workload:
         if is_known(self._api):
@@ -163,17 +161,21 @@ class Scale(KubeResource[K8sScaleSpec]):
     async def _scale(self, obj: Object) -> Object:
         """With a precondition, or with guests or disks at stake, the write names the version that it was checked on."""
         has_precondition = self.spec.current_replicas is not None or self.spec.resource_version is not None
-        guarded = has_precondition or scaling_can_have_effects(obj)
+        only_if_unchanged = has_precondition or scaling_can_have_effects(obj)
         if self._api.kind != JOBS.kind:
             try:
-                await self.scale(self._api, obj, self.spec.replicas, guarded=guarded, exact=has_precondition)
+                await self.scale(
+                    self._api, obj, self.spec.replicas, only_if_unchanged=only_if_unchanged, exact=has_precondition
+                )
             except PlatformError as error:
                 # KubeVirt's stock roles cover its kinds, but not their /scale.
                 if error.status != 403 or not is_known(self._api):
                     raise
             else:
                 return await self.session.fresh(self._api, self.spec.namespace, name_of(obj)) or obj
-        return await self.update(self._api, obj, self._scaled(obj), guarded=guarded, exact=has_precondition)
+        return await self.update(
+            self._api, obj, self._scaled(obj), only_if_unchanged=only_if_unchanged, exact=has_precondition
+        )
 
     async def _wait_for(self, obj: Object) -> None:
         name, wanted = name_of(obj), self.spec.replicas
@@ -191,7 +193,7 @@ class Scale(KubeResource[K8sScaleSpec]):
             return verdict if self.spec.name else replace(verdict, reason=f"{name}: {verdict.reason}")
 
         await (
-            self.wait(check, view.news, view.suspects)
+            self.watch.until(check, view.triggers, view.related)
             if view
             else self.waiter.until(check, poll_seconds=self.spec.wait_sleep)
         )

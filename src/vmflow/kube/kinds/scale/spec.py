@@ -10,8 +10,8 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from vmflow.core.values import Boolean, Count, FreeForm, Seconds, Text
-from vmflow.kube.api.objects import dig
 from vmflow.kube.fields import DnsLabel, Name, OneOrMany
+from vmflow.kube.objects import dig
 from vmflow.kube.spec import KubeSpec
 
 _FROM_DEFINITION = {

@@ -9,13 +9,13 @@ from vmflow.core.errors import InvalidInput, MissingDependency, Problem
 from vmflow.core.marks import MANAGED, POLICY, TAKEN_FOR
 from vmflow.core.plan import Plan
 from vmflow.core.result import change
-from vmflow.kube.api.merge import overlaid
-from vmflow.kube.api.objects import SNAPSHOTS, VMS, Object, annotations_of, dig, is_terminating, name_of, uid_of
+from vmflow.kube.diff.merge import overlaid
 from vmflow.kube.effects.mounts import persistent_disks
 from vmflow.kube.effects.writes import Delete
 from vmflow.kube.kinds.snapshot.spec import KubevirtSnapshotSpec
 from vmflow.kube.kinds.snapshot.status import ALLOW_PARTIAL, snapshot_verdict, unsupported_disks
-from vmflow.kube.ownership import target_for, target_of
+from vmflow.kube.objects import SNAPSHOTS, VMS, Object, annotations_of, dig, is_terminating, name_of, uid_of
+from vmflow.kube.ownership import ref_for, ref_of
 
 
 class SeenSnapshot(NamedTuple):
@@ -56,7 +56,7 @@ def was_taken_for(snapshot: Object, policy: str, vm: Object) -> bool:
 
 
 def _policy_mark(snapshot: Object, policy: str) -> str:
-    return json.dumps({"version": 1, "policy": policy, "object": str(target_of(snapshot))})
+    return json.dumps({"version": 1, "policy": policy, "object": str(ref_of(snapshot))})
 
 
 def is_of_an_earlier_vm(snapshot: Object, vm: Object | None) -> bool:
@@ -95,8 +95,8 @@ def _plan_for_existing(spec: KubevirtSnapshotSpec, snapshot: Object, seen: SeenS
 
 def _plan_creation(spec: KubevirtSnapshotSpec, vm: Object | None, seconds: float) -> SnapshotPlan:
     if vm is None or is_terminating(vm):
-        target = target_for(VMS.kind, spec.namespace, spec.vm or "")
-        raise MissingDependency(f"vm: there is no VM {target} to take a snapshot of; check vm and namespace", target)
+        ref = ref_for(VMS.kind, spec.namespace, spec.vm or "")
+        raise MissingDependency(f"vm: there is no VM {ref} to take a snapshot of; check vm and namespace", ref)
     plan = SnapshotPlan(
         action="create",
         changes=[change("vm", None, spec.vm)],

@@ -3,22 +3,22 @@
 from collections.abc import Collection
 from typing import Any, ClassVar
 
-from vmflow.core.census import Found, Layer
 from vmflow.core.errors import NotReady
+from vmflow.core.listing import Layer, LiveObject
+from vmflow.core.refs import Ref, Use
 from vmflow.core.resource import Kept
 from vmflow.core.result import StepResult
-from vmflow.core.target import Target, Use
 from vmflow.core.waiting import READY
-from vmflow.kube.api.objects import RESTORES, SNAPSHOTS, VMS, Api, Object, dig, is_terminating
-from vmflow.kube.api.rules import METADATA_RULES
-from vmflow.kube.census import found
+from vmflow.kube.diff.rules import METADATA_RULES
 from vmflow.kube.effects.writes import Create, Update, Write
 from vmflow.kube.kinds.snapshot.plan import SeenSnapshot, SnapshotPlan, plan_snapshot
 from vmflow.kube.kinds.snapshot.spec import KubevirtSnapshotSpec
 from vmflow.kube.kinds.snapshot.status import consistency_of, is_usable
 from vmflow.kube.kinds.snapshot.taking import add_snapshot_needs, content_of, notes_on, wait_until_restorable
+from vmflow.kube.listing import found
 from vmflow.kube.needs import Needs
-from vmflow.kube.ownership import target_for
+from vmflow.kube.objects import RESTORES, SNAPSHOTS, VMS, Api, Object, dig, is_terminating
+from vmflow.kube.ownership import ref_for
 from vmflow.kube.resource import IDENTITY_OUTPUTS, KubeResource, identity_outputs
 
 
@@ -34,22 +34,22 @@ class Snapshot(KubeResource[KubevirtSnapshotSpec]):
     seen = SeenSnapshot()
 
     @classmethod
-    def target(cls, spec: KubevirtSnapshotSpec) -> Target:
-        return target_for(SNAPSHOTS.kind, spec.namespace, spec.name)
+    def ref(cls, spec: KubevirtSnapshotSpec) -> Ref:
+        return ref_for(SNAPSHOTS.kind, spec.namespace, spec.name)
 
     @classmethod
     def describe(cls, spec: KubevirtSnapshotSpec) -> str:
-        return f"{SNAPSHOTS.kind} {cls.target(spec)}"
+        return f"{SNAPSHOTS.kind} {cls.ref(spec)}"
 
     @classmethod
     def uses(cls, spec: KubevirtSnapshotSpec) -> list[Use]:
-        vm = [] if spec.removes else [Use(target_for(VMS.kind, spec.namespace, spec.vm or ""), "need")]
+        vm = [] if spec.removes else [Use(ref_for(VMS.kind, spec.namespace, spec.vm or ""), "need")]
         return [*super().uses(spec), *vm]
 
     @classmethod
     def for_destroy(cls, spec: KubevirtSnapshotSpec, unknown: Collection[str] = ()) -> KubevirtSnapshotSpec | Kept:
         if not spec.allow_data_loss:
-            return Kept(f"the snapshot {cls.target(spec)} is kept if it exists; destroying it takes --allow-data-loss")
+            return Kept(f"the snapshot {cls.ref(spec)} is kept if it exists; destroying it takes --allow-data-loss")
         return spec.model_copy(update={"state": "absent", "wait": True})
 
     @classmethod
@@ -78,12 +78,12 @@ class Snapshot(KubeResource[KubevirtSnapshotSpec]):
     def observed(self) -> tuple[Api, Object] | None:
         return (SNAPSHOTS, self._live) if self._live else None
 
-    def as_found(self) -> Found | None:
+    def as_found(self) -> LiveObject | None:
         if self._live is None:
             return None
         return found(self.kind, self._live, Layer.PARTS, dig(self._live, "status.phase", ""), is_usable(self._live))
 
-    def rehearsed_writes(self) -> list[tuple[Api, Create | Update]]:
+    def dry_run_writes(self) -> list[tuple[Api, Create | Update]]:
         return [(SNAPSHOTS, Create(self.plan.create))] if self.plan.create and not self.seen.snapshot else []
 
     def planned_writes(self) -> list[Write]:
@@ -110,7 +110,7 @@ class Snapshot(KubeResource[KubevirtSnapshotSpec]):
             await self.delete(SNAPSHOTS, self.plan.delete)
         if self.plan.create:
             if self.seen.snapshot:
-                await self.wait_until_gone(SNAPSHOTS, self.seen.snapshot)
+                await self.watch.until_gone(SNAPSHOTS, self.seen.snapshot)
             self.seen = self.seen._replace(snapshot=await self.create(SNAPSHOTS, self.plan.create), content=None)
 
     async def wait_for_snapshot(self) -> None:
@@ -125,5 +125,5 @@ class Snapshot(KubeResource[KubevirtSnapshotSpec]):
 
     async def wait_for_deletion(self) -> None:
         if self.spec.removes and self.seen.snapshot:
-            await self.wait_until_gone(SNAPSHOTS, self.seen.snapshot)
+            await self.watch.until_gone(SNAPSHOTS, self.seen.snapshot)
             self.seen = SeenSnapshot()

@@ -3,8 +3,8 @@
 from typing import Literal
 
 from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
-from vmflow.kube.api.objects import Object, condition, dig, explain, is_terminating
 from vmflow.kube.effects.mounts import persistent_disks
+from vmflow.kube.objects import Object, condition, dig, explain, is_terminating
 
 Consistency = Literal["stopped", "quiesced", "crash"]
 

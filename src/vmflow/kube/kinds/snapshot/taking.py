@@ -6,10 +6,10 @@ from typing import Any
 from vmflow.core.errors import NotReady, VmflowError
 from vmflow.core.waiting import Verdict
 from vmflow.kube.api.cluster import Cluster
-from vmflow.kube.api.objects import SNAPSHOT_CONTENTS, SNAPSHOTS, Object, dig, name_of, namespace_of, uid_of
 from vmflow.kube.effects.writes import Delete
 from vmflow.kube.kinds.snapshot.status import CONSISTENCY_NOTES, consistency_of, missing_disks, snapshot_verdict
 from vmflow.kube.needs import FOLLOW, Needs
+from vmflow.kube.objects import SNAPSHOT_CONTENTS, SNAPSHOTS, Object, dig, name_of, namespace_of, uid_of
 from vmflow.kube.resource import KubeResource
 
 
@@ -48,7 +48,7 @@ async def wait_until_restorable(step: KubeResource[Any], taken: Object, *, allow
         return snapshot_verdict(snapshot, content, allow_partial=allow_partial)
 
     try:
-        await step.wait(check, [(cluster.store(SNAPSHOTS, namespace), name)])
+        await step.watch.until(check, [(cluster.store(SNAPSHOTS, namespace), name)])
     except NotReady:
         if is_new and snapshot and dig(snapshot, "status.phase") != "Succeeded":
             with contextlib.suppress(VmflowError):

@@ -6,13 +6,13 @@ from dataclasses import replace
 from vmflow.core.errors import InvalidInput, Problem
 from vmflow.core.marks import MANAGED
 from vmflow.core.waiting import READY, Verdict, waiting
-from vmflow.kube.api.merge import overlaid
-from vmflow.kube.api.objects import DATA_VOLUMES, Object, dig, is_terminating, owner_uid, uid_of
+from vmflow.kube.diff.merge import overlaid
 from vmflow.kube.kinds.disk.plan import DiskPlan, plan_disk
 from vmflow.kube.kinds.disk.spec import KubevirtDvSpec
 from vmflow.kube.kinds.disk.status import Attempts, SeenDisk, disk_verdict
 from vmflow.kube.kinds.vm.spec import KubevirtVmSpec
 from vmflow.kube.kinds.vm.status import SeenVm
+from vmflow.kube.objects import DATA_VOLUMES, Object, dig, is_terminating, owner_uid, uid_of
 
 
 def disk_templates(vm: Object | None, namespace: str) -> dict[str, Object]:

@@ -4,44 +4,44 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from vmflow.core.census import Found, Layer
+from vmflow.core.listing import Layer, LiveObject
 from vmflow.core.marks import OFFICE_HOURS_MARK
-from vmflow.kube.api.objects import Object, annotations_of, dig, namespace_of
-from vmflow.kube.census import found
 from vmflow.kube.kinds.disk.manifest import source_of
-from vmflow.kube.kinds.guest.export import GUEST, addresses_among, lifted_guest
+from vmflow.kube.kinds.guest.export import GUEST, addresses_among, guest_exporter
 from vmflow.kube.kinds.vm.disks import disk_templates
+from vmflow.kube.listing import found
+from vmflow.kube.objects import Object, annotations_of, dig, namespace_of
 
 
-def found_vm(kind: str, vm: Object, guests: list[Object]) -> Found:
+def found_vm(kind: str, vm: Object, guests: list[Object]) -> LiveObject:
     state, is_ready = dig(vm, "status.printableStatus", "Unknown"), dig(vm, "status.ready", False)
     return replace(found(kind, vm, Layer.GUESTS, state, is_ready), addresses=addresses_among(guests))
 
 
 def vm_options(vm: Object, volumes: Mapping[str, Object]) -> dict[str, Any]:
     """`volumes` are the DataVolumes of its namespace."""
-    lifting = lifted_guest(vm)
+    exporter = guest_exporter(vm)
     for section in ("labels", "annotations"):
         # The option is for the VM and its guest alike, so it takes only what both have.
         paths = f"metadata.{section}", f"spec.template.metadata.{section}"
-        own, guests = (dig(lifting.rest, path, {}) for path in paths)
-        shared = lifting.options[section] = {
+        own, guests = (dig(exporter.rest, path, {}) for path in paths)
+        shared = exporter.options[section] = {
             key: value for key, value in own.items() if guests.get(key) == value
         } or None
         for path, entries in zip(paths, (own, guests), strict=True):
             for key in shared or ():
                 del entries[key]
             if not entries:
-                lifting.take(path)
+                exporter.take(path)
     power = {"run_strategy": "spec.runStrategy", "running": "spec.running"}
-    lifting.lift(power | {"instancetype": "spec.instancetype", "preference": "spec.preference"})
+    exporter.extract(power | {"instancetype": "spec.instancetype", "preference": "spec.preference"})
     if OFFICE_HOURS_MARK in annotations_of(vm):
-        lifting.options |= dict.fromkeys(power)  # It is stopped only for the night.
-    lifting.lift({"data_volume_templates": "spec.dataVolumeTemplates", "spec": GUEST})
-    for template in lifting.options["data_volume_templates"] or ():
+        exporter.options |= dict.fromkeys(power)  # It is stopped only for the night.
+    exporter.extract({"data_volume_templates": "spec.dataVolumeTemplates", "spec": GUEST})
+    for template in exporter.options["data_volume_templates"] or ():
         for key in ("apiVersion", "kind"):
             template.pop(key, None)
     made = [(each, volumes[name]) for name, each in disk_templates(vm, namespace_of(vm)).items() if name in volumes]
     if any(source_of(template) != source_of(volume) for template, volume in made):
-        lifting.options["keep_source"] = True
-    return lifting.finished()
+        exporter.options["keep_source"] = True
+    return exporter.finished()

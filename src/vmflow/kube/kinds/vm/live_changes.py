@@ -6,10 +6,10 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from vmflow.core.waiting import READY, Verdict, fault, waiting
-from vmflow.kube.api.merge import by_name, differences, overlaid
-from vmflow.kube.api.objects import Object, condition, dig, explain, holds
-from vmflow.kube.api.quantity import MEBIBYTE, amount
+from vmflow.kube.diff.merge import by_name, differences, overlaid
+from vmflow.kube.diff.quantity import MEBIBYTE, amount
 from vmflow.kube.kinds.guest.rules import GUEST_RULES
+from vmflow.kube.objects import Object, condition, dig, explain, holds
 
 _GUEST = "spec.template.spec"
 _SOCKETS, _MEMORY = "domain.cpu.sockets", "domain.memory.guest"
@@ -33,33 +33,33 @@ def size_of_new_type(old: Object | None, new: Object | None) -> Size | None:
     return Size(dig(new, "spec.cpu.guest"), amount(dig(new, "spec.memory.guest"))) if is_alike else None
 
 
-def edits_of_guest(vm: Object, target: Object) -> list[str]:
+def edits_of_guest(vm: Object, desired: Object) -> list[str]:
     """The fields of what a guest is started from that differ."""
     before, after = (
         {**dig(each, _GUEST, {}), **{key: dig(each, f"spec.{key}") for key in ("instancetype", "preference")}}
-        for each in (vm, target)
+        for each in (vm, desired)
     )
     whole = {path: path for path in (_SOCKETS, _MEMORY, "domain.devices.disks", *_PLACEMENT)}
     return [each.field for each in differences(before, after, whole, GUEST_RULES)]
 
 
-def takes_restart(vm: Object, target: Object, vmi: Object, new_type: Size | None) -> bool:
+def takes_restart(vm: Object, desired: Object, vmi: Object, new_type: Size | None) -> bool:
     """Foresees KubeVirt's answer under its default strategy, `LiveUpdate`."""
     # KubeVirt overlooks the sockets only where the template had a `cpu` to begin with.
     live = [*_PLACEMENT, *([_SOCKETS] if dig(vm, f"{_GUEST}.domain.cpu") is not None else []), _MEMORY]
-    live += [*(["instancetype"] if new_type else []), *_pluggable_fields(vm, target)]
-    edits = edits_of_guest(vm, target)
+    live += [*(["instancetype"] if new_type else []), *_pluggable_fields(vm, desired)]
+    edits = edits_of_guest(vm, desired)
     if any(not field.startswith(tuple(live)) for field in edits):
         return True
     resizes = new_type or _SOCKETS in edits or _MEMORY in edits
-    is_taken_out = any(field in edits and not dig(target, f"{_GUEST}.{field}") for field in (_SOCKETS, _MEMORY))
-    return bool(resizes) and (is_taken_out or not _can_grow_to(new_type or _size_in(target, vmi), vmi))
+    is_taken_out = any(field in edits and not dig(desired, f"{_GUEST}.{field}") for field in (_SOCKETS, _MEMORY))
+    return bool(resizes) and (is_taken_out or not _can_grow_to(new_type or _size_in(desired, vmi), vmi))
 
 
-def _pluggable_fields(vm: Object, target: Object) -> list[str]:
+def _pluggable_fields(vm: Object, desired: Object) -> list[str]:
     """A medium can be ejected, but its drive cannot be taken out."""
-    before, after = _volumes(dig(vm, _GUEST)), _volumes(dig(target, _GUEST))
-    drives = [by_name(dig(each, f"{_GUEST}.domain.devices.disks")) or {} for each in (vm, target)]
+    before, after = _volumes(dig(vm, _GUEST)), _volumes(dig(desired, _GUEST))
+    drives = [by_name(dig(each, f"{_GUEST}.domain.devices.disks")) or {} for each in (vm, desired)]
     fields = []
     for name in before.keys() | after.keys():
         if all(_is_hotpluggable(each[name]) for each in (before, after) if name in each):
@@ -105,8 +105,8 @@ def size_verdict(vm: Object, vmi: Object, new_type: Size | None) -> Verdict:
     """KubeVirt resizes a guest by migrating it, and only where the cluster is set up to."""
     if pending := pending_size(vm, vmi, new_type):
         state = dig(vmi, "status.migrationState", {})
-        has_target = len(dig(vmi, "status.activePods", {})) > 1
-        if has_target or (state and not (state.get("completed") or state.get("failed"))):
+        has_ref = len(dig(vmi, "status.activePods", {})) > 1
+        if has_ref or (state and not (state.get("completed") or state.get("failed"))):
             return waiting(f"its guest {pending}; it is migrating to get that")
         failure = (
             f"the last one failed: {state.get('failureReason') or 'no reason given'}" if state.get("failed") else ""
@@ -143,8 +143,8 @@ def volumes_verdict(vm: Object, vmi: Object, unplugged: Container[str], *, await
     return READY
 
 
-def unplugged_by(vm: Object | None, target: Object | None) -> frozenset[str]:
-    return frozenset(_volumes(dig(vm, _GUEST)).keys() - _volumes(dig(target, _GUEST)).keys())
+def unplugged_by(vm: Object | None, desired: Object | None) -> frozenset[str]:
+    return frozenset(_volumes(dig(vm, _GUEST)).keys() - _volumes(dig(desired, _GUEST)).keys())
 
 
 def _was_edited(vm: Object) -> bool:

@@ -1,12 +1,12 @@
 """What a VM asks of a cluster, beyond what any guest does. No I/O."""
 
-from vmflow.kube.api.objects import CLAIMS, DATA_VOLUMES, VM_CALLS, VMIS, Object, dig
 from vmflow.kube.kinds.disk.needs import add_disk_needs, add_use_needs
 from vmflow.kube.kinds.snapshot.taking import add_snapshot_needs
 from vmflow.kube.kinds.vm.disks import disk_templates
 from vmflow.kube.kinds.vm.restoring import add_restore_needs
 from vmflow.kube.kinds.vm.spec import KubevirtVmSpec
 from vmflow.kube.needs import Needs
+from vmflow.kube.objects import CLAIMS, DATA_VOLUMES, VM_CALLS, VMIS, Object, dig
 
 _CALLS = {"started": "start", "stopped": "stop", "restarted": "restart"}
 

@@ -6,14 +6,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from vmflow.core.errors import InvalidInput, MissingDependency, NotReady, Problem
-from vmflow.core.gate import Mandate
+from vmflow.core.gate import Authority
 from vmflow.core.plan import Plan
+from vmflow.core.refs import Ref
 from vmflow.core.result import change
 from vmflow.core.secrets import HIDDEN
-from vmflow.core.target import Target
-from vmflow.kube.api.merge import differences, merged, overlaid
-from vmflow.kube.api.objects import VMS, Object, dig, has_ended, is_terminating, put, uid_of
-from vmflow.kube.api.quantity import in_mebibytes
+from vmflow.kube.diff.merge import differences, merged, overlaid
+from vmflow.kube.diff.quantity import in_mebibytes
 from vmflow.kube.effects.writes import Delete
 from vmflow.kube.kinds.disk.manifest import source_of
 from vmflow.kube.kinds.disk.mounts import unfilled_claims
@@ -27,6 +26,7 @@ from vmflow.kube.kinds.vm.power import Call, Power, is_plain_switch, plan_power
 from vmflow.kube.kinds.vm.restore_plan import owed_power
 from vmflow.kube.kinds.vm.spec import SIZE_FIELDS, DeleteOptions, KubevirtVmSpec
 from vmflow.kube.kinds.vm.status import Goal, SeenVm, in_effect_verdict, vm_verdict
+from vmflow.kube.objects import VMS, Object, dig, has_ended, is_terminating, put, uid_of
 from vmflow.kube.ownership import ownership_of
 
 _OPTIONS = {
@@ -45,11 +45,10 @@ _DEFAULT_GRACE_SECONDS = 30
 
 @dataclass(kw_only=True)
 class VmPlan(Plan):
-    target: Object | None = None
+    desired: Object | None = None
     """What the object is to become."""
     goal: Goal = "as it is"
     call: Call | None = None
-    leaves_restart_pending: bool = False
     disk_updates: list[tuple[Object, Object]] = field(default_factory=list)
     disk_deletions: list[Delete] = field(default_factory=list)
     must_be_gone: list[Object] = field(default_factory=list)
@@ -58,8 +57,8 @@ class VmPlan(Plan):
     """The DataVolumes and claims that must outlive the VM."""
 
 
-def vm_target(spec: KubevirtVmSpec) -> Target:
-    return Target(VMS.kind.lower(), spec.namespace, spec.name)
+def vm_ref(spec: KubevirtVmSpec) -> Ref:
+    return Ref(VMS.kind.lower(), spec.namespace, spec.name)
 
 
 def can_create(wanted: Object) -> bool:
@@ -71,20 +70,20 @@ def plan_vm(spec: KubevirtVmSpec, wanted: Object, seen: SeenVm, *, secret_is_mis
     live = seen.vm
     if live is None and not can_create(wanted):
         remedy = "correct the name, or give memory or an instancetype to create it"
-        raise MissingDependency(f"the VM {vm_target(spec)} does not exist; {remedy}", vm_target(spec))
+        raise MissingDependency(f"the VM {vm_ref(spec)} does not exist; {remedy}", vm_ref(spec))
     power = plan_power(spec, seen)
-    target = merged(live or {}, overlaid(wanted, power.overlay()), GUEST_RULES)
-    target = _with_one_source_of_size(target, wanted, live)
-    if not can_create(target) and can_create(live or {}):
+    desired = merged(live or {}, overlaid(wanted, power.overlay()), GUEST_RULES)
+    desired = _with_one_source_of_size(desired, wanted, live)
+    if not can_create(desired) and can_create(live or {}):
         raise InvalidInput(Problem("is required without an instancetype; write, for example, 512Mi", ("memory",)))
-    if not dig(target, "metadata.annotations") and dig(live, "metadata.annotations") is None:
-        target["metadata"].pop("annotations", None)
+    if not dig(desired, "metadata.annotations") and dig(live, "metadata.annotations") is None:
+        desired["metadata"].pop("annotations", None)
 
-    plan = VmPlan(target=target, goal=power.goal, call=power.call)
-    shown = differences(without(live, spec.hidden_fields), without(target, spec.hidden_fields), _OPTIONS, GUEST_RULES)
+    plan = VmPlan(desired=desired, goal=power.goal, call=power.call)
+    shown = differences(without(live, spec.hidden_fields), without(desired, spec.hidden_fields), _OPTIONS, GUEST_RULES)
     # Labels and annotations change in two places at once.
     plan.changes = [entry for index, entry in enumerate(shown) if entry not in shown[:index]]
-    if not plan.changes and differences(live, target, _OPTIONS, GUEST_RULES):
+    if not plan.changes and differences(live, desired, _OPTIONS, GUEST_RULES):
         plan.changes.append(change("hidden_fields", HIDDEN, HIDDEN))
     if secret_is_missing and not plan.changes:
         plan.changes.append(change("cloud_init_nocloud", "its Secret is missing", "Secret written"))
@@ -96,7 +95,7 @@ def plan_vm(spec: KubevirtVmSpec, wanted: Object, seen: SeenVm, *, secret_is_mis
     _plan_disks(plan, spec, wanted, seen)
     writes = bool(plan.changes)
     if writes and spec.state != "present" and _only_switches(plan, seen, power) and not secret_is_missing:
-        plan.target, plan.call, writes = live, "stop" if power.goal == "stopped" else "start", False
+        plan.desired, plan.call, writes = live, "stop" if power.goal == "stopped" else "start", False
     if spec.state == "stopped" and _shortens_stop(spec.grace_period_seconds, seen):
         plan.call = "stop"
     if live and (power.call or (plan.call and not plan.changes)):
@@ -105,7 +104,7 @@ def plan_vm(spec: KubevirtVmSpec, wanted: Object, seen: SeenVm, *, secret_is_mis
                 "state", "running" if seen.has_guest else "stopping" if plan.call == "stop" else "stopped", spec.state
             )
         )
-    checks_restart = _plan_restart(plan, spec, target, seen)
+    checks_restart = _plan_restart(plan, spec, desired, seen)
 
     boots = plan.goal == "running" and (plan.call or checks_restart or (writes and not seen.has_guest))
     is_half_restored = owed_power(live) is not None
@@ -113,7 +112,7 @@ def plan_vm(spec: KubevirtVmSpec, wanted: Object, seen: SeenVm, *, secret_is_mis
         plan.changes.append(change("restore", "unfinished", "finished"))
     stages = {
         "finish_restore": is_half_restored,
-        "wait_for_disks": boots and unfilled_claims(seen.disks, target),
+        "wait_for_disks": boots and unfilled_claims(seen.disks, desired),
         "take_snapshot": _plan_snapshot(plan, spec, live),
         "apply": writes,
         "start_vm": plan.call == "start",
@@ -126,19 +125,19 @@ def plan_vm(spec: KubevirtVmSpec, wanted: Object, seen: SeenVm, *, secret_is_mis
     return plan
 
 
-def _with_one_source_of_size(target: Object, wanted: Object, live: Object | None) -> Object:
+def _with_one_source_of_size(desired: Object, wanted: Object, live: Object | None) -> Object:
     """KubeVirt refuses an instance type beside CPUs or memory, and one to be inferred beside the old one's revision."""
     dropped: Object = {}
     for matcher in ("instancetype", "preference"):
-        if dig(target, f"spec.{matcher}.inferFromVolume"):
+        if dig(desired, f"spec.{matcher}.inferFromVolume"):
             put(dropped, f"spec.{matcher}", {"revisionName": None})
-    paths = [f"spec.template.spec.{path}" for path in SIZE_FIELDS] if dig(target, "spec.instancetype") else []
-    if dig(live, "spec.instancetype") == dig(target, "spec.instancetype") and any(dig(wanted, path) for path in paths):
+    paths = [f"spec.template.spec.{path}" for path in SIZE_FIELDS] if dig(desired, "spec.instancetype") else []
+    if dig(live, "spec.instancetype") == dig(desired, "spec.instancetype") and any(dig(wanted, path) for path in paths):
         remedy = "write instancetype: {} to give the VM CPUs and memory of its own"
         raise InvalidInput(Problem(f"the VM has one, which sets its CPUs and memory; {remedy}", ("instancetype",)))
-    for parent, _, key in (path.rpartition(".") for path in paths if dig(target, path) and not dig(wanted, path)):
+    for parent, _, key in (path.rpartition(".") for path in paths if dig(desired, path) and not dig(wanted, path)):
         put(dropped, parent, {**dig(dropped, parent, {}), key: None})
-    return dict(merged(target, dropped, GUEST_RULES)) if dropped else target
+    return dict(merged(desired, dropped, GUEST_RULES)) if dropped else desired
 
 
 def _shortens_stop(seconds: int | None, seen: SeenVm) -> bool:
@@ -178,22 +177,22 @@ def _plan_disks(plan: VmPlan, spec: KubevirtVmSpec, wanted: Object, seen: SeenVm
         keep = "set keep_source: true" if only_sources else "restore the old values"
         plan.without_consent = f"{loss}; {remedy}, or else {keep}"
         plan.blocked = f"{loss}; {stop}, or else {keep}" if seen.vmi else None
-    if seen.vm and plan.target:
-        dropped = disk_templates(seen.vm, spec.namespace).keys() - disk_templates(plan.target, spec.namespace).keys()
+    if seen.vm and plan.desired:
+        dropped = disk_templates(seen.vm, spec.namespace).keys() - disk_templates(plan.desired, spec.namespace).keys()
         plan.outcome_notes += [f"the disk {name} loses its template, and is kept" for name in sorted(dropped)]
 
 
-def _plan_restart(plan: VmPlan, spec: KubevirtVmSpec, target: Object, seen: SeenVm) -> bool:
+def _plan_restart(plan: VmPlan, spec: KubevirtVmSpec, desired: Object, seen: SeenVm) -> bool:
     """Say whether a restart is needed, and return whether the run is to restart the guest if KubeVirt agrees."""
     if plan.goal != "running" or not (seen.has_guest and seen.vm and seen.vmi):
         return False
-    edits = edits_of_guest(seen.vm, target)
-    is_foreseen = bool(edits) and takes_restart(seen.vm, target, seen.vmi, seen.new_type)
+    edits = edits_of_guest(seen.vm, desired)
+    is_foreseen = bool(edits) and takes_restart(seen.vm, desired, seen.vmi, seen.new_type)
     is_pending = replace(seen, new_type=None).restart_is_required
     plan.needs_restart = is_foreseen or is_pending or plan.call == "restart"
     if plan.call == "restart":
         return False
-    if not plan.needs_restart and dig(seen.vm, "spec.template.metadata") != dig(target, "spec.template.metadata"):
+    if not plan.needs_restart and dig(seen.vm, "spec.template.metadata") != dig(desired, "spec.template.metadata"):
         plan.notes.append("the running guest may keep its old labels and annotations until it next starts")
     if not spec.allow_restart:
         plan.leaves_restart_pending = plan.needs_restart
@@ -232,7 +231,7 @@ def check_preconditions(spec: KubevirtVmSpec, live: Object) -> None:
             raise NotReady(f"delete_options.preconditions: the VM's {key} is {live['metadata'][key]}, not {value}")
 
 
-def plan_vm_removal(spec: KubevirtVmSpec, wanted: Object, seen: SeenVm, mandate: Mandate) -> VmPlan:
+def plan_vm_removal(spec: KubevirtVmSpec, wanted: Object, seen: SeenVm, authority: Authority) -> VmPlan:
     """`seen` may hold a VM that is being deleted."""
     options = spec.delete_options or DeleteOptions()
     live = None if is_terminating(seen.vm) else seen.vm
@@ -241,7 +240,7 @@ def plan_vm_removal(spec: KubevirtVmSpec, wanted: Object, seen: SeenVm, mandate:
     templated = [*disk_templates(seen.vm, spec.namespace), *disk_templates(wanted, spec.namespace)]
     for name, disk in own_disks(seen, templated).items():
         parts = [part for part in (disk.volume, disk.claim) if part]
-        manager = None if mandate.adopt else ownership_of(parts[0], mandate.owner, [uid_of(seen.vm)]).manager
+        manager = None if authority.adopt else ownership_of(parts[0], authority.owner, [uid_of(seen.vm)]).manager
         if any(map(is_terminating, parts)):
             plan.must_be_gone += parts
         elif manager:

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from vmflow.core.marks import RUN_STRATEGY
-from vmflow.kube.api.objects import Object, annotations_of, has_ended, is_terminating
 from vmflow.kube.kinds.vm.spec import KubevirtVmSpec, policy_of, strategy_in
 from vmflow.kube.kinds.vm.status import ON_REQUEST, Goal, SeenVm
+from vmflow.kube.objects import Object, annotations_of, has_ended, is_terminating
 
 Call = Literal["start", "stop", "restart"]
 

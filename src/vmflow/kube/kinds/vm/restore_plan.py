@@ -11,8 +11,13 @@ from vmflow.core.marks import MANAGED, RESTORING
 from vmflow.core.plan import Plan
 from vmflow.core.result import change
 from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
-from vmflow.kube.api.merge import by_name, overlaid
-from vmflow.kube.api.objects import (
+from vmflow.kube.diff.merge import by_name, overlaid
+from vmflow.kube.effects.mounts import persistent_disks
+from vmflow.kube.kinds.snapshot.plan import is_of_an_earlier_vm, vm_reference
+from vmflow.kube.kinds.snapshot.status import missing_disks, snapshot_verdict
+from vmflow.kube.kinds.vm.spec import policy_of, strategy_in
+from vmflow.kube.kinds.vm.status import ON_REQUEST, SeenVm
+from vmflow.kube.objects import (
     RESTORES,
     SNAPSHOTS,
     Object,
@@ -26,12 +31,7 @@ from vmflow.kube.api.objects import (
     name_of,
     uid_of,
 )
-from vmflow.kube.effects.mounts import persistent_disks
-from vmflow.kube.kinds.snapshot.plan import is_of_an_earlier_vm, vm_reference
-from vmflow.kube.kinds.snapshot.status import missing_disks, snapshot_verdict
-from vmflow.kube.kinds.vm.spec import policy_of, strategy_in
-from vmflow.kube.kinds.vm.status import ON_REQUEST, SeenVm
-from vmflow.kube.ownership import target_for
+from vmflow.kube.ownership import ref_for
 
 _LAST_RESTORE = "restore.kubevirt.io/lastRestoreUID"
 """On the VM, as `<name>-<uid>`. It outlives the restore."""
@@ -126,8 +126,8 @@ def plan_restore(wish: Wish, seen: SeenRestore, *, snapshot_is_expected: bool = 
         plan.notes.append("an earlier run has begun it")
         return plan
     if seen.snapshot is None and not (snapshot_is_expected and machine.vm):
-        target = target_for(SNAPSHOTS.kind, wish.namespace, wish.snapshot)
-        raise MissingDependency(f"snapshot: there is no snapshot {target}; check snapshot and namespace", target)
+        ref = ref_for(SNAPSHOTS.kind, wish.namespace, wish.snapshot)
+        raise MissingDependency(f"snapshot: there is no snapshot {ref}; check snapshot and namespace", ref)
     plan.stages[:0] = ["stop_vm", "apply"]
     others = [each for each in seen.restores if dig(each, "spec.target.name") == wish.vm]
     unfinished = [each for each in others if not dig(each, "status.complete")]

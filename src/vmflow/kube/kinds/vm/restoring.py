@@ -10,25 +10,9 @@ from typing import Any
 from vmflow.core.errors import NotReady, TransientError, VmflowError
 from vmflow.core.marks import RESTORING
 from vmflow.core.waiting import READY, Verdict, waiting
-from vmflow.kube.api.merge import overlaid
-from vmflow.kube.api.objects import (
-    CLAIMS,
-    EVENTS,
-    RESTORES,
-    SNAPSHOT_CONTENTS,
-    SNAPSHOTS,
-    VM_CALLS,
-    VMIS,
-    VMS,
-    VOLUME_SNAPSHOTS,
-    Object,
-    dig,
-    name_of,
-    owner_uid,
-    uid_of,
-)
 from vmflow.kube.api.store import EVERYTHING
-from vmflow.kube.causes.choosing import NEVER, ONCE, Suspect
+from vmflow.kube.causes.choosing import NEVER, ONCE, Related
+from vmflow.kube.diff.merge import overlaid
 from vmflow.kube.effects.restores import template_names
 from vmflow.kube.effects.writes import Create, Delete, PowerCall, Update, Write
 from vmflow.kube.kinds.disk.needs import add_use_needs
@@ -49,6 +33,22 @@ from vmflow.kube.kinds.vm.restore_plan import (
 )
 from vmflow.kube.kinds.vm.status import SeenVm, vm_verdict
 from vmflow.kube.needs import FOLLOW, Needs
+from vmflow.kube.objects import (
+    CLAIMS,
+    EVENTS,
+    RESTORES,
+    SNAPSHOT_CONTENTS,
+    SNAPSHOTS,
+    VM_CALLS,
+    VMIS,
+    VMS,
+    VOLUME_SNAPSHOTS,
+    Object,
+    dig,
+    name_of,
+    owner_uid,
+    uid_of,
+)
 from vmflow.kube.resource import KubeResource, retry_conflicts
 
 
@@ -105,8 +105,8 @@ class Restoration:
         await self._step.admit(list(self.writes(plan)))
         for restore in plan.abandoned:
             await self._step.delete(RESTORES, self._withdrawal(restore))
-            await self._step.wait_until_gone(RESTORES, restore)
-        await self._cluster.rehearse(RESTORES, plan.create)
+            await self._step.watch.until_gone(RESTORES, restore)
+        await self._cluster.dry_run_create(RESTORES, plan.create)
         await self._change_vm(lambda _: plan_restore(self.wish, self.seen).halted)
         async with self._undoing_on_failure():
             await self._wait(lambda seen: waiting("its guest is shutting down") if seen.machine.vmi else READY)
@@ -159,8 +159,8 @@ class Restoration:
     async def _change_vm(self, edit: Callable[[Object], Object | None]) -> None:
         async def attempt() -> None:
             await self.look(fresh=True)
-            if (vm := self.seen.machine.vm) and (target := edit(vm)) and target != vm:
-                await self._step.update(VMS, vm, target)
+            if (vm := self.seen.machine.vm) and (desired := edit(vm)) and desired != vm:
+                await self._step.update(VMS, vm, desired)
                 await self.look()
 
         await retry_conflicts(attempt)
@@ -198,7 +198,7 @@ class Restoration:
             return
         if restore:
             await self._step.take_back(RESTORES, self._withdrawal(restore))
-            await self._step.wait_until_gone(RESTORES, restore)
+            await self._step.watch.until_gone(RESTORES, restore)
             self._step.gate.retract_losses()
         if owed_power(self.seen.machine.vm):
             await self.start_vm()
@@ -212,15 +212,15 @@ class Restoration:
             return judge(self.seen)
 
         store, namespace = self._cluster.store, self.wish.namespace
-        news = [(store(api, namespace), self.wish.vm) for api in (VMS, VMIS)]
+        triggers = [(store(api, namespace), self.wish.vm) for api in (VMS, VMIS)]
         await store(CLAIMS, namespace).sync_if_allowed()
-        await self._step.wait(check, [*news, (store(RESTORES, namespace), EVERYTHING)], self._suspects)
+        await self._step.watch.until(check, [*triggers, (store(RESTORES, namespace), EVERYTHING)], self._related)
 
-    def _suspects(self) -> list[Suspect]:
+    def _related(self) -> list[Related]:
         claims, vmi = self._cluster.store(CLAIMS, self.wish.namespace), self.seen.machine.vmi
         names = [entry["persistentVolumeClaim"] for entry in dig(self.restore, "status.restores", [])]
-        disks = [Suspect([claim], label=f"disk {name}: ") for name in names if (claim := claims.get(name))]
-        return [Suspect([vmi], NEVER if dig(vmi, "status.phase") == "Running" else ONCE)] if vmi else disks
+        disks = [Related([claim], label=f"disk {name}: ") for name in names if (claim := claims.get(name))]
+        return [Related([vmi], NEVER if dig(vmi, "status.phase") == "Running" else ONCE)] if vmi else disks
 
 
 def _unmarked(vm: Object) -> Object:

@@ -7,9 +7,9 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from vmflow.core.spec import Options
 from vmflow.core.values import Boolean, Count, Integer, Shape, Text, TextMap, any_case
-from vmflow.kube.api.objects import VMS, Object, dig
 from vmflow.kube.fields import Labels, OneOrMany, Raw
 from vmflow.kube.kinds.guest.spec import TemplateSpec
+from vmflow.kube.objects import VMS, Object, dig
 
 VmState = Literal["present", "absent", "started", "stopped", "restarted"]
 RunStrategy = Literal["Always", "Halted", "Manual", "RerunOnFailure", "Once", "WaitAsReceiver"]

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
-from vmflow.kube.api.objects import Object, condition, dig, explain, has_ended, holds, is_terminating, is_up, uid_of
 from vmflow.kube.causes.statuses import bad_conditions, start_fault
 from vmflow.kube.kinds.disk.status import SeenDisk
 from vmflow.kube.kinds.guest.spec import WaitLevel
 from vmflow.kube.kinds.guest.status import level_verdict
 from vmflow.kube.kinds.vm.live_changes import Size, size_verdict, volumes_verdict, why_only_a_restart
 from vmflow.kube.kinds.vm.spec import policy_of, strategy_in
+from vmflow.kube.objects import Object, condition, dig, explain, has_ended, holds, is_terminating, is_up, uid_of
 
 Goal = Literal["running", "stopped", "as it is"]
 

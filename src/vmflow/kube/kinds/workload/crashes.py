@@ -2,9 +2,9 @@
 
 import time
 
-from vmflow.kube.api.objects import Object, dig, has_ended, is_terminating, is_up, uid_of
 from vmflow.kube.causes.statuses import start_fault
 from vmflow.kube.kinds.workload.status import Fleet, wanted_count
+from vmflow.kube.objects import Object, dig, has_ended, is_terminating, is_up, uid_of
 
 _LEAST_CRASHES = 2
 

@@ -8,7 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
-from vmflow.kube.api.objects import (
+from vmflow.kube.causes.choosing import NEVER, ONCE, Related
+from vmflow.kube.causes.statuses import bad_conditions, start_fault
+from vmflow.kube.objects import (
     DEPLOYMENTS,
     JOBS,
     VM_POOLS,
@@ -24,8 +26,6 @@ from vmflow.kube.api.objects import (
     latest,
     name_of,
 )
-from vmflow.kube.causes.choosing import NEVER, ONCE, Suspect
-from vmflow.kube.causes.statuses import bad_conditions, start_fault
 
 
 @dataclass(frozen=True)
@@ -50,10 +50,10 @@ def wanted_count(obj: Object) -> int:
     return int(dig(obj, f"spec.{count_field(obj['kind'])}", 1))
 
 
-def member_suspect(member: Object) -> Suspect:
+def related_member(member: Object) -> Related:
     """One that runs may only be slow to boot, whatever is said of it."""
     is_running = "Running" in (dig(member, "status.phase"), dig(member, "status.printableStatus"))
-    return Suspect([member], NEVER if is_running else ONCE, label=f"{name_of(member)}: ")
+    return Related([member], NEVER if is_running else ONCE, label=f"{name_of(member)}: ")
 
 
 def member_fault(member: Object) -> str | None:

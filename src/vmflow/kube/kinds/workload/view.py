@@ -4,7 +4,12 @@ from collections.abc import Callable
 
 from vmflow.core.waiting import Verdict, fault
 from vmflow.kube.api.cluster import Cluster
-from vmflow.kube.api.objects import (
+from vmflow.kube.api.store import EVERYTHING, Store
+from vmflow.kube.causes.choosing import Related
+from vmflow.kube.kinds.guest.prerequisites import unmountable
+from vmflow.kube.kinds.workload.crashes import Crashes
+from vmflow.kube.kinds.workload.status import Fleet, related_member
+from vmflow.kube.objects import (
     DEPLOYMENTS,
     EVENTS,
     PODS,
@@ -22,11 +27,6 @@ from vmflow.kube.api.objects import (
     owner_uid,
     uid_of,
 )
-from vmflow.kube.api.store import EVERYTHING, Store
-from vmflow.kube.causes.choosing import Suspect
-from vmflow.kube.kinds.guest.prerequisites import unmountable
-from vmflow.kube.kinds.workload.crashes import Crashes
-from vmflow.kube.kinds.workload.status import Fleet, member_suspect
 
 _MEMBERS = {VMI_SETS.kind: VMIS, VM_POOLS.kind: VMS}
 _MOST_SUSPECTS = 5
@@ -45,14 +45,14 @@ class FleetView:
         """As last seen."""
 
     @property
-    def news(self) -> list[tuple[Store, str | None]]:
+    def triggers(self) -> list[tuple[Store, str | None]]:
         members = (self._members, EVERYTHING if self._api.kind == DEPLOYMENTS.kind else self._uid)
         return [(self._cluster.store(self._api, self._namespace), self._name), members, (self._events, self._uid)]
 
-    def suspects(self) -> list[Suspect]:
+    def related(self) -> list[Related]:
         unready = sorted((member for member in self.fleet.members if not is_up(member)), key=name_of)
         members = [*filter(None, [self._crashes.last]), *unready[:_MOST_SUSPECTS]]
-        return [member_suspect(member) for member in members]
+        return [related_member(member) for member in members]
 
     async def look(self) -> Fleet:
         owner = await self._cluster.cached(self._api, self._namespace, self._name)

@@ -8,6 +8,6 @@ options:
     description: A URL that gets a JSON POST as each step ends, and as the run ends.
     type: str
   workflow_context:
-    description: Text that every callback repeats.
+    description: Text that every callback repeats, such as a ticket.
     type: str
 """

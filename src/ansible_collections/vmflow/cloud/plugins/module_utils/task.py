@@ -12,7 +12,7 @@ _NOT_SHOWN = "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"
 def run(name: str) -> None:
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # Looking for them reads every installed package.
     try:
-        from vmflow.core.process import tune_for_one_run
+        from vmflow.process import tune_for_one_run
 
         tune_for_one_run()
         from vmflow.ansible.arguments import arguments_of

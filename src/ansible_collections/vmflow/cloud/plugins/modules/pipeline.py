@@ -38,6 +38,10 @@ options:
   decort:
     description: The same for DECORT.
     type: dict
+  show_secrets:
+    description: Return the passwords that are among the outputs.
+    type: bool
+    default: false
   allow_restart:
     description: Consent to restart running guests for a change.
     type: bool
@@ -46,12 +50,16 @@ options:
     description: Consent to replace or destroy disks that hold data.
     type: bool
     default: false
+  clean_up_on_failure:
+    description: If a step fails, remove what this run created, and nothing else.
+    type: bool
+    default: false
   adopt:
-    description: Take the objects that the file describes for its own.
+    description: Take the existing objects that the file describes for its own, whoever had them.
     type: bool
     default: false
   prune:
-    description: Also remove what it owns and the file no longer names.
+    description: Also remove what the pipeline owns and the file no longer names.
     type: bool
     default: false
   max_prune:
@@ -61,14 +69,6 @@ options:
   only:
     description: Steps or items to run, with what they depend on.
     type: list
-  clean_up_on_failure:
-    description: If a step fails, remove what this run created.
-    type: bool
-    default: false
-  show_secrets:
-    description: Return the passwords that are among the outputs.
-    type: bool
-    default: false
 """
 
 EXAMPLES = r"""

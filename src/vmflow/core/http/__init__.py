@@ -1,0 +1,1 @@
+"""What the HTTP clients of both platforms share."""

@@ -1,0 +1,1 @@
+"""How the steps of a run are ordered, queued and carried out."""

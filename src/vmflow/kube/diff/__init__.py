@@ -1,0 +1,1 @@
+"""Comparing what was asked for with what is stored. No I/O."""

@@ -1,1 +1,0 @@
-"""Stopping and starting VMs, replica sets and pools by their labels."""

@@ -1,0 +1,1 @@
+"""The jobs that are built on the engine, each in one place."""

@@ -1,0 +1,1 @@
+"""`vmflow doctor`: whether everything that a run needs is in place."""

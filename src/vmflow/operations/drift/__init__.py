@@ -1,0 +1,1 @@
+"""Comparing a pipeline with what exists, and repairing what needs no consent."""

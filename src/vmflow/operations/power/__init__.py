@@ -1,0 +1,1 @@
+"""Office hours: stopping what matches, and starting again what was stopped."""

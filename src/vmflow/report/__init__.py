@@ -1,0 +1,1 @@
+"""Plans and results in words, and in Markdown."""

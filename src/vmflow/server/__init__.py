@@ -1,0 +1,1 @@
+"""Setting a Prefect server up: registering deployments, publishing pipelines, notifications."""
