@@ -21,6 +21,7 @@ GROUPS = [
         "decort": decort.machines,
         "chains": chains.chains,
         "100": flat.hundred,
+        "mapped": flat.mapped,
         "1000": flat.thousand,
         "kubectl": flat.against_kubectl,
         "10000": flat.ten_thousand,

@@ -28,6 +28,17 @@ class Volumes:
         label = self._label(" ".join(["vmflow", *arguments]))
         return self._verified(self._lab.vmflow(label, *arguments, self._lab.write(pipeline)))
 
+    def mapped(self) -> Sample:
+        return self._verified(self._map("mapped"))
+
+    def mapped_sleep(self) -> Sample:
+        return self._map("tasks that only sleep", str(READY_SECONDS))
+
+    def _map(self, contender: str, *arguments: str) -> Sample:
+        common = {"namespace": self._namespace, "size": "1Gi", "cdi_source": SOURCE}
+        steps = self._lab.write([{"kubevirt_dv": {"name": f"disk-{n}", **common}} for n in range(self._count)])
+        return self._lab.time(self._label(contender), sys.executable, HERE / "mapped_flow.py", steps, *arguments)
+
     def floor(self) -> Sample:
         return self._verified(self._lab.time(self._label("floor"), sys.executable, HERE / "floor.py", self._manifests))
 
@@ -75,6 +86,20 @@ def hundred(lab: Lab) -> Iterator[Check]:
         ansible.append(Volumes(lab, 100).ansible())
     yield race("100 DataVolumes, direct", direct, "tuned Ansible", ansible, "at most", 0.6)
     yield race("100 DataVolumes", ours, "tuned Ansible", ansible, "under", 1)
+
+
+def mapped(lab: Lab) -> Iterator[Check]:
+    ours, pipeline, asleep, fewer = [], [], [], []
+    for _ in range(lab.repeats):
+        ours.append(Volumes(lab, 100).mapped())
+        pipeline.append(Volumes(lab, 100).vmflow("apply"))
+        asleep.append(Volumes(lab, 100).mapped_sleep())
+        fewer.append(Volumes(lab, 25).mapped())
+    workload = "`ensure` mapped over 100 DataVolumes"
+    yield race(workload, ours, "the same pipeline", pipeline, "at most", 2)
+    yield race(workload, ours, "tasks that only sleep", asleep, "at most", 2)
+    most, of_fewer = (max(run.watches for run in runs) for runs in (ours, fewer))
+    yield Check(workload, f"{most} watches; over 25, {of_fewer}", "more watches", most - of_fewer, "at most", 0)
 
 
 def thousand(lab: Lab) -> Iterator[Check]:

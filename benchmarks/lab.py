@@ -36,6 +36,8 @@ class Sample:
     requests: int
     """To the API server, of any kind and in any namespace."""
     writes: int
+    watches: int
+    """The most that were open at once."""
 
 
 def tuning(**settings: float) -> dict[str, str]:
@@ -101,8 +103,12 @@ class Lab:
         if process.returncode:
             raise Void(f"{label} exited with {process.returncode}:\n{output.read_text()[-2000:]}")
         seconds, cpu_seconds, peak_bytes = map(float, report.read_text().split())
-        verbs = _verbs_since(audit_log, offset)
-        sample = Sample(seconds, peak_bytes / 1e6, len(verbs), sum(verb not in _READS for verb in verbs))
+        events = _events_since(audit_log, offset)
+        # The server logs a request's arrival before it handles it, so none that was answered can be missing.
+        verbs = [event["verb"] for event in events if event["stage"] == "RequestReceived"]
+        sample = Sample(
+            seconds, peak_bytes / 1e6, len(verbs), sum(verb not in _READS for verb in verbs), _most_watches(events)
+        )
         usage = f"{cpu_seconds:.2f} s of CPU, {sample.megabytes:.0f} MB, {sample.requests} requests"
         print(f"{label}: {seconds:.2f} s, {usage}", file=sys.stderr)
         return sample
@@ -125,12 +131,15 @@ def _is_ready(obj: Any) -> bool:
     return any(condition["type"] == "Ready" and condition["status"] == "True" for condition in conditions)
 
 
-def _verbs_since(audit_log: Path, offset: int) -> list[str]:
-    """The server logs a request's arrival before it handles it, so none that was answered can be missing."""
+def _events_since(audit_log: Path, offset: int) -> list[Any]:
     if not audit_log.exists():
         return []
     with audit_log.open("rb") as file:
         file.seek(offset)
         lines = [line for line in file if line.startswith(b'{"kind":"Event"') and line.endswith(b"\n")]
-    arrivals = (event for event in map(json.loads, lines) if event["stage"] == "RequestReceived")
-    return [event["verb"] for event in arrivals if event["user"].get("username") == ADMIN]
+    return [event for event in map(json.loads, lines) if event["user"].get("username") == ADMIN]
+
+
+def _most_watches(events: list[Any]) -> int:
+    change = {"ResponseStarted": 1, "ResponseComplete": -1}
+    return max(itertools.accumulate((change.get(e["stage"], 0) for e in events if e["verb"] == "watch"), initial=0))
