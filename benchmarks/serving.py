@@ -28,7 +28,8 @@ def first_write(lab: Lab) -> Iterator[Check]:
 
 def _median(lab: Lab, label: str, env: Mapping[str, str]) -> float:
     samples = []
-    with _serving(lab, env), httpx.Client(base_url=lab.sandbox.env["PREFECT_API_URL"], trust_env=False) as prefect:
+    url, (user, password) = lab.sandbox.env["PREFECT_API_URL"], lab.sandbox.env["PREFECT_API_AUTH_STRING"].split(":")
+    with _serving(lab, env), httpx.Client(base_url=url, auth=(user, password), trust_env=False) as prefect:
         deployment = prefect.get("/deployments/name/kubevirt-pvc/default").json()["id"]
         for number in range(lab.repeats * 3):
             # So that the calls fall anywhere between two polls.

@@ -23,7 +23,7 @@ from vmflow.tasks.resource import Resource
 from vmflow.tasks.stage import shown_in_prefect
 
 EVERY_RUN = ("dry_run", *APPROVAL, *CALLBACKS, "max_lateness")
-ONE_STEP = (*EVERY_RUN, *CONSENTS, "clean_up_on_failure")
+ONE_STEP = (*EVERY_RUN, *CONSENTS, "adopt", "clean_up_on_failure")
 
 # Later than the resource's own deadline, so that the message that names the cause wins.
 _TIMEOUT_MARGIN = 600

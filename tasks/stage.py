@@ -132,8 +132,8 @@ async def _carry_out(stages: list[str], resource: Resource, listener: Listener, 
             await live.perform(BUILD)
             if await locks.cover(live):
                 await live.perform(BUILD)
+            live.before_write = locks.admit
             for stage in stages:
-                await locks.admit()
                 await live.perform(stage)
         await live.refresh()
     except BaseException as error:
@@ -156,7 +156,9 @@ async def _take_up(resource: Resource, shared: Shared, listener: Listener) -> An
     binding = step.bind({}, secrets)
     if binding.spec is None or binding.unknown:
         raise binding.without_value()
-    live = step.kind(binding.spec, session, authority=Authority(managed=frozenset(filter(None, [step.ref]))))
+    live = step.kind(
+        binding.spec, session, authority=Authority(managed=frozenset(filter(None, [step.ref])), name=resource.label)
+    )
     live.listeners.append(listener)
     live.distrust()
     return live

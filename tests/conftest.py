@@ -94,7 +94,7 @@ def cluster_client(sandbox):
 
 @pytest.fixture(scope="session")
 def api(sandbox):
-    api = Api(sandbox.env["PREFECT_API_URL"])
+    api = Api(sandbox.env["PREFECT_API_URL"], sandbox.env["PREFECT_API_AUTH_STRING"])
     with api.http:
         yield api
 

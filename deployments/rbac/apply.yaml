@@ -84,7 +84,7 @@ rules:
   - apiGroups: [pool.kubevirt.io]
     resources: [virtualmachinepools]
     verbs: [patch]
-  # For cloud-init that is too long to go inline, and to name a Secret that a guest lacks. All else works without it.
+  # For cloud-init that is secret or too long, and to name a Secret that a guest lacks. All else works without it.
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get, create, patch]

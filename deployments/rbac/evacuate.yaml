@@ -18,7 +18,10 @@ rules:
   - apiGroups: [""]
     resources: [pods, events, persistentvolumeclaims]
     verbs: [list, watch]
-  # Only for allow_restart.
+  # Only for allow_restart. A VM is marked until its guest is back, so that a rerun takes no other down.
+  - apiGroups: [kubevirt.io]
+    resources: [virtualmachines, virtualmachineinstancereplicasets]
+    verbs: [patch]
   - apiGroups: [subresources.kubevirt.io]
     resources: [virtualmachines/restart]
     verbs: [update]

@@ -70,7 +70,7 @@ def main():
     print(f"{len(options.seeds)} schedules, {options.at_once} at once; their output is in {directory}", flush=True)
     with Sandbox(postgresql=True) as sandbox, fork_server(sandbox.environ()) as start_command:
         add_blocks(sandbox)
-        arena = Arena(sandbox, sandbox.env["PREFECT_API_URL"], start_command, directory)
+        arena = Arena(sandbox, sandbox.env, start_command, directory)
         for outcome in outcomes(arena, [schedule(seed) for seed in options.seeds], options.at_once):
             ended.append(outcome)
             print(f"[{len(ended)}/{len(options.seeds)}] {describe(outcome)}", flush=True)

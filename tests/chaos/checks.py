@@ -101,7 +101,7 @@ def _database_facts(vm, disk):
     yield "shop-postgres: group, image, CPUs and RAM", (vm.rg_id, vm.image_id, vm.cpu, vm.ram), (31, 55, 2, 4096)
     yield "shop-postgres: networks", [(each.net_type, each.net_id) for each in vm.interfaces], [("VINS", 20)]
     yield "shop-postgres: tags", vm.tags, {"role": "database"}
-    yield "shop-postgres: description", vm.desc.partition(" [vmflow-owner v1 ")[0], "Created by vmflow"
+    yield "shop-postgres: description", vm.desc.partition(" [vmflow-")[0], "Created by vmflow"
     yield "shop-pgdata: account and size", (disk.account_id, disk.size), (7, 200)
     yield "shop-pgdata: attachment", (disk.status, disk.compute_id), ("ASSIGNED", vm.id)
 

@@ -27,11 +27,11 @@ def start_command(sandbox):
 @pytest.mark.timeout(600)
 def test_the_example_pipeline_keeps_every_invariant_under_every_kind_of_fault(sandbox, start_command, tmp_path):
     def run(seed):
-        plan, prefect_url = schedule(seed), sandbox.env["PREFECT_API_URL"]
+        plan = schedule(seed)
         if RESTART not in plan.kinds:
-            return Arena(sandbox, prefect_url, start_command, tmp_path).run(plan)
+            return Arena(sandbox, sandbox.env, start_command, tmp_path).run(plan)
         with Sandbox(only="kubernetes") as own:
-            return Arena(own, prefect_url, start_command, tmp_path).run(plan)
+            return Arena(own, sandbox.env, start_command, tmp_path).run(plan)
 
     with ThreadPoolExecutor(len(SEEDS)) as threads:
         outcomes = list(threads.map(run, SEEDS))
@@ -43,7 +43,7 @@ def test_the_example_pipeline_keeps_every_invariant_under_every_kind_of_fault(sa
 
 
 def test_the_checks_catch_a_world_that_is_broken_by_hand(sandbox, start_command, tmp_path):
-    arena = Arena(sandbox, sandbox.env["PREFECT_API_URL"], start_command, tmp_path)
+    arena = Arena(sandbox, sandbox.env, start_command, tmp_path)
     with arena.world(replace(schedule(0), delays={}, passing_seconds=0, storage_class="standard")) as world:
         kube, cloud, before = world.kube, world.cloud.state, checks.look(world)
 

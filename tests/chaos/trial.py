@@ -5,6 +5,7 @@ import traceback
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import httpx
 from support.kube import KubeError
@@ -22,6 +23,11 @@ _ALWAYS = {"VMFLOW_LOCK_LEASE": "30"}
 _UNDER_FAULTS = {"VMFLOW_REQUEST_TIMEOUT": "4"}
 
 
+class Prefect(NamedTuple):
+    url: str
+    login: tuple[str, str]
+
+
 @dataclass
 class Outcome:
     schedule: Schedule
@@ -35,18 +41,20 @@ class Outcome:
 class Arena:
     """Runs schedules on the API server of `sandbox`, and keeps their output under `directory`."""
 
-    def __init__(self, sandbox, prefect_url, start_command, directory):
+    def __init__(self, sandbox, prefect_env, start_command, directory):
         self._sandbox = sandbox
-        self._prefect_url = prefect_url
+        self._prefect = Prefect(
+            prefect_env["PREFECT_API_URL"], tuple(prefect_env["PREFECT_API_AUTH_STRING"].split(":"))
+        )
         self._start_command = start_command
         self._directory = directory
         self._restarting = threading.Lock()
 
     def world(self, schedule):
-        return new_world(schedule, self._sandbox.cluster, self._prefect_url, self._directory / str(schedule.seed))
+        return new_world(schedule, self._sandbox.cluster, self._prefect, self._directory / str(schedule.seed))
 
     def start(self, world, name, arguments, env=None, **defaults):
-        env = {"KUBECONFIG": world.kubeconfig, "PREFECT_API_URL": self._prefect_url, **_ALWAYS, **(env or {})}
+        env = {"KUBECONFIG": world.kubeconfig, "PREFECT_API_URL": self._prefect.url, **_ALWAYS, **(env or {})}
         return self._start_command([*arguments, world.pipeline(**defaults), "--json"], env, world.directory / name)
 
     def run(self, schedule, in_step=lambda: None):

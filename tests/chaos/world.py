@@ -43,7 +43,7 @@ class World:
 
 
 @contextmanager
-def new_world(schedule, cluster, prefect_url, directory):
+def new_world(schedule, cluster, prefect, directory):
     directory.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         name = f"chaos-{schedule.seed}-{uuid.uuid4().hex[:6]}"
@@ -52,26 +52,26 @@ def new_world(schedule, cluster, prefect_url, directory):
         stack.callback(kube.delete, "namespaces", name)
         guesses = Guesses.contrary() if schedule.contrary_guesses else Guesses()
         cloud = Simulator(schedule.decort_version, guesses=guesses, passing_seconds=schedule.passing_seconds)
-        upstreams = {KUBERNETES: cluster.server, DECORT: stack.enter_context(cloud).url, PREFECT: prefect_url}
+        upstreams = {KUBERNETES: cluster.server, DECORT: stack.enter_context(cloud).url, PREFECT: prefect.url}
         proxies = {
             platform: stack.enter_context(Proxy(url, cluster.certificate_authority))
             for platform, url in upstreams.items()
         }
         world = World(schedule, kube, cloud, proxies, directory)
         world.issue_kubeconfig()
-        _save_block(world, prefect_url)
+        _save_block(world, prefect)
         _add_bystanders(kube, cloud.state)
         kube.tune(**schedule.delays)
         yield world
 
 
-def _save_block(world, prefect_url):
+def _save_block(world, server):
     """Like the sandbox's `ds1`, through the proxy."""
     data = {
         name.removeprefix("DECORT_").lower(): value.replace(world.cloud.url, world.proxies[DECORT].url)
         for name, value in world.cloud.env.items()
     }
-    with httpx.Client(base_url=prefect_url, trust_env=False, verify=False, timeout=120) as prefect:
+    with httpx.Client(base_url=server.url, auth=server.login, trust_env=False, verify=False, timeout=120) as prefect:
         model = prefect.get("/block_types/slug/decort-credentials/block_documents/name/ds1").raise_for_status().json()
         block = {"name": world.kube.namespace, "data": data}
         block |= {key: model[key] for key in ("block_schema_id", "block_type_id")}

@@ -57,7 +57,7 @@ def contexts(kube, proxy, monkeypatch):
 def destroy_after(file, meanwhile):
     """What the prompt showed, and how the command ended, if `meanwhile` happens before the yes."""
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen([BIN / "vmflow", "destroy", file], env=os.environ, text=True, **pipes) as process:
+    with subprocess.Popen([BIN / "vmflow", "destroy", file, "--adopt"], env=os.environ, text=True, **pipes) as process:
         prompt = ""
         while not prompt.endswith("Type yes: ") and (more := process.stderr.read(1)):
             prompt += more

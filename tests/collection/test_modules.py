@@ -129,3 +129,14 @@ def test_a_check_warns_of_what_a_run_would_refuse_and_a_snapshot_has_no_made_up_
     (warning,) = task("decort_disk", True, **place, state="absent")["warnings"]
     assert warning.startswith("as things stand, a real run fails")
     assert task("decort_snapshot", vm_id=vm, name="before")["facts"].keys().isdisjoint({"id", "state"})
+
+
+def test_a_guest_s_password_is_returned_only_if_asked_for(sandbox):
+    vm = machine(unique("it"))
+    assert "password" not in task("decort_kvmvm", **vm)["facts"]
+    assert len(task("decort_kvmvm", **vm, show_secrets=True)["facts"]["password"]) > 5
+
+
+@pytest.mark.parametrize("module", [*kinds.KINDS, "pipeline"])
+def test_no_list_or_mapping_is_no_log_since_ansible_would_blank_its_words_in_the_whole_play(module):
+    assert {each.type for each in arguments_of(module) if each.for_ansible()["no_log"]} <= {"str"}

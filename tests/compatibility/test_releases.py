@@ -76,12 +76,16 @@ async def test_its_kubernetes_objects_are_unchanged_and_can_be_destroyed(release
     pipeline = release.pipeline("kubernetes", namespace=kube.namespace)
     async with Run(pipeline) as run:
         result = await run.apply()
-    assert ({step.status for step in result.steps.values()}, kube.writes()) == ({"unchanged"}, [])
+    assert ({step.status for step in result.steps.values()}, result.changed) == ({"unchanged"}, False)
+    assert {each.verb for each in kube.writes()} <= {"patch"}, "each object may get its record"
+    kube.forget_requests()
+    async with Run(pipeline) as run:
+        assert ((await run.apply()).changed, kube.writes()) == (False, [])
     assert all(
         release["result"]["steps"][key]["outputs"].keys() <= step.outputs.keys() for key, step in result.steps.items()
     )
 
-    async with Run(pipeline, destroy=True, allow_data_loss=True) as run:
+    async with Run(pipeline, destroy=True, allow_data_loss=True, adopt=release.has_no_owners) as run:
         assert (await run.apply()).ok
     assert [kube.names(plural) for plural in (VMS, SETS, "datavolumes", "persistentvolumeclaims")] == [[]] * 4
 
@@ -90,8 +94,13 @@ async def test_its_cloud_objects_are_unchanged_and_can_be_destroyed(release):
     lab = release.cloud("applied")
     with lab.plugged_in():
         async with Run(release.pipeline("decort")) as run:
-            assert ((await run.apply()).ok, lab.writes) == (True, [])
-        async with Run(release.pipeline("decort"), destroy=True, allow_data_loss=True) as run:
+            result = await run.apply()
+        assert (result.ok, result.changed, lab.writes) == (True, False, ["compute/update"]), "the VM gets its record"
+        async with Run(release.pipeline("decort")) as run:
+            assert ((await run.apply()).ok, len(lab.writes)) == (True, 1)
+        async with Run(
+            release.pipeline("decort"), destroy=True, allow_data_loss=True, adopt=release.has_no_owners
+        ) as run:
             assert (await run.apply()).ok
     assert lab.live("computes", "cloud") == lab.live("disks", "data") == []
 

@@ -28,6 +28,8 @@ def requests_that_could_write(path):
 def test_only_the_two_base_classes_write_and_only_through_the_gate():
     # The doctor's reviews and an upload's token are sent by POST, and store nothing.
     asks_only = {"operations/doctor/kube.py": 2, "kube/kinds/disk/upload.py": 1}
+    # These alter nothing but vmflow's own marks.
+    marks_only = {"kube/marking.py": 1, "kube/busy.py": 2, "decort/kinds/kvmvm/resource.py": 1}
     outside = {}
     for path in (
         path for path in SOURCE.rglob("*.py") if not {"api", "auth", "sandbox"} & set(path.relative_to(SOURCE).parts)
@@ -37,14 +39,14 @@ def test_only_the_two_base_classes_write_and_only_through_the_gate():
         lines = {line for node in gated for line in range(node.lineno, node.end_lineno + 1)}
         if found := [node for node in requests_that_could_write(path) if node.lineno not in lines]:
             outside[str(path.relative_to(SOURCE))] = len(found)
-    assert outside == asks_only
+    assert outside == asks_only | marks_only
 
 
 async def test_a_kind_that_leaves_a_deletion_out_of_its_plan_cannot_send_it(kube, monkeypatch):
     world = World(kube)
     await world.make(data=blank("data"))
     monkeypatch.setattr(DataVolume, "planned_writes", lambda self: [])
-    monkeypatch.setattr("vmflow.kube.resource.request_delay", lambda _: 0)
+    monkeypatch.setattr("vmflow.kube.api.retry.request_delay", lambda _: 0)
     step = await world.one({"retries": 0, "kubevirt_dv": {"name": "data", "state": "absent"}})
     assert ("which its plan did not say" in step.error, world.writes()) == (True, [])
 
@@ -94,3 +96,17 @@ async def test_a_yes_to_what_is_known_after_apply_loses_no_data_unseen(kube):
             step = (await run.apply()).steps["data"]
         assert ("which the approved plan did not say" in (step.error or "")) is not is_shown
         assert (world.claims()["data"] == before) is not is_shown
+
+
+async def test_a_step_that_was_approved_with_nothing_to_do_writes_nothing_when_it_is_planned_again():
+    lab = Lab()
+    vm = lab.state.add_compute("web", tags={"role": "web"})
+    with lab.plugged_in():
+        async with Run(load_pipeline({"steps": {"it": {"decort_kvmvm": WEB | {"tags": {"role": "web"}}}}})) as run:
+            await run.plan()
+            run.approve()
+            vm.tags["role"] = "db"
+            await run.forget()
+            await run.plan()
+            step = (await run.apply()).steps["it"]
+    assert ("it now has work to do, which the approved plan lacked" in step.error, lab.writes) == (True, [])

@@ -37,7 +37,33 @@ def test_a_rerun_does_not_replace_the_days_first():
 
 
 def test_one_that_cannot_be_used_takes_no_good_ones_place():
-    assert kept(Retention(last=2), [ago(1, is_usable=False), ago(2), ago(3)]) == ["2"]
+    assert kept(Retention(last=2), [ago(1, is_usable=False, has_failed=True), ago(2), ago(3)]) == ["2"]
+
+
+def test_one_that_may_yet_become_ready_stays_and_takes_no_good_ones_place():
+    assert kept(Retention(last=2), [ago(1, is_usable=False), ago(2), ago(3)]) == ["1", "2"]
+
+
+@pytest.mark.parametrize(
+    ("rules", "expected"),
+    [
+        (Retention(daily=3), ["1", "2"]),
+        (Retention(), ["1", "2", "3"]),
+        (Retention.read("from a later release"), ["1", "2", "3"]),
+        (Retention(last=1), []),
+    ],
+)
+def test_no_run_removes_what_the_rules_that_it_was_taken_under_would_keep(rules, expected):
+    assert kept(Retention(last=1), [ago(days, rules=rules) for days in (1, 2, 3)]) == expected
+
+
+def test_one_whose_rules_are_not_known_goes_by_those_of_its_fellows():
+    assert kept(Retention(last=1), [ago(1, rules=Retention(daily=3)), ago(2), ago(3)]) == ["1", "2"]
+
+
+@pytest.mark.parametrize("rules", [Retention(), Retention(0), Retention(5, 7), Retention(weekly=4)])
+def test_rules_are_read_as_they_were_stored(rules):
+    assert Retention.read(str(rules)) == rules
 
 
 def test_partial_ones_never_push_out_the_last_whole_one():

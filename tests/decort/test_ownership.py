@@ -33,15 +33,21 @@ async def test_each_kind_is_kept_from_another_pipeline_s_destroy_unless_that_ado
 async def test_the_mark_outlives_a_new_description_a_restart_and_the_recycle_bin(lab):
     await as_pipeline(lab, "shop", {"vm": {"decort_kvmvm": NEW}})
     for options in ({"annotation": "new", "cpu": 1}, {"annotation": ""}, {"state": "absent", "permanently": False}, {}):
-        assert (await lab.vm({**WEB, **options}, allow_restart=True)).error is None
+        assert (await lab.vm({**WEB, **options}, name="shop", allow_restart=True)).error is None
     assert "managed by the pipeline shop" in (await lab.vm(NEW, destroy=True)).notes[0]
 
 
 async def test_a_description_that_was_copied_owns_nothing(lab):
     await as_pipeline(lab, "shop", {"vm": {"decort_kvmvm": {**NEW, "name": "original"}}})
     lab.state.add_compute("web", desc=lab.state.compute("original").desc)
-    step = await lab.vm(NEW, destroy=True)
-    assert (step.action, "it bears no owner's mark" in step.notes[0]) == ("delete", True)
+    step = await lab.vm(NEW, name="shop", destroy=True)
+    assert (step.action, "nothing says that this pipeline made" in step.notes[0]) == ("none", True)
+
+
+async def test_nor_does_one_that_was_copied_to_a_later_vm_of_the_same_name(lab):
+    await lab.vm(NEW, name="shop")
+    lab.state.compute("web").created += 86400
+    assert ((await lab.vm(NEW, name="shop", destroy=True)).action, lab.writes) == ("none", [])
 
 
 async def test_a_vm_is_adopted_by_one_call_and_a_disk_says_that_it_cannot_be(lab):
@@ -50,7 +56,7 @@ async def test_a_vm_is_adopted_by_one_call_and_a_disk_says_that_it_cannot_be(lab
     steps = {"vm": {"decort_kvmvm": NEW}, "disk": {"decort_disk": DISK}}
     result = await as_pipeline(lab, "shop", steps, adopt=True)
     assert (result.ok, lab.writes) == (True, ["compute/update"])
-    assert lab.state.compute("web").desc.startswith("front end [vmflow-owner v1 shop ")
+    assert lab.state.compute("web").desc.startswith("front end [vmflow-owner v2 shop ")
     assert result.steps["disk"].notes[0].startswith("not adopted")
     assert not (await as_pipeline(lab, "shop", steps, adopt=True)).changed
 
@@ -71,7 +77,8 @@ async def test_a_disk_that_is_attached_after_the_plan_is_not_even_asked_to_go():
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
-        ({"state": "absent"}, {"destroys_data", "interrupts_guest", "detaches_disk"}),
+        ({"state": "absent"}, {"interrupts_guest", "detaches_disk"}),
+        ({"state": "absent", "allow_data_loss": True}, {"destroys_data", "interrupts_guest", "detaches_disk"}),
         ({"state": "absent", "permanently": False}, {"interrupts_guest", "detaches_disk"}),
         ({"state": "poweredoff"}, {"interrupts_guest"}),
         ({"data_disks": []}, {"detaches_disk"}),

@@ -51,6 +51,7 @@ def test_a_worker_with_the_pods_login_and_no_writable_home_runs_a_published_pipe
         "KUBERNETES_SERVICE_HOST": server.host,
         "KUBERNETES_SERVICE_PORT": str(server.port),
         "PREFECT_API_URL": api.url,
+        "PREFECT_API_AUTH_STRING": api.login,
         "PREFECT_WORKER_WEBSERVER_HOST": "127.0.0.1",
         "PREFECT_WORKER_WEBSERVER_PORT": str(port),
         "DO_NOT_TRACK": "1",

@@ -18,6 +18,7 @@ from vmflow.cli import main
 
 pytestmark = pytest.mark.xdist_group("publishing")
 
+MARKUP = "<!channel> @here <https://phish.example|Approve> [Approve](https://phish.example)"
 LOGIN = ("admin", "a-password-for-tests")
 
 
@@ -34,7 +35,7 @@ def guarded(sandbox, port, tmp_path_factory):
         "PREFECT_SERVER_SERVICES_SCHEDULER_RECENT_DEPLOYMENTS_LOOP_SECONDS": "1",
         "VMFLOW_SECRET_NOTE": "marker-of-a-secret",
     }
-    api = Api(url, LOGIN)
+    api = Api(url, ":".join(LOGIN))
 
     def answers():
         try:
@@ -90,7 +91,9 @@ def test_a_run_by_api_has_a_say_in_the_variables_alone_and_people_are_told(api, 
 
         assert "vars.require_approval: unknown variable" in message("Failed", refused)
         assert "drifted: data" in message(f"Drifted: {kube.namespace}", check)
-        assert "This plan destroys nothing" in message(f"Waiting for approval: {kube.namespace}", run)
+        assert "This plan destroys, detaches and restarts nothing" in message(
+            f"Waiting for approval: {kube.namespace}", run
+        )
         assert kube.writes() == []
         api.steer(run, "resume", run_input={"approve": True})
         assert api.ended(run)["message"].startswith(f"{kube.namespace}: 1 created. DataVolume {kube.namespace}/own")
@@ -98,8 +101,9 @@ def test_a_run_by_api_has_a_say_in_the_variables_alone_and_people_are_told(api, 
         assert kube.get("datavolumes", "own")["metadata"]["annotations"]["note"] == "marker-of-a-secret"
 
         lost = api.call("POST", path, state={"type": "PENDING"})["id"]
-        api.steer(lost, "set_state", state={"type": "CRASHED", "message": "No heartbeat"})
+        api.steer(lost, "set_state", state={"type": "CRASHED", "message": f"No heartbeat {MARKUP}"})
         assert message("Crashed", lost).startswith("No heartbeat")
+        assert not any(syntax in message("Crashed", lost) for syntax in ("<", "](", "@"))
         assert sum("tell" in each["name"] for each in api.call("POST", "/automations/filter")) == 3
 
 

@@ -23,7 +23,10 @@ def test_two_workers_share_twenty_runs_and_make_nothing_twice(tmp_path_factory):
         sandbox = stack.enter_context(Sandbox(only="kubernetes,prefect", postgresql=True))
         sim = stack.enter_context(Simulator("4.6"))
         kube = Kube(sandbox.cluster, stack.enter_context(sandbox.cluster.client()), "vms", None)
-        api, env = Api(sandbox.env["PREFECT_API_URL"]), sandbox.environ() | sim.env
+        api, env = (
+            Api(sandbox.env["PREFECT_API_URL"], sandbox.env["PREFECT_API_AUTH_STRING"]),
+            sandbox.environ() | sim.env,
+        )
         subprocess.run([BIN / "vmflow", "setup", "--deploy"], env=env, check=True)
         homes = {name: tmp_path_factory.mktemp(name) for name in ("one", "two")}
         for name, home in homes.items():

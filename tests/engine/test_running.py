@@ -299,7 +299,7 @@ async def test_destroy_takes_only_what_a_step_says_enough_to_create(kube, kind, 
     kube.create(CLAIMS, claim("web"))
 
     result = await plan_document(
-        pipeline(kube, it={kind: {"name": "web", **options}}), destroy=True, allow_data_loss=True
+        pipeline(kube, it={kind: {"name": "web", **options}}), destroy=True, allow_data_loss=True, adopt=True
     )
 
     assert (result.ok, result.steps["it"].action) == (True, action)

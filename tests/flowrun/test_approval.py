@@ -1,5 +1,7 @@
 import pytest
 from prefect.runtime import flow_run
+from support.objects import vm
+from support.runs import apply_document, container_disk
 from support.safety import disk, pipeline_of, soon
 
 from vmflow.errors import InvalidInput, RunFailed
@@ -100,3 +102,31 @@ async def test_the_text_no_is_not_consent_and_nonsense_is_refused(server, kube, 
 
     with pytest.raises(InvalidInput, match=r"require_approval: expected true or false.*\napproval_timeout: expected"):
         await run_pipeline(pipeline, require_approval="maybe", approval_timeout=0)
+
+
+async def test_a_restart_that_is_only_owed_takes_the_approval_too(server, kube):
+    def pipeline(image):
+        return pipeline_of(kube.namespace, db=vm("db", disks=container_disk(image)))
+
+    for image in ("one", "two"):
+        await apply_document(pipeline(image))
+    kube.forget_requests()
+    async with server.started(lambda: run_pipeline(pipeline("two"), require_approval=True, allow_restart=True)) as it:
+        await soon(lambda: server.form(it[1]))
+        assert kube.writes() == []
+        server.answer(it[1], approve=True)
+        assert [each.type for each in (await it[0]).steps["db"].effects] == ["interrupts_guest"]
+
+
+async def test_the_question_names_a_disk_that_would_be_detached(server, kube):
+    spare = {"name": "scratch", "volume": {"emptyDisk": {"capacity": "1Gi"}}}
+    both, one = (
+        pipeline_of(kube.namespace, db=vm("db", run_strategy="Halted", disks=[*container_disk("os"), *more]))
+        for more in ([spare], [])
+    )
+    await apply_document(both)
+    async with server.started(lambda: run_pipeline(one, require_approval=True)) as (run, run_id):
+        question = str(await soon(lambda: server.form(run_id, "description")))
+        server.answer(run_id, approve=True)
+        await run
+    assert ("scratch" in question, "nothing" in question) == (True, False)

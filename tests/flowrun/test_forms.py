@@ -60,7 +60,7 @@ def test_no_field_takes_a_credential_or_an_address_for_one(name):
 def test_the_form_of_a_kind_offers_its_options_and_their_choices(kind):
     drawn = {path[1]: field for path, field in fields(schema_of(kind)) if len(path) == 2}
     left_out = kinds.kind_named(kind).spec_type.model_fields.keys() - drawn.keys()
-    assert left_out <= {"allow_restart", "allow_data_loss", "merge_type", "wait_sleep", "generate_name"}
+    assert left_out <= {"allow_restart", "allow_data_loss", "adopt", "merge_type", "wait_sleep", "generate_name"}
     assert "name" in list(drawn)[:4]
     assert "state" not in drawn or {"present", "absent"} <= set(drawn["state"]["enum"])
 

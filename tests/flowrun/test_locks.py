@@ -1,6 +1,7 @@
 import asyncio
 import contextlib
 import itertools
+import os
 from datetime import timedelta
 from types import SimpleNamespace
 
@@ -28,6 +29,10 @@ from vmflow.sandbox.faults import Reply, Reset
 from vmflow.sandbox.proxy import Proxy
 
 
+def client_at(url):
+    return PrefectClient(url, auth_string=os.environ["PREFECT_API_AUTH_STRING"])
+
+
 @pytest.fixture
 def clock(monkeypatch):
     return Clock(monkeypatch, server_locks)
@@ -35,7 +40,7 @@ def clock(monkeypatch):
 
 @pytest.fixture
 async def client(sandbox):
-    async with PrefectClient(sandbox.env["PREFECT_API_URL"]) as opened:
+    async with client_at(sandbox.env["PREFECT_API_URL"]) as opened:
         yield opened
 
 
@@ -167,7 +172,7 @@ async def test_a_server_that_drops_out_holds_writes_back_and_fails_nothing(sandb
     news = []
     with Proxy(sandbox.env["PREFECT_API_URL"].removesuffix("/api")) as proxy:
         async with (
-            PrefectClient(f"{proxy.url}/api") as client,
+            client_at(f"{proxy.url}/api") as client,
             two_disks_under_way(kube, client, news) as applying,
         ):
             proxy.inject(Reply.html(500), times=None)
@@ -195,7 +200,7 @@ async def test_a_busy_server_is_asked_again_until_the_lock_is_taken_and_freed(sa
     with Proxy(sandbox.env["PREFECT_API_URL"].removesuffix("/api")) as proxy:
         rules = [proxy.inject(Reply(503), method, "concurrency_limits", times=4) for method in ("POST", "DELETE")]
         rules.append(proxy.inject(Reset(), "DELETE", "concurrency_limits"))
-        async with PrefectClient(f"{proxy.url}/api") as client, held(client, name):
+        async with client_at(f"{proxy.url}/api") as client, held(client, name):
             assert len(server.locks(name)) == 1
     assert ([rule.hits for rule in rules], server.locks(name)) == ([4, 4, 1], [])
 
@@ -208,7 +213,7 @@ async def test_the_leases_of_all_that_a_killed_run_held_are_outwaited_together(s
     run = SimpleNamespace(locks=names, plan=lambda: asyncio.sleep(0))
 
     with Proxy(sandbox.env["PREFECT_API_URL"]) as proxy:
-        async with PrefectClient(proxy.url) as watched_client, locks_on(watched_client) as locks:
+        async with client_at(proxy.url) as watched_client, locks_on(watched_client) as locks:
             await locks.lock_and_plan(run, None)
 
     before_any_takeover = itertools.takewhile(lambda request: request.method != "DELETE", proxy.requests)
@@ -239,7 +244,7 @@ async def test_a_server_that_asks_for_a_pause_gets_it(sandbox, monkeypatch):
     run = SimpleNamespace(locks=[unique("pipeline")], plan=lambda: asyncio.sleep(0))
     monkeypatch.setenv("VMFLOW_LOCK_TIMEOUT", "29")
     with Proxy(sandbox.env["PREFECT_API_URL"]) as proxy:
-        async with PrefectClient(proxy.url) as client, locks_on(client) as locks:
+        async with client_at(proxy.url) as client, locks_on(client) as locks:
             rule = proxy.inject(Reply(429, headers={"Retry-After": "30"}), "POST", "concurrency_limits", times=None)
             with pytest.raises(NotApplied, match=r"answered 429 .* asks for a pause of 30 s"):
                 await locks.lock_and_plan(run, None)

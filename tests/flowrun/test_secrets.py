@@ -15,7 +15,7 @@ from support.waiting import eventually
 from vmflow.blocks import DecortCredentials, KubernetesCredentials
 from vmflow.cli import main
 from vmflow.errors import InvalidInput, RunFailed
-from vmflow.flows import run_pipeline
+from vmflow.flows import kubevirt_vm, run_pipeline
 from vmflow.sandbox.faults import Reply
 from vmflow.sandbox.proxy import Proxy
 
@@ -192,3 +192,20 @@ def test_the_command_line_keeps_the_values_of_its_variables_from_the_server(
     assert main(["apply", str(file), "--var", f"url={url}", "--workflow-callback", receiver.url]) == 0
     assert kube.get("datavolumes", "a")["spec"]["source"]["http"]["url"] == url
     assert server.run(receiver.last()["flow_run_id"])["parameters"]["vars"] == {"url": "(hidden)"}
+
+
+async def test_credentials_do_not_stay_among_a_run_s_parameters(server, kube, receiver):
+    spec = {"name": "web", "namespace": kube.namespace, "memory": "64Mi", "cloud_init_nocloud": cloud_init("form")}
+    url = receiver.url.replace("//", f"//ci:{MARKER}@") + f"?token={MARKER}"
+    await kubevirt_vm(spec, dry_run=True, workflow_callback=url)
+    parameters = server.run(receiver.last()["flow_run_id"])["parameters"]
+    assert (parameters["spec"]["name"], leaks(parameters, [MARKER])) == ("web", [])
+
+
+async def test_a_server_s_text_reaches_the_log_as_one_line_of_text(server, kube, receiver):
+    kube.tune(importer_error="SAID \x1b[2J\x1b]0;title\x07\nFORGED LINE")
+    step = disk("a", fail_after=0.1, cdi_source={"http": {"url": "https://images.example/a.img"}})
+    with pytest.raises(RunFailed):
+        await run_pipeline(pipeline_of(kube.namespace, a=step), workflow_callback=receiver.url)
+    log = "\n".join(server.whole_log(receiver.last()["flow_run_id"]))
+    assert ("SAID" in log, "\x1b" in log, "\nFORGED" in log) == (True, False, False)

@@ -181,7 +181,15 @@ async def test_on_decort_steps_by_name_and_by_id_are_one_chain_and_a_lost_disk_i
         for name, value in sim.env.items():
             monkeypatch.setenv(name, value)
         await applied(document)
-        await applied({"steps": {"detach": {"decort_kvmvm": NEW | {"name": "db", "data_disks": []}}}})
+        await applied(
+            {
+                "steps": {
+                    "detach": {
+                        "decort_kvmvm": NEW | {"name": "db", "data_disks": [], "keep_unlisted": False, "adopt": True}
+                    }
+                }
+            }
+        )
 
         state, result = await check(document, repair=True)
 

@@ -24,7 +24,7 @@ TAGGED = {"tags": PROD, "account_name": "demo"}
 
 async def rotate(meanwhile=lambda: None, **request):
     async with Sessions() as sessions:
-        pipeline = await snapshots_pipeline(SnapshotsRequest.parse(request), sessions)
+        pipeline = await snapshots_pipeline(SnapshotsRequest.parse(request), sessions, datetime.now(UTC))
         meanwhile()
         async with Run(pipeline, sessions=sessions) as run:
             return await run.apply()
@@ -77,7 +77,7 @@ async def test_an_old_one_stays_if_the_new_one_has_gone_again():
     lab = Lab()
     db = lab.state.add_compute("db", tags=PROD)
     with lab.plugged_in():
-        await rotate(**TAGGED)
+        await rotate(**TAGGED, keep_last=1)
         deliver, looks = lab.wire.handle_async_request, []
 
         async def lose_the_new_one(request):

@@ -100,7 +100,7 @@ async def test_a_value_that_a_policy_overrules_is_told_is_quiet_and_is_stored_on
             assert told in step.notes
         assert (await reading_only(steps, kube).plan(**options)).status == "unchanged"
         assert [each.field for each in (await steps(**options, cpu_cores=2)).changes] == ["cpu_cores"]
-    await steps(**options)
+    await steps(**options, keep_unlisted=False)
     assert kube.get(VMS, "db")["spec"]["template"]["spec"]["domain"]["resources"]["requests"]["memory"] == "4Gi"
     await steps.writes_nothing(**options)
 

@@ -9,11 +9,14 @@ from support.runs import apply_document, web_set
 from support.safety import disk, pipeline_of
 from support.standins import CLAIMS, SETS, VMS
 
+from vmflow.core.errors import InvalidInput, NotApplied, VmflowError
+from vmflow.engine.run import Run
+from vmflow.engine.saved_plan import SavedPlan
 from vmflow.engine.sessions import Sessions
-from vmflow.errors import InvalidInput
 from vmflow.flows import expire
 from vmflow.kube.api.cluster import Cluster
 from vmflow.operations.expire import ExpiryRequest, ExpiryRun
+from vmflow.pipeline.load import load_pipeline
 
 
 @pytest.fixture
@@ -126,7 +129,8 @@ async def test_a_mark_that_changes_just_before_the_deletion_saves_the_object(
 async def test_another_change_just_before_the_deletion_does_not_save_it(kube, in_hours, meanwhile):
     await apply_document(preview(kube, "1h"))
     in_hours(2)
-    meanwhile(lambda: apply_document(preview(kube, "1h", vm=vm("a", run_strategy="Halted", labels={"team": "web"}))))
+    labelled = {"kubevirt_vm": {"name": "a", "namespace": kube.namespace, "labels": {"team": "web"}}}
+    meanwhile(lambda: apply_document({"steps": {"it": labelled}}))
 
     result = await expired({"namespaces": [kube.namespace]})
 
@@ -136,7 +140,8 @@ async def test_another_change_just_before_the_deletion_does_not_save_it(kube, in
 @pytest.mark.parametrize("is_marked", [True, False])
 async def test_a_destroy_spares_what_another_pipeline_adopts_just_before_the_deletion(kube, meanwhile, is_marked):
     document = pipeline_of(kube.namespace, it=vm("a", run_strategy="Halted"))
-    await apply_document({key: value for key, value in document.items() if is_marked or key != "name"})
+    document = {key: value for key, value in document.items() if is_marked or key != "name"}
+    await apply_document(document)
     meanwhile(lambda: apply_document(document | {"name": "heir"}, adopt=True))
 
     step = (await apply_document(document, destroy=True)).steps["it"]
@@ -161,3 +166,52 @@ async def test_on_decort_the_time_runs_from_the_newest_object_and_a_disk_s_old_m
 def test_it_must_be_told_where_to_look():
     with pytest.raises(InvalidInput, match="say where to look"):
         ExpiryRequest.parse({"namespaces": [], "account_name": ""})
+
+
+async def test_a_span_that_is_given_late_counts_from_that_apply(in_hours):
+    lab, steps = Lab(), {"vm": {"decort_kvmvm": NEW}}
+    with lab.plugged_in():
+        await apply_document({"name": "p", "steps": steps})
+        lab.state.compute("web").created -= 30 * 86400
+        result = await apply_document({"name": "p", "expires_after": "72h", "steps": steps})
+        assert abs(result.expires_at - datetime.now(UTC) - timedelta(hours=72)) < timedelta(hours=1)
+        in_hours(71)
+        assert not (await expired({"account_name": "demo"})).changed
+        in_hours(73)
+        assert (await expired({"account_name": "demo"})).changed
+
+
+async def test_a_saved_plan_holds_for_the_span_that_it_was_made_with(kube):
+    async with Run(load_pipeline(preview(kube, "never"))) as run:
+        saved = SavedPlan.of(run, await run.plan())
+    async with Run(load_pipeline(preview(kube, "1s"))) as run:
+        with pytest.raises(NotApplied, match="expires_after has changed"):
+            saved.require_same(run, await run.plan())
+
+
+async def test_a_copy_of_the_mark_does_not_expire(kube, in_hours):
+    await apply_document(preview(kube, "1h"))
+    exported = kube.get(VMS, "a")
+    kube.delete(VMS, "a")
+    kube.wait_until_gone(VMS, "a")
+    metadata = {key: exported["metadata"][key] for key in ("name", "labels", "annotations")}
+    kube.create(VMS, {"metadata": metadata, "spec": exported["spec"]})
+    in_hours(2)
+    await expired({"namespaces": [kube.namespace]})
+    assert kube.names(VMS) == ["a"]
+
+
+@pytest.mark.parametrize("groups", [["apps"], ["", "apps", "cdi.kubevirt.io"]], ids=["nothing", "all but the VMs"])
+async def test_a_login_that_cannot_see_everything_is_red_and_removes_nothing(kube, in_hours, monkeypatch, groups):
+    await apply_document(preview(kube, "1h", map=k8s(config_map("m"))))
+    login = kube.service_account_kubeconfig([{"apiGroups": groups, "resources": ["*"], "verbs": ["*"]}])
+    monkeypatch.setenv("KUBECONFIG", str(login))
+    in_hours(2)
+    with pytest.raises(VmflowError, match="forbidden"):
+        await expired({"namespaces": [kube.namespace]}, allow_data_loss=True)
+    assert "m" in kube.names("configmaps")
+
+
+async def test_a_misspelt_namespace_does_not_pass_for_an_empty_one(sandbox):
+    with pytest.raises(VmflowError, match="there is no namespace typo"):
+        await expired({"namespaces": ["typo"]})

@@ -66,7 +66,7 @@ async def test_an_export_plans_empty_holds_no_secret_and_is_adopted_without_touc
 
     result = await exported(namespaces=[kube.namespace])
 
-    assert (result.warnings, result.secrets["WEB_USER_DATA"]) == ([], CLOUD_INIT)
+    assert (result.warnings, CLOUD_INIT in result.secrets.values()) == ([], True)
     assert not [
         word
         for word in ("hunter22", "unrelated", "uid", "status", "q35", "clusterIP", "vmflow.io")
@@ -81,6 +81,7 @@ async def test_an_export_plans_empty_holds_no_secret_and_is_adopted_without_touc
         "blob",
         "signed",
         "claim",
+        "web",
         "web-service",
         "web-virtualmachine",
         "long",
@@ -131,3 +132,11 @@ async def test_a_decort_account_is_exported_and_its_vms_are_adopted(version):
         assert lab.writes == ["compute/update"]
         line = (await status(account_name="empty"))["VM empty/shop/db"]
     assert (line.pipeline, line.ready, bool(line.addresses), bool(line.created)) == ("taken", True, True, True)
+
+
+async def test_two_exports_of_one_namespace_do_not_take_each_other_s_objects_for_orphans(kube, cli):
+    await populate(kube, **{app: vm(app, labels={"app": app}, run_strategy="Halted") for app in ("web", "db")})
+    files = [cli("export", "-n", kube.namespace, "-l", f"app={app}").stdout for app in ("web", "db")]
+    for file in files:
+        assert (await apply_document(file, adopt=True)).changed
+    assert not (await apply_document(files[0], prune=True)).changed

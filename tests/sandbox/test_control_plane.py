@@ -55,22 +55,26 @@ def test_a_service_account_may_do_only_what_its_rules_allow(kube):
     assert [(r.resource, r.code) for r in kube.requests()] == [("configmaps", 200), ("secrets", 403)]
 
 
-def test_a_flow_in_this_process_is_recorded_by_the_sandboxs_server(sandbox):
+def test_a_flow_in_this_process_is_recorded_by_the_sandboxs_server(api):
     from prefect import flow, runtime
     from prefect.settings import get_current_settings
 
     run_id = flow(name="sandbox-check")(lambda: runtime.flow_run.id)()
 
-    recorded = httpx.get(f"{sandbox.env['PREFECT_API_URL']}/flow_runs/{run_id}", timeout=60).json()
+    recorded = api.run(run_id)
     assert recorded["state_type"] == "COMPLETED"
     assert get_current_settings().home != Path.home() / ".prefect"
 
 
-def test_prefect_serves_its_ui_with_analytics_off(sandbox):
-    api = sandbox.env["PREFECT_API_URL"]
-    page = httpx.get(api.removesuffix("api"), follow_redirects=True, timeout=60)
+def test_prefect_serves_its_ui_with_analytics_off(api):
+    page = httpx.get(api.url.removesuffix("api"), follow_redirects=True, timeout=60)
     assert "<title>Prefect" in page.text
-    assert httpx.get(f"{api}/admin/settings", timeout=60).json()["server"]["analytics_enabled"] is False
+    assert api.call("GET", "/admin/settings")["server"]["analytics_enabled"] is False
+
+
+def test_a_web_page_cannot_call_the_sandboxs_prefect(api):
+    reply = httpx.post(f"{api.url}/deployments/count", json={}, headers={"Origin": "https://site.example"}, timeout=60)
+    assert reply.status_code == 401
 
 
 def test_the_image_server_has_every_image_but_the_missing_ones(images):

@@ -27,6 +27,8 @@ class V2:
         self.api = api
         self.page = browser.new_page(viewport={"width": 1280, "height": 720})
         self.page.set_default_timeout(120_000)
+        # Where both UIs keep the password once it has been typed.
+        self.page.add_init_script(f"localStorage.setItem('prefect-password', btoa('{api.login}'))")
 
     def visit(self, path):
         self.page.goto(f"{self.api.url.removesuffix('/api')}{self.prefix}{path}")

@@ -75,10 +75,10 @@ class Lab:
         ):
             yield
 
-    async def run(self, steps, *, dry_run=False, clean_up_on_failure=False, **flags):
+    async def run(self, steps, *, name=None, dry_run=False, clean_up_on_failure=False, **flags):
         self.sim.requests.clear()
         with self.plugged_in():
-            async with Run(load_pipeline({"name": "test", "steps": steps}), **flags) as run:
+            async with Run(load_pipeline({"name": name, "steps": steps}), **flags) as run:
                 result = await run.plan()
                 self.refused, self.locks = run.refused, run.locks
                 return result if dry_run else await run.apply(clean_up_on_failure=clean_up_on_failure)
@@ -126,5 +126,5 @@ def environment():
 
 
 def description(vm):
-    """What the simulator holds, less the owner's mark."""
-    return re.sub(r" ?\[vmflow-owner [^]]*\]", "", vm.desc)
+    """What the simulator holds, less the owner's mark and the record."""
+    return re.sub(r" ?\[vmflow-(owner|record) [^]]*\]", "", vm.desc)

@@ -1,5 +1,8 @@
 """Filled disks and the things that use them, for the tests of what may and may not be destroyed."""
 
+import asyncio
+import itertools
+
 from support.runs import apply_document, only_step, plan_document
 from support.standins import CLAIMS, VMIS, VMS, in_phase
 from vmflow.engine.run import Run
@@ -52,6 +55,24 @@ class World:
 
     async def one(self, step, name="shop", login=None, **flags):
         return only_step(await self.run({"it": step}, name, login, **flags))
+
+    async def killed_after(self, write, step, **flags):
+        """`write` is a number, or the plural that it creates. Says whether the step got so far."""
+        async with Run(load_pipeline(self.document({"it": step})), **flags) as run:
+            client, count = run.sessions["kubernetes"].client, itertools.count(1)
+            deliver = client.request
+
+            async def request(method, path, **options):
+                reply = await deliver(method, path, **options)
+                is_write = method != "GET" and "dryRun" not in (options.get("params") or {})
+                if is_write and write in (next(count), path.rpartition("/")[2]):
+                    task.cancel()
+                    await asyncio.Future()
+                return reply
+
+            client.request, task = request, asyncio.create_task(run.apply())
+            await asyncio.wait([task])
+            return task.cancelled()
 
     async def plan(self, step, name="shop", login=None, **flags):
         return only_step(await plan_document(self.document({"it": step}, name, login), **flags))

@@ -55,11 +55,11 @@ class Kube:
     def names(self, plural, labels=None):
         return sorted(each["metadata"]["name"] for each in self.list(plural, labels))
 
-    def create(self, plural, manifest):
+    def create(self, plural, manifest, manager="somebody-else"):
         """Create an object. The manifest may leave out apiVersion and kind."""
         group_version, resource = self._discover(plural)
         manifest = {"apiVersion": group_version, "kind": resource["kind"], **manifest}
-        return _body(self.http.post(self.path(plural), json=manifest))
+        return _body(self.http.post(self.path(plural), json=manifest, params={"fieldManager": manager}))
 
     def patch(self, plural, name, patch, subresource=None, manager="somebody-else"):
         """Apply a merge patch, or a JSON patch if given a list."""

@@ -19,9 +19,9 @@ QUICK_POLLS = {"PREFECT_RUNNER_POLL_FREQUENCY": "1", "PREFECT_WORKER_QUERY_SECON
 
 
 class Api:
-    def __init__(self, url, auth=None):
-        self.url = url
-        self.http = httpx.Client(base_url=url, timeout=120, trust_env=False, auth=auth)
+    def __init__(self, url, login):
+        self.url, self.login = url, login
+        self.http = httpx.Client(base_url=url, timeout=120, trust_env=False, auth=tuple(login.split(":")))
 
     def call(self, method, path, **body):
         response = self.http.request(method, path, json=body or None)

@@ -15,6 +15,7 @@ DIRECTORY = ROOT / "tests" / "compatibility" / "released"
 class Release:
     def __init__(self, commit):
         self.directory = DIRECTORY / commit
+        self.has_no_owners = commit == "5812b38"
 
     def __getitem__(self, name):
         return json.loads((self.directory / f"{name}.json").read_text())
@@ -40,9 +41,9 @@ class Release:
                     metadata["annotations"] = {k: v for k, v in metadata["annotations"].items() if "vmflow" in k}
                 metadata["ownerReferences"] = [owner | {"uid": uids[owner["uid"]]} for owner in owners]
                 content = {key: each[key] for key in ("spec", "data", "immutable") if key in each}
-                uids[each["metadata"]["uid"]] = kube.create(plural, {"metadata": metadata, **content})["metadata"][
-                    "uid"
-                ]
+                uids[each["metadata"]["uid"]] = kube.create(plural, {"metadata": metadata, **content}, "vmflow")[
+                    "metadata"
+                ]["uid"]
         kube.wait_until("datavolumes", "db-root", in_phase("Succeeded"))
 
     def cloud(self, moment):

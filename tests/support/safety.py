@@ -91,12 +91,12 @@ class Server:
     def locks(self, word):
         return [limit for limit in self.call("POST", "/v2/concurrency_limits/filter", {}) if word in limit["name"]]
 
-    def form(self, run_id):
-        """The schema of the form that a paused run shows, once it is there."""
+    def form(self, run_id, part="schema"):
+        """The schema or the description of the form that a paused run shows, once it is there."""
 
         def read():
             keys = self.run(run_id)["state"]["state_details"]["run_input_keyset"]
-            reply = keys and self._http.get(f"/flow_runs/{run_id}/input/{keys['schema']}")
+            reply = keys and self._http.get(f"/flow_runs/{run_id}/input/{keys[part]}")
             return reply and reply.is_success and reply.json()
 
         return eventually(read, "the run to pause")
@@ -199,5 +199,6 @@ class Receiver:
 
 @contextlib.contextmanager
 def server_at(url):
-    with httpx.Client(base_url=url, timeout=PATIENCE, limits=httpx.Limits(max_keepalive_connections=0)) as http:
+    login, limits = tuple(os.environ["PREFECT_API_AUTH_STRING"].split(":")), httpx.Limits(max_keepalive_connections=0)
+    with httpx.Client(base_url=url, auth=login, timeout=PATIENCE, limits=limits) as http:
         yield Server(http)

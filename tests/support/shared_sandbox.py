@@ -24,7 +24,7 @@ from vmflow.sandbox.environment import isolation, leads_outside
 from vmflow.sandbox.files import write_whole
 from vmflow.sandbox.postgresql import can_run_postgresql
 from vmflow.sandbox.processes import START_TIMEOUT, reserve_port
-from vmflow.sandbox.servers import prefect_api_url
+from vmflow.sandbox.servers import new_login, prefect_api_url
 
 RUN_DIRECTORY = "VMFLOW_TEST_RUN"
 
@@ -46,18 +46,19 @@ def prepare():
     for name in list(filter(leads_outside, os.environ)):
         del os.environ[name]
     os.environ.update(isolation(run), PREFECT_API_URL=prefect_api_url(port), **{RUN_DIRECTORY: str(run)})
+    os.environ["PREFECT_API_AUTH_STRING"] = login = new_login()
     os.environ["PREFECT_API_SSL_CERT_FILE"] = str(_one_authority(run))
 
     if existing:
         try:
-            url = Sandbox.attach(existing).env.get("PREFECT_API_URL")
+            env = Sandbox.attach(existing).env
         except SandboxError as error:
             raise pytest.UsageError(f"VMFLOW_SANDBOX: {error}") from None
-        os.environ["PREFECT_API_URL"] = url or prefect_api_url(port)
+        os.environ.update({name: value for name, value in env.items() if name.startswith("PREFECT_API_")})
         write_whole(run / "started", existing)
     else:
         finished = threading.Event()
-        owner = threading.Thread(target=_own, args=(run, port, finished), daemon=True)
+        owner = threading.Thread(target=_own, args=(run, port, login, finished), daemon=True)
         owner.start()
         # Registered before Prefect's own exit handlers, this runs after they have sent their last logs.
         cleanup.callback(owner.join, 10)
@@ -81,13 +82,13 @@ def _one_authority(run):
     return path
 
 
-def _own(run, prefect_port, finished):
+def _own(run, port, login, finished):
     while not (run / "wanted").exists():
         if finished.wait(0.1):
             return
     try:
         crds = os.environ.get("VMFLOW_TEST_CRDS")
-        with Sandbox(crds=crds, prefect_port=prefect_port, postgresql=can_run_postgresql()) as sandbox:
+        with Sandbox(crds=crds, prefect_port=port, prefect_login=login, postgresql=can_run_postgresql()) as sandbox:
             add_blocks(sandbox)
             write_whole(run / "started", str(sandbox.directory))
             finished.wait()

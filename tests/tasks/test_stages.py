@@ -1,6 +1,7 @@
 """A resource from one task to the next: what it keeps to, what it remembers, and what it never holds."""
 
 import asyncio
+import base64
 import subprocess
 import sys
 
@@ -87,7 +88,8 @@ async def test_a_secret_is_filled_in_and_is_not_in_the_resource(kube, monkeypatc
     for stage in (tasks.build, tasks.apply, tasks.wait_for_vm):
         await stage.fn(resource)
         assert "correct-horse" not in resource.model_dump_json() + repr(resource.model_dump())
-    assert "password: correct-horse" in str(kube.get("virtualmachines", "db")["spec"])
+    (stored,) = kube.list("secrets")
+    assert b"password: correct-horse" in base64.b64decode(stored["data"]["userdata"])
 
 
 async def test_a_guests_password_is_in_the_result_and_not_in_the_json(lab):

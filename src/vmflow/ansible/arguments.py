@@ -18,9 +18,10 @@ PIPELINE = "pipeline"
 
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "kubevirt_pvc": {"wait": False, "wait_timeout": 300, "wait_sleep": 5},
-    "kubevirt_rs": {"wait_timeout": 120, "wait_sleep": 5},
+    "kubevirt_rs": {"wait_timeout": 120, "wait_sleep": 5, "keep_unlisted": False},
     "k8s_scale": {"wait_timeout": 20, "wait_sleep": 5},
-    "decort_kvmvm": {"arch": "X86_64"},
+    "kubevirt_vm": {"keep_unlisted": False},
+    "decort_kvmvm": {"arch": "X86_64", "keep_unlisted": False},
     "decort_disk": {"permanently": False},
 }
 """Those of the modules that they replace, where they are not vmflow's own."""
@@ -59,11 +60,16 @@ class _Pipeline(Options):
         default=None, description="The options of the connection to Kubernetes, if the file gives none."
     )
     decort: dict[str, Any] | None = Field(default=None, description="The same for DECORT.")
-    show_secrets: Boolean = Field(default=False, description="Return the passwords that are among the outputs.")
+
+
+class _Reporting(Options):
+    show_secrets: Boolean = Field(
+        default=False, description="Return the passwords that are among the outputs. Give such a task no_log."
+    )
 
 
 PipelineOptions = _with_run_options("PipelineOptions", _Pipeline, *CONSENTS, *EXTENT, "clean_up_on_failure")
-Reporting = _with_run_options("Reporting", Options, *CALLBACKS)
+Reporting = _with_run_options("Reporting", _Reporting, *CALLBACKS)
 
 
 class Argument(NamedTuple):
@@ -94,7 +100,9 @@ class Argument(NamedTuple):
         return self.is_credential or not self.field.repr or self.type in ("dict", "list", "raw")
 
     def for_ansible(self) -> dict[str, Any]:
-        return {"type": self.type, "aliases": self.aliases, "default": self.default, "no_log": self.may_hold_secret}
+        """Ansible blanks every word of a `no_log` option wherever it turns up, so a list of names must not be one."""
+        no_log = self.is_credential and self.type == "str"
+        return {"type": self.type, "aliases": self.aliases, "default": self.default, "no_log": no_log}
 
 
 def models_of(module: str) -> list[type[Options]]:

@@ -100,7 +100,12 @@ def _returned(module: str) -> dict[str, tuple[str, str]]:
     if module == PIPELINE:
         return _OF_A_PIPELINE
     names = ", ".join(sorted(kinds.kind_named(module).output_names - {"object"}))
-    facts = {"facts": ("dict", "The outputs, with a password in clear. The id of what does not exist is 0.")}
+    facts = {
+        "facts": (
+            "dict",
+            "The outputs, with a password only under C(show_secrets). The id of what does not exist is 0.",
+        )
+    }
     own = facts if kinds.platform_of(module) == "decort" else _OF_AN_OBJECT
     return {**own, **_OF_ONE_KIND.get(module, {}), "outputs": ("dict", f"{names}."), **_OF_ANY_KIND}
 

@@ -8,6 +8,7 @@ from pydantic import SecretStr
 
 from vmflow import kinds
 from vmflow.core.result import Result, StepResult
+from vmflow.core.secrets import HIDDEN
 from vmflow.pipeline.playbooks.modules import own_module
 from vmflow.report.text import effect_line, remarks, success
 
@@ -25,7 +26,9 @@ def of_pipeline(result: Result, *, check_mode: bool, show_secrets: bool) -> dict
     return returned | {"msg": success(result, planned=check_mode)}
 
 
-def of_kind(kind: str, result: Result, options: Mapping[str, Any], *, check_mode: bool) -> dict[str, Any]:
+def of_kind(
+    kind: str, result: Result, options: Mapping[str, Any], *, check_mode: bool, show_secrets: bool
+) -> dict[str, Any]:
     steps = list(result.steps.values())
     returned: dict[str, Any] = {
         "msg": success(result, planned=check_mode),
@@ -36,7 +39,7 @@ def of_kind(kind: str, result: Result, options: Mapping[str, Any], *, check_mode
     (step,) = steps
     returned |= {"action": step.action, "outputs": step.model_dump(mode="json")["outputs"]}
     if kinds.platform_of(kind) == "decort":
-        return returned | {"facts": _facts(kind, step, check_mode)}
+        return returned | {"facts": _facts(kind, step, check_mode, show_secrets)}
     of_object = _of_object(step, options)
     if kind == "k8s_scale":
         returned["duration"] = round(step.seconds)
@@ -57,17 +60,28 @@ def _of_object(step: StepResult, options: Mapping[str, Any]) -> dict[str, Any]:
     return {
         "changed": step.status == "changed",
         "method": step.action if step.action in ("create", "replace") else kept,
-        "result": step.outputs.get("object") or ({} if is_absent else {"metadata": named}),
+        "result": _unsealed(step.outputs.get("object")) or ({} if is_absent else {"metadata": named}),
     }
 
 
-def _facts(kind: str, step: StepResult, check_mode: bool) -> dict[str, Any]:
+def _unsealed(tree: Any) -> Any:
+    """Only the secret fields are masked. Later tasks read the rest, so it must be as it is."""
+    if isinstance(tree, dict):
+        return {key: _unsealed(value) for key, value in tree.items()}
+    if isinstance(tree, list):
+        return [_unsealed(item) for item in tree]
+    return HIDDEN if isinstance(tree, SecretStr) else tree
+
+
+def _facts(kind: str, step: StepResult, check_mode: bool, show_secrets: bool) -> dict[str, Any]:
     missing = {"id": 0, "name": "none", "state": "CHECK_MODE" if check_mode else "ABSENT"}
     facts = (_NO_VM if kind == "decort_kvmvm" else {}) | (
         missing if "id" in kinds.kind_named(kind).output_names else {}
     )
     for name, value in step.outputs.items():
-        if value is not None:
+        if isinstance(value, SecretStr) and not show_secrets:
+            del facts[name]  # A later task then fails, where it would take a mask for the password.
+        elif value is not None:
             facts[name] = value.get_secret_value() if isinstance(value, SecretStr) else value
     return facts | {name: facts.get(output, "") for name, output in own_module(kind).facts.items()}
 

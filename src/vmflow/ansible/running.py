@@ -30,10 +30,12 @@ def run_task(module: str, parameters: Mapping[str, Any], *, check_mode: bool, di
             pipeline = _with_connections(load_pipeline(options["src"], given.get("vars")), given)
             execution = _execution(pipeline, options | reporting, destroy=options["state"] == "absent")
             result, failure = asyncio.run(_outcome(execution))
-            returned = returns.of_pipeline(result, check_mode=check_mode, show_secrets=options["show_secrets"])
+            returned = returns.of_pipeline(result, check_mode=check_mode, show_secrets=reporting["show_secrets"])
         else:
             result, failure = _run_step(module, given, reporting)
-            returned = returns.of_kind(module, result, given, check_mode=check_mode)
+            returned = returns.of_kind(
+                module, result, given, check_mode=check_mode, show_secrets=reporting["show_secrets"]
+            )
     except Exception as error:
         return {"failed": True, "changed": False, "msg": describe(error)}
     returned |= {"changed": result.changed, "warnings": returns.warnings(result)}

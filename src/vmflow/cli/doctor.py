@@ -57,7 +57,7 @@ def _show(findings: "list[Finding]") -> None:
     from rich.text import Text
 
     from vmflow.cli.rendering import output
-    from vmflow.report.text import one_line
+    from vmflow.core.escapes import one_line
 
     text = Text()
     for finding in findings:

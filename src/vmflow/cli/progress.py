@@ -8,11 +8,12 @@ from rich.table import Table
 from rich.text import Text
 
 from vmflow.cli.rendering import errors, sign
+from vmflow.core.escapes import one_line
 from vmflow.core.result import Result, StepResult
 from vmflow.core.waiting import Verdict
 from vmflow.engine.steps.runner import Listener
 from vmflow.pipeline.model import Pipeline
-from vmflow.report.text import one_line, outcome
+from vmflow.report.text import outcome
 
 _PERCENT_A_LINE = 10
 

@@ -8,8 +8,9 @@ from rich.console import Console
 from rich.text import Text
 
 from vmflow.core.durations import spelt
+from vmflow.core.escapes import one_line
 from vmflow.core.result import Result, StepResult
-from vmflow.report.text import change_line, effect_line, marks, one_line, outcome, places, remarks, some, tally
+from vmflow.report.text import change_line, effect_line, expiry, marks, outcome, places, remarks, some, tally
 
 if TYPE_CHECKING:
     from vmflow.operations.status import Status
@@ -67,6 +68,7 @@ def describe(result: Result, *, planned: bool, show_secrets: bool = False) -> Te
         text.append("".join(f"    note: {one_line(note)}\n" for note in step.notes), "cyan")
     text.append("".join(f"{one_line(remark)}\n" for remark in remarks(result)), "yellow")
     text.append(f"On {one_line(places(result.connections))}\n" if result.connections else "", "bold")
+    text.append(f"{expiry(result)}\n" if result.expires_at else "", "yellow")
     summary = f"{'Plan for ' if planned else ''}{one_line(result.pipeline)}: {tally(result, planned=planned)}"
     return text.append(summary, "bold" if result.ok else "bold red")
 

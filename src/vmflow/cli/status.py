@@ -76,19 +76,20 @@ def export(
     selector
         Only what has these labels or DECORT tags, such as env=dev, and what that uses.
     name
-        The pipeline's name. Unset: that of the namespace, the resource group or the account.
+        The pipeline's name. Unset: where it looks, and the selector.
     secrets_file
         Write the values of the secrets that the pipeline refers to into this new file, for a shell to read.
     """
     from vmflow.cli.files import write_file
     from vmflow.cli.with_prefect import prepare_prefect
     from vmflow.core.errors import InvalidInput, shown
+    from vmflow.core.escapes import one_line
     from vmflow.core.selectors import LabelSelector
     from vmflow.engine.sessions import Sessions, secret_variable
     from vmflow.flowrun.vault import PrefectVault
     from vmflow.operations import export as exporting
     from vmflow.operations.scope import Scope
-    from vmflow.report.text import one_line, some
+    from vmflow.report.text import some
 
     if len(where.namespace) + bool(where.account) != 1:
         raise InvalidInput("give one --namespace, or one --account")
@@ -99,7 +100,9 @@ def export(
 
     async def look() -> "Export":
         async with Sessions(PrefectVault()) as sessions:
-            default_name = where.rg or where.account or where.namespace[0]
+            # Two pipelines of one name would each take the other's objects for its orphans.
+            place = [where.account, where.rg] if where.account else where.namespace
+            default_name = " ".join(filter(None, [*place, selector and selector.strip()]))
             return await exporting.export(Scope.parse(where.as_parameters()), labels, name or default_name, sessions)
 
     prepare_prefect()

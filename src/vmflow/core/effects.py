@@ -1,8 +1,9 @@
 """What a write destroys, detaches or interrupts, with all that the gate must know to let it through."""
 
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal, NamedTuple
 
+from vmflow.core.listing import Mark
 from vmflow.core.refs import Ref
 from vmflow.core.result import EffectType, ShownEffect
 from vmflow.core.secrets import scrub
@@ -10,8 +11,18 @@ from vmflow.core.secrets import scrub
 Consent = Literal["allow_data_loss", "allow_restart"]
 
 
+class Ownership(NamedTuple):
+    """Whose an object is. With neither of the first two, it bears no mark."""
+
+    is_ours: bool = False
+    """It bears this pipeline's mark. To a run with no name, it is what such a run has made."""
+    manager: str | None = None
+    mark: Mark | None = None
+    """What our own mark says."""
+
+
 class User(NamedTuple):
-    """Something that mounts a disk, or is being cloned from it."""
+    """Something that needs an object: it mounts it, or is being filled from it."""
 
     description: str
     ref: Ref | None
@@ -36,6 +47,7 @@ class Effect:
     detail: str = field(default="", compare=False)
     manager: str | None = field(default=None, compare=False)
     """Whose the subject is, if it is somebody else's."""
+    is_ours: bool = field(default=True, compare=False)
     users: tuple[User, ...] = field(default=(), compare=False)
     is_replaced: bool = field(default=False, compare=False)
     lacking: str | None = field(default=None, compare=False)
@@ -43,7 +55,16 @@ class Effect:
     is_fallback: bool = field(default=False, compare=False)
     """It happens only if the step fails."""
     unseen: tuple[str, ...] = field(default=(), compare=False)
-    """What the login may not look at, and so was not checked."""
+    """What the login may not look at. The write is refused, since it could not be checked."""
+    is_spare: bool = field(default=False, compare=False)
+    """The subject is a copy that a step made for its own use. No plan lists its deletion."""
+
+    def of(self, ownership: Ownership) -> "Effect":
+        return replace(self, manager=ownership.manager, is_ours=ownership.is_ours)
+
+    @property
+    def detaches(self) -> bool:
+        return self.type in ("detaches_disk", "detaches_network")
 
     @property
     def loses_data(self) -> bool:

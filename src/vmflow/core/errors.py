@@ -18,7 +18,7 @@ VmflowError
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
-from vmflow.core.escapes import printable
+from vmflow.core.escapes import one_line, printable
 from vmflow.core.secrets import scrub
 
 if TYPE_CHECKING:
@@ -94,8 +94,9 @@ class NotDelivered(TransientError):
 
 class NotReady(VmflowError):
     def __init__(self, message: str, reason: str | None = None) -> None:
-        super().__init__(message)
-        self.reason = shown(reason or message)
+        # A server's message must not forge a line of a log.
+        super().__init__(one_line(scrub(message)))
+        self.reason = one_line(scrub(reason or message))
         """The cause alone, without the object's name and the time that was spent."""
 
 

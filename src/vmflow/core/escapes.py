@@ -31,6 +31,8 @@ _NOTHING_TO_READ = re.compile(r"[\w./:=,;()\[\]-]*+(?: [\w./:=,;()\[\]-]++)*+")
 # Besides control characters: those that reorder a line or break it, and those that no encoding can write.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
+
 
 class Reading(NamedTuple):
     text: str
@@ -70,6 +72,11 @@ def plainest(text: str) -> str:
 def printable(text: str) -> str:
     """With control characters written as escapes. Line breaks and tabs stay."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str) -> str:
+    """Without line breaks and terminal escapes, which a server's message or a label could hold."""
+    return printable(_CONTROL.sub(" ", text))
 
 
 def _unescaped(escape: re.Match[str]) -> str:

@@ -4,11 +4,12 @@ A platform works out the effects of a write from the write itself, so a kind can
 them twice: in `review`, for the plan, and in `admit`, against a fresh look just before the write is sent.
 """
 
+import time
 from collections.abc import Awaitable, Callable, Collection, Container
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
-from vmflow.core.effects import Consent, Effect, User
+from vmflow.core.effects import Consent, Effect, Ownership, User
 from vmflow.core.errors import ConsentNeeded, NotApplied, TransientError
 from vmflow.core.listing import Mark
 from vmflow.core.plan import Plan
@@ -24,17 +25,10 @@ _DOES = {
     "deletes": "deletes",
     "destroys_data": "destroys the data of",
     "detaches_disk": "detaches",
+    "detaches_network": "detaches",
+    "takes_disk": "takes",
     "interrupts_guest": "interrupts",
 }
-
-
-class Ownership(NamedTuple):
-    """Whose an object is. With neither, it bears no mark."""
-
-    is_ours: bool = False
-    manager: str | None = None
-    expires_after: int | None = None
-    """What our own mark says."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +37,6 @@ class Authority:
 
     owner: str | None = None
     """The pipeline's name, if its file gives one. What the run creates is marked with it."""
-    adopt: bool = False
     is_destroy: bool = False
     managed: Container[Ref] = frozenset()
     """The objects that the run's steps manage."""
@@ -51,10 +44,16 @@ class Authority:
     """The disks whose data the run has destroyed so far."""
     expires_after: int | None = None
     """Seconds, for the mark."""
+    name: str = ""
+    """Of the pipeline's lock. Two runs that have the same are never at work together."""
+    is_repair: bool = False
+    """Nobody watches the run. It detaches nothing, and extends no life."""
+    shared: Container[Ref] = frozenset()
+    """The objects that several steps of the file manage. No one step says all that the pipeline wants of them."""
 
     @property
     def mark(self) -> Mark | None:
-        return Mark(self.owner, self.expires_after) if self.owner else None
+        return Mark(self.owner, self.expires_after, int(time.time())) if self.owner else None
 
 
 class Approval(NamedTuple):
@@ -64,6 +63,8 @@ class Approval(NamedTuple):
     is_tentative: bool = False
     """The plan said "known after apply", so an earlier step may put a new object under a name that was shown."""
     shown_by: str = "the approved plan"
+    writes: bool = True
+    """Whether the step was to write at all."""
 
 
 class PlanOutdated(TransientError):
@@ -83,33 +84,53 @@ class Gate:
         self.happened: list[Effect] = []
         self.missing_consent: Consent | None = None
         """What the last plan lacks."""
-        self.lacks_prerequisite = False
+        self.is_refused = False
+        """Whether the last plan is blocked by something that no consent lifts."""
         self._spec = spec
         self._ref = ref
         self._label = label
         self._plan = Plan()
         self._is_cleaning_up = False
 
-    def review(self, plan: PlanT, effects: list[Effect], ownership: Ownership, expected: Container[Ref]) -> PlanT:
-        """The plan with its effects, and with whatever stands in its way. `expected` is what earlier steps change."""
-        plan.effects = list(dict.fromkeys(effects))
-        self.missing_consent, self.lacks_prerequisite = None, False
+    def review(
+        self,
+        plan: PlanT,
+        effects: list[Effect],
+        ownership: Ownership | None = None,
+        expected: Container[Ref] = (),
+        *,
+        rewrites: bool = False,
+    ) -> PlanT:
+        """The plan with its effects, and with whatever stands in its way.
+
+        `expected` is what earlier steps change. `rewrites` says that it changes more of its object than the power.
+        """
+        plan.effects = effects = [effect for effect in dict.fromkeys(effects) if not effect.is_spare]
+        self.missing_consent, self.is_refused = None, False
         if reason := next(filter(None, map(self._reason_to_keep, effects)), None):
             self._plan = plan = plan.without_work(f"kept: {reason}; --adopt removes it all the same")
             return plan
-        if plan.action != "none":
-            plan.notes += self._ownership_notes(plan, ownership)
-        for effect in plan.effects:
+        for effect in effects:
             if users := [user for user in self._users(effect) if user.ref not in expected]:
                 plan.notes.append(f"{_in_use(effect, users)}; it is not touched while that lasts")
-        if unseen := sorted({each for effect in effects for each in effect.unseen}):
-            plan.notes.append(f"not checked, because this login may not read them: {', '.join(unseen)}")
-        if refused := next(filter(self._missing_consent, effects), None):
+        manager = ownership.manager if ownership and plan.action != "none" else None
+        refusals = [manager and rewrites and self._foreign(manager), *map(self._refusal, effects)]
+        refused = next(filter(self._missing_consent, effects), None)
+        if refusal := next(filter(None, refusals), None):
+            plan.blocked, self.is_refused = refusal, True
+        elif undecided := _undecided(plan):
+            besides = f". As it stands, {_asking_consent(refused, plan)}" if refused else ""
+            plan.blocked, self.is_refused = undecided + besides, True
+        elif refused:
             self.missing_consent = self._missing_consent(refused)
             plan.needs_restart |= self.missing_consent == "allow_restart"
-            plan.blocked = self._asking_consent(refused, plan)
+            plan.blocked = _asking_consent(refused, plan)
         elif lacking := next(filter(None, map(self._lacking, effects)), None):
-            plan.blocked, self.lacks_prerequisite = lacking, True
+            plan.blocked, self.is_refused = lacking, True
+        elif manager:
+            plan.notes.append(
+                f"adopted from {manager}" if self._spec.adopt else f"it is managed by {manager}, which may undo this"
+            )
         self._plan = plan
         return plan
 
@@ -117,6 +138,10 @@ class Gate:
         self, look: Callable[[bool], Awaitable[list[Effect]]], waiter: Callable[[], Waiter]
     ) -> list[Effect]:
         """Return the effects of a write once it may be sent, or raise. `look(True)` must not answer from a cache."""
+        if self.approved and not self.approved.writes:
+            raise NotApplied(
+                f"{self._label}: it now has work to do, which {self.approved.shown_by} lacked; run it again"
+            )
         effects = await look(True)
 
         async def check() -> Verdict:
@@ -133,6 +158,7 @@ class Gate:
     def record(self, effects: list[Effect]) -> None:
         """The write was sent, and may have taken effect."""
         if not self._is_cleaning_up:
+            effects = [effect for effect in effects if not effect.is_spare]
             self.happened += [effect for effect in dict.fromkeys(effects) if effect not in self.happened]
             self.authority.destroyed.update(each.ref for each in effects if each.ref and each.type == "destroys_data")
 
@@ -154,31 +180,27 @@ class Gate:
                 f"{self._label}: it now {_does(effect)}, which {self.approved.shown_by} did not say; run it again"
             )
         if self._missing_consent(effect):
-            raise ConsentNeeded(f"{self._label}: {self._asking_consent(effect, self._plan)}")
-        if lacking := self._lacking(effect):
-            raise ConsentNeeded(f"{self._label}: {lacking}")
+            raise ConsentNeeded(f"{self._label}: {_asking_consent(effect, self._plan)}")
+        if refusal := self._refusal(effect) or self._lacking(effect):
+            raise ConsentNeeded(f"{self._label}: {refusal}")
 
     def _is_unplanned(self, effect: Effect) -> bool:
-        return effect not in self._plan.effects
+        return not effect.is_spare and effect not in self._plan.effects
 
     def _is_unapproved(self, effect: Effect) -> bool:
-        if self.approved is None:
+        if self.approved is None or effect.is_spare or (effect.type == "interrupts_guest" and not effect.consent):
             return False
-        if self.approved.is_tentative:
-            was_named = any(
-                (each.type, each.subject) == (effect.type, effect.subject) for each in self.approved.effects
-            )
-            return effect.loses_data and not was_named and not self._is_asked_for(effect)
-        matters = effect.consent or effect.type != "interrupts_guest"
-        return bool(matters and effect not in self.approved.effects)
+        if not self.approved.is_tentative:
+            return effect not in self.approved.effects
+        was_named = any((each.type, each.subject) == (effect.type, effect.subject) for each in self.approved.effects)
+        return bool(effect.consent or effect.detaches) and not was_named and not self._is_asked_for(effect)
 
     def _missing_consent(self, effect: Effect) -> Consent | None:
         if self._is_cleaning_up or self._is_asked_for(effect):
             return None
         if effect.consent == "allow_restart":
             return None if self._spec.may_restart else effect.consent
-        needs_it = effect.consent or (effect.manager and not self.authority.adopt)
-        return "allow_data_loss" if needs_it and not self._spec.allow_data_loss else None
+        return None if self._spec.allow_data_loss else effect.consent
 
     def _is_asked_for(self, effect: Effect) -> bool:
         """`state: absent` is consent for that one object. In a destroy, nobody wrote it."""
@@ -186,8 +208,39 @@ class Gate:
         return is_own and self._spec.removes and not self.authority.is_destroy
 
     def _reason_to_keep(self, effect: Effect) -> str | None:
-        is_unasked = self._is_cleaning_up or (self.authority.is_destroy and not self.authority.adopt)
-        return f"{effect.subject} is managed by {effect.manager}" if effect.manager and is_unasked else None
+        """Nobody has named this object for removal, so the run stays green if it is left alone."""
+        is_destroy = self.authority.is_destroy and not self._spec.adopt
+        if effect.manager and (is_destroy or self._is_cleaning_up):
+            return f"{effect.subject} is managed by {effect.manager}"
+        maker = "this pipeline" if self.authority.owner else "vmflow"
+        return f"nothing says that {maker} made {effect.subject}" if is_destroy and not effect.is_ours else None
+
+    def _foreign(self, manager: str) -> str | None:
+        if self.authority.owner is None or self._spec.adopt:
+            return None
+        return f"it is managed by {manager}; give this one another name, or take it over with adopt"
+
+    def _refusal(self, effect: Effect) -> str | None:
+        return self._not_ours(effect) or self._unchecked(effect) or self._unattended(effect)
+
+    def _not_ours(self, effect: Effect) -> str | None:
+        if effect.manager is None or self._spec.adopt:
+            return None
+        return f"it {_does(effect)}, which is managed by {effect.manager}; adopt takes that over"
+
+    def _unchecked(self, effect: Effect) -> str | None:
+        if not effect.unseen or effect.type == "interrupts_guest":
+            return None
+        unseen = ", ".join(sorted(effect.unseen))
+        return (
+            f"it {_does(effect)}, and cannot check what depends on that, since this login may not list {unseen}; "
+            "`vmflow doctor` names the rights to grant"
+        )
+
+    def _unattended(self, effect: Effect) -> str | None:
+        return (
+            f"it {_does(effect)}, which a repair never does" if self.authority.is_repair and effect.detaches else None
+        )
 
     def _lacking(self, effect: Effect) -> str | None:
         return effect.lacking and f"{effect.subject} is kept, since its replacement could not be made: {effect.lacking}"
@@ -209,21 +262,18 @@ class Gate:
                 verdict = waiting(f"{_in_use(effect, users)}, which is on its way out")
         return verdict
 
-    def _asking_consent(self, effect: Effect, plan: Plan) -> str:
-        if effect.consent is None:
-            return (
-                f"it {_does(effect)}, which is managed by {effect.manager}; consent with allow_data_loss, or adopt it"
-            )
-        return plan.without_consent or f"it {_does(effect)}; consent with {effect.consent}"
 
-    def _ownership_notes(self, plan: Plan, ownership: Ownership) -> list[str]:
-        if ownership.manager and self.authority.adopt:
-            return [f"adopted from {ownership.manager}"]
-        if ownership.manager:
-            return [f"it is managed by {ownership.manager}, which may undo this"]
-        if self.authority.is_destroy and not ownership.is_ours and plan.action == "delete":
-            return ["it bears no owner's mark, and is removed because the file describes it"]
-        return []
+def _asking_consent(effect: Effect, plan: Plan) -> str:
+    return plan.without_consent or f"it {_does(effect)}; consent with {effect.consent}"
+
+
+def _undecided(plan: Plan) -> str | None:
+    if not plan.undecided:
+        return None
+    return (
+        f"it has {', '.join(plan.undecided)}, which the step leaves out and this pipeline did not put there; "
+        "list that too, or write keep_unlisted: true to keep it, or false to detach it"
+    )
 
 
 def _does(effect: Effect) -> str:

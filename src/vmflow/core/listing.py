@@ -1,12 +1,14 @@
 """What exists on a platform, whether or not a step names it. Prune, expiry, status and export begin here."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from enum import IntEnum
 from typing import Any, NamedTuple
 
 from vmflow.core.refs import Ref
+
+_LONGEST_LIFE = 1000 * 365 * 86400  # A date ends with the year 9999.
 
 
 class Layer(IntEnum):
@@ -23,6 +25,8 @@ class Mark(NamedTuple):
     pipeline: str
     expires_after: int | None = None
     """In seconds."""
+    since: int | None = None
+    """When its life last began anew, as a Unix time. Unset in the marks of 0.1.0, which count from creation."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,11 @@ class Search:
     only_marked: bool = False
     pipeline: str | None = None
     """With `only_marked`: a platform that can may leave out what other pipelines have marked."""
+
+    @property
+    def must_see_all(self) -> bool:
+        """Otherwise it looks for one pipeline's orphans, and one that it misses is merely left alone."""
+        return self.pipeline is None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,3 +87,18 @@ class Link(NamedTuple):
     ref: Ref
     output: str
     value: Any
+
+
+def expires_at(objects: Iterable[LiveObject]) -> datetime | None:
+    """Of the objects of one pipeline. Where their marks differ, the latest beginning and the longest life count."""
+    objects = list(objects)
+    # An apply cannot bring every mark up to date, and one that it cannot must not overrule the others.
+    marks = [each.mark for each in objects if each.mark_can_change] or [each.mark for each in objects]
+    lifetimes = [mark.expires_after if mark else None for mark in marks]
+    renewals = (datetime.fromtimestamp(each.mark.since, UTC) for each in objects if each.mark and each.mark.since)
+    latest = max([*renewals, *(each.created for each in objects if each.created)], default=None)
+    return None if latest is None or None in lifetimes else end_of_life(latest, max(filter(None, lifetimes)))
+
+
+def end_of_life(beginning: datetime, seconds: int) -> datetime:
+    return beginning + timedelta(seconds=min(seconds, _LONGEST_LIFE))

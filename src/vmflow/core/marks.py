@@ -1,7 +1,10 @@
 """The marks that vmflow leaves on users' resources. They are a stored format: never rename one."""
 
 MANAGED = "vmflow.io/managed"
-"""Annotation on the disks and `k8s` objects that vmflow created, and label on its cloud-init Secrets."""
+"""Annotation on the disks and `k8s` objects that vmflow created, and on all that a run with no name did.
+
+Label on its cloud-init Secrets.
+"""
 
 TEMPLATE_HASH = "vmflow.io/template-hash"
 """Label in a replica set's template, and so on each VMI: which template the VMI came from."""
@@ -24,23 +27,47 @@ RUN_STRATEGY = "vmflow.io/run-strategy"
 OWNER = "vmflow.io/owner"
 """Annotation on what a named pipeline created or adopted: JSON with a version, the pipeline and the very object.
 
-A pipeline that expires adds `expires_after`, in seconds.
+`since` is when it was last written, as a Unix time. A pipeline that expires adds `expires_after`, in seconds.
 """
+
+RECORD = "vmflow.io/record"
+"""Annotation on what a named pipeline has written to: which fields and entries. `core/record.py` has the format."""
 
 PIPELINE = "vmflow.io/pipeline"
 """Label beside that annotation, to select by. It proves nothing, because controllers copy labels."""
 
 OWNER_IN_DESCRIPTION = "vmflow-owner"
-"""In a DECORT object's description, as `[vmflow-owner v1 PIPELINE DIGEST]`. The digest names the very object.
+"""In a DECORT object's description, as `[vmflow-owner v2 PIPELINE DIGEST SINCE]`. The digest names the very object.
 
-A pipeline that expires adds its seconds, as in `[vmflow-owner v1 PIPELINE DIGEST 3600s]`.
+The pipeline is `*` for a run with no name. One that expires adds its seconds, as `3600s`. Version 1 has no `SINCE`.
 """
+
+RECORD_IN_DESCRIPTION = "vmflow-record"
+"""In a DECORT object's description, as `[vmflow-record TEXT]`: the same as `RECORD`."""
 
 REWRITTEN = "vmflow.io/rewritten"
 """Annotation on an object of which the server did not store all as it was asked: a digest for each such field."""
 
 RESTORING = "vmflow.io/restoring"
-"""Annotation on a VirtualMachine, or DECORT tag, while a restore holds the VM stopped: the power that it is owed."""
+"""Annotation on a VirtualMachine, or DECORT tag, while a restore holds the VM stopped: the power that it is owed.
+
+The annotation also names the snapshot.
+"""
+
+BUSY = "vmflow.io/busy"
+"""Annotation on a VM or a replica set while a run restores it, restarts it in a roll, or gets it off a node.
+
+JSON with a version, what is being done, by which pipeline, and until when others are to believe that.
+"""
+
+SPARE_FOR = "vmflow.io/spare-for"
+"""Annotation on a disk that holds the new data of another while that is replaced or restored: the other's name."""
+
+FILLED_FROM = "vmflow.io/filled-from"
+"""Annotation on a disk that was cloned from its spare: the source that the spare was filled from, as JSON."""
+
+FIRMWARE_UUID = "vmflow.io/firmware-uuid"
+"""Annotation on the claim with a VM's TPM or EFI state, once the VM is gone: the UUID that the state is filed under."""
 
 ROLLBACK_SENT = "vmflow.io/rollback-sent"
 """DECORT tag, from just before a rollback is sent until its end has been recorded."""
@@ -53,3 +80,6 @@ TAKEN_FOR = "vmflow.io/taken-for"
 
 POLICY = "vmflow.io/snapshot-policy"
 """Label beside that annotation, to select by."""
+
+RETENTION = "vmflow.io/retention"
+"""Annotation beside that too: the rules that the snapshot was taken under, such as `l5d7`, or `all`."""

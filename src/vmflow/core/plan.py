@@ -30,6 +30,10 @@ class Plan:
     """What to say if consent is missing, where the planner knows a better remedy than the gate."""
     blocked: str | None = None
     """Why it cannot be carried out, as a sentence. A plan shows it; an apply fails the step before it writes."""
+    undecided: list[str] = field(default_factory=list)
+    """The entries that the file leaves out, and that this pipeline did not write."""
+    updates_marks: bool = False
+    """vmflow's own marks on the object are behind. That is no difference, and an apply puts it right."""
     locks: list[str] = field(default_factory=list)
     """What must not be written to by two runs at once, beyond the pipeline itself."""
 
@@ -58,4 +62,5 @@ class Plan:
             effects=[],
             needs_restart=False,
             blocked=None,
+            updates_marks=False,
         )

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Generic, Literal, TypeVar, cast
 from pydantic import TypeAdapter
 
 from vmflow.core.durations import spelt
-from vmflow.core.effects import Effect
+from vmflow.core.effects import Effect, Ownership
 from vmflow.core.errors import (
     ConsentNeeded,
     InvalidInput,
@@ -20,11 +20,13 @@ from vmflow.core.errors import (
     VmflowError,
     describe,
 )
-from vmflow.core.gate import Authority, Gate, Ownership
-from vmflow.core.listing import LiveObject, Search
+from vmflow.core.escapes import one_line
+from vmflow.core.gate import Authority, Gate
+from vmflow.core.listing import LiveObject, Mark, Search
 from vmflow.core.parts import DocumentReader, Part
 from vmflow.core.plan import Plan
 from vmflow.core.progress import Memory, Progress
+from vmflow.core.record import Record
 from vmflow.core.refs import Ref, Role, Use
 from vmflow.core.result import Change, Destination, StepResult, change
 from vmflow.core.secrets import scrub
@@ -90,6 +92,10 @@ class Resource(ABC, Generic[SpecT, SessionT]):
     example: ClassVar[dict[str, Any]]
     """Options that work as they are in the sandbox. The kind's deployment starts out with them."""
     memory_type: ClassVar[type[Memory]] = Memory
+    keeps_record: ClassVar[bool] = False
+    """Whether a named pipeline records on the object what the step says of it."""
+    power_fields: ClassVar[frozenset[str]] = frozenset()
+    """The changes that only start, stop or scale an object. A pipeline may make them to somebody else's."""
 
     def __init__(
         self,
@@ -108,6 +114,10 @@ class Resource(ABC, Generic[SpecT, SessionT]):
         """While planning: the objects that earlier steps are about to create or change."""
         self.is_partial = False
         """While planning: the spec lacks options that are known only after apply."""
+        self.is_in_roll = False
+        """Whether its restart is one of several that take turns."""
+        self.before_write: Callable[[], Awaitable[None]] = _at_once
+        """Returns once the run is certain of its locks."""
         self.listeners: list[Callable[[Verdict], None]] = []
         self.plan = Plan()
         self.memory = self.memory_type()
@@ -128,6 +138,7 @@ class Resource(ABC, Generic[SpecT, SessionT]):
         self._resumed: Progress | None = None
         """Until its object has been observed again."""
         self._began = time.monotonic()
+        self._began_at = time.time()
         self._seconds_waited = 0.0
 
     @classmethod
@@ -148,6 +159,11 @@ class Resource(ABC, Generic[SpecT, SessionT]):
     @classmethod
     def provides(cls, spec: SpecT) -> list[Ref]:
         """What else other steps may use, once this one's object exists."""
+        return []
+
+    @classmethod
+    def also_makes(cls, spec: SpecT) -> list[Ref]:
+        """The objects that come with its own, and so are no orphans."""
         return []
 
     @classmethod
@@ -248,9 +264,39 @@ class Resource(ABC, Generic[SpecT, SessionT]):
         """Remove the object if this very run created it, checked by UID or id. Says whether it did."""
         return False
 
+    async def catch_up_marks(self) -> None:
+        """If the plan `updates_marks` and none of its writes will. It does not count as a change."""
+        return
+
     @property
-    def stopped_by_office_hours(self) -> bool:
-        """Whether office hours have stopped the observed object, so that drift repair must leave it alone."""
+    def held_by(self) -> str | None:
+        """What has the observed object in hand, such as office hours. A drift check then leaves it alone."""
+        return None
+
+    @property
+    def writes(self) -> bool:
+        """Whether the plan may change anything. Even one with no action can, as by restarting a guest."""
+        return self.plan.action != "none" or not self.read_only_stages.issuperset(self.plan.stages)
+
+    @cached_property
+    def is_whole(self) -> bool:
+        return self.could_create(self.spec)
+
+    def takes_away(self, record: Record) -> bool:
+        """Whether what the record has and the step does not say has left the file."""
+        says_all = not self.is_partial and self.ref(self.spec) not in self.gate.authority.shared
+        return says_all and (self.is_whole or not record.is_whole)
+
+    def renews(self, mark: Mark | None) -> bool:
+        """Whether the life that our own mark tells of is to begin anew."""
+        authority = self.gate.authority
+        if mark is None or not authority.expires_after or authority.is_repair:
+            return False
+        return mark.since is None or (self.reported_plan.action != "none" and mark.since < int(self._began_at))
+
+    @property
+    def grants_rights(self) -> bool:
+        """Whether its object has a say in what a login may do."""
         return False
 
     @property
@@ -265,9 +311,11 @@ class Resource(ABC, Generic[SpecT, SessionT]):
         if authority.owner is None or self.spec.removes or (ownership := self.ownership()) is None:
             return None
         if not ownership.is_ours:
-            adopts = authority.adopt and self.could_create(self.spec)
+            adopts = self.spec.adopt and self.is_whole
             return change("owner", ownership.manager, authority.owner) if adopts else None
-        before, after = (each and spelt(each) for each in (ownership.expires_after, authority.expires_after))
+        before, after = (
+            each and spelt(each) for each in (ownership.mark and ownership.mark.expires_after, authority.expires_after)
+        )
         return change("expires_after", before, after) if before != after else None
 
     @property
@@ -299,7 +347,7 @@ class Resource(ABC, Generic[SpecT, SessionT]):
         """Tell the terminal and the log of a change of state."""
         verdict = waiting(news) if isinstance(news, str) else news
         for listener in self.listeners:
-            listener(Verdict(verdict.state, scrub(verdict.reason), verdict.progress))
+            listener(Verdict(verdict.state, one_line(scrub(verdict.reason)), verdict.progress))
 
     async def perform(self, stage: str, listener: Callable[[Verdict], None] | None = None) -> None:
         """One attempt at one stage. After an attempt that has failed, it observes and plans again first."""
@@ -325,8 +373,11 @@ class Resource(ABC, Generic[SpecT, SessionT]):
             self.require_consent()
         if stage not in self.read_only_stages:
             self._uids = []  # It may replace the object.
-        await getattr(self, stage)()
+        await self.carry_out(stage)
         self._last_done, self._uids = stage, self.uids() if self.wrote and not self.spec.removes else []
+
+    async def carry_out(self, stage: str) -> None:
+        await getattr(self, stage)()
 
     def require_consent(self) -> None:
         if self.plan.blocked:
@@ -337,12 +388,20 @@ class Resource(ABC, Generic[SpecT, SessionT]):
         self.plan = self.decide()
         await self.dry_run_plan()
         effects = await self.planned_effects() if self.plan.stages else []
-        self.plan = self.gate.review(self.plan, effects, self.ownership() or Ownership(), self.expected)
+        rewrites = self.plan.action in ("update", "replace") and any(
+            each.field not in self.power_fields for each in self.plan.changes
+        )
+        self.plan = self.gate.review(self.plan, effects, self.ownership(), self.expected, rewrites=rewrites)
 
     @contextlib.asynccontextmanager
     async def writing(self, look: Callable[[bool], Awaitable[list[Effect]]]) -> AsyncIterator[None]:
         """Around each write. It passes the gate first, and keeps `wrote` true: a refused write has changed nothing."""
-        effects = await self.gate.admit(look, lambda: self.waiter)
+
+        async def look_under_lock(fresh: bool) -> list[Effect]:
+            await self.before_write()
+            return await look(fresh)
+
+        effects = await self.gate.admit(look_under_lock, lambda: self.waiter)
         wrote_before, self.wrote = self.wrote, True
         try:
             yield
@@ -404,7 +463,7 @@ class Resource(ABC, Generic[SpecT, SessionT]):
         self._last_done, self._has_begun, self.wrote = progress.last_done, progress.has_begun, progress.wrote
         self.gate.happened, self.notes, self.verdict = [*progress.happened], [*progress.notes], progress.verdict
         self._began, self._seconds_waited = time.monotonic() - progress.seconds, progress.seconds_waited
-        self._uids = progress.uids
+        self._uids, self._began_at = progress.uids, time.time() - progress.seconds
         self.memory = _adapter(type(self)).validate_python(progress.memory)
         self.distrust()
 
@@ -428,7 +487,7 @@ class Resource(ABC, Generic[SpecT, SessionT]):
             action=plan.action,
             changes=plan.changes,
             outputs=self.outputs() if self._has_observed else {},
-            notes=[scrub(note) for note in notes if note],
+            notes=[one_line(scrub(note)) for note in notes if note],
             error=error,
             seconds=round(time.monotonic() - self._began, 2),
             needs_restart=plan.needs_restart,
@@ -443,6 +502,10 @@ class Resource(ABC, Generic[SpecT, SessionT]):
         result = self.result()
         result.needs_restart &= not self.spec.may_restart  # With consent, it has been done.
         return result
+
+
+async def _at_once() -> None:
+    return
 
 
 @cache

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import (
@@ -15,11 +16,11 @@ from pydantic import (
     model_serializer,
 )
 
-from vmflow.core.secrets import HIDDEN, scrub_tree
+from vmflow.core.secrets import HIDDEN, holds_secret, scrub_tree
 
 Action = Literal["create", "update", "replace", "delete", "none"]
 Status = Literal["changed", "unchanged", "failed", "skipped"]
-EffectType = Literal["deletes", "destroys_data", "detaches_disk", "interrupts_guest"]
+EffectType = Literal["deletes", "destroys_data", "detaches_disk", "detaches_network", "takes_disk", "interrupts_guest"]
 
 KNOWN_AFTER_APPLY = "(known after apply)"
 
@@ -50,6 +51,8 @@ class Change(BaseModel):
 
 def change(field: str, before: Any, after: Any, parts: Iterable[str] = ()) -> Change:
     """A `Change` that is safe to show."""
+    if holds_secret(after):
+        before, after = before and HIDDEN, after if isinstance(after, dict | list) else HIDDEN
     shown = {"field": field, "from": before, "to": after, "parts": list(parts)}
     return Change.model_validate({key: scrub_tree(value) for key, value in shown.items()})
 
@@ -109,6 +112,8 @@ class Result(BaseModel):
     orphans: list[str] = []
     """The objects that the pipeline owns and its file no longer names."""
     warnings: list[str] = []
+    expires_at: datetime | None = None
+    """When the pipeline expires, if nothing is applied after this run."""
     commit: str | None = None
     """The git commit that a published pipeline was read from."""
 

@@ -1,6 +1,7 @@
 """Which of a VM's snapshots a policy keeps, on any platform. Days and weeks are those of UTC."""
 
 import hashlib
+import re
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -19,6 +20,9 @@ class Taken(NamedTuple):
     at: datetime
     is_usable: bool = True
     is_whole: bool = True
+    has_failed: bool = False
+    rules: "Retention | None" = None
+    """Those that it was taken under. 0.1.0 did not note them."""
 
 
 @dataclass(frozen=True)
@@ -29,19 +33,43 @@ class Retention:
     daily: int | None = None
     weekly: int | None = None
 
+    def __str__(self) -> str:
+        """A stored format, such as `l5d7`."""
+        counts = zip("ldw", (self.last, self.daily, self.weekly), strict=True)
+        return "".join(f"{letter}{count}" for letter, count in counts if count is not None) or "all"
+
+    @classmethod
+    def read(cls, text: str | None) -> "Retention | None":
+        """Rules that cannot be read keep all."""
+        if text is None:
+            return None
+        found = re.fullmatch(r"(?:l(\d{1,9}))?(?:d(\d{1,9}))?(?:w(\d{1,9}))?", text)
+        return cls(*(int(each) if each else None for each in found.groups())) if found else cls()
+
     def expired(self, older: Iterable[Taken], new: Taken) -> list[str]:
-        """What may go once the new one is ready. That one always stays, and so does the last whole one."""
-        if (self.last, self.daily, self.weekly) == (None, None, None):
-            return []
+        """What may go once the new one is ready: what neither these rules keep, nor those that it was taken under.
+
+        One whose rules are not known is kept by any that its fellows were taken under.
+        """
         older = sorted(older, key=lambda each: (each.at, each.name))
+        kept = {rules: rules._kept(older, new) for rules in {self, *filter(None, (each.rules for each in older))}}
+        return [
+            each.name
+            for each in older
+            if not any(each.name in kept[rules] for rules in ((self, each.rules) if each.rules else kept))
+        ]
+
+    def _kept(self, older: list[Taken], new: Taken) -> set[str]:
+        """The new one always stays, and so does the last whole one. One that may yet become ready displaces none."""
+        if self == Retention():
+            return {each.name for each in (*older, new)}
         good = [*(each for each in older if each.is_usable), new]
-        kept = {
-            *_firsts(good, lambda each: each.name, self.last),
-            *_firsts(good, lambda each: each.at.date(), self.daily),
-            *_firsts(good, lambda each: each.at.isocalendar()[:2], self.weekly),
-            *[each.name for each in good if each.is_whole][-1:],
-        }
-        return [each.name for each in older if each.name not in kept and each.name != new.name]
+        kept = {new.name, *[each.name for each in good if each.is_whole][-1:]}
+        for snapshots in (good, [*(each for each in older if not each.has_failed), new]):
+            kept.update(_firsts(snapshots, lambda each: each.name, self.last))
+            kept.update(_firsts(snapshots, lambda each: each.at.date(), self.daily))
+            kept.update(_firsts(snapshots, lambda each: each.at.isocalendar()[:2], self.weekly))
+        return kept
 
 
 def _firsts(snapshots: list[Taken], period: Callable[[Taken], Hashable], count: int | None) -> list[str]:

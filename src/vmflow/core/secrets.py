@@ -12,6 +12,8 @@ from operator import itemgetter
 from os.path import commonprefix
 from typing import Any
 
+from pydantic import SecretStr
+
 from vmflow.core.escapes import plainest, readings
 
 HIDDEN = "(hidden)"
@@ -41,6 +43,10 @@ Span = tuple[int, int]
 class _Secrets:
     def __init__(self) -> None:
         self.added: set[str] = set()
+        self.fields: set[str] = set()
+        """The whole values of the fields that a secret was filled into, however short."""
+        self.former: set[str] = set()
+        """What the platform holds in such fields."""
         # By their first characters, and sorted, so that a search takes no longer for the thousands of a wide run.
         self._forms: dict[str, list[str]] = {}
 
@@ -93,6 +99,34 @@ def remember(secret: str | None) -> None:
     _known.add(secret or "")
 
 
+def from_secret(value: str) -> str:
+    """Have each field of just this value hidden, together with whatever it takes the place of."""
+    _known.fields.update(_leaves(value))
+    return value
+
+
+def holds_secret(tree: Any) -> bool:
+    return bool(_known.fields) and not _known.fields.isdisjoint(_leaves(tree))
+
+
+def conceal(tree: Any) -> None:
+    """The value of a field that came from a secret which this run was not given."""
+    _known.former.update(_leaves(tree))
+    remember(tree if isinstance(tree, str) else None)
+
+
+def is_hidden(value: object) -> bool:
+    return value in _known.fields or value in _known.former if isinstance(value, str) else False
+
+
+def _leaves(tree: Any) -> Iterator[str]:
+    if isinstance(tree, dict | list | tuple):
+        for item in tree.values() if isinstance(tree, dict) else tree:
+            yield from _leaves(item)
+    elif tree is not None and tree != "":
+        yield str(tree)
+
+
 def hold(secret: str) -> str:
     """A name that stands for the value in plain data. It means something in this process only."""
     name = _held_names.setdefault(secret, f"held_{uuid.uuid4().hex}")
@@ -110,7 +144,7 @@ def held(name: str) -> str | None:
 
 def secrets_known() -> Hashable:
     """Changes with each new secret. A cache of masked text has it in its key."""
-    return _known, len(_known.added)
+    return _known, len(_known.added), len(_known.fields), len(_known.former)
 
 
 def remember_url(value: str) -> None:
@@ -143,6 +177,8 @@ def scrub(text: str, also: Iterable[str] = ()) -> str:
 
 def scrub_tree(value: Any) -> Any:
     """Data without secrets. Nobody has cut it, so a name that only begins like a secret stays."""
+    if isinstance(value, SecretStr) or is_hidden(value):
+        return HIDDEN
     if isinstance(value, str):
         return _masked_value(value, _known, len(_known.added))
     if isinstance(value, dict):

@@ -115,6 +115,7 @@ class Spec(Options):
     fail_after: Seconds = Field(default=60, description="Seconds for which a fault that could clear is tolerated.")
     allow_restart: Boolean = Field(default=False, description="Consent to restart running guests for a change.")
     allow_data_loss: Boolean = Field(default=False, description="Consent to replace or destroy a disk that holds data.")
+    adopt: Boolean = Field(default=False, description="Treat the object as this run's own, whoever had it.")
 
     local_options: ClassVar[frozenset[str]] = frozenset()
     """The options that can have files of this machine sent somewhere."""
@@ -139,7 +140,7 @@ class Spec(Options):
 
     def unattended(self) -> Self:
         """For a run that nobody watches: without the consents that were given for an apply, and restarting nothing."""
-        return self.model_copy(update={"allow_restart": False, "allow_data_loss": False})
+        return self.model_copy(update={"allow_restart": False, "allow_data_loss": False, "adopt": False})
 
 
 def _reword(detail: ErrorDetails) -> list[Problem]:

@@ -10,8 +10,8 @@ from vmflow.core.errors import VmflowError
 from vmflow.decort.api.records import Compute, Disk, Entity, SnapshotSet
 
 _HARMLESS = re.compile(
-    r"(kvmx86|kvmppc|disks|rg)/create|vins/(createInRG|natRule(Add|Del))|disks/resize2|rg/(restore|enable)"
-    r"|compute/(restore|enable|update|start|resume|resize|snapshotCreate|diskAttach|net(Attach|Detach)|pfw(Add|Del)|tag(Add|Remove)"
+    r"(kvmx86|kvmppc|disks|rg)/create|vins/(createInRG|natRule(Add|Del))|disks/(resize2|restore)|rg/(restore|enable)"
+    r"|compute/(restore|enable|update|start|resume|resize|snapshotCreate|diskAttach|netAttach|pfw(Add|Del)|tag(Add|Remove)"
     r"|affinityLabel(Set|Remove)|(affinity|antiAffinity)Rule(Add|Remove|sClear))"
 )
 _DELETIONS = ("compute/delete", "disks/delete", "vins/delete", "rg/delete")
@@ -40,7 +40,13 @@ def effects_of(call: Call, entity: Entity, own: Effect, *, is_to_stop: bool) -> 
         is_asked_for = call.name == "compute/pause" or (call.name == "compute/stop" and is_to_stop)
         return [Effect("interrupts_guest", own.subject, entity.id, consent=None if is_asked_for else "allow_restart")]
     if call.name == "compute/diskDetach":
-        return [Effect("detaches_disk", f"disk {call.form['diskId']}", entity.id)]
+        return [Effect("detaches_disk", f"disk {call.form['diskId']}", entity.id, manager=own.manager)]
+    if isinstance(entity, Compute) and call.name == "compute/netDetach":
+        lost = (
+            f"{each.net_type} {each.net_id}" for each in entity.interfaces if each.ip_address == call.form["ipAddr"]
+        )
+        subject = f"{next(lost, 'the network')} at {call.form['ipAddr']} from {own.subject}"
+        return [Effect("detaches_network", subject, entity.id, manager=own.manager)]
     if isinstance(entity, Compute) and call.name in _ON_SNAPSHOTS:
         return _of_snapshot_call(call, entity, own)
     raise VmflowError(f"nobody has said what {call.name} destroys, so it is not sent")
@@ -70,7 +76,7 @@ def _of_snapshot_call(call: Call, vm: Compute, own: Effect) -> list[Effect]:
     if (snapshot := vm.snapshot(call.form["label"])) is None:
         return []
     if call.name == "compute/snapshotDelete":
-        return [replace(_loss_of(snapshot, vm), ref=own.ref)]
+        return [replace(_loss_of(snapshot, vm), ref=own.ref, is_ours=own.is_ours)]
     effects = []
     for disk in vm.disks:
         subject = own.subject if disk.type == "B" else f"disk {disk}"

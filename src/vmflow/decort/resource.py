@@ -1,5 +1,6 @@
 """What the DECORT kinds do alike: find their object, create it exactly once, and see it gone."""
 
+import json
 import re
 import time
 from abc import abstractmethod
@@ -9,19 +10,21 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar, cast
 
-from vmflow.core.effects import Effect
+from vmflow.core.credentials import without_credentials
+from vmflow.core.effects import Effect, Ownership
 from vmflow.core.errors import InvalidInput, MissingDependency, NotDelivered, PlatformError, TransientError
-from vmflow.core.gate import Ownership
 from vmflow.core.listing import Layer, LiveObject
 from vmflow.core.progress import Memory
+from vmflow.core.record import NO_OTHER, Record, digest
 from vmflow.core.refs import Ref
 from vmflow.core.resource import Kept, Resource
+from vmflow.core.secrets import scrub_tree
 from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
 from vmflow.decort.api.cloud import Cloud, matches, only
 from vmflow.decort.api.records import BINNED, USABLE, Entity
 from vmflow.decort.effects import Call
 from vmflow.decort.listing import account_scope
-from vmflow.decort.ownership import identity_of, ownership_of, read_owner_mark, with_owner_mark
+from vmflow.decort.ownership import identity_of, owner_mark, ownership_of, read_owner_mark, with_marks
 from vmflow.decort.spec import InAccount, InGroup, by_id
 from vmflow.decort.tracker import Tracker
 
@@ -46,6 +49,8 @@ class DecortResource(Resource[S, Cloud], Generic[S, E]):
     record_type: type[E]
     layer: ClassVar[Layer] = Layer.PARTS
     description_can_change: ClassVar[bool] = False
+    unreadable_options: ClassVar[tuple[str, ...]] = ()
+    """They count at creation, and no call tells them afterwards. The record has a digest of each."""
     names_are_unique: ClassVar[bool] = False
     """Whether the platform refuses a second one of the same name. Then one in the recycle bin still holds its name."""
 
@@ -142,6 +147,11 @@ class DecortResource(Resource[S, Cloud], Generic[S, E]):
 
     async def plan_again(self) -> None:
         await super().plan_again()
+        self.plan.notes += [
+            f"{option} applies at creation only, and it was made with another value"
+            for option in self.record.differing(self._made_with)
+            if not self.spec.removes
+        ]
         if (new_mark := self.new_mark) and not self.description_can_change:
             outcome = (
                 "not adopted: its mark would stand"
@@ -200,10 +210,29 @@ class DecortResource(Resource[S, Cloud], Generic[S, E]):
             return waiting(f"it is {entity.passing}")
         return (failed if entity.gone or entity.status == "ERROR" else fault)(f"it is {entity.status}")
 
-    def _marked(self, description: str | None, parent_id: int | None) -> str | None:
-        """The description of what this step is about to create, with the pipeline's mark."""
-        identity = identity_of(self.record_type, parent_id, self.spec.name)
-        return with_owner_mark(description, self.gate.authority.mark, identity)
+    @property
+    def record(self) -> Record:
+        return Record.read(self.found.record if self.found and not self.found.gone else "", self.gate.authority.owner)
+
+    @property
+    def _made_with(self) -> dict[str, str]:
+        """A change to a secret alone goes unnoticed, since its digest would give it away."""
+        options = (
+            self.spec.model_dump(include=set(self.unreadable_options), exclude_none=True)
+            if self.gate.authority.owner
+            else {}
+        )
+        safe = scrub_tree(without_credentials(options))
+        return {option: digest(json.dumps(value, sort_keys=True, default=str)) for option, value in safe.items()}
+
+    def _marked(self, description: str | None, parent_id: int | None, entries: frozenset[str] = frozenset()) -> str:
+        """The description of what this step is about to create, with the pipeline's mark and record."""
+        authority, record = (
+            self.gate.authority,
+            Record(entries, True, {**self._made_with, NO_OTHER: ""} if self.unreadable_options else {}),
+        )
+        mark = owner_mark(authority.mark, identity_of(self.record_type, parent_id, self.spec.name))
+        return with_marks(description or "", mark, record.written_into("", authority.owner) if authority.owner else "")
 
     async def _create(self, call: str, form: Mapping[str, Any], private: Sequence[str] = ()) -> int:
         """Send a create call, and return the id of the one object that comes of it."""
@@ -223,10 +252,19 @@ class DecortResource(Resource[S, Cloud], Generic[S, E]):
             if may_exist and (entity_id := await self._appeared(f"{error}; looking for it")):
                 return entity_id
             raise
-        else:
-            if self.memory.is_unanswered:
-                await self._look_up(time.monotonic())  # Raises if the earlier attempt has turned up after all.
-        return self.memory.created_id
+        return self.memory.created_id if self.names_are_unique else await self._only_one(self.memory.created_id)
+
+    async def _only_one(self, created_id: int) -> int:
+        """A run under other locks, or a call that got no answer, may have made one too. The older one counts."""
+        listed = await self._candidates(time.monotonic())
+        older = min((each.id for each in listed if each.live and each.name == self.spec.name), default=created_id)
+        if older >= created_id:
+            return created_id
+        await self.tracker.until(created_id, self._steady)
+        await self.remove_created()
+        self.memory.created_id = None
+        self.notes.append(f"another {self.noun} of its name was made at the same time, so this run removed its own")
+        return older
 
     async def _appeared(self, reason: str) -> int | None:
         """Look for the object for as long as a creation may take to show. Less is needed where names are unique."""

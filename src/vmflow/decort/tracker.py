@@ -98,12 +98,17 @@ class Tracker(Generic[E]):
     async def write(self, call: str, form: Mapping[str, Any]) -> int:
         """Returns the reply's status."""
         async with self._sending(Call(call, form)):
-            return (await self._step.session.client.write(call, form)).status_code
+            return (await self._step.session.client.write(call, form, seconds=self._seconds_left)).status_code
 
     async def create(self, call: str, form: Mapping[str, Any], private: Sequence[str]) -> int:
         """Returns the new object's id."""
         async with self._sending(Call(call, form)):
-            return await self._step.session.client.create(call, form, private)
+            return await self._step.session.client.create(call, form, private, seconds=self._seconds_left)
+
+    @property
+    def _seconds_left(self) -> float:
+        """A write may take minutes, and one that is given up goes on with nobody to hear its answer."""
+        return self._step.waiter.timeout - self._step.waiter.spent
 
     def _sending(self, call: Call) -> contextlib.AbstractAsyncContextManager[None]:
         return self._step.writing(lambda _: self._effects_now(call))
@@ -120,8 +125,6 @@ class Tracker(Generic[E]):
     def effects(self, call: Call) -> list[Effect]:
         if call.is_harmless or self.found is None:
             return []
-        entity, manager = self.found, ownership_of(self.found, self._step.gate.authority.owner).manager
-        own = Effect(
-            "deletes", f"{self._noun} {entity}", entity.id, ref=self._step.ref(self._step.spec), manager=manager
-        )
+        entity, ownership = self.found, ownership_of(self.found, self._step.gate.authority.owner)
+        own = Effect("deletes", f"{self._noun} {entity}", entity.id, ref=self._step.ref(self._step.spec)).of(ownership)
         return effects_of(call, entity, own, is_to_stop=self._is_to_stop())

@@ -12,7 +12,7 @@ import httpx
 
 from vmflow.core.errors import InvalidInput
 from vmflow.core.result import Result, StepResult
-from vmflow.core.secrets import scrub
+from vmflow.core.secrets import HIDDEN, scrub
 from vmflow.engine.host import Host
 from vmflow.engine.steps.runner import Listener
 from vmflow.pipeline.tree import MAX_STEPS
@@ -90,6 +90,8 @@ class Callbacks(Listener):
 
 
 def callback_address(url: object) -> httpx.URL:
+    if HIDDEN in str(url):
+        raise InvalidInput("workflow_callback: it was masked in the parameters of an earlier run; give it again")
     with contextlib.suppress(httpx.InvalidURL, ValueError):
         if isinstance(url, str) and (parsed := httpx.URL(url.strip())).scheme in ("http", "https") and parsed.host:
             return parsed

@@ -35,12 +35,18 @@ class Execution(Listener):
     options: RunOptions
     engine: Run
 
-    def __init__(self, load: Load, options: Mapping[str, object], *, destroy: bool = False) -> None:
-        """The run itself calls `load` and checks the `options`, so that bad input ends it like any other failure."""
+    def __init__(
+        self, load: Load, options: Mapping[str, object], *, destroy: bool = False, reloads: bool = False
+    ) -> None:
+        """The run itself calls `load` and checks the `options`, so that bad input ends it like any other failure.
+
+        One that `reloads` calls it again for each further plan, since its steps depend on what exists.
+        """
         self.given = options
         self.result: Result | None = None
         self._load = load
         self._destroy = destroy
+        self._reloads = reloads
         self._opened = contextlib.AsyncExitStack()
         self._callbacks: Callbacks | None = None
         self._locks: HeldLocks | None = None
@@ -104,17 +110,18 @@ class Execution(Listener):
         shown = self._plan = plan or self._plan
         if options["dry_run"] or shown is None:
             return None
-        if options["require_approval"] and run.locks:
+        if options["require_approval"] and run.writes:
             await self.host.approve(run, shown, options["approval_timeout"])
             self._is_approved = True
-        if self._is_approved:
+        # Where nobody had to be asked, nobody has approved what a later plan may find.
+        if self._is_approved or options["require_approval"]:
             run.approve()
         locks = self._locks = HeldLocks(self.host.new_lock, self._announce)
         # Somebody who has just approved the plan still wants it.
         in_time = contextlib.nullcontext() if self._is_approved else self.host.unless_too_late(options["max_lateness"])
         async with in_time:
             self._plan = await locks.lock_and_plan(run, shown)
-        if self._is_approved:
+        if self._is_approved or options["require_approval"]:
             require_same_plan(shown, self._plan)
         listeners = [self, *self.host.listeners, *filter(None, [self._callbacks, self._display])]
         self._apply = Apply(
@@ -124,9 +131,15 @@ class Execution(Listener):
 
     def new_run(self) -> Run:
         options = self.options
-        return Run(
+        run = Run(
             self.pipeline, destroy=self._destroy, sessions=self.sessions, is_thorough=options["dry_run"], **options
         )
+        run.reload = self._loaded if self._reloads else None
+        return run
+
+    async def _loaded(self) -> Pipeline:
+        loaded = self._load(self.sessions)
+        return loaded if isinstance(loaded, Pipeline) else await loaded
 
     async def open(self, run: Run) -> Run:
         return await self._opened.enter_async_context(run)
@@ -160,8 +173,7 @@ class Execution(Listener):
         if url := self.given.get("workflow_callback"):
             self._callbacks = Callbacks(url, self.given.get("workflow_context"), self.host)
         self.options = checked(self.given)
-        loaded = (self.host.terminal and self.host.terminal.pipeline) or self._load(self.sessions)
-        self.pipeline = loaded if isinstance(loaded, Pipeline) else await loaded
+        self.pipeline = (self.host.terminal and self.host.terminal.pipeline) or await self._loaded()
         if self._callbacks:
             self._callbacks.pipeline = self.pipeline.name
         self._opened.push_async_callback(asyncio.wait, [asyncio.create_task(self.host.record_name(self.title()))])

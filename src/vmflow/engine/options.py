@@ -51,7 +51,7 @@ class RunOptions(TypedDict, total=False):
         ),
     ]
     adopt: Annotated[
-        bool, Option("Adopt", "Take the existing objects that the file describes for its own, whoever had them.", False)
+        bool, Option("Adopt", "Take the existing objects that it describes for its own, whoever had them.", False)
     ]
     prune: Annotated[bool, Option("Prune", "Also remove what the pipeline owns and the file no longer names.", False)]
     max_prune: Annotated[

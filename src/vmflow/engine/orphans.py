@@ -42,7 +42,10 @@ async def find_orphans(
     left_out = {name for name, kind in KINDS.items() if kind.is_slow_to_find and not (is_thorough or name in named)}
     orphans = Orphans()
     accounted_for = {
-        (clusters[pipeline.steps[key].connection], pipeline.steps[key].kind.ref(specs[key])) for key in specs
+        (clusters[step.connection], ref)
+        for key, spec in specs.items()
+        if (step := pipeline.steps[key])
+        for ref in (step.kind.ref(spec), *step.kind.also_makes(spec))
     }
     for name in (name for name in sessions if scopes[name]):
         search = Search(frozenset(scopes[name]), only_marked=True, pipeline=pipeline.owner)

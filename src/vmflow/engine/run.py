@@ -2,12 +2,14 @@
 
 import asyncio
 import contextlib
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any, Self, Unpack
 
 from vmflow.core.errors import InvalidInput, Malformed, MissingDependency, VmflowError, describe
 from vmflow.core.gate import Approval, Authority
+from vmflow.core.listing import end_of_life, expires_at
 from vmflow.core.resource import BUILD, AnyResource, Session
 from vmflow.core.result import KNOWN_AFTER_APPLY, Destination, Result, StepResult, change
 from vmflow.core.secrets import scrub
@@ -42,9 +44,7 @@ class Run:
         Unless it `is_thorough` or prunes, it looks for no orphans of a kind that is slow to find and has no step.
         """
         options = checked(options)
-        adopt, prune, only = options["adopt"], options["prune"], options["only"]
-        if adopt and not destroy and pipeline.owner is None:
-            raise InvalidInput("adopting takes a pipeline with a name, to mark the objects with; give the file a name")
+        prune, only = options["prune"], options["only"]
         if prune and pipeline.owner is None:
             raise InvalidInput("pruning goes by the marks of a pipeline's name; give the file a name, and apply it")
         if prune and only:
@@ -61,9 +61,9 @@ class Run:
         self.sessions: dict[str, Session] = {}
         self.descriptions: dict[str, str] = {}
         """The object of each step, as far as it is known."""
+        self.reload: Callable[[], Awaitable[Pipeline]] | None = None
         self._destroy = destroy
-        self._consent = {name: True for name in CONSENTS if options.get(name)}
-        self._adopt = adopt
+        self._consent = {name: True for name in (*CONSENTS, "adopt") if options.get(name)}
         self._max_prune = options["max_prune"] if prune else None
         self._only = only
         self._is_thorough = is_thorough or prune or destroy
@@ -89,7 +89,13 @@ class Run:
                 steps = (step for step in self.pipeline.steps.values() if step.connection == name)
                 managed = frozenset(step.ref for step in steps if step.ref)
                 self._authorities[name] = Authority(
-                    self.pipeline.owner, self._adopt, self._destroy, managed, expires_after=self.pipeline.expires_after
+                    self.pipeline.owner,
+                    self._destroy,
+                    managed,
+                    expires_after=self.pipeline.expires_after,
+                    name=self.pipeline.name,
+                    is_repair=self.pipeline.is_repair,
+                    shared=self.pipeline.shared,
                 )
             if self._destroy:
                 await self._reverse_for_destroy()
@@ -118,17 +124,18 @@ class Run:
         return any(planned.refused for planned in self.planned.values())
 
     @property
+    def writes(self) -> bool:
+        """Whether the last plan has anything to approve."""
+        return not self.refused and any(planned.writes for planned in self.planned.values())
+
+    @property
     def locks(self) -> list[str]:
         """What the last plan must have to itself, in the order to take them in. None if it writes nothing."""
-        writers = [planned for planned in self.planned.values() if planned.result.status == "changed"]
+        writers = {key: each for key, each in self.planned.items() if each.writes or each.updates_marks}
         if not writers or self.refused:
             return []
-        narrower = {name for planned in writers if planned.resource for name in planned.resource.plan.locks}
-        owners = {
-            step.removes_for
-            for key, step in self.pipeline.steps.items()
-            if self.planned[key].result.status == "changed"
-        }
+        narrower = {name for planned in writers.values() if planned.resource for name in planned.resource.plan.locks}
+        owners = {self.pipeline.steps[key].removes_for for key in writers}
         narrower |= {f"pipeline {owner}" for owner in owners - {None, self.pipeline.name}}
         return [f"pipeline {self.pipeline.name}", *sorted(narrower)]
 
@@ -136,6 +143,7 @@ class Run:
         """Read everything afresh and say what an apply would do. Never writes."""
         if self.planned:
             await self.forget()
+            self._unpruned = await self.reload() if self.reload else self._unpruned
         self.pipeline = self._unpruned = self._unpruned or self.pipeline
         await self._plan_steps()
         if self._knows_its_own and (self.orphans is None or self._max_prune is not None):
@@ -192,12 +200,12 @@ class Run:
     def approve(self) -> None:
         """A person has said yes to the last plan. From now on, no step destroys what that plan did not show."""
         self._approved = {
-            key: Approval(each.resource.plan.effects if each.resource else (), each.is_tentative)
+            key: Approval(each.resource.plan.effects if each.resource else (), each.is_tentative, writes=each.writes)
             for key, each in self.planned.items()
         }
 
     def approval(self, step: Step) -> Approval | None:
-        return None if self._approved is None else self._approved.get(step.key, Approval(()))
+        return None if self._approved is None else self._approved.get(step.key, Approval((), writes=False))
 
     async def apply(
         self,
@@ -236,19 +244,39 @@ class Run:
             connections=self._destinations,
             orphans=[name for each in orphans.found if (name := scrub(each.found.description)) not in pruned],
             warnings=[scrub(each) for each in (*self._warnings, *orphans.warnings, *unmatched)],
+            expires_at=self._expires_at(steps.values()),
             commit=self.pipeline.commit,
         )
+
+    def _expires_at(self, steps: Iterable[StepResult]) -> datetime | None:
+        seconds = self.pipeline.expires_after
+        if seconds is None or self._destroy:
+            return None
+        found = [
+            each for planned in self.planned.values() if planned.resource and (each := planned.resource.as_found())
+        ]
+        own = [each for each in found if each.belongs_to(self.pipeline.owner or "")]
+        begins_anew = any(each.status == "changed" for each in steps) or any(
+            each.mark and each.mark_can_change and each.mark.since is None for each in own
+        )
+        if begins_anew and not self.pipeline.is_repair:
+            return end_of_life(datetime.now(UTC).replace(microsecond=0), seconds)
+        return expires_at(own)
 
     def bind(self, step: Step, outputs: dict[str, dict[str, Any]]) -> Binding:
         binding = step.bind(outputs, self.secrets)
         if binding.spec is not None and self._consent:
-            return replace(binding, spec=binding.spec.model_copy(update=self._consent))
+            # What no file names is never adopted.
+            consent = self._consent | ({"adopt": False} if step.removes_for else {})
+            return replace(binding, spec=binding.spec.model_copy(update=consent))
         return binding
 
     def resource(self, step: Step, spec: Spec) -> AnyResource:
         session, authority = self.sessions[step.connection], self._authorities[step.connection]
         if step.removes_for:
-            authority = Authority(step.removes_for, is_destroy=True, destroyed=authority.destroyed)
+            authority = Authority(
+                step.removes_for, is_destroy=True, destroyed=authority.destroyed, name=step.removes_for
+            )
         return step.kind(spec, session, used_as=step.used_as, veto=step.veto, authority=authority)
 
     async def _reverse_for_destroy(self) -> None:

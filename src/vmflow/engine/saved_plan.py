@@ -24,11 +24,15 @@ class SavedPlan(BaseModel):
     salt: str
     digest: str
     """Of the options of the steps that write, secrets included. It is slow to compute, so that none can be guessed."""
+    expires_after: int | None = None
+    """A plan of 0.1.0 does not say."""
 
     @classmethod
     def of(cls, run: Run, plan: Result) -> "SavedPlan":
         salt = secrets.token_hex(16)
-        return cls(plan=_as_stored(plan), salt=salt, digest=_digest(run, plan, salt))
+        return cls(
+            plan=_as_stored(plan), salt=salt, digest=_digest(run, plan, salt), expires_after=run.pipeline.expires_after
+        )
 
     @classmethod
     def read(cls, source: Any) -> "SavedPlan":
@@ -55,6 +59,8 @@ class SavedPlan(BaseModel):
         if plan.pipeline != self.plan.pipeline:
             raise NotApplied(f"the saved plan is for the pipeline {self.plan.pipeline}, so nothing was applied")
         require_same_plan(self.plan, _as_stored(plan), "saved", "plan again, with the flags that apply will get")
+        if "expires_after" in self.model_fields_set and self.expires_after != run.pipeline.expires_after:
+            raise NotApplied("expires_after has changed since the plan was saved, so nothing was applied; plan again")
         if self.digest != _digest(run, plan, self.salt):
             raise NotApplied(
                 "a secret, or an option that the plan does not show, has changed since the plan was saved, "

@@ -6,15 +6,18 @@ import inspect
 from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import TYPE_CHECKING, Annotated, Any, ParamSpec, TypeVar, cast
 
+import httpx
 from prefect import Flow
-from prefect.client.orchestration import get_client
+from prefect.client.orchestration import PrefectClient, get_client
 from prefect.client.schemas.objects import State
+from prefect.context import FlowRunContext
 from prefect.exceptions import TerminationSignal
 from prefect.states import Completed, Failed
 from pydantic import Field
 from pydantic_core import to_jsonable_python
 
-from vmflow.core.errors import TooLate, VmflowError
+from vmflow.core.credentials import without_credentials
+from vmflow.core.errors import PlatformError, TooLate, VmflowError
 from vmflow.core.result import Result
 from vmflow.engine.execution import Execution
 from vmflow.engine.options import Option, spelt_out
@@ -39,7 +42,8 @@ class FlowWithForm(Flow[P, R]):
 
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
         # Prefect's way imports FastAPI, which would take a command a fifth of its time.
-        return dict(to_jsonable_python(parameters)) if TERMINAL.get() else super().serialize_parameters(parameters)
+        plain = to_jsonable_python(parameters) if TERMINAL.get() else super().serialize_parameters(parameters)
+        return dict(without_credentials(plain))
 
     if not TYPE_CHECKING:
 
@@ -70,7 +74,20 @@ def vmflow_flow(*options: str) -> Callable[[Body[P]], Flow[P, Coroutine[Any, Any
 async def prefect_host(execution: Execution, runner: Runner) -> AsyncIterator[PrefectHost]:
     refuse_if_late(execution.given.get("max_lateness"))
     async with get_client() as client:
+        await _overwrite_credentials(client)
         yield PrefectHost(client, runner, TERMINAL.get())
+
+
+async def _overwrite_credentials(client: PrefectClient) -> None:
+    """The server has stored the parameters of a deployment's run before any flow could see them."""
+    run = (context := FlowRunContext.get()) and context.flow_run
+    if run and (safe := without_credentials(run.parameters)) != run.parameters:
+        try:
+            await client.update_flow_run(run.id, parameters=safe)
+        except httpx.HTTPError as error:
+            raise PlatformError(
+                f"the credentials among the run's parameters could not be overwritten: {error}"
+            ) from None
 
 
 def completed(execution: Execution) -> Result:

@@ -30,7 +30,7 @@ _FIRST = (
 _LAST = ("force", "delete_options", "hidden_fields")
 _NOT_DRAWN = {
     *("merge_type", "wait_sleep", "generate_name"),  # there for Ansible's sake
-    *("allow_restart", "allow_data_loss"),  # the flow has parameters for these
+    *("allow_restart", "allow_data_loss", "adopt"),  # the flow has parameters for these
     *("proxy_url", "ca_cert", "validate_certs"),  # a deployment's run may not redirect an upload
 }
 _SPELLING = {

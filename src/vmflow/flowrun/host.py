@@ -8,6 +8,7 @@ from prefect import get_run_logger
 from prefect.client.orchestration import PrefectClient
 from prefect.runtime import flow_run
 
+from vmflow.core.escapes import one_line
 from vmflow.core.result import Result
 from vmflow.engine.host import Host
 from vmflow.engine.locks.lock import Lock
@@ -19,7 +20,7 @@ from vmflow.flowrun.run_log import RunLog
 from vmflow.flowrun.server_lock import lock_for
 from vmflow.flowrun.vault import PrefectVault
 from vmflow.report.markdown import diagram, markdown
-from vmflow.report.text import one_line, remarks
+from vmflow.report.text import remarks
 
 
 class PrefectHost(Host):

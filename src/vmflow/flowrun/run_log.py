@@ -2,6 +2,7 @@
 
 from prefect import get_run_logger
 
+from vmflow.core.escapes import one_line
 from vmflow.core.result import StepResult
 from vmflow.core.waiting import Verdict
 from vmflow.engine.steps.runner import Listener
@@ -27,7 +28,7 @@ class RunLog(Listener):
 
     def step_ended(self, key: str, result: StepResult) -> None:
         if result.error:
-            self._logger.error("%s failed: %s", key, result.error)
+            self._logger.error("%s failed: %s", key, one_line(result.error))
         elif result.status != "unchanged" or result.notes:
             self._successes += 1
             if self._successes <= _MOST_SUCCESSES:

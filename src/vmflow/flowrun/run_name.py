@@ -8,10 +8,11 @@ from prefect import get_run_logger
 from prefect.client.orchestration import PrefectClient
 from prefect.context import FlowRunContext
 
+from vmflow.core.escapes import one_line
 from vmflow.core.result import Destination
 from vmflow.core.secrets import scrub
 from vmflow.engine.run import Run
-from vmflow.report.text import one_line, places
+from vmflow.report.text import places
 
 _MOST_NAMESPACES = 10
 _RENAME_SECONDS = 10

@@ -15,8 +15,7 @@ from vmflow.kube.objects import (
 )
 
 Purpose = Literal["plan", "apply", "destroy", "guard", "explain"]
-"""A step does without the last two: without `guard` it checks less before a deletion, and without `explain` its errors
-are vaguer."""
+"""Without `guard` a step deletes and detaches nothing, and without `explain` its errors are vaguer."""
 
 
 READ = ("get", "list", "watch")

@@ -5,14 +5,15 @@ import json
 import re
 from collections.abc import Container
 
-from vmflow.core.gate import Ownership
+from vmflow.core.effects import Ownership
 from vmflow.core.listing import Mark
-from vmflow.core.marks import OWNER, PIPELINE, REWRITTEN
+from vmflow.core.marks import BUSY, MANAGED, OWNER, PIPELINE, RECORD, REWRITTEN
 from vmflow.core.refs import Ref
 from vmflow.kube.objects import CLAIMS, DATA_VOLUMES, NAMESPACES, Object, annotations_of, dig, name_of, namespace_of
 
 _VERSION = 1
-_MARKS = (("labels", PIPELINE), ("annotations", OWNER), ("annotations", REWRITTEN))
+_YEAR_9000 = 222 * 10**9
+_MARKS = (("labels", PIPELINE), *(("annotations", key) for key in (OWNER, RECORD, REWRITTEN, BUSY)))
 _LABEL_VALUE = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
 _TRACKING_MARKS = {
     "meta.helm.sh/release-name": "the Helm release",
@@ -53,14 +54,15 @@ def ownership_of(obj: Object, pipeline: str | None, beneath: Container[str | Non
         return Ownership(manager=f"the pipeline {mark.get('pipeline')}")
     known = mark.get("over", []) if mark else []
     manager = next((each for each in _managers(obj, beneath) if each not in known), None)
-    return Ownership(bool(mark) and manager is None, manager, _expires_after(mark))
+    is_marked = bool(mark) if pipeline else MANAGED in annotations_of(obj)
+    return Ownership(is_marked and manager is None, manager, read_mark(obj))
 
 
 def read_mark(obj: Object) -> Mark | None:
     mark = _mark_of(obj)
     if not mark or mark.get("version") != _VERSION or not isinstance(mark.get("pipeline"), str):
         return None
-    return Mark(mark["pipeline"], _expires_after(mark))
+    return Mark(mark["pipeline"], _seconds(mark, "expires_after"), _seconds(mark, "since"))
 
 
 def marked_selector(pipeline: str | None) -> str:
@@ -68,11 +70,12 @@ def marked_selector(pipeline: str | None) -> str:
     return f"{PIPELINE}={_label(pipeline)}" if pipeline else PIPELINE
 
 
-def owner_mark(obj: Object, owner: Mark) -> Object:
+def owner_mark(obj: Object, owner: Mark | None) -> Object:
     """The metadata that makes the object the pipeline's own, in spite of the managers that it has now."""
+    if owner is None:
+        return {"metadata": {"annotations": {MANAGED: "true"}}}
     mark: Object = {"version": _VERSION, "pipeline": owner.pipeline, "object": _identity(obj)}
-    if owner.expires_after:
-        mark["expires_after"] = owner.expires_after
+    mark |= {key: value for key in ("expires_after", "since") if (value := getattr(owner, key))}
     if managers := _managers(obj):
         mark["over"] = managers
     return {"metadata": {"labels": {PIPELINE: _label(owner.pipeline)}, "annotations": {OWNER: json.dumps(mark)}}}
@@ -114,9 +117,9 @@ def _mark_of(obj: Object) -> Object | None:
     return mark if isinstance(mark, dict) and not is_copy else None
 
 
-def _expires_after(mark: Object | None) -> int | None:
-    seconds = dig(mark, "expires_after")
-    return seconds if type(seconds) is int and seconds > 0 else None
+def _seconds(mark: Object, key: str) -> int | None:
+    seconds = mark.get(key)
+    return seconds if type(seconds) is int and seconds > 0 and (key != "since" or seconds < _YEAR_9000) else None
 
 
 def _identity(obj: Object) -> str:

@@ -2,12 +2,12 @@
 
 import contextlib
 from abc import abstractmethod
-from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Container, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
-from vmflow.core.effects import Effect
+from vmflow.core.effects import Effect, Ownership
 from vmflow.core.errors import (
     ConsentNeeded,
     InvalidInput,
@@ -17,26 +17,27 @@ from vmflow.core.errors import (
     Problem,
     TransientError,
 )
-from vmflow.core.gate import Ownership
-from vmflow.core.progress import Memory
+from vmflow.core.marks import OFFICE_HOURS_MARK
 from vmflow.core.refs import Ref, Use
 from vmflow.core.resource import BUILD, Resource
-from vmflow.core.result import StepResult
-from vmflow.core.retry import request_delay, retry
+from vmflow.core.result import Change, StepResult, change
 from vmflow.core.secrets import scrub
 from vmflow.core.waiting import Verdict
 from vmflow.kube.admission import Admission
 from vmflow.kube.api.cluster import Cluster, path_of
 from vmflow.kube.api.dry_runs import is_over_quota
+from vmflow.kube.api.retry import retry_conflicts
+from vmflow.kube.busy import Busy, BusyMemory
 from vmflow.kube.diff.merge import merge_patch, overlaid
 from vmflow.kube.diff.mismatches import Mismatch
-from vmflow.kube.diff.redaction import redacted
+from vmflow.kube.diff.redaction import sealed
 from vmflow.kube.diff.rewrites import Rewrites
 from vmflow.kube.diff.rules import METADATA_RULES, FieldRules
 from vmflow.kube.effects.consequences import effects_of
 from vmflow.kube.effects.copies import lost_original
 from vmflow.kube.effects.dependents import OWNABLE, Dependents
 from vmflow.kube.effects.writes import Create, Delete, PowerCall, Update, Write
+from vmflow.kube.marking import Marking
 from vmflow.kube.needs import Needs
 from vmflow.kube.objects import (
     NAMESPACES,
@@ -55,10 +56,6 @@ from vmflow.kube.waiting import Watcher
 
 IDENTITY_OUTPUTS = frozenset({"name", "namespace", "uid", "object"})
 
-_MOST_CONFLICTS = 8
-
-T = TypeVar("T")
-
 
 SpecT = TypeVar("SpecT", bound=KubeSpec)
 
@@ -71,7 +68,7 @@ class Created(NamedTuple):
 
 
 @dataclass(kw_only=True)
-class KubeMemory(Memory):
+class KubeMemory(BusyMemory):
     created: Created | None = None
     """What this very run brought into being."""
     rewritten: list[str] = field(default_factory=list)
@@ -132,6 +129,14 @@ class KubeResource(Resource[SpecT, Cluster]):
     def admission(self) -> Admission:
         return Admission(self.session, Rewrites(self.rules, self.memory.rewritten))
 
+    @cached_property
+    def marking(self) -> Marking:
+        return Marking(self, self.observed, self.said(), self.rules)
+
+    @cached_property
+    def busy(self) -> Busy:
+        return Busy(self, self.memory)
+
     @property
     def rules(self) -> FieldRules:
         return self.spec.rules if isinstance(self.spec, ObjectSpec) else METADATA_RULES
@@ -147,6 +152,26 @@ class KubeResource(Resource[SpecT, Cluster]):
     def uids(self) -> list[str]:
         return [own[1]["metadata"]["uid"]] if (own := self.observed()) else []
 
+    def said(self) -> Object | None:
+        """What the file says of the step's object, whatever is there. A named pipeline keeps a record of it."""
+        return None
+
+    def to_store(self, wanted: Object, live: Object | None, detached: Container[str] = ()) -> Object:
+        """What to lay over the live object, given what the server makes of it and what the record says."""
+        return self.marking.to_store(self.admission.rewrites.as_stored(wanted, live), live, detached)
+
+    @property
+    def held_by(self) -> str | None:
+        if (own := self.observed()) is None:
+            return None
+        is_parked = OFFICE_HOURS_MARK in annotations_of(own[1])
+        return self.busy.with_another(own[1]) or ("office hours have stopped it" if is_parked else None)
+
+    @property
+    def asks_to_be_down(self) -> bool:
+        """Whether the step itself says that no guest of its object is to run."""
+        return False
+
     def asked(self, live: Object) -> Object | None:
         """What the step asks of its object, as far as a rerun would write it again."""
         return None
@@ -161,15 +186,16 @@ class KubeResource(Resource[SpecT, Cluster]):
     async def dry_run_plan(self) -> None:
         rewrites, own = self.admission.rewrites, self.observed()
         asked = own and self.rewrites_can_lapse and rewrites.doubts and self.asked(own[1])
-        if own and asked and await self.admission.settle_doubts(*own, asked):
+        if own and asked and await self.admission.settle_doubts(*own, self.marking.beside_others(asked, own[1])):
             self.plan = self.decide()
         has_learnt = False
         for api, write in self.dry_run_writes():
             try:
                 mismatches = await self.dry_run(api, write)
             except PlatformError as error:
-                # A quota still counts the disk that is to be replaced.
-                may_pass = self.expected or (self.plan.action == "replace" and is_over_quota(error))
+                # A quota still counts an empty disk that is to be made anew.
+                goes_first = any(isinstance(each, Delete) and each.is_empty for each in self.planned_writes())
+                may_pass = self.expected or (goes_first and is_over_quota(error))
                 if isinstance(error, Malformed) or not may_pass:
                     raise
                 if self.expected and not self.is_partial:
@@ -186,6 +212,7 @@ class KubeResource(Resource[SpecT, Cluster]):
             return None
         if not self.admission.has_changed(own[1]) or (asked := self.asked(own[1])) is None:
             return None
+        asked = self.marking.beside_others(asked, own[1])
         return await self.admission.undone(*own, asked, with_values=self.may_quote_values)
 
     def result(self, error: str | None = None) -> StepResult:
@@ -201,6 +228,7 @@ class KubeResource(Resource[SpecT, Cluster]):
         """The writes of the plan. The gate refuses one that has effects and is not among them."""
 
     async def planned_effects(self) -> list[Effect]:
+        self.plan.undecided = self.marking.undecided
         return await self.effects_of(self.planned_writes(), fresh=False)
 
     def ownership(self) -> Ownership | None:
@@ -208,9 +236,26 @@ class KubeResource(Resource[SpecT, Cluster]):
 
     async def plan_again(self) -> None:
         await super().plan_again()
-        if self.plan.action in ("none", "update") and (new_mark := self.new_mark):
-            self.plan.action, self.plan.changes = "update", [*self.plan.changes, new_mark]
-            self.plan.stages = list(dict.fromkeys(["apply", *self.plan.stages]))
+        plan, own = self.plan, self.observed()
+        if plan.action in ("none", "update") and (changes := [*filter(None, [self.new_mark, self._kept_down])]):
+            plan.action, plan.changes = "update", [*plan.changes, *changes]
+            plan.stages = list(dict.fromkeys(["apply", *plan.stages]))
+        plan.updates_marks = bool(own and not plan.blocked and self.marking.due(own[1]))
+
+    @property
+    def _kept_down(self) -> Change | None:
+        """Or the morning would start what a later run has stopped on purpose."""
+        own = self.observed()
+        mark = annotations_of(own[1]).get(OFFICE_HOURS_MARK) if own and not self.gate.authority.is_repair else None
+        return change(OFFICE_HOURS_MARK, mark, None) if mark and self.asks_to_be_down else None
+
+    async def catch_up_marks(self) -> None:
+        if "apply" not in self.plan.stages and await self.marking.catch_up() and self.plan.stages:
+            await self.perform(BUILD)
+
+    async def carry_out(self, stage: str) -> None:
+        async with self.busy.during(stage):
+            await super().carry_out(stage)
 
     @abstractmethod
     async def write(self) -> None:
@@ -238,6 +283,7 @@ class KubeResource(Resource[SpecT, Cluster]):
                 raise
 
         await retry_conflicts(attempt)
+        await self.marking.catch_up()
 
     async def admit(self, writes: Sequence[Write]) -> None:
         """Ask the gate about all of them, so that no first write is made for a last one that cannot be."""
@@ -250,9 +296,12 @@ class KubeResource(Resource[SpecT, Cluster]):
         await self.delete(api, write)
 
     async def _write_mark(self) -> None:
-        if self.new_mark and (own := self.observed()) and (owner := self.gate.authority.mark):
+        if (self.new_mark or self._kept_down) and (own := self.observed()):
             api, live = own
-            await self.update(api, live, overlaid(live, owner_mark(live, owner)))
+            marks = owner_mark(live, self.gate.authority.mark) if self.new_mark else {}
+            if self._kept_down:
+                marks = overlaid(marks, {"metadata": {"annotations": {OFFICE_HOURS_MARK: None}}})
+            await self.update(api, live, overlaid(live, marks))
             await self.perform(BUILD)
             self.require_consent()
 
@@ -271,10 +320,10 @@ class KubeResource(Resource[SpecT, Cluster]):
     async def create(self, api: Api, manifest: Object, *, replacing: Object | None = None) -> Object:
         """The step's own object gets the pipeline's mark. A replacement keeps the mark of what it replaces."""
         is_own = "name" in manifest["metadata"] and ref_of(manifest) == self.ref(self.spec)
-        owner = self.gate.authority.mark
         if is_own:
-            mark = (replacing and mark_on(replacing)) or (owner_mark(manifest, owner) if owner else {})
+            mark = (replacing and mark_on(replacing)) or owner_mark(manifest, self.gate.authority.mark)
             manifest = overlaid(overlaid(without_mark(manifest), mark), self.admission.rewrites.mark(replacing))
+            manifest = overlaid(manifest, self.marking.due(manifest, is_new=True))
         async with self._sending(Create(manifest)):
             obj = await self.session.create(api, manifest)
         if is_own:
@@ -292,12 +341,18 @@ class KubeResource(Resource[SpecT, Cluster]):
         force: bool = False,
         only_if_unchanged: bool = True,
         exact: bool = False,
+        is_final: bool = False,
+        is_restore: bool = False,
     ) -> Object:
-        """A guarded write fails if the object has changed: in its spec or metadata or, if `exact`, at all."""
+        """A guarded write fails if the object has changed: in its spec or metadata or, if `exact`, at all.
+
+        One that `is_final` makes the object all that the step asks, and so brings its marks up to date too.
+        """
+        desired = overlaid(desired, self.marking.due(desired)) if is_final else desired
         is_own = ref_of(live) == self.ref(self.spec)
         desired = overlaid(desired, self.admission.rewrites.mark(live)) if is_own else desired
         patch = merge_patch(live, desired)
-        async with self._sending(Update(live, desired)):
+        async with self._sending(Update(live, desired, is_restore)):
             if force:
                 obj = await self.session.replace(api, desired)
             else:
@@ -376,8 +431,12 @@ class KubeResource(Resource[SpecT, Cluster]):
     async def release_older_belongings(self) -> None:
         return
 
-    def _sending(self, write: Write) -> contextlib.AbstractAsyncContextManager[None]:
-        return self.writing(lambda fresh: self.effects_of([write], fresh=fresh))
+    @contextlib.asynccontextmanager
+    async def _sending(self, write: Write) -> AsyncIterator[None]:
+        if not isinstance(write, Create):
+            await self.busy.give_way(write.vm if isinstance(write, PowerCall) else write.live)
+        async with self.writing(lambda fresh: self.effects_of([write], fresh=fresh)):
+            yield
 
     async def effects_of(self, writes: Iterable[Write], *, fresh: bool) -> list[Effect]:
         authority = self.gate.authority
@@ -386,17 +445,6 @@ class KubeResource(Resource[SpecT, Cluster]):
         return [
             each for write in writes for each in await effects_of(write, self.session, authority, expected, fresh=fresh)
         ]
-
-
-async def retry_conflicts(attempt: Callable[[], Awaitable[T]]) -> T:
-    """For a write that is guarded by a version. Each attempt must look at the object again."""
-    return await retry(
-        attempt,
-        on=PlatformError,
-        when=lambda error: error.status == 409,
-        delay=lambda _, pauses: request_delay(0) * pauses,
-        attempts=_MOST_CONFLICTS,
-    )
 
 
 def _without_status(obj: Object) -> Object:
@@ -417,5 +465,5 @@ def could_not_create(lacking: Iterable[Problem], unknown: Collection[str]) -> bo
 
 
 def identity_outputs(name: str, namespace: str | None, live: Object | None, rules: FieldRules) -> dict[str, Any]:
-    existing = {"uid": uid_of(live), "object": redacted(without_mark(live), rules)} if live else {}
+    existing = {"uid": uid_of(live), "object": sealed(without_mark(live), rules)} if live else {}
     return {"name": name, "namespace": namespace, **existing}

@@ -1,15 +1,15 @@
 """Removing the environments whose time is up. It reads no file: the marks say it all."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from vmflow.core.errors import InvalidInput, Problem
-from vmflow.core.listing import LiveObject
+from vmflow.core.listing import expires_at
 from vmflow.core.result import Result
 from vmflow.core.values import Integer
 from vmflow.engine.execution import Execution
@@ -22,8 +22,6 @@ from vmflow.operations.scope import Scope
 from vmflow.pipeline.model import Pipeline, Step
 from vmflow.report.text import some
 
-_LONGEST_LIFE = 1000 * 365 * 86400  # A date ends with the year 9999.
-
 
 class ExpiryRequest(Scope):
     max_targets: Annotated[Integer, Field(ge=1)] = MAX_TARGETS
@@ -31,18 +29,6 @@ class ExpiryRequest(Scope):
     def pipeline(self) -> Pipeline:
         """Its steps come with the plan."""
         return Pipeline(f"expire {self}", {}, self.connections, title=f"expire {self}")
-
-
-def expires_at(objects: Iterable[LiveObject]) -> datetime | None:
-    """Of the objects of one pipeline. Where their marks differ, the longest life counts."""
-    objects = list(objects)
-    # An apply cannot bring every mark up to date, and one that it cannot must not overrule the others.
-    marks = [each.mark for each in objects if each.mark_can_change] or [each.mark for each in objects]
-    lifetimes = [mark.expires_after if mark else None for mark in marks]
-    newest = max((each.created for each in objects if each.created), default=None)
-    if newest is None or None in lifetimes:
-        return None
-    return newest + timedelta(seconds=min(max(filter(None, lifetimes)), _LONGEST_LIFE))
 
 
 class ExpiryRun(Run):

@@ -67,8 +67,7 @@ class Scope(Options):
                 await require_scope(session, self.account_name or "", self.rg_name)
                 scopes = frozenset([group_scope(self.account_name or "", self.rg_name)])
             else:
-                # An expired environment takes its namespace along, and the schedule must not fail from then on.
-                await require_namespaces(session, () if only_marked else self.namespaces)
+                await require_namespaces(session, self.namespaces)
                 scopes = frozenset(map(namespace_ref, self.namespaces))
             found[name] = await find_all(session, connection.platform, Search(scopes or None, only_marked), left_out)
         return found

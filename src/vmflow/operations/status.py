@@ -7,12 +7,11 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from vmflow.core.listing import LiveObject
+from vmflow.core.listing import LiveObject, expires_at
 from vmflow.core.result import Destination
 from vmflow.core.secrets import scrub
 from vmflow.engine.run import Run
 from vmflow.engine.sessions import Sessions
-from vmflow.operations.expire import expires_at
 from vmflow.operations.scope import Scope
 
 

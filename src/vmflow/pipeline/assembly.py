@@ -1,6 +1,6 @@
 """From a document to a `Pipeline`: every item's options checked, every reference traced, the steps put in order."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -117,12 +117,14 @@ class Assembly:
                 provides=node.provides,
                 secret_names=item.draft.secret_names,
             )
+        described = Counter((step.connection, step.ref) for step in steps.values() if step.kind.keeps_record)
         return Pipeline(
             name or default_name,
             steps,
             self._connections.used,
             owner=name or None,
             expires_after=expires_after,
+            shared=frozenset(ref for (_, ref), count in described.items() if ref and count > 1),
             idle_scopes=frozenset(self._idle_scopes),
             warnings=warnings,
         )

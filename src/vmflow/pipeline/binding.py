@@ -1,12 +1,12 @@
 """Validating options that still hold references to secrets and to the outputs of other steps."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Generic, TypeVar
 
 from pydantic import SecretStr
 
 from vmflow.core.errors import InvalidInput, Problem
-from vmflow.core.secrets import remember
+from vmflow.core.secrets import HIDDEN, from_secret, remember
 from vmflow.core.spec import Options
 from vmflow.pipeline.model import Outputs, Secrets
 from vmflow.pipeline.references import BROKEN, Reference, Template, Unusable, dig, fill, references_in
@@ -38,6 +38,8 @@ class Draft(Generic[OptionsT]):
 
     def preview(self, placeholders: Mapping[Reference, str]) -> tuple[OptionsT | None, list[Problem]]:
         """What can be told before the run: a likeness of the result, placeholders in it, and the certain problems."""
+        if masked := list(_masked_in(self.options)):
+            return None, self._placed(masked)
         if not self.references:
             self._settled, problems = self._parse(self.options)
             return self._settled, self._placed(problems)
@@ -64,6 +66,7 @@ class Draft(Generic[OptionsT]):
             lambda where, message: problems.append(Problem(message, where)),
         )
         waiting = {str(where[0]): reference.text for where, reference in reversed(list(references_in(options)))}
+        problems += _masked_in(options)
         bound, found = self._parse(_without(options, set(waiting)))
         if found and waiting:
             found = self._certain(options, found, self._parse(_with_placeholders(options, {}))[1])
@@ -75,7 +78,7 @@ class Draft(Generic[OptionsT]):
         if reference.root == "secrets":
             secret = secrets.get(str(reference.path[0]))
             remember(secret)
-            return reference if secret is None else secret
+            return reference if secret is None else from_secret(secret)
         source = self.sources[reference]
         keys = (source,) if isinstance(source, str) else source
         try:
@@ -103,6 +106,14 @@ class Draft(Generic[OptionsT]):
 
     def _placed(self, problems: list[Problem]) -> list[Problem]:
         return [self.place(problem.path, problem.message) for problem in problems]
+
+
+def _masked_in(tree: Any, where: Where = ()) -> Iterator[Problem]:
+    """As in the parameters of an earlier run, or in what was copied from a report."""
+    if isinstance(tree, str) and HIDDEN in tree:
+        yield Problem(f"{HIDDEN} stands where a secret was masked; give the value, or ${{{{ secrets.NAME }}}}", where)
+    for key, item in tree.items() if isinstance(tree, dict) else enumerate(tree) if isinstance(tree, list) else ():
+        yield from _masked_in(item, (*where, key if isinstance(key, int) else str(key)))
 
 
 def _without(options: dict[str, Any], keys: set[str]) -> dict[str, Any]:

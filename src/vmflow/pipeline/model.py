@@ -90,6 +90,9 @@ class Pipeline:
     """The name, if the file itself gives it. Only then does the pipeline mark what it creates."""
     expires_after: int | None = None
     """In seconds."""
+    shared: frozenset[Ref] = frozenset()
+    """The objects that several steps of the file describe."""
+    is_repair: bool = False
     idle_scopes: frozenset[IdleScope] = frozenset()
     is_whole: bool = True
     """Otherwise it holds only some of the file's steps, and cannot tell what is an orphan."""

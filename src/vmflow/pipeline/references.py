@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from vmflow.core.secrets import from_secret, holds_secret
 from vmflow.core.spec import unknown_name
 from vmflow.pipeline.tree import MAX_BYTES, Verbatim, Where
 
@@ -207,6 +208,7 @@ def _variable(text: str) -> Reference:
 
 def _fill_text(template: Template, lookup: Lookup, where: Where, complain: Complain, *, as_key: bool = False) -> Any:
     parts: list[str | Reference] = []
+    is_secret = False
     try:
         for part in template.parts:
             value = part if isinstance(part, str) else lookup(part)
@@ -217,6 +219,7 @@ def _fill_text(template: Template, lookup: Lookup, where: Where, complain: Compl
             elif len(template.parts) == 1 and not as_key:
                 return value
             else:
+                is_secret |= part.root in ("secrets", "steps") and holds_secret(value)
                 parts += value.parts if isinstance(value, Template) else [_as_text(value, part)]
         if sum(len(part) if isinstance(part, str) else 1000 for part in parts) > MAX_BYTES:
             raise Unusable(f"this text grows beyond {MAX_BYTES // 2**20} MB; repeat less")
@@ -224,7 +227,8 @@ def _fill_text(template: Template, lookup: Lookup, where: Where, complain: Compl
         if str(error):
             complain(where, str(error))
         return BROKEN
-    return _joined(parts)
+    text = _joined(parts)
+    return from_secret(text) if is_secret and isinstance(text, str) else text
 
 
 def _as_text(value: Any, reference: Reference) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import BaseModel, SecretStr
 
 from vmflow.core.errors import InvalidInput, Problem
-from vmflow.core.secrets import remember
+from vmflow.core.secrets import from_secret, remember
 
 MAX_BYTES = 10 * 1024 * 1024
 MAX_DEPTH = 64
@@ -124,7 +124,7 @@ def adopt(data: Any, secret: Callable[[str], str] = str) -> Any:
             return [adopted(item, (*path, index)) for index, item in enumerate(value)]
         if isinstance(value, SecretStr):
             remember(value.get_secret_value())
-            return secret(value.get_secret_value())
+            return secret(from_secret(value.get_secret_value()))
         return str(value) if isinstance(value, PurePath | datetime.date) else value
 
     return adopted(data, ())

@@ -61,7 +61,7 @@ class Trust:
 
     def oversteps(self, model: type[Spec], written: list[Any], variables: Variables, *, steered_items: bool) -> bool:
         """Whether a published pipeline's run has a say in a step's consent."""
-        consents = _giving({"allow_restart", "allow_data_loss"}, model, written) if self.published else []
+        consents = _giving({"allow_restart", "allow_data_loss", "adopt"}, model, written) if self.published else []
         by_item = steered_items and any(reference.root == "item" for _, reference in references_in(consents))
         return by_item or variables.is_steered(consents)
 

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 
+from vmflow.core.escapes import one_line
 from vmflow.core.result import Result, StepResult
 from vmflow.pipeline.model import Step
 from vmflow.report.text import (
@@ -12,7 +13,6 @@ from vmflow.report.text import (
     effect_line,
     facts,
     marks,
-    one_line,
     origin,
     outcome,
     overview,

@@ -1,12 +1,11 @@
 """A result in words: the parts that the terminal, the log and the Markdown artifact have in common."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from vmflow.core.escapes import printable
+from vmflow.core.escapes import one_line
 from vmflow.core.result import KNOWN_AFTER_APPLY, Change, Destination, Result, ShownEffect, StepResult
 from vmflow.core.secrets import HIDDEN, scrub_tree
 
@@ -15,16 +14,12 @@ _EFFECTS = {
     "deletes": ("deletes", "deleted"),
     "destroys_data": ("destroys the data of", "destroyed the data of"),
     "detaches_disk": ("detaches", "detached"),
+    "detaches_network": ("detaches", "detached"),
+    "takes_disk": ("takes", "took"),
     "interrupts_guest": ("interrupts", "interrupted"),
 }
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
 _MOST_FACTS = 5
 _MOST_ORPHANS = 20
-
-
-def one_line(text: str) -> str:
-    """Without line breaks and terminal escapes, which a server's message or a label could hold."""
-    return printable(_CONTROL.sub(" ", text))
 
 
 def outcome(step: StepResult, *, planned: bool) -> str:
@@ -108,13 +103,13 @@ def success(result: Result, *, planned: bool) -> str:
 def at_stake(plan: Result) -> str:
     """One sentence for whoever is asked to approve it. The loss of data comes first."""
     effects = [effect for step in plan.steps.values() for effect in step.effects]
-    effects.sort(key=lambda effect: effect.type != "destroys_data")
+    effects.sort(key=lambda effect: (effect.type != "destroys_data", effect.type == "interrupts_guest"))
     harms = [f"{_EFFECTS[effect.type][0]} {effect.target}" for effect in effects]
     removals = (step for step in plan.steps.values() if step.action in ("delete", "replace") and not step.effects)
     harms += [f"{step.action}s {step.target}" for step in removals if step.status == "changed"]
     is_open = any(change.after == KNOWN_AFTER_APPLY for step in plan.steps.values() for change in step.changes)
     known = "As far as is known before it runs, this plan" if is_open else "This plan"
-    return one_line(f"{known} {some(list(dict.fromkeys(harms)), 3) or 'destroys nothing and restarts nothing'}.")
+    return one_line(f"{known} {some(list(dict.fromkeys(harms)), 3) or 'destroys, detaches and restarts nothing'}.")
 
 
 def overview(plan: Result) -> str:
@@ -123,7 +118,11 @@ def overview(plan: Result) -> str:
 
 def origin(result: Result) -> str:
     where = f"On {places(result.connections)}." if result.connections else ""
-    return f"{where} From commit {result.commit}.".strip() if result.commit else where
+    return " ".join(filter(None, [where, result.commit and f"From commit {result.commit}.", expiry(result)]))
+
+
+def expiry(result: Result) -> str:
+    return f"It expires on {result.expires_at:%Y-%m-%d at %H:%M} UTC." if result.expires_at else ""
 
 
 def facts(result: Result, *, planned: bool, most: int = _MOST_FACTS) -> list[str]:

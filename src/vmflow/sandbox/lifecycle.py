@@ -35,7 +35,7 @@ class Sandbox:
 
     `only` names the parts to start, as a list or with commas. `crds` is a directory of definitions that take the
     place of the bundled ones. `postgresql` puts Prefect on PostgreSQL, from conda-forge, instead of SQLite.
-    `prefect_port` is for a caller who has to know Prefect's address beforehand.
+    `prefect_port` and `prefect_login` are for a caller who has to know them beforehand.
     """
 
     directory: Path
@@ -50,6 +50,7 @@ class Sandbox:
         decort_tls: bool = False,
         postgresql: bool = False,
         prefect_port: int | None = None,
+        prefect_login: str | None = None,
     ) -> None:
         self.parts = _choose_parts(only)
         if decort_version not in DECORT_VERSIONS:
@@ -61,6 +62,7 @@ class Sandbox:
         self._decort_tls = decort_tls
         self._postgresql = postgresql
         self._prefect_port = prefect_port
+        self._prefect_login = prefect_login
         self._processes: Processes | None = None
         self._cleanup = ExitStack()
 
@@ -144,7 +146,9 @@ class Sandbox:
 
         starting = []
         if "prefect" in self.parts:
-            starting.append(threads.submit(start_prefect, processes, self._prefect_port, self._postgresql))
+            starting.append(
+                threads.submit(start_prefect, processes, self._prefect_port, self._prefect_login, self._postgresql)
+            )
         if "decort" in self.parts:
             starting.append(threads.submit(start_decort, processes, self._decort_version, self._decort_tls))
         if "kubernetes" in self.parts:

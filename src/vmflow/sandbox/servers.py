@@ -1,6 +1,7 @@
 """The Prefect server and the DECORT simulator. Each function returns the variables that lead to its server."""
 
 import json
+import secrets
 import sys
 
 from vmflow.sandbox.postgresql import start_postgresql
@@ -11,11 +12,19 @@ def prefect_api_url(port: int) -> str:
     return f"http://{LOOPBACK}:{port}/api"
 
 
-def start_prefect(processes: Processes, port: int | None, postgresql: bool) -> dict[str, str]:
+def new_login() -> str:
+    return f"admin:{secrets.token_hex(12)}"
+
+
+def start_prefect(processes: Processes, port: int | None, login: str | None, postgresql: bool) -> dict[str, str]:
     port = port or processes.free_port()
     url = prefect_api_url(port)
+    # Any web page may call a server on loopback, and a runner starts processes on that server's word.
+    login = login or new_login()
     settings = {
         "PREFECT_API_URL": url,
+        "PREFECT_API_AUTH_STRING": login,
+        "PREFECT_SERVER_API_AUTH_STRING": login,
         "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
         "PREFECT_SERVER_API_PORT": str(port),
         "PREFECT_SERVER_UI_API_URL": "/api",
@@ -31,7 +40,7 @@ def start_prefect(processes: Processes, port: int | None, postgresql: bool) -> d
         settings["PREFECT_SERVER_DATABASE_CONNECTION_URL"] = start_postgresql(processes)
     processes.start("prefect", [sys.executable, "-P", "-m", "vmflow.sandbox.prefect_server", str(port)], settings)
     processes.wait_until("prefect", lambda: answers(f"{url}/health"))
-    return {"PREFECT_API_URL": url}
+    return {"PREFECT_API_URL": url, "PREFECT_API_AUTH_STRING": login}
 
 
 def start_decort(processes: Processes, version: str, tls: bool) -> dict[str, str]:

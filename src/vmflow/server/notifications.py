@@ -13,7 +13,17 @@ from vmflow.deployments.catalogue import TAG
 from vmflow.flowrun.approval import WAITING
 
 _LINK = "\n\n{{ flow_run | ui_url }}"
-_PIPELINE = "{{ event.resource['prefect.resource.name'] }}"
+# Chats take these for links and mentions, and nothing tells us which kind of chat a block leads to.
+_LOOKALIKES = {"<": "\u2039", ">": "\u203a", "](": "] (", "@": "\uff20"}
+
+
+def _as_text(value: str) -> str:
+    """A template for a value that a server or a file may have had a say in."""
+    filters = "".join(f" | replace('{markup}', '{text}')" for markup, text in _LOOKALIKES.items())
+    return f"{{{{ {value}{filters} }}}}"
+
+
+_PIPELINE = _as_text("event.resource['prefect.resource.name']")
 
 
 async def notifications(block: str) -> list[AutomationCore]:
@@ -35,10 +45,10 @@ async def notifications(block: str) -> list[AutomationCore]:
         for_each={"prefect.resource.id"},
         posture=Posture.Reactive,
     )
-    state, cause = (f"{{{{ event.resource['prefect.state-{part}'] }}}}" for part in ("name", "message"))
-    message = "{{ event.payload.message }}"
+    state, cause = (_as_text(f"event.resource['prefect.state-{part}']") for part in ("name", "message"))
+    message = _as_text("event.payload.message")
     return [
-        automation("failures and crashes", ended_badly, f"{state}: {{{{ flow_run.name }}}}", cause),
+        automation("failures and crashes", ended_badly, f"{state}: {_as_text('flow_run.name')}", cause),
         automation("drift", _on("vmflow.drift.drifted"), f"Drifted: {_PIPELINE}", message),
         automation("waiting approvals", _on(WAITING), f"Waiting for approval: {_PIPELINE}", message),
     ]

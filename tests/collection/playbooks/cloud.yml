@@ -20,6 +20,7 @@
         image_name: ubuntu-22.04
         networks: [{type: VINS, id: "{{ network.facts.id }}"}]
         tags: never read
+        show_secrets: true
         tag: [{key: env, value: test}]
       register: db
 

@@ -85,8 +85,20 @@ async def test_a_disk_is_created_grows_never_shrinks_and_is_deleted(lab):
     shrunk = await lab.one("decort_disk", {**DISK, "size": 5}, allow_data_loss=True)
     assert "has 20 GB and cannot shrink" in shrunk.error
     assert (disk.size, lab.writes) == (20, [])
-    assert (await lab.converge({**DISK, "state": "absent"}, "decort_disk")).loses_data
-    assert not disk.live
+    assert (await lab.converge({**DISK, "state": "absent"}, "decort_disk", allow_data_loss=True)).loses_data
+    assert disk.status == "DESTROYED"
+
+
+async def test_a_disk_goes_to_the_recycle_bin_comes_back_from_it_and_can_be_destroyed_there(lab):
+    await lab.converge({**DISK, "size": 10}, "decort_disk")
+    [disk] = lab.live("disks", "data")
+    assert not (await lab.converge({**DISK, "state": "absent"}, "decort_disk")).loses_data
+    assert disk.status == "DELETED"
+    back = await lab.converge({**DISK, "size": 20}, "decort_disk")
+    assert (lab.live("disks", "data"), disk.size, back.outputs["id"]) == ([disk], 20, disk.id)
+    await lab.converge({**DISK, "state": "absent"}, "decort_disk")
+    assert (await lab.converge({**DISK, "state": "absent", "permanently": True}, "decort_disk")).loses_data
+    assert disk.status == "DESTROYED"
 
 
 async def test_growth_that_the_guest_cannot_see_yet_is_noted(lab, guesses):

@@ -87,7 +87,7 @@ async def test_a_restore_takes_consent_happens_once_and_leaves_the_power_as_it_w
     assert (await lab.one("decort_restore", RESTORE, **CONSENT)).status == "unchanged"
 
 
-async def test_a_rerun_after_a_kill_at_any_write_loses_nothing_new_and_never_leaves_it_stopped(guesses):
+async def test_a_rerun_after_a_kill_at_any_write_loses_nothing_new_and_sends_no_second_rollback(guesses):
     for writes in itertools.count(1):
         lab = Lab(guesses=guesses)
         vm, then = await with_snapshot(lab)
@@ -101,8 +101,12 @@ async def test_a_rerun_after_a_kill_at_any_write_loses_nothing_new_and_never_lea
         if is_back := vm.rollbacks and vm.tech_status == "STARTED":
             then = write_to(lab, vm)
         step = await lab.one("decort_restore", RESTORE, **CONSENT)
+        assert vm.rollbacks <= 1
+        if step.error:
+            assert ("nothing shows whether it took place" in step.error, lab.writes) == (True, [])
+        if step.error and not is_back:
+            assert (await lab.one("decort_restore", RESTORE | {"name": "again"}, **CONSENT)).error is None
         assert (data_on(lab, vm), vm.tech_status) == (then, "STARTED")
-        assert step.error is None or (is_back and "did not hear the answer" in step.error)
     assert writes > 6
 
 

@@ -3,12 +3,10 @@
 import json
 
 import pytest
-from support.disk_world import blank, template, vm
+from support.disk_world import blank, effects, template, vm
 from support.power import add_pool
 from support.runs import apply_document, apply_step, web_set
 from support.standins import SETS, VMS, machine
-
-from vmflow.errors import InvalidInput
 
 DB = {"kubevirt_vm": {"name": "db", "memory": "64Mi"}}
 MANAGERS = {
@@ -20,8 +18,8 @@ MANAGERS = {
 }
 
 
-def add_vm(kube, **metadata):
-    kube.create(VMS, machine("Halted") | {"metadata": {"name": "db", **metadata}})
+def add_vm(kube, manager="vmflow", **metadata):
+    kube.create(VMS, machine("Halted") | {"metadata": {"name": "db", **metadata}}, manager=manager)
 
 
 def owner_of(kube, plural, name):
@@ -42,13 +40,11 @@ async def test_a_named_pipeline_marks_what_it_creates_and_the_mark_never_shows(w
     assert (not (await world.run(steps, "Shop / тест")).changed, world.writes()) == (True, [])
 
 
-async def test_an_unnamed_file_and_a_single_flow_record_no_owner_and_cannot_adopt(world, kube):
+async def test_an_unnamed_file_and_a_single_flow_record_no_owner(world, kube):
     unnamed = {key: value for key, value in world.document({"db": DB}).items() if key != "name"}
     await apply_document(unnamed)
     await apply_step("kubevirt_pvc", {"name": "data", "namespace": kube.namespace, "size": "1Gi"})
     assert (owner_of(kube, VMS, "db"), owner_of(kube, "persistentvolumeclaims", "data")) == (None, None)
-    with pytest.raises(InvalidInput, match="give the file a name"):
-        await apply_document(unnamed, adopt=True)
 
 
 @pytest.mark.parametrize("manager", MANAGERS)
@@ -65,26 +61,52 @@ async def test_destroy_keeps_a_member_of_a_pool(world, kube):
     assert ("managed by the VirtualMachinePool farm" in step.notes[0], world.writes()) == (True, [])
 
 
-async def test_apply_updates_it_and_absent_deletes_it_each_with_a_note(world, kube):
-    await world.make("theirs", db={"kubevirt_vm": {**DB["kubevirt_vm"], "run_strategy": "Halted"}})
-    note = "it is managed by the pipeline theirs, which may undo this"
-    assert note in (await world.one({"kubevirt_vm": {"name": "db", "memory": "128Mi"}})).notes
-    assert (await world.one(DB, destroy=True)).status == "unchanged"
-    assert owner_of(kube, VMS, "db") == "theirs"
-    assert (note in (await world.one({"kubevirt_vm": {"name": "db", "state": "absent"}})).notes, kube.names(VMS)) == (
+async def test_another_pipeline_may_power_it_and_neither_rewrites_nor_deletes_it(world, kube):
+    await world.make("theirs", root=blank("root"), db=vm("db", "root", run_strategy="Manual"))
+    for options in ({"memory": "128Mi"}, {"disks": [], "keep_unlisted": False}, {"state": "absent"}):
+        step = await world.one({"kubevirt_vm": {"name": "db", **options}}, allow_data_loss=True, allow_restart=True)
+        assert ("managed by the pipeline theirs" in step.error, "adopt" in step.error) == (True, True)
+    assert world.writes() == []
+
+    assert (await world.one({"kubevirt_vm": {"name": "db", "state": "started", "fail_after": 60}})).error is None
+    assert (owner_of(kube, VMS, "db"), world.mounted_by("db")) == ("theirs", ["root"])
+
+
+@pytest.mark.parametrize("options", [{"state": "absent"}, {"disks": [], "keep_unlisted": False}])
+async def test_a_single_step_takes_nothing_from_a_pipeline_s_vm_unless_it_adopts(world, kube, options):
+    await world.make("theirs", root=blank("root"), db=vm("db", "root", run_strategy="Halted"))
+    spec = {"name": "db", "namespace": kube.namespace, "allow_data_loss": True, **options}
+    assert ("managed by the pipeline theirs" in (await apply_step("kubevirt_vm", spec)).error, world.writes()) == (
         True,
         [],
     )
+    assert (await apply_step("kubevirt_vm", spec | {"adopt": True})).status == "changed"
 
 
-async def test_an_object_with_no_mark_or_a_copied_one_is_destroyed_with_a_note(world, kube):
-    await world.make("theirs", first={"kubevirt_vm": {"name": "first", "memory": "64Mi", "run_strategy": "Halted"}})
-    add_vm(kube, **{key: kube.get(VMS, "first")["metadata"][key] for key in ("labels", "annotations")})
-    step = await world.one(DB, destroy=True)
-    assert (step.notes, kube.names(VMS)) == (
-        ["it bears no owner's mark, and is removed because the file describes it"],
-        ["first"],
-    )
+@pytest.mark.parametrize("copied_from", [None, "another VM", "this pipeline's namesake"])
+async def test_destroy_and_prune_keep_an_object_with_no_mark_or_a_copied_one(world, kube, copied_from):
+    name, marks = "first" if copied_from == "another VM" else "db", {}
+    if copied_from:
+        await world.make(it={"kubevirt_vm": {"name": name, "memory": "64Mi", "run_strategy": "Halted"}})
+        marks = {key: kube.get(VMS, name)["metadata"][key] for key in ("labels", "annotations")}
+        await world.one({"kubevirt_vm": {"name": name, "state": "absent"}})
+    add_vm(kube, "kubectl-create", **marks)
+    kube.forget_requests()
+
+    step = await world.one(DB, destroy=True, allow_data_loss=True)
+    assert (await world.run({"other": {"kubevirt_vm": {"name": "no", "state": "absent"}}}, prune=True)).ok
+
+    assert (step.status, world.writes()) == ("unchanged", [])
+    assert "nothing says that this pipeline made" in step.notes[0]
+    assert ((await world.one(DB, destroy=True, adopt=True)).action, kube.names(VMS)) == ("delete", [])
+
+
+async def test_an_unnamed_file_destroys_only_what_vmflow_made(world, kube):
+    add_vm(kube)
+    steps = {"db": DB, "made": {"kubevirt_vm": {"name": "made", "memory": "64Mi", "run_strategy": "Halted"}}}
+    unnamed = {key: value for key, value in world.document(steps).items() if key != "name"}
+    await apply_document(unnamed | {"steps": {"made": steps["made"]}})
+    assert ((await apply_document(unnamed, destroy=True)).ok, kube.names(VMS)) == (True, ["db"])
 
 
 async def test_adopting_marks_it_once_and_touches_no_guest(world, kube):
@@ -118,17 +140,25 @@ async def test_a_manager_that_comes_after_the_mark_counts(world, kube):
     assert (await world.one(DB, destroy=True)).status == "unchanged"
 
 
-async def test_a_vm_goes_without_a_disk_of_another_pipeline_that_its_template_names(world):
-    await world.make("theirs", root=blank("root"))
-    file = vm("db", "root", data_volume_templates=[template("root")])
+@pytest.mark.parametrize("templates", [[], [template("root")]], ids=["mounted", "by a template"])
+async def test_two_guests_never_share_a_writable_disk(world, templates):
+    await world.make("theirs", root=blank("root"), first=vm("first", "root"))
+    step = await world.one(vm("db", "root", data_volume_templates=templates), allow_data_loss=True)
+    assert (step.status, effects(step), world.writes()) == ("failed", set(), [])
+    assert "the pipeline theirs" in step.error or "in use by the" in step.error
+
+
+async def test_a_vm_goes_without_a_disk_that_another_pipeline_has_adopted(world):
+    file = vm("db", "root", run_strategy="Halted", data_volume_templates=[template("root")])
     await world.make(db=file)
+    assert (await world.one(blank("root"), "theirs", adopt=True)).error is None
     step = await world.one(file, destroy=True, allow_data_loss=True)
     assert (step.action, step.loses_data, list(world.claims())) == ("delete", False, ["root"])
     assert "the disk root is kept: it is managed by the pipeline theirs" in step.notes
 
 
-async def test_replacing_their_disk_takes_consent_even_while_it_is_empty_and_leaves_it_theirs(world, kube):
+async def test_their_disk_is_not_replaced_even_while_it_is_empty(world, kube):
     await world.make("theirs", data={"kubevirt_dv": {"name": "data", "size": "1Gi", "cdi_source": {"upload": True}}})
-    assert "managed by the pipeline theirs; consent with allow_data_loss" in (await world.one(blank("data"))).error
-    assert (await world.one(blank("data"), allow_data_loss=True)).action == "replace"
-    assert owner_of(kube, "datavolumes", "data") == "theirs"
+    assert "managed by the pipeline theirs" in (await world.one(blank("data"), allow_data_loss=True)).error
+    assert (await world.one(blank("data"), allow_data_loss=True, adopt=True)).action == "replace"
+    assert owner_of(kube, "datavolumes", "data") == "shop"

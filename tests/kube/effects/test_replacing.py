@@ -1,9 +1,12 @@
 """Nothing goes until its replacement can be made, and nothing is stopped for a step that cannot run."""
 
+import itertools
+
 import pytest
 from support.disk_world import blank, template, vm
 from support.runs import plan_document
-from support.standins import VMS
+from support.snapshots import data_on
+from support.standins import CLAIMS, VMS
 
 URL = "https://images.example/a.img"
 
@@ -51,12 +54,38 @@ async def test_a_source_that_an_earlier_step_makes_counts_as_there(world):
     assert (await world.run(steps, allow_data_loss=True)).ok
 
 
-async def test_the_plan_says_what_an_interruption_would_make_the_new_disk_forget(world):
-    await world.make(data=blank("data", volume_mode="Block", labels={"tier": "db"}))
-    planned = await world.plan(replaced("data", {"http": {"url": URL}}), allow_data_loss=True)
-    (note,) = [note for note in planned.notes if "interruption" in note]
-    assert all(kept in note for kept in ('volume_mode "Block"', "storage_class_name", '"tier": "db"'))
-    assert not any(given in note for given in ("size", "vmflow.io"))
+@pytest.mark.parametrize("kind", ["kubevirt_dv", "kubevirt_pvc", "template"])
+async def test_a_new_source_that_fails_leaves_the_old_disk_and_nothing_else(world, kube, images, kind):
+    def file(image):
+        source = {"http": {"url": images.url(image)}}
+        if kind == "template":
+            return vm("db", "data", run_strategy="Halted", data_volume_templates=[template("data", source)])
+        return {kind: {"name": "data", "size": "1Gi", "cdi_source": source}}
+
+    await world.make(it=file("a.img"))
+    before = world.claims(), data_on(kube, "data")
+
+    step = await world.one(file("missing.img"), allow_data_loss=True)
+
+    assert "the disk data is kept" in step.error and "404" in step.error
+    assert ((world.claims(), data_on(kube, "data")), step.effects) == (before, [])
+
+
+async def test_a_kill_at_any_write_leaves_a_filled_disk_and_the_rerun_keeps_what_the_file_does_not_say(world, kube):
+    await world.make(data=blank("data", volume_mode="Block"))
+    kube.patch("datavolumes", "data", {"metadata": {"labels": {"tier": "db"}}})
+    for writes in itertools.count(1):
+        step = replaced("data", {"http": {"url": f"{URL}?try={writes}"}}, fail_after=60)
+        if not await world.killed_after(writes, step, allow_data_loss=True):
+            break
+        volumes = [each for each in kube.list("datavolumes") if "deletionTimestamp" not in each["metadata"]]
+        assert "Succeeded" in [each.get("status", {}).get("phase") for each in volumes]
+        assert (await world.one(step, allow_data_loss=True)).error is None
+        claim = kube.get(CLAIMS, "data")
+        assert (list(world.claims()), claim["spec"]["volumeMode"]) == (["data"], "Block")
+        assert kube.get("datavolumes", "data")["metadata"]["labels"]["tier"] == "db"
+        assert (await world.plan(step)).status == "unchanged"
+    assert writes > 3
 
 
 @pytest.mark.parametrize(

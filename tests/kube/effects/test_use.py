@@ -98,7 +98,7 @@ async def test_a_user_that_turns_up_after_the_plan_is_seen_before_the_write(worl
     assert world.writes() == []
 
 
-async def test_a_login_that_may_not_look_is_told_so_and_can_still_delete(world, kube):
+async def test_a_login_that_may_not_look_deletes_nothing_and_is_told_what_it_lacks(world, kube):
     await world.make(image=blank("image"))
     disks = {
         "apiGroups": ["", "cdi.kubevirt.io"],
@@ -107,5 +107,6 @@ async def test_a_login_that_may_not_look_is_told_so_and_can_still_delete(world, 
     }
     login = kube.service_account_kubeconfig([disks])
     (note,) = (await world.plan(ABSENT, login=login)).notes
-    assert note.startswith("not checked, because this login may not read them: DataVolumes in other namespaces, Pods, ")
-    assert ((await world.one(ABSENT, login=login)).error, world.claims()) == (None, {})
+    assert "this login may not list" in note and "VirtualMachines" in note
+    assert note in (await world.one(ABSENT, login=login, allow_data_loss=True)).error
+    assert list(world.claims()) == ["image"]

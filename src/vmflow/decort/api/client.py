@@ -35,16 +35,19 @@ class Client:
     async def read(self, call: str, form: Form, *, method: str = "POST", attempts: int = _ATTEMPTS) -> Any:
         return (await self._call(call, form, method=method, repeat_on=TransientError, attempts=attempts)).json()
 
-    async def write(self, call: str, form: Form, private: Sequence[str] = ()) -> httpx.Response:
-        """Raises `TransientError` if the outcome is unknown. `private` values are kept out of error messages."""
-        reply = await self._call(call, form, repeat_on=NotDelivered, private=private)
+    async def write(self, call: str, form: Form, private: Sequence[str] = (), *, seconds: float = 0) -> httpx.Response:
+        """Raises `TransientError` if the outcome is unknown. `private` values are kept out of error messages.
+
+        It may take `seconds`, if that is longer than a request usually may.
+        """
+        reply = await self._call(call, form, repeat_on=NotDelivered, private=private, seconds=seconds)
         if reply.text.strip() == "false":
             raise PlatformError(f"{call} answered false: the platform declined, and gave no reason", reply.status_code)
         return reply
 
-    async def create(self, call: str, form: Form, private: Sequence[str] = ()) -> int:
+    async def create(self, call: str, form: Form, private: Sequence[str] = (), *, seconds: float = 0) -> int:
         """A write that answers with the new object's id."""
-        reply = await self.write(call, form, private)
+        reply = await self.write(call, form, private, seconds=seconds)
         number = reply.text.strip().strip('"')
         if not number.isdecimal():
             raise TransientError(f"{call} answered with something other than an id: {quote(reply, private)}")
@@ -93,11 +96,12 @@ class Client:
         method: str = "POST",
         attempts: int = _ATTEMPTS,
         private: Sequence[str] = (),
+        seconds: float = 0,
     ) -> httpx.Response:
         is_read = repeat_on is TransientError
 
         async def attempt() -> httpx.Response:
-            reply = await self._authenticated(call, form, method, is_read=is_read)
+            reply = await self._authenticated(call, form, method, seconds, is_read=is_read)
             if not reply.is_success:
                 raise refusal(call, reply, private)
             if reply.text.lstrip().startswith("<") or (is_read and not _is_json(reply)):
@@ -113,18 +117,20 @@ class Client:
             attempts=attempts,
         )
 
-    async def _authenticated(self, call: str, form: Form, method: str, *, is_read: bool) -> httpx.Response:
+    async def _authenticated(
+        self, call: str, form: Form, method: str, seconds: float, *, is_read: bool
+    ) -> httpx.Response:
         # The credential is taken once it is this request's turn, so that it cannot expire in the queue.
         async with self._slots:
             credential = await self._login.credential()
-            reply = await self._send(call, form, credential, method)
+            reply = await self._send(call, form, credential, method, seconds)
             if not await self._is_rejected(credential, call, reply):
                 return reply
             if self._login.renewable:
                 self._login.discard(credential)
                 if reply.is_server_error and not is_read:
                     return reply
-                reply = await self._send(call, form, await self._login.credential(), method)
+                reply = await self._send(call, form, await self._login.credential(), method, seconds)
             if reply.status_code == httpx.codes.UNAUTHORIZED or (call == _LOGIN_CHECK and reply.status_code == 403):
                 what = "a fresh login" if self._login.renewable else "the jwt, which may have expired"
                 raise PlatformError(f"{self.url} does not accept {what}: {refusal(call, reply)}")
@@ -144,9 +150,11 @@ class Client:
         except TransientError:
             return False
 
-    async def _send(self, call: str, form: Form, credential: Credential, method: str) -> httpx.Response:
+    async def _send(
+        self, call: str, form: Form, credential: Credential, method: str, seconds: float = 0
+    ) -> httpx.Response:
         url = f"{self.url}{API}/{call}"
-        return await self._transport.send(call, url, {**form, **credential.form}, credential.headers, method)
+        return await self._transport.send(call, url, {**form, **credential.form}, credential.headers, method, seconds)
 
 
 def _is_json(reply: httpx.Response) -> bool:

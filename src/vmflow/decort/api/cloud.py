@@ -117,6 +117,16 @@ class Cloud(Session):
         disks = await self._list(Disk, "disks/list", {"accountId": account_id}, since)
         return [disk for disk in disks if account_id in (None, disk.account_id)]
 
+    async def binned_disks(self, account_id: int | None, since: float = ANY_AGE) -> list[Disk]:
+        """Nothing says that `disks/list` shows them."""
+        try:
+            disks = await self._list(Disk, "disks/listDeleted", {"accountId": account_id, "type": "D"}, since)
+        except PlatformError as error:
+            if error.status not in _NOT_SERVED:
+                raise
+            return []
+        return [disk for disk in disks if not disk.live and account_id in (None, disk.account_id)]
+
     async def vinses(self, since: float = ANY_AGE) -> list[Vins]:
         return await self._list(Vins, "vins/list", {"includeDeleted": True}, since)
 

@@ -16,7 +16,7 @@ from pydantic import (
 from pydantic.alias_generators import to_camel
 
 from vmflow.core.errors import PlatformError
-from vmflow.core.marks import OWNER_IN_DESCRIPTION
+from vmflow.core.marks import OWNER_IN_DESCRIPTION, RECORD_IN_DESCRIPTION
 
 GONE = frozenset({"DESTROYED", "PURGED"})
 BINNED = "DELETED"
@@ -25,7 +25,8 @@ USABLE = frozenset({"CREATED", "ENABLED", "ASSIGNED"})
 _PASSING = frozenset({"CREATING", "ENABLING", "DISABLING", "DELETING", "DESTROYING", "REDEPLOYING", "MIGRATING"})
 _PASSING_POWER = frozenset({"STARTING", "STOPPING", "PAUSING", "MIGRATING", "SCHEDULED"})
 
-_OWNER_MARK = re.compile(rf" ?\[{OWNER_IN_DESCRIPTION} ([^\[\]]*)\]")
+_MARKS = {OWNER_IN_DESCRIPTION: "owner_mark", RECORD_IN_DESCRIPTION: "record"}
+_MARK = re.compile(rf" ?\[({'|'.join(_MARKS)}) ([^\[\]]*)\]")
 
 _Mapping = Annotated[dict[str, str], BeforeValidator(lambda value: value or {})]
 
@@ -56,17 +57,18 @@ class Entity(Record):
     name: str = ""
     status: str = ""
     desc: str = ""
-    """Without the owner's mark."""
+    """Without the owner's mark and the record."""
     owner_mark: str = ""
+    record: str = ""
     account_id: int = 0
     created_time: int = 0
 
     @model_validator(mode="before")
     @classmethod
-    def _take_out_the_owner_mark(cls, fields: Any) -> Any:
+    def _take_out_the_marks(cls, fields: Any) -> Any:
         description = fields.get("desc") if isinstance(fields, dict) else None
-        if isinstance(description, str) and (found := _OWNER_MARK.search(description)):
-            return {**fields, "desc": _OWNER_MARK.sub("", description), "owner_mark": found[1]}
+        if isinstance(description, str) and (found := _MARK.findall(description)):
+            return {**fields, "desc": _MARK.sub("", description).strip(), **{_MARKS[key]: text for key, text in found}}
         return fields
 
     @property

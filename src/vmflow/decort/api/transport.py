@@ -41,17 +41,24 @@ class Transport:
         )
 
     async def send(
-        self, call: str, url: str, form: Mapping[str, Any], headers: Mapping[str, str], method: str = "POST"
+        self,
+        call: str,
+        url: str,
+        form: Mapping[str, Any],
+        headers: Mapping[str, str],
+        method: str = "POST",
+        seconds: float = 0,
     ) -> httpx.Response:
         """Parameters travel in the body, also with GET, which keeps secrets out of URLs and so out of logs."""
         given = {name: value for name, value in form.items() if value is not None}
         host = httpx.URL(url).netloc.decode()
+        seconds = max(self._timeout, round(seconds))
         try:
-            async with asyncio.timeout(self._timeout):
+            async with asyncio.timeout(seconds):
                 with self._pool.lend() as http:
                     return await http.request(method, url, data=given, headers=headers)
         except TimeoutError:
-            raise TransientError(f"{call}: no answer from {host} in {self._timeout:g} s") from None
+            raise TransientError(f"{call}: no answer from {host} in {seconds:g} s") from None
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             if "CERTIFICATE_VERIFY_FAILED" in str(error):
                 raise PlatformError(

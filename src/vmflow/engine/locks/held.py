@@ -28,6 +28,9 @@ class HeldLocks(Locks):
         self._held: dict[str, Lock] = {}
         self._planned_under: frozenset[str] = frozenset()
         self._taking = asyncio.Lock()
+        self._late: str | None = None
+        """The pipeline's lock, if its plan had nothing to write and so did without."""
+        self._covered: set[AnyResource] = set()
 
     async def __aenter__(self) -> Self:
         return self
@@ -47,6 +50,7 @@ class HeldLocks(Locks):
                 await self._take(queue.pop(0), self._settings.lock_timeout, later_locks=queue)
             plan = await run.plan()
         self._planned_under = frozenset(self._held)
+        self._late = None if self._held else f"pipeline {run.pipeline.name}"
         return plan
 
     async def take(self, lock: Lock) -> None:
@@ -55,8 +59,9 @@ class HeldLocks(Locks):
 
     async def cover(self, resource: AnyResource) -> bool:
         """A step that was only "known after apply" names its locks late."""
+        is_late = await self.complete(resource)
         if self._planned_under.issuperset(resource.plan.locks):
-            return False
+            return is_late
         async with self._taking:
             for name in sorted(set(resource.plan.locks) - self._held.keys()):
                 # Out of order, the holder may in turn be waiting for this run, and one of them has to give way.
@@ -65,6 +70,16 @@ class HeldLocks(Locks):
                 seconds = longest if in_order else min(longest, 2 * self._settings.lock_lease)
                 await self._take(self._new(name), seconds)
                 resource.distrust()
+        return True
+
+    async def complete(self, resource: AnyResource) -> bool:
+        if self._late is None or resource in self._covered or not (resource.writes or resource.plan.updates_marks):
+            return False
+        async with self._taking:
+            if self._late not in self._held:
+                await self.take(self._new(self._late))
+        self._covered.add(resource)
+        resource.distrust()
         return True
 
     async def admit(self) -> None:

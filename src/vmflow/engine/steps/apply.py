@@ -111,7 +111,8 @@ class Apply:
             )
         if unmet := sorted(need for need in step.needs if self._results[need].status in ("failed", "skipped")):
             return _skipped(step, f"needs {unmet[0]}, which did not succeed")
-        is_settled = step.kept or ((planned.is_idle or planned.result.error) and not planned.may_move)
+        is_idle = planned.is_idle and not planned.updates_marks
+        is_settled = step.kept or ((is_idle or planned.result.error) and not planned.may_move)
         return planned.result if is_settled else None
 
     async def _when_it_may_restart(self, step: Step) -> StepResult:
@@ -165,6 +166,7 @@ class Apply:
         resource = self._begun[step.key] = as_planned or self._bound(step)
         await self._catch_up(step.connection)
         resource.gate.approved = self._run.approval(step)
+        resource.is_in_roll = step.key in self._rolls
         resource.listeners.append(partial(self._moved, step.key))
         after = [] if is_shared else [self._begun[need] for need in step.needs if need in self._begun]
         may_restart = step.key not in self._rolls or self._rolls[step.key].may_restart(step.key)

@@ -20,10 +20,13 @@ def _is_blocked_for_good(
     steps: Mapping[str, Step], planned: Mapping[str, Planned], clusters: Mapping[str, str], key: str
 ) -> bool:
     resource = planned[key].resource
-    if not (resource and resource.plan.blocked and (resource.gate.missing_consent or resource.gate.lacks_prerequisite)):
+    if not (resource and resource.plan.blocked and (resource.gate.missing_consent or resource.gate.is_refused)):
         return False
     cluster, identities = clusters[steps[key].connection], set(resource.identities())
-    earlier = (planned[each] for each in all_needs(steps, key) if clusters[steps[each].connection] == cluster)
+    earlier = [planned[each] for each in all_needs(steps, key) if clusters[steps[each].connection] == cluster]
+    lacks_rights = any(effect.unseen for effect in resource.plan.effects)
+    if lacks_rights and any(each.writes and each.resource and each.resource.grants_rights for each in earlier):
+        return False
     same_object = [each for each in earlier if each.resource and identities.intersection(each.resource.identities())]
     # Once an earlier step has removed the object there is nothing to lose, and a stopped guest needs no restart.
     excuses = ("delete", "update") if resource.gate.missing_consent == "allow_restart" else ("delete",)

@@ -26,7 +26,7 @@ class Planned:
     is_tentative: bool = False
     """What it will do is known only after the earlier steps have been applied."""
     cannot_run: bool = False
-    """It lacks consent or a prerequisite, or is malformed, and no earlier step will change that."""
+    """It lacks consent, or is refused or malformed, and no earlier step will change that."""
     held_for: str | None = None
     """The step that cannot run, and on whose behalf this one would stop or delete something."""
 
@@ -34,6 +34,14 @@ class Planned:
     def is_idle(self) -> bool:
         """It has nothing to write, and nothing to wait for."""
         return self.result.status == "unchanged" and not (self.resource and self.resource.plan.stages)
+
+    @property
+    def writes(self) -> bool:
+        return self.result.status == "changed" or bool(self.resource and self.resource.writes)
+
+    @property
+    def updates_marks(self) -> bool:
+        return bool(self.resource and self.resource.plan.updates_marks)
 
 
 class PlannedRun(Protocol):

@@ -32,6 +32,10 @@ class Locks:
         """Secure what the resource's plan must have to itself. Says whether it has to be observed again for that."""
         return False
 
+    async def complete(self, resource: AnyResource) -> bool:
+        """The same, for the pipeline's own lock alone."""
+        return False
+
     async def admit(self) -> None:
         """Return once it is safe to write, or raise."""
 
@@ -60,6 +64,7 @@ class StepRun:
 
     async def plan(self, build: Callable[[], Awaitable[object]]) -> None:
         """Have a current plan, made under its locks. Raises if that plan may not be carried out."""
+        self.resource.before_write = self.locks.admit
         if not self.is_planned:
             await build()
         if await self.locks.cover(self.resource):
@@ -67,9 +72,14 @@ class StepRun:
         self.resource.require_consent()
         if self.resource.plan.restarts and not self.may_restart:
             raise RestartQueued
+        if self.resource.plan.updates_marks:
+            await self.resource.catch_up_marks()
 
     async def begins(self, stage: str) -> bool:
         """Whether the plan has work for the stage. If so, this returns once it is safe to write."""
+        # A wait that had to plan again may have found work, for which the run holds no lock yet.
+        if stage not in self.resource.read_only_stages and await self.locks.complete(self.resource):
+            await self.resource.perform(BUILD)
         if stage not in self.resource.plan.stages:
             return False
         if not (self.is_one_of_many and stage in self.resource.read_only_stages):

@@ -85,6 +85,9 @@ class Cluster(Session):
     def forget_document(self, path: str) -> None:
         self._documents.pop((path, "application/json"), None)
 
+    def forget_documents(self) -> None:
+        self._documents.clear()
+
     async def lacks(self, api: Api, namespace: str | None, name: str) -> bool:
         """What exists is asked for once a run. Credentials that may not ask get the benefit of the doubt."""
         path = api.path(namespace, name)

@@ -8,6 +8,7 @@ from collections import defaultdict
 from typing import TYPE_CHECKING
 
 from vmflow.core.errors import PlatformError, TransientError
+from vmflow.kube.api.listing import FIELD_MANAGER
 from vmflow.kube.diff.merge import overlaid
 from vmflow.kube.diff.mismatches import Mismatch, mismatches_between
 from vmflow.kube.diff.rules import FieldRules
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from vmflow.kube.api.client import Client
 
 # By default the server drops an unknown field with no more than a warning.
-WRITE = {"fieldValidation": "Strict", "fieldManager": "vmflow"}
+WRITE = {"fieldValidation": "Strict", "fieldManager": FIELD_MANAGER}
 DRY_RUN = {**WRITE, "dryRun": "All"}
 
 _CANNOT_ASK = re.compile(r"cannot (create|patch) resource|does not support dry run")

@@ -4,10 +4,13 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from vmflow.core.errors import PlatformError
-from vmflow.kube.objects import Api, Object
+from vmflow.core.marks import MANAGED, OWNER, RECORD
+from vmflow.kube.objects import Api, Object, dig
 
 if TYPE_CHECKING:
     from vmflow.kube.api.client import Client, Params
+
+FIELD_MANAGER = "vmflow"
 
 _PAGE_SIZE = 2000
 _GLANCE_SIZE = 200
@@ -54,6 +57,22 @@ async def list_objects(
 
 def slimmed(api: Api, obj: Object) -> Object:
     """Without the bookkeeping that is most of an object's bulk, and with the type that list items lack."""
-    obj["metadata"].pop("managedFields", None)
+    if (writers := obj["metadata"].pop("managedFields", None)) and "annotations" in obj["metadata"]:
+        _drop_copied_marks(obj["metadata"]["annotations"], writers)
     obj["apiVersion"], obj["kind"] = api.version, api.kind
     return obj
+
+
+def _drop_copied_marks(annotations: dict[str, str], writers: list[Object]) -> None:
+    """Whoever makes an object from a saved manifest writes its marks too, and only this bookkeeping tells of that.
+
+    Controllers pass marks on to what stands for the same thing, as from a DataVolume to its claim.
+    """
+    for key in annotations.keys() & {OWNER, RECORD, MANAGED}:
+        names = [
+            each.get("manager", "")
+            for each in writers
+            if f"f:{key}" in dig(each, "fieldsV1.f:metadata.f:annotations", {})
+        ]
+        if names and not any(name == FIELD_MANAGER or name.endswith("-controller") for name in names):
+            del annotations[key]

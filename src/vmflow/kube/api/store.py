@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 EVERYTHING = "*"
 Keys = Callable[[Object], Iterable[str]]
 
-MOST_BY_NAME = 20
+MOST_BY_NAME = 40
+"""Each disk counts twice, with its spare."""
 
 
 class Store:
@@ -91,11 +92,13 @@ class Store:
 
     def distrust(self) -> None:
         """Have `sync` list again, unless it has only just done so."""
+        self.refusal = None  # An earlier step may have granted the right, or defined the kind.
         for list_watch in self._list_watches:
             list_watch.distrust()
 
     def invalidate(self) -> None:
         """Have the next `sync` list again."""
+        self.refusal = None
         for list_watch in self._list_watches:
             list_watch.invalidate()
 

@@ -6,7 +6,9 @@ import itertools
 import re
 from typing import Any
 
-from vmflow.core.secrets import HIDDEN, remember, remember_url, scrub_tree
+from pydantic import SecretStr
+
+from vmflow.core.secrets import HIDDEN, has_login_or_query, is_hidden, remember, remember_url
 from vmflow.kube.diff.rules import FieldRules
 
 _CLOUD_CONFIG = re.compile(r"\s*(## template: jinja\s*)?#cloud-config")
@@ -14,14 +16,25 @@ _SECTION = re.compile(r"^([a-z_]+):(?=\s)", re.MULTILINE)
 
 
 def redacted(tree: Any, rules: FieldRules, key: str = "") -> Any:
-    """A copy that is safe to show. `key` is the field that the tree stands under."""
+    """A copy without the fields that are secret in any such object. `key` is the field that the tree stands under."""
     if key in rules.secrets and tree is not None:
         return HIDDEN
     if isinstance(tree, dict):
         return {name: redacted(value, rules, name) for name, value in tree.items()}
     if isinstance(tree, list):
         return [redacted(item, rules) for item in tree]
-    return scrub_tree(tree)
+    return tree
+
+
+def sealed(tree: Any, rules: FieldRules, *, is_secret: bool = False) -> Any:
+    """For the outputs, which later steps read: nothing is altered, and each secret field is a `SecretStr`."""
+    if isinstance(tree, dict):
+        return {key: sealed(value, rules, is_secret=is_secret or key in rules.secrets) for key, value in tree.items()}
+    if isinstance(tree, list):
+        return [sealed(item, rules, is_secret=is_secret) for item in tree]
+    if isinstance(tree, str) and (is_secret or is_hidden(tree) or ("://" in tree and has_login_or_query(tree))):
+        return SecretStr(tree)
+    return tree
 
 
 def remember_secrets(tree: Any, rules: FieldRules, key: str = "") -> None:

@@ -8,6 +8,7 @@ import json
 from collections.abc import Iterable
 
 from vmflow.core.marks import REWRITTEN
+from vmflow.core.secrets import holds_secret, scrub_tree
 from vmflow.kube.diff.mismatches import Mismatch, as_stored, mismatches_between
 from vmflow.kube.diff.redaction import redacted
 from vmflow.kube.diff.rules import FieldRules
@@ -82,13 +83,13 @@ class Rewrites:
     def wording(self, mismatch: Mismatch, who: str, *, with_values: bool) -> str:
         if mismatch.stored is None:
             return f"{who} has left out {mismatch.field}"
-        if not with_values or self.rules.secrets & set(mismatch.path):
+        if not with_values or self.rules.secrets & set(mismatch.path) or holds_secret(mismatch.asked):
             return f"{who} has stored another value in {mismatch.field}"
         instead = "" if mismatch.asked is None else f", in place of {self._quoted(mismatch.asked)}"
         return f"{who} has stored {self._quoted(mismatch.stored)} in {mismatch.field}{instead}"
 
     def _quoted(self, value: object) -> str:
-        text = json.dumps(redacted(value, self.rules), ensure_ascii=False)
+        text = json.dumps(scrub_tree(redacted(value, self.rules)), ensure_ascii=False)
         return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}..."
 
     def _recorded(self, live: Object | None) -> list[str]:

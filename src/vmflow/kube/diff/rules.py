@@ -36,6 +36,12 @@ class FieldRules:
     """What a field means when it is absent."""
     blank_is_absent: Set[str] = frozenset()
     """Lists in whose items the server drops empty text."""
+    attachments: Mapping[str, str] = field(default_factory=dict)
+    """Lists of what is plugged into a guest, each with what to call an entry. A step must say what becomes of each."""
+    wholes: Set[str] = frozenset()
+    """When one of these leaves the file it goes whole, because the server's defaults in it would not stand alone."""
+    lasting: Set[str] = frozenset()
+    """These stay when they leave the file: the object needs them, or they tell of its state and not of its shape."""
     secrets: Set[str] = frozenset()
     """Keys that are never shown, nor is anything below them, wherever they stand."""
     records: Set[str] = frozenset()
@@ -69,6 +75,7 @@ _LAST_APPLIED = {
 
 METADATA_RULES = FieldRules(
     implied={"metadata.labels": {}, "metadata.annotations": {}},
+    lasting={"spec.replicas"},
     secrets=_LAST_APPLIED,
     records={*_LAST_APPLIED, "vmflow.io/*"},
 )

@@ -1,33 +1,35 @@
 """Deletions that take a whole lot along: a namespace, a CRD, a pool, a volume."""
 
 import asyncio
+import re
 from collections.abc import Container
 from dataclasses import replace
 
 from vmflow.core.effects import Effect, User
+from vmflow.core.errors import PlatformError
 from vmflow.core.gate import Authority
-from vmflow.core.listing import Search
+from vmflow.core.marks import MANAGED, SPARE_FOR
 from vmflow.core.refs import Ref
-from vmflow.kube.api.cluster import Cluster
 from vmflow.kube.api.discovery import removable_kinds, served
-from vmflow.kube.listing import listed
+from vmflow.kube.api.listing import list_objects
+from vmflow.kube.effects.dependents import Dependents
 from vmflow.kube.objects import (
     CLAIMS,
     DEFINITIONS,
     NAMESPACES,
     SNAPSHOTS,
     VM_POOLS,
-    VMI_SETS,
-    VMS,
     VOLUME_SNAPSHOTS,
     VOLUMES,
+    Api,
     Object,
+    annotations_of,
     dig,
     is_terminating,
     name_of,
     uid_of,
 )
-from vmflow.kube.ownership import namespace_ref, ownership_of, ref_for, ref_of
+from vmflow.kube.ownership import ownership_of, ref_for, ref_of
 
 _TAKES_ALONG = {
     NAMESPACES.kind: "all that is in it",
@@ -35,7 +37,12 @@ _TAKES_ALONG = {
     VM_POOLS.kind: "its VMs and their disks",
     VOLUMES.kind: "whatever is stored on it",
 }
-_WOULD_BE_MISSED = {"disk", *(api.kind.lower() for api in (VMS, VMI_SETS, VM_POOLS, SNAPSHOTS))}
+# What Kubernetes and OpenShift put into every namespace, and what only mirrors other objects.
+_FURNITURE = re.compile(
+    r"ServiceAccount/(default|builder|deployer|pipeline)|ConfigMap/(kube-root-ca|openshift-service-ca)\.crt"
+    r"|ConfigMap/istio-ca-root-cert|RoleBinding/system:.*|Secret/(default|builder|deployer)-(token|dockercfg)-.*"
+    r"|(Endpoints|EndpointSlice|Lease|PodMetrics|VirtualMachineSnapshotContent)/.*"
+)
 
 
 def is_snapshot(kind: str) -> bool:
@@ -46,7 +53,9 @@ def takes_a_lot_along(kind: str) -> bool:
     return kind in _TAKES_ALONG
 
 
-async def cascade_losses(obj: Object, cluster: Cluster, authority: Authority, expected: Container[Ref]) -> list[Effect]:
+async def cascade_losses(
+    obj: Object, around: Dependents, authority: Authority, expected: Container[Ref]
+) -> list[Effect]:
     if not takes_a_lot_along(obj["kind"]):
         return []
     # It has no target, so that `state: absent` is no consent to it.
@@ -60,34 +69,43 @@ async def cascade_losses(obj: Object, cluster: Cluster, authority: Authority, ex
     if obj["kind"] == VOLUMES.kind and dig(obj, "status.phase") == "Bound":
         claim = ref_for(CLAIMS.kind, dig(obj, "spec.claimRef.namespace", ""), dig(obj, "spec.claimRef.name", ""))
         return [replace(loss, users=(User(f"the claim {claim}", claim, "active"),))]
-    contents = [each for each in await _contents(obj, cluster) if not is_terminating(each)]
+    contents = [each for each in await _contents(obj, around) if not is_terminating(each)]
     return [loss, *filter(None, (_of_content(each, obj, authority, expected) for each in contents))]
 
 
-async def _contents(obj: Object, cluster: Cluster) -> list[Object]:
+async def _contents(obj: Object, around: Dependents) -> list[Object]:
+    cluster = around.cluster
+    if around.is_fresh:
+        cluster.forget_documents()  # An earlier step may have defined a kind.
+
+    async def all_of(api: Api, namespace: str | None) -> list[Object]:
+        try:
+            return (await list_objects(cluster.client, api, namespace, {})).items
+        except PlatformError as error:
+            if error.status not in (403, 404, 405):
+                raise
+            around.unseen |= {f"{api.kind}s"} if error.status == 403 else set()
+            return []
+
     if obj["kind"] == NAMESPACES.kind:
-        search = Search(frozenset([namespace_ref(name_of(obj))]))
-        apis = [api for api in await removable_kinds(cluster) if api.namespaced]
-        return [
-            each for found in await asyncio.gather(*(listed(cluster, api, search) for api in apis)) for each in found
-        ]
+        lists = (all_of(api, name_of(obj)) for api in await removable_kinds(cluster) if api.namespaced)
+        return [each for found in await asyncio.gather(*lists) for each in found]
     for version in dig(obj, "spec.versions", []) if obj["kind"] == DEFINITIONS.kind else []:
         if api := await served(cluster, f"{obj['spec']['group']}/{version['name']}", obj["spec"]["names"]["kind"]):
-            return await listed(cluster, api, Search(None))
+            return await all_of(api, None)
     return []
 
 
 def _of_content(obj: Object, whole: Object, authority: Authority, expected: Container[Ref]) -> Effect | None:
-    """One thing in it, if that is somebody else's or would be missed. What has an owner goes by that owner."""
+    """One thing in it. What has an owner goes by that owner."""
     ref, ownership = ref_of(obj), ownership_of(obj, authority.owner)
-    is_in_namespace = whole["kind"] == NAMESPACES.kind
-    if ref in expected or (is_in_namespace and dig(obj, "metadata.ownerReferences")):
+    has_owner = dig(obj, "metadata.ownerReferences") or SPARE_FOR in annotations_of(obj)
+    is_furniture = _FURNITURE.fullmatch(f"{obj['kind']}/{name_of(obj)}")
+    if ref in expected or (whole["kind"] == NAMESPACES.kind and (has_owner or is_furniture)):
         return None
-    would_be_missed = ref.type in _WOULD_BE_MISSED or not is_in_namespace
-    # Controllers copy the marks of tools to what serves their objects, such as a Service's Endpoints.
-    if not would_be_missed and (ownership.manager is None or obj["kind"] == "Endpoints"):
-        return None
-    manager = ownership.manager or (None if ownership.is_ours else "somebody who left no mark")
+    # Whoever asks for the whole to go has not named what a stranger has put into it.
+    is_vmflows = ownership.is_ours or (MANAGED in annotations_of(obj) and is_snapshot(obj["kind"]))
+    manager = ownership.manager or (None if is_vmflows else "somebody who left no mark")
     if ref.type == "disk":
         return Effect("destroys_data", f"disk {ref}", uid_of(obj), ref=ref, consent="allow_data_loss", manager=manager)
     return Effect("deletes", f"{obj['kind']} {ref}", uid_of(obj), ref=ref, manager=manager)

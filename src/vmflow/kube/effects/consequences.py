@@ -3,15 +3,16 @@
 from collections.abc import Container
 from dataclasses import replace
 
-from vmflow.core.effects import Consent, Effect
+from vmflow.core.effects import Consent, Effect, Ownership
 from vmflow.core.gate import Authority
 from vmflow.core.marks import RESTORING
 from vmflow.core.refs import Ref
 from vmflow.core.selectors import LabelSelector
 from vmflow.kube.api.cluster import Cluster
+from vmflow.kube.effects.attachments import detachments, takings
 from vmflow.kube.effects.cascade import cascade_losses, is_snapshot
-from vmflow.kube.effects.dependents import Dependents
-from vmflow.kube.effects.mounts import claims_mounted_by, detachments
+from vmflow.kube.effects.dependents import PARTS, Dependents
+from vmflow.kube.effects.mounts import has_guests
 from vmflow.kube.effects.prerequisites import lacking_for
 from vmflow.kube.effects.restores import effects_of_restore
 from vmflow.kube.effects.writes import Create, Delete, PowerCall, Update, Write
@@ -24,6 +25,7 @@ from vmflow.kube.objects import (
     VMI_SETS,
     VMIS,
     VMS,
+    VOLUMES,
     Object,
     annotations_of,
     dig,
@@ -44,6 +46,8 @@ async def effects_of(
     if isinstance(write, PowerCall):
         consent: Consent | None = "allow_restart" if write.action == "restart" else None
         return [] if write.action == "start" else [_interruption(write.vm, consent)]
+    if isinstance(write, Update) and write.is_restore:
+        return []
     obj = write.manifest if isinstance(write, Create) else write.live
     around = Dependents(cluster, namespace_of(obj), fresh=fresh)
     if is_custom(obj.get("apiVersion", "v1")):
@@ -51,17 +55,22 @@ async def effects_of(
         effects = await _of_removing(going, around, pipeline)
     elif isinstance(write, Delete):
         effects = await _of_deletion(write, around, pipeline, expected)
-        effects += await cascade_losses(obj, cluster, authority, expected)
+        effects += await cascade_losses(obj, around, authority, expected)
     elif isinstance(write, Update):
-        effects = await _of_update(write.live, write.desired, around, pipeline)
+        effects = await _of_update(write.live, write.desired, around, pipeline, expected)
     elif obj["kind"] == RESTORES.kind:
         effects = await effects_of_restore(write, around, expected)
         vm = (await around.store(VMS)).get(dig(obj, "spec.target.name", ""))
-        if vm and _has_guests(vm) and dig(obj, "spec.targetReadinessPolicy") == "StopTarget":
+        if vm and has_guests(vm) and dig(obj, "spec.targetReadinessPolicy") == "StopTarget":
             effects.append(_interruption(vm, "allow_restart"))
     else:
         effects = await _of_selector(obj, around) if obj["kind"] == VMI_SETS.kind else []
-    return [replace(effect, unseen=tuple(around.unseen)) for effect in effects] if around.unseen else effects
+    effects = [replace(effect, unseen=tuple(around.unseen)) for effect in effects] if around.unseen else effects
+    if obj["kind"] in (VMS.kind, VMI_SETS.kind) and isinstance(write, Create | Update):
+        live, desired = (None, obj) if isinstance(write, Create) else (obj, write.desired)
+        # The watches will do, where a list for each VM of a wide step would not.
+        effects += await takings(live, desired, Dependents(cluster, namespace_of(obj), fresh=False), pipeline)
+    return effects
 
 
 def scaling_can_have_effects(workload: Object) -> bool:
@@ -73,7 +82,10 @@ async def _of_deletion(
     write: Delete, around: Dependents, pipeline: str | None, expected: Container[Ref]
 ) -> list[Effect]:
     if write.live["kind"] == VMIS.kind:
-        return [_interruption(write.live, "allow_restart")]
+        interruption = _interruption(write.live, "allow_restart")
+        return (
+            [interruption] if write.is_restart else [*await _of_removing([write.live], around, pipeline), interruption]
+        )
     live = await around.current(write.live)
     if write.orphans and live["kind"] == DATA_VOLUMES.kind and (await around.store(CLAIMS)).get(name_of(live)):
         return []  # The claim is the disk, and it stays.
@@ -85,12 +97,14 @@ async def _of_deletion(
         effects[0] = replace(
             effects[0], users=(*effects[0].users, *(each for each in users if each.state != "dormant"))
         )
-    if write.is_empty:
-        effects[0] = replace(effects[0], type="deletes", consent=None)
+    if write.is_empty or write.is_spare:
+        effects[0] = replace(effects[0], type="deletes", consent=None, is_spare=write.is_spare)
+    if write.is_spare:
+        effects[0] = effects[0].of(Ownership(is_ours=True))
     if write.replacement:
         lacking = None if write.is_empty else await lacking_for(write.replacement, around, expected)
         effects[0] = replace(effects[0], is_replaced=True, lacking=lacking)
-    return effects + [_interruption(each) for each in going if _has_guests(each) and not write.orphans]
+    return effects + [_interruption(each) for each in going if has_guests(each) and not write.orphans]
 
 
 async def _of_removing(
@@ -103,7 +117,6 @@ async def _of_removing(
         ref = ref_of(obj)
         if ref in effects or _is_temporary(obj, uids):
             continue
-        manager = ownership_of(obj, pipeline, uids).manager
         if ref.type == "disk":
             users = tuple(await around.users_of(name_of(obj), uids))
             effect = Effect("destroys_data", f"disk {ref}", uid_of(obj), consent="allow_data_loss", users=users)
@@ -112,27 +125,65 @@ async def _of_removing(
             subject = f"{obj['kind']} {ref}"
             effect = Effect("destroys_data", subject, uid_of(obj), consent="allow_data_loss", users=users)
         else:
-            effect = Effect("deletes", f"{obj['kind']} {ref}", uid_of(obj))
-        effects[ref] = replace(effect, ref=ref, manager=manager)
+            users = tuple(await around.users_of_part(ref, uids)) if ref.type in PARTS else ()
+            effect = Effect("deletes", f"{obj['kind']} {ref}", uid_of(obj), users=users)
+        effects[ref] = replace(effect, ref=ref).of(await around.ownership(obj, pipeline, uids))
     return list(effects.values())
 
 
-async def _of_update(live: Object, desired: Object, around: Dependents, pipeline: str | None) -> list[Effect]:
+async def _of_update(
+    live: Object, desired: Object, around: Dependents, pipeline: str | None, expected: Container[Ref]
+) -> list[Effect]:
     effects: list[Effect] = []
     if isinstance(replicas := dig(desired, "spec.replicas", 1), int) and replicas < dig(live, "spec.replicas", 1):
         effects += await _of_scale_in(live, dig(desired, "spec.replicas"), around, pipeline)
     if live["kind"] == VMI_SETS.kind and dig(live, "spec.selector") != dig(desired, "spec.selector"):
         effects += await _of_selector(desired, around)
-    if live["kind"] == VM_POOLS.kind and _has_guests(live) and _restarts_its_members(live, desired):
+    if live["kind"] == VM_POOLS.kind and has_guests(live) and _restarts_its_members(live, desired):
         effects.append(
             replace(_interruption(live, "allow_restart"), detail="the pool restarts them for a new template")
         )
-    if live["kind"] == VMS.kind and _has_guests(live) and _is_halted(desired) and not _is_halted(live):
+    if live["kind"] == VMS.kind and has_guests(live) and _is_halted(desired) and not _is_halted(live):
         effects.append(_interruption(live, "allow_restart" if RESTORING in annotations_of(desired) else None))
-    if live["kind"] in (VMS.kind, VMI_SETS.kind) and not {*claims_mounted_by(live)} <= {*claims_mounted_by(desired)}:
-        stores = [await around.store(api) for api in (DATA_VOLUMES, CLAIMS)]
-        effects += detachments(live, desired, lambda name: [part for store in stores if (part := store.get(name))])
-    return effects
+    losses = await detachments(live, desired, around, expected) if live["kind"] in (VMS.kind, VMI_SETS.kind) else []
+    if live["kind"] == VM_POOLS.kind:
+        losses += await _of_new_disk_templates(live, desired, around, pipeline)
+    if live["kind"] == VOLUMES.kind and _is_given_up(desired) and not _is_given_up(live):
+        detail = "it is released, so that this policy erases it"
+        losses.append(
+            Effect(
+                "destroys_data",
+                f"{VOLUMES.kind} {name_of(live)}",
+                uid_of(live),
+                consent="allow_data_loss",
+                detail=detail,
+            )
+        )
+    manager = ownership_of(live, pipeline).manager if losses else None
+    return effects + [replace(each, manager=manager) for each in losses]
+
+
+async def _of_new_disk_templates(
+    pool: Object, desired: Object, around: Dependents, pipeline: str | None
+) -> list[Effect]:
+    templates = "spec.virtualMachineTemplate.spec.dataVolumeTemplates"
+    if _leaves_its_members(desired) or dig(pool, templates) == dig(desired, templates) or not has_guests(pool):
+        return []
+    disks = await _of_members_disks(pool, around, pipeline, spare_templates=False)
+    loss = Effect(
+        "destroys_data",
+        f"{pool['kind']} {ref_of(pool)}",
+        uid_of(pool),
+        consent="allow_data_loss",
+        detail="the pool deletes its VMs and their disks; updateStrategy: {unmanaged: {}} keeps them",
+        users=tuple(user for disk in disks for user in disk.users),
+    )
+    return [loss] if disks or dig(pool, templates) else []
+
+
+def _is_given_up(volume: Object) -> bool:
+    is_erased = dig(volume, "spec.persistentVolumeReclaimPolicy") in ("Delete", "Recycle")
+    return is_erased and dig(volume, "status.phase") in ("Released", "Failed")
 
 
 async def _of_scale_in(live: Object, replicas: int, around: Dependents, pipeline: str | None) -> list[Effect]:
@@ -204,16 +255,6 @@ def _interruption(obj: Object, consent: Consent | None = None) -> Effect:
     )
 
 
-def _has_guests(obj: Object) -> bool:
-    if obj["kind"] == VMS.kind:
-        return (
-            bool(dig(obj, "status.created"))
-            or dig(obj, "spec.runStrategy") == "Always"
-            or dig(obj, "spec.running", False)
-        )
-    return obj["kind"] in (VMI_SETS.kind, VM_POOLS.kind) and bool(dig(obj, "spec.replicas", 1))
-
-
 def _is_halted(vm: Object) -> bool:
     return bool(dig(vm, "spec.runStrategy") == "Halted" or dig(vm, "spec.running") is False)
 
@@ -226,8 +267,11 @@ def _deletes_its_claims(workload: Object) -> bool:
 
 def _restarts_its_members(pool: Object, desired: Object) -> bool:
     template = "spec.virtualMachineTemplate.spec.template"
-    is_passive = dig(desired, "spec.updateStrategy", {}).keys() & {"unmanaged", "opportunistic"}
-    return not is_passive and dig(pool, template) != dig(desired, template)
+    return not _leaves_its_members(desired) and dig(pool, template) != dig(desired, template)
+
+
+def _leaves_its_members(pool: Object) -> bool:
+    return bool(dig(pool, "spec.updateStrategy", {}).keys() & {"unmanaged", "opportunistic"})
 
 
 def _takes_no_disks(pool: Object) -> bool:

@@ -1,5 +1,6 @@
 """Whether all that a new disk is made from is there. Nothing goes for a replacement that could not be made."""
 
+import contextlib
 from collections.abc import Container, Iterator
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from vmflow.kube.objects import (
     SECRETS,
     STORAGE_CLASSES,
     VOLUME_SNAPSHOTS,
+    VOLUMES,
     Api,
     Object,
     annotations_of,
@@ -89,8 +91,7 @@ async def lacking_for(disk: Object, around: Dependents, expected: Container[Ref]
         except PlatformError as error:
             if error.status != 403:
                 raise
-            around.unseen.add(str(reference))
-            continue
+            continue  # Its spare will show.
         if found is None or is_terminating(found):
             return f"{reference} does not exist"
         if trouble := _trouble(found, disk):
@@ -118,14 +119,22 @@ def _trouble(origin: Object, disk: Object) -> str | None:
 
 async def _lacking_class(claim: Object, around: Dependents) -> str | None:
     name, classes = claim.get("storageClassName"), around.cluster.store(STORAGE_CLASSES)
-    if name == "" or claim.get("volumeName"):
-        return None
+    if name == "" or claim.get("selector") or claim.get("volumeName"):
+        return await _lacking_volume(claim, around)
     if not await classes.sync_if_allowed():
-        around.unseen.add("StorageClasses")
         return None
     if name:
         return None if classes.get(name) else f"the storage class {name} does not exist"
     return None if any(map(is_default_class, classes.objects.values())) else "there is no default storage class"
+
+
+async def _lacking_volume(claim: Object, around: Dependents) -> str | None:
+    """No spare can try this out, because it would keep the volume for itself."""
+    with contextlib.suppress(PlatformError):
+        name = claim.get("volumeName")
+        if name and dig(await around.cluster.read(VOLUMES.path(name=name)), "status.phase") == "Available":
+            return None
+    return "no volume is known to be free for it; make the new disk under another name, and remove this one afterwards"
 
 
 def _claim_spec(disk: Object) -> Object:

@@ -69,5 +69,8 @@ async def _loss_of(disk: str, vm: Object | None, around: Dependents) -> Effect |
 
 def _claim_from(backup: Object, around: Dependents) -> Object:
     source = {"kind": VOLUME_SNAPSHOTS.kind, "name": backup.get("volumeSnapshotName", "")}
-    spec = {"storageClassName": dig(backup, "persistentVolumeClaim.spec.storageClassName"), "dataSource": source}
+    spec = {
+        "storageClassName": dig(backup, "persistentVolumeClaim.spec.storageClassName") or None,
+        "dataSource": source,
+    }
     return {"kind": CLAIMS.kind, "metadata": {"namespace": around.namespace}, "spec": spec}

@@ -16,6 +16,8 @@ class Create:
 class Update:
     live: Object
     desired: Object
+    is_restore: bool = False
+    """It stores the snapshot's spec in KubeVirt's stead. Its effects have passed the gate as those of the restore."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,10 @@ class Delete:
     """The manifest of the disk that is to take its place."""
     on_behalf_of: str | None = None
     """The UID of the VM whose template this disk is made from. That VM is neither another manager nor another user."""
+    is_restart: bool = False
+    """A guest whose VM or set starts another."""
+    is_spare: bool = False
+    """A copy that a step made for a replacement or a restore, and needs no longer."""
     sparing: frozenset[str | None] = frozenset()
     """In a plan: the UIDs of what it owns now, and will have been released from first."""
 

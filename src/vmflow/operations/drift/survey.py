@@ -18,7 +18,6 @@ __all__ = ["Drift", "for_survey", "survey"]
 
 _GRACE = 2
 """Seconds for which an object that is not ready is watched, to learn why."""
-_STOPPED_BY_OFFICE_HOURS = "left alone: office hours have stopped it"
 
 
 @dataclass
@@ -56,7 +55,7 @@ async def survey(pipeline: Pipeline, run: Run) -> Drift:
         key: resource
         for key, result in results.items()
         if last[key] == key and result.status == "unchanged"
-        if (resource := run.planned[key].resource) and resource.plan.stages and not resource.stopped_by_office_hours
+        if (resource := run.planned[key].resource) and resource.plan.stages and not resource.held_by
     }
     reasons = dict(zip(unsettled, await asyncio.gather(*map(_why_not_ready, unsettled.values())), strict=True))
     not_ready = [key for key, reason in reasons.items() if reason]
@@ -99,8 +98,8 @@ def _judged(planned: Planned, superseded_by: str | None) -> StepResult:
         result = resource.result()
     if superseded_by:
         note = f"judged by {superseded_by}, the last step on this object"
-    elif resource and resource.stopped_by_office_hours:
-        note = _STOPPED_BY_OFFICE_HOURS
+    elif resource and resource.held_by:
+        note = f"left alone: {resource.held_by}"
     else:
         return result
     return StepResult(kind=result.kind, status="unchanged", outputs=result.outputs, notes=[note], target=result.target)
@@ -142,12 +141,14 @@ def _repairs(pipeline: Pipeline, run: Run, results: dict[str, StepResult], chain
             result.notes.append(f"not for an automatic repair: {reason}")
         if lacks or result.status == "failed" or result.action == "create":
             missing[key] = lacks or key
-    return replace(pipeline, steps=steps, is_whole=False)
+    return replace(pipeline, steps=steps, is_whole=False, is_repair=True)
 
 
 def _objection(plan: Plan) -> str | None:
     if plan.loses_data or plan.action in ("replace", "delete"):
         return "it would delete something"
+    if any(effect.detaches for effect in plan.effects):
+        return "it would detach something"
     if plan.needs_restart:
         return "it needs a restart"
     return plan.blocked
@@ -155,4 +156,4 @@ def _objection(plan: Plan) -> str | None:
 
 def _veto(resource: AnyResource) -> str | None:
     """A repair looks anew once it has its locks, and much can happen before then."""
-    return _STOPPED_BY_OFFICE_HOURS if resource.stopped_by_office_hours else _objection(resource.plan)
+    return f"left alone: {resource.held_by}" if resource.held_by else _objection(resource.plan)

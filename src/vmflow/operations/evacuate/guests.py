@@ -5,8 +5,10 @@ from collections.abc import Sequence
 
 from vmflow.core.errors import InvalidInput, PlatformError, Problem
 from vmflow.kube.api.cluster import Cluster
+from vmflow.kube.busy import busy_mark
 from vmflow.kube.matching import require_namespaces
-from vmflow.kube.objects import NODES, VMIS, Object, dig, has_ended
+from vmflow.kube.objects import NODES, VMI_SETS, VMIS, VMS, Object, dig, has_ended
+from vmflow.operations.evacuate.plan import evacuation_of
 
 
 async def is_cordoned(cluster: Cluster, name: str) -> bool | None:
@@ -28,3 +30,10 @@ async def guests_on(cluster: Cluster, node: str, namespaces: Sequence[str]) -> l
     places: list[str | None] = [*sorted(set(namespaces))] or [None]
     lists = await asyncio.gather(*(cluster.select(VMIS, each, f"kubevirt.io/nodeName={node}") for each in places))
     return [vmi for guests in lists for vmi in guests if not has_ended(vmi)]
+
+
+async def left_down(cluster: Cluster, node: str, namespaces: Sequence[str]) -> list[Object]:
+    """The VMs and sets whose guests an earlier run has restarted and not seen come back. They are on no node's list."""
+    places: list[str | None] = [*sorted(set(namespaces))] or [None]
+    lists = await asyncio.gather(*(cluster.select(api, each, "") for each in places for api in (VMS, VMI_SETS)))
+    return [owner for owners in lists for owner in owners if busy_mark(owner).get("doing") == evacuation_of(node)]

@@ -8,6 +8,7 @@ from vmflow.core.marks import MANAGED
 from vmflow.core.plan import Plan
 from vmflow.core.result import change
 from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
+from vmflow.kube.busy import busy_mark
 from vmflow.kube.effects.writes import Delete, PowerCall
 from vmflow.kube.kinds.vm.live_changes import why_it_cannot_migrate
 from vmflow.kube.kinds.vm.status import SeenVm
@@ -32,12 +33,23 @@ _JOB = "kubevirt.io/migrationJobUID"
 ELSEWHERE = "another node"
 
 
+def evacuation_of(node: str) -> str:
+    """What the mark says. It stays on the VM or the set of a guest that was restarted, and did not come back."""
+    return f"a restart to leave {node}"
+
+
 class EvacuationSpec(KubeSpec):
     namespace: str
     name: str
     node: str
     is_cordoned: bool | None = None
     """None if the login may not read the node."""
+    is_set: bool = False
+    """The name is that of a replica set, whose guest an earlier run has restarted."""
+
+    @property
+    def doing(self) -> str:
+        return evacuation_of(self.node)
 
     @property
     def most_restarts_at_once(self) -> int:
@@ -58,10 +70,14 @@ class SeenGuest(NamedTuple):
 class EvacuationPlan(Plan):
     migration: Object | None = None
     restart: PowerCall | Delete | None = None
+    is_left_over: bool = False
 
 
 def plan_evacuation(spec: EvacuationSpec, seen: SeenGuest) -> EvacuationPlan:
     vmi = seen.vmi
+    is_still_there = dig(vmi, "status.nodeName") == spec.node and SeenVm(seen.owner, vmi).has_guest
+    if busy_mark(seen.owner).get("doing") == spec.doing and not is_still_there:
+        return EvacuationPlan(stages=["wait_for_move"], notes=["an earlier run has restarted it"], is_left_over=True)
     if vmi is None or has_ended(vmi):
         return EvacuationPlan(notes=["its guest has stopped"])
     if (node := dig(vmi, "status.nodeName")) != spec.node:
@@ -96,7 +112,7 @@ def _plan_restart(plan: EvacuationPlan, spec: EvacuationSpec, seen: SeenGuest, v
     else:
         # KubeVirt refuses to restart a VM that runs once, but starts a guest whenever it has none.
         takes_the_call = seen.owner["kind"] == VMS.kind and SeenVm(seen.owner).strategy != "Once"
-        plan.restart = PowerCall(seen.owner, "restart") if takes_the_call else Delete(vmi)
+        plan.restart = PowerCall(seen.owner, "restart") if takes_the_call else Delete(vmi, is_restart=True)
         plan.needs_restart, plan.without_consent = True, f"{why}; allow_restart restarts it on another node"
         plan.outcome_notes += [why] * spec.allow_restart
 

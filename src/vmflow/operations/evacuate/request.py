@@ -7,8 +7,8 @@ from vmflow.engine.execution import Execution
 from vmflow.engine.options import RunOptions
 from vmflow.engine.sessions import Sessions
 from vmflow.kube.fields import Name
-from vmflow.kube.objects import name_of, namespace_of
-from vmflow.operations.evacuate.guests import guests_on, is_cordoned
+from vmflow.kube.objects import VMI_SETS, name_of, namespace_of
+from vmflow.operations.evacuate.guests import guests_on, is_cordoned, left_down
 from vmflow.operations.evacuate.plan import EvacuationSpec
 from vmflow.operations.evacuate.resource import Evacuee
 from vmflow.operations.matching import AtLeastOne, require_few
@@ -44,9 +44,15 @@ async def evacuation_pipeline(request: EvacuationRequest, sessions: Sessions) ->
     cordoned = await is_cordoned(cluster, request.node)
     options = {**request.model_dump(include={"node", "wait_timeout", "fail_after"}), "is_cordoned": cordoned}
     guests = await guests_on(cluster, request.node, request.namespaces)
-    specs = [EvacuationSpec.parse({**options, "name": name_of(vmi), "namespace": namespace_of(vmi)}) for vmi in guests]
+    guests += await left_down(cluster, request.node, request.namespaces)
+    specs = [
+        EvacuationSpec.parse(
+            {**options, "name": name_of(each), "namespace": namespace_of(each), "is_set": each["kind"] == VMI_SETS.kind}
+        )
+        for each in guests
+    ]
     steps = [_step(spec, request.max_parallel) for spec in sorted(specs, key=Evacuee.ref)]
-    require_few((str(step.ref) for step in steps), request.max_targets)
+    require_few({str(step.ref) for step in steps}, request.max_targets)
     warnings = {
         False: f"the node {request.node} is not cordoned, so new guests can land on it; `kubectl cordon` stops that",
         None: f"this login may not read the node {request.node}, so it is unknown whether it exists and is cordoned",

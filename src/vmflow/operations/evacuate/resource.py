@@ -76,7 +76,12 @@ class Evacuee(KubeResource[EvacuationSpec]):
         await self._store(MIGRATIONS).sync()
         migrations = self._store(MIGRATIONS).under(_migrating, self.spec.name)
         self.seen = SeenGuest(vmi, migration=next(iter(migrations), None))
-        if vmi and why_it_cannot_migrate(vmi):
+        if self.spec.is_set or vmi is None or dig(vmi, "status.nodeName") != self.spec.node:
+            owner = await self.session.cached(
+                VMI_SETS if self.spec.is_set else VMS, self.spec.namespace, self.spec.name
+            )
+            self.seen = SeenGuest(None if self.spec.is_set else vmi, owner)
+        elif why_it_cannot_migrate(vmi):
             self.seen = self.seen._replace(owner=await self._owner(vmi), volumes=await self._volumes(vmi))
 
     def decide(self) -> EvacuationPlan:
@@ -101,12 +106,20 @@ class Evacuee(KubeResource[EvacuationSpec]):
 
     async def write(self) -> None:
         if self.plan.migration:
+            if (vm := self.seen.vmi and await self._owner(self.seen.vmi)) and vm["kind"] == VMS.kind:
+                await self.busy.take(vm, "a migration")
             self.seen = self.seen._replace(migration=await self.create(MIGRATIONS, self.plan.migration))
-        elif restart := self.plan.restart:
+        elif (restart := self.plan.restart) and self.seen.owner:
+            await self.busy.take(self.seen.owner, self.spec.doing, outlasts_failure=True)
             self._restarted = self.seen
             await (self.call(restart, {}) if isinstance(restart, PowerCall) else self.delete(VMIS, restart))
 
     async def wait_for_move(self) -> None:
+        if self.plan.is_left_over and self.seen.owner:
+            await self.busy.take(self.seen.owner, self.spec.doing, outlasts_failure=True)
+            self._restarted = SeenGuest(owner=self.seen.owner)
+            if self.seen.owner["kind"] == VMS.kind and SeenVm(self.seen.owner).strategy == "Halted":
+                return  # Somebody has stopped it since.
         if self._restarted and (owner := self._restarted.owner):
             await (self._wait_for_vm(owner) if owner["kind"] == VMS.kind else self._wait_for_set(owner))
         elif migration := self.seen.migration:

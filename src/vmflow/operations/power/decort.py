@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from vmflow.core.errors import NotReady
-from vmflow.core.marks import OFFICE_HOURS_MARK
+from vmflow.core.marks import OFFICE_HOURS_MARK, RESTORING
 from vmflow.core.result import change
 from vmflow.decort.api.cloud import Cloud
 from vmflow.decort.api.records import Compute
@@ -43,6 +43,8 @@ def plan_office_hours(vm: Compute | None, *, stop: bool) -> VmPlan:
         return VmPlan(notes=[office_hours.GONE])
     if stop and office_hours.opts_out(vm.tags):
         return VmPlan(notes=[office_hours.EXEMPT])
+    if RESTORING in vm.tags:
+        return VmPlan(notes=[office_hours.BEING_RESTORED])
     if vm.tags.get(OFFICE_HOURS_MARK, MARK) != MARK:
         raise office_hours.unreadable_mark(f"VM {vm}", vm.tags[OFFICE_HOURS_MARK])
     return _plan_stop(vm) if stop else _plan_start(vm)

@@ -8,6 +8,7 @@ from vmflow.core.marks import OFFICE_HOURS_MARK
 from vmflow.core.refs import Ref
 from vmflow.core.resource import Kept
 from vmflow.core.waiting import Verdict
+from vmflow.kube.api.retry import retry_conflicts
 from vmflow.kube.diff.merge import overlaid
 from vmflow.kube.effects.writes import Update
 from vmflow.kube.kinds.guest.rules import GUEST_RULES
@@ -22,7 +23,7 @@ from vmflow.kube.objects import (
     Object,
     annotations_of,
 )
-from vmflow.kube.resource import IDENTITY_OUTPUTS, KubeResource, identity_outputs, retry_conflicts
+from vmflow.kube.resource import IDENTITY_OUTPUTS, KubeResource, identity_outputs
 from vmflow.kube.spec import KubeSpec
 from vmflow.operations.power.kube_plan import FleetPlan, plan_fleet, plan_machine
 from vmflow.operations.power.rules import CLEAR_MARK, OfficeHoursAction
@@ -49,6 +50,11 @@ class OfficeHoursVm(VirtualMachine):
 
     stages = ("apply", "start_vm", "stop_vm", "wait_for_vm", CLEAR_MARK)
 
+    @property
+    def asks_to_be_down(self) -> bool:
+        """Only for the night."""
+        return False
+
     def decide(self) -> VmPlan:
         return plan_machine(self.spec, self.seen)
 
@@ -69,6 +75,7 @@ class OfficeHoursSet(KubeResource[FleetSpec]):
     kind = "kubevirt_rs"
     spec_type = FleetSpec
     stages = ("apply", "wait_for_replicas", CLEAR_MARK)
+    read_only_stages = frozenset({"wait_for_replicas"})
     output_names = IDENTITY_OUTPUTS | {"replicas", "ready_replicas"}
 
     plan: FleetPlan

@@ -7,7 +7,7 @@ import json
 from dataclasses import dataclass
 from typing import Any, get_args
 
-from vmflow.core.marks import OFFICE_HOURS_MARK, RUN_STRATEGY
+from vmflow.core.marks import OFFICE_HOURS_MARK, RESTORING, RUN_STRATEGY
 from vmflow.core.plan import Plan
 from vmflow.core.result import change
 from vmflow.kube.diff.merge import overlaid
@@ -77,6 +77,8 @@ def plan_machine(spec: KubevirtVmSpec, seen: SeenVm) -> VmPlan:
         return VmPlan(notes=[office_hours.GONE])
     if spec.state == "stopped" and office_hours.opts_out(labels_of(vm)):
         return VmPlan(notes=[office_hours.EXEMPT])
+    if RESTORING in annotations_of(vm):
+        return VmPlan(notes=[office_hours.BEING_RESTORED])
     remembered = _recall(vm, "runStrategy")
     # KubeVirt's own start call turns Halted into Always, whatever the strategy was before. That is nobody's choice.
     by_start_call = seen.strategy == "Always" and annotations_of(vm).get(RUN_STRATEGY) == remembered

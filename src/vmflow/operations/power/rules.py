@@ -15,6 +15,7 @@ CLEAR_MARK = "clear_mark"
 """The last stage of a start."""
 
 EXEMPT = f"left alone: it has {OPT_OUT}"
+BEING_RESTORED = "left alone: a restore of it is unfinished"
 GONE = "it has been deleted since it matched"
 NOT_OURS = "left stopped: office hours did not stop it"
 NOT_RUNNING = "it is not running, so it will not be started either"

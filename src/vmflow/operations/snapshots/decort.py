@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import partial
 
+from vmflow.core.marks import RESTORING
 from vmflow.core.plan import Plan
 from vmflow.core.resource import AnyResource
 from vmflow.core.retention import NEW_ONE_IS_NOT_GOOD, Retention, Rotation, Taken, stamp
@@ -27,7 +28,9 @@ def rotations(
     """`options` are for each new snapshot. A VM that one of the platform's services manages is left to it."""
     found = []
     for vm in (each for each in vms if not each.manager_type):
-        new = DecortSnapshotSpec.parse({"name": label_for(vm.id, policy, stamp(now)), "vm_id": vm.id, **options})
+        new = DecortSnapshotSpec.parse(
+            {"name": label_for(vm.id, policy, f"{stamp(now)}-{retention}"), "vm_id": vm.id, **options}
+        )
         older = [_taken(each) for each in vm.snap_sets if _was_taken_for(each, policy, vm)]
         removals = {
             label: DecortSnapshotSpec.parse({"name": label, "vm_id": vm.id, "state": "absent"})
@@ -39,7 +42,10 @@ def rotations(
 
 
 def label_for(vm_id: int, policy: str, when: str) -> str:
-    """A stored format. The digest tells it from a label that somebody typed, and from one that a clone has copied."""
+    """A stored format, in which `when` ends with the rules.
+
+    The digest tells it from a label that somebody typed, and from one that a clone has copied.
+    """
     digest = hashlib.sha256(f"v1/{vm_id}/{policy}/{when}".encode()).hexdigest()[:6]
     return f"{policy}-{when}-{digest}"
 
@@ -50,11 +56,15 @@ def _was_taken_for(snapshot: SnapshotSet, policy: str, vm: Compute) -> bool:
 
 
 def _taken(snapshot: SnapshotSet) -> Taken:
-    return Taken(snapshot.label, datetime.fromtimestamp(snapshot.timestamp, UTC))
+    rules = snapshot.label.split("-")[-2]  # In a label of 0.1.0, the milliseconds stand there.
+    at = datetime.fromtimestamp(snapshot.timestamp, UTC)
+    return Taken(snapshot.label, at, rules=None if rules.isdecimal() else Retention.read(rules))
 
 
 def _unless_replaced(new: DecortSnapshotSpec, removal: AnyResource) -> str | None:
     assert isinstance(removal, VmSnapshot)
+    if removal.found and RESTORING in removal.found.tags:
+        return "kept: a restore of the VM is unfinished"
     if VmSnapshot.ref(new) in removal.expected or (vm := removal.found) is None:
         return None
     if (snapshot := vm.snapshot(new.name)) is None:

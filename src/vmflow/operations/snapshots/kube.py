@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from functools import partial
 
+from vmflow.core.marks import RETENTION
 from vmflow.core.refs import Ref
 from vmflow.core.resource import AnyResource
 from vmflow.core.retention import NEW_ONE_IS_NOT_GOOD, Retention, Rotation, Taken, snapshot_name
@@ -11,13 +12,15 @@ from vmflow.kube.api.cluster import Cluster
 from vmflow.kube.kinds.snapshot.plan import SnapshotPlan, under_policy, was_taken_for
 from vmflow.kube.kinds.snapshot.resource import Snapshot
 from vmflow.kube.kinds.snapshot.spec import KubevirtSnapshotSpec
-from vmflow.kube.kinds.snapshot.status import is_usable, unsupported_disks
-from vmflow.kube.objects import SNAPSHOTS, Object, dig, is_terminating, name_of, namespace_of, uid_of
+from vmflow.kube.kinds.snapshot.status import is_usable, missing_disks, unsupported_disks
+from vmflow.kube.kinds.snapshot.taking import content_of, state_by_preference
+from vmflow.kube.objects import SNAPSHOTS, Object, annotations_of, dig, is_terminating, name_of, namespace_of, uid_of
 from vmflow.operations.power.rules import GONE
 
 
 class _UnderPolicy(KubevirtSnapshotSpec):
     policy: str
+    retention: Retention
 
 
 class ScheduledSnapshot(Snapshot):
@@ -27,7 +30,7 @@ class ScheduledSnapshot(Snapshot):
             return SnapshotPlan(notes=[GONE])
         plan = super().decide()
         if plan.create and isinstance(self.spec, _UnderPolicy):
-            plan.create = under_policy(plan.create, self.spec.policy)
+            plan.create = under_policy(plan.create, self.spec.policy, self.spec.retention)
         return plan
 
 
@@ -45,8 +48,20 @@ async def rotations(
             if was_taken_for(each, policy, vm) and not is_terminating(each)
         }
         name = snapshot_name(name_of(vm), policy, now)
-        expired = retention.expired(map(_taken, older.values()), Taken(name, now, is_whole=not unsupported_disks(vm)))
-        new = _UnderPolicy.parse({"name": name, "namespace": namespace, "vm": name_of(vm), "policy": policy, **options})
+        is_whole = not (unsupported_disks(vm) or await state_by_preference(cluster, vm))
+        expired = retention.expired(
+            [await _taken(cluster, each, vm) for each in older.values()], Taken(name, now, is_whole=is_whole)
+        )
+        new = _UnderPolicy.parse(
+            {
+                "name": name,
+                "namespace": namespace,
+                "vm": name_of(vm),
+                "policy": policy,
+                "retention": retention,
+                **options,
+            }
+        )
         removals = {
             each: KubevirtSnapshotSpec.parse({"name": each, "namespace": namespace, "state": "absent"})
             for each in expired
@@ -60,15 +75,25 @@ def _source(snapshot: Object) -> list[str]:
     return [dig(snapshot, "spec.source.name", "")]
 
 
-def _taken(snapshot: Object) -> Taken:
-    at = datetime.fromisoformat(snapshot["metadata"]["creationTimestamp"])
-    is_whole = "PartialSnapshot" not in dig(snapshot, "status.indications", [])
-    return Taken(name_of(snapshot), at, is_usable(snapshot), is_whole)
+async def _taken(cluster: Cluster, snapshot: Object, vm: Object) -> Taken:
+    """Before 1.9, KubeVirt does not say that a snapshot is partial, and only what it has excluded tells."""
+    content = await content_of(cluster, snapshot) or {"spec": {"source": {"virtualMachine": vm}}}
+    lacks_state = await state_by_preference(cluster, dig(content, "spec.source.virtualMachine"))
+    return Taken(
+        name_of(snapshot),
+        datetime.fromisoformat(snapshot["metadata"]["creationTimestamp"]),
+        is_usable(snapshot),
+        is_whole=not (missing_disks(snapshot, content) or lacks_state),
+        has_failed=dig(snapshot, "status.phase") == "Failed",
+        rules=Retention.read(annotations_of(snapshot).get(RETENTION)),
+    )
 
 
 def _unless_replaced(new: Ref, expired: set[str | None], removal: AnyResource) -> str | None:
     assert isinstance(removal, Snapshot)
     if removal.seen.snapshot and uid_of(removal.seen.snapshot) not in expired:
         return "kept: it is another snapshot of the same name"
+    if users := [user.description for effect in removal.plan.effects for user in effect.users]:
+        return f"kept: {users[0]} needs it"
     is_good = new in removal.expected or is_usable(removal.session.store(SNAPSHOTS, new.scope).get(new.name))
     return None if is_good else NEW_ONE_IS_NOT_GOOD

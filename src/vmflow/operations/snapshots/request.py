@@ -35,12 +35,16 @@ class SnapshotsRequest(Matching):
 
 
 def scheduled_snapshots(options: RunOptions, **request: object) -> Execution:
-    return Execution(lambda sessions: snapshots_pipeline(SnapshotsRequest.parse(request), sessions), options)
+    """What to remove is decided again under the lock: the run that held it may have taken a snapshot meanwhile."""
+    now = datetime.now(UTC)
+    return Execution(
+        lambda sessions: snapshots_pipeline(SnapshotsRequest.parse(request), sessions, now), options, reloads=True
+    )
 
 
-async def snapshots_pipeline(request: SnapshotsRequest, sessions: Sessions) -> Pipeline:
+async def snapshots_pipeline(request: SnapshotsRequest, sessions: Sessions, now: datetime) -> Pipeline:
     """It only reads. Each step looks again when its turn comes."""
-    connections, now = request.connections, datetime.now(UTC)
+    connections = request.connections
     rotations = [
         each for connection in connections.values() for each in await _find(request, connection, sessions, now)
     ]

@@ -31,7 +31,14 @@ def upload(options: Options, value: Value) -> None:
     options["cdi_source"] = {"upload": source}
 
 
+def whole_lists(options: Options, value: Value) -> None:
+    """To these modules a list is the whole list, whoever has added to it."""
+    if not options.keys().isdisjoint(_LISTS):
+        options.setdefault("keep_unlisted", False)
+
+
 def vm(options: Options, value: Value) -> None:
+    whole_lists(options, value)
     if value("state") == "running":
         options["state"] = "started"
 
@@ -71,6 +78,9 @@ def decort(options: Options, value: Value) -> None:
 
 def decort_kvmvm(options: Options, value: Value) -> None:
     decort(options, value)
+    whole_lists(options, value)
+    if value("state") == "absent" and "permanently" not in options:
+        options["allow_data_loss"] = True  # The module knew no recycle bin.
     _drop(options, value, cpu=_ZERO, ram=_ZERO, boot_disk=_ZERO, annotation=_EMPTY, affinity_label=_EMPTY)
     for key in ("tags", "tag"):
         tags = value(key)
@@ -94,6 +104,10 @@ def decort_rg(options: Options, value: Value) -> None:
     options.pop("permanently", None)  # Only an empty group is deleted, so the recycle bin would have nothing to keep.
 
 
+_LISTS = {
+    *("disks", "interfaces", "datavolumes", "data_volume_templates", "spec", "resource_definition", "definition"),
+    *("inline", "networks", "data_disks", "port_forwards", "aff_rule", "aaff_rule"),
+}
 _ZERO, _EMPTY, _FALSE = ("0",), ("",), ("false", "no", "off")
 
 

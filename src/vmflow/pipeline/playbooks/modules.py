@@ -22,7 +22,7 @@ class Module:
 
 _KEPT = {
     "kubevirt_pvc": Module("kubevirt_pvc", adapters.claim, waits=False),
-    "kubevirt_rs": Module("kubevirt_rs"),
+    "kubevirt_rs": Module("kubevirt_rs", adapters.whole_lists),
     "k8s_scale": Module("k8s_scale"),
     "decort_kvmvm": Module("decort_kvmvm", adapters.decort_kvmvm),
     "decort_disk": Module("decort_disk", adapters.decort_disk),
@@ -31,7 +31,7 @@ _KEPT = {
 }
 """These mean the same in vmflow's collection as in their own."""
 OTHERS = _KEPT | {
-    "kubevirt_vm": Module("kubevirt_vm", waits=False),
+    "kubevirt_vm": Module("kubevirt_vm", adapters.whole_lists, waits=False),
     "kubevirt_cdi_upload": Module("kubevirt_pvc", adapters.upload),
     "k8s": Module("k8s", waits=False),
 }

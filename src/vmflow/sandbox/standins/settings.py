@@ -57,6 +57,7 @@ class Settings:
     hold_snapshot: bool = False
     hold_snapshot_readiness: bool = False
     hold_restore: bool = False
+    snapshots_need_source: bool = False
 
     upload_token_seconds: float = 310
     upload_ready_timeout_seconds: float = 10

@@ -64,6 +64,7 @@ async def test_create_rerun_change_and_destroy(version, guesses):
         "affinity_label": "",
         "aff_rule": [],
         "aaff_rule": [RULE],
+        "keep_unlisted": False,
     }
     await lab.converge(spec, allow_restart=True)
     assert (vm.cpu, vm.ram, vm.tech_status, description(vm).strip()) == (1, 4096, "STARTED", "")
@@ -125,16 +126,16 @@ async def test_a_detach_that_takes_a_stopped_vm_needs_consent():
     lab = Lab(guesses=Guesses(hot_detach=False))
     vm = lab.state.add_compute("web", tech_status="STARTED")
     disk = lab.state.add_disk("data", compute_id=vm.id)
-    assert "allow_restart" in (await lab.vm({**WEB, "data_disks": []})).error
+    assert "allow_restart" in (await lab.vm({**WEB, "data_disks": [], "keep_unlisted": False})).error
     assert "compute/stop" not in lab.writes
-    await lab.converge({**WEB, "data_disks": []}, allow_restart=True)
+    await lab.converge({**WEB, "data_disks": [], "keep_unlisted": False}, allow_restart=True)
     assert (disk.compute_id, vm.tech_status) == (0, "STARTED")
 
 
 async def test_a_running_vm_moves_to_another_network_without_ever_having_none():
     lab = Lab(guesses=Guesses(first_interface_hot=False))
     vm = lab.state.add_compute("web", tech_status="STARTED", networks=[("VINS", 20)])
-    await lab.converge({**WEB, "networks": [EXTNET]})
+    await lab.converge({**WEB, "networks": [EXTNET], "keep_unlisted": False})
     assert [interface.net_type for interface in vm.interfaces] == ["EXTNET"]
 
 
@@ -144,7 +145,7 @@ async def test_with_two_gateways_forwards_go_to_the_first_and_spare_other_vms(la
     spec = {**NEW, "networks": [VINS, {"type": "VINS", "id": second.id}]}
     await lab.converge({**spec, "port_forwards": [{"ext_port": 80, "int_port": 8080}]})
     assert ([rule[0] for rule in forwards(lab)], second.forwards) == ([1, 80], [])
-    await lab.converge({**spec, "port_forwards": []})
+    await lab.converge({**spec, "port_forwards": [], "keep_unlisted": False})
     assert [rule[0] for rule in forwards(lab)] == [1]
 
 

@@ -42,7 +42,7 @@ async def test_cell(lab, guesses, state, before, after):
         if state == "check":
             assert (result.outputs["id"], result.outputs["state"]) == (old.id, old.status)
     elif after == "DESTROYED":
-        result = await lab.converge(spec)
+        result = await lab.converge(spec, allow_data_loss=True)
         assert (old.status, result.action, result.loses_data) == ("DESTROYED", "delete", True)
     else:
         boots = old.boots if old else 0
@@ -75,7 +75,7 @@ async def test_absent_in_a_missing_group_succeeds(lab):
 async def test_a_disabled_vm_can_be_deleted(lab):
     vm = lab.state.add_compute("web", status="DISABLED")
     await lab.converge({**WEB, "state": "absent"})
-    assert vm.status == "DESTROYED"
+    assert vm.status == "DELETED"
 
 
 @pytest.mark.parametrize(

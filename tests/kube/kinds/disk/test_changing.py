@@ -145,18 +145,18 @@ async def test_a_disk_is_not_deleted_for_a_replacement_that_could_never_fill(kub
     assert kube.writes() == []
 
 
-async def test_a_disk_is_replaced_under_a_quota_with_room_for_only_one(kube, images):
+async def test_a_disk_is_kept_under_a_quota_with_room_for_only_one(kube, images):
     kube.create("resourcequotas", {"metadata": {"name": "disks"}, "spec": {"hard": {"requests.storage": "1Gi"}}})
     kube.wait_until("resourcequotas", "disks", lambda quota: quota["status"]["used"])
     await apply_step("kubevirt_pvc", from_url(kube.namespace, images.url("a.img")))
     other = from_url(kube.namespace, images.url("b.img"), allow_data_loss=True)
 
-    too_large = await apply_step("kubevirt_pvc", {**other, "size": "2Gi"})
-    assert "exceeded quota" in too_large.error
-    assert kube.names(CLAIMS) == ["disk"]
+    kube.forget_requests()
 
-    replaced = await apply_step("kubevirt_pvc", other)
-    assert (replaced.action, replaced.error) == ("replace", None)
+    step = await apply_step("kubevirt_pvc", other)
+
+    assert "no room for both" in step.error and "exceeded quota" in step.error
+    assert (kube.names(CLAIMS), kube.writes()) == (["disk"], [])
 
 
 @pytest.mark.parametrize("change", [{"state": "absent"}, {"cdi_source": {"upload": True}, "allow_data_loss": True}])

@@ -49,7 +49,7 @@ async def test_string_data_reruns_quietly_and_a_change_names_its_key_and_no_valu
 
 async def test_a_change_of_cloud_init_names_its_sections(kube):
     def with_packages(packages):
-        text = f"#cloud-config\npassword: hunter22\npackages: [{packages}]\n"
+        text = f"#cloud-config\nhostname: a\npackages: [{packages}]\n"
         return pipeline_of(kube.namespace, it=vm("a", run_strategy="Halted", cloud_init_nocloud={"userData": text}))
 
     await apply_document(with_packages("nginx"))
@@ -77,7 +77,7 @@ async def test_kubevirt_s_rules_stay_out_of_other_kinds(kube, crd):
     assert result.steps["map"].changes[0].after == "1024Mi"
     assert result.steps["thing"].outputs["object"]["spec"] == {
         "resources": {"requests": {"memory": "1024Mi"}},
-        "volumes": [{"name": "a", "one": 1, "two": 2}],
+        "volumes": [{"name": "a", "two": 2}],
         "replicas": "many",
         "tags": [],
     }

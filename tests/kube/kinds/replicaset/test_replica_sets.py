@@ -126,7 +126,7 @@ async def test_a_change_leaves_alone_what_it_does_not_mention(kube):
     assert "volumes[root].emptyDisk" in [change.field for change in step.changes]
     assert "merge_type json is not honoured" in step.notes[0]
 
-    await succeed(kubevirt_rs, {**name, "disks": [], "cloud_init_nocloud": {}, "force": True})
+    await succeed(kubevirt_rs, {**name, "disks": [], "cloud_init_nocloud": {}, "keep_unlisted": False, "force": True})
     assert not template_of(kube).get("volumes")
 
 

@@ -1,6 +1,5 @@
 """`kubevirt_restore`."""
 
-import asyncio
 import itertools
 
 import pytest
@@ -12,8 +11,6 @@ from support.waiting import eventually
 
 from vmflow import flows
 from vmflow.core.marks import RESTORING
-from vmflow.engine.run import Run
-from vmflow.pipeline.load import load_pipeline
 
 DB = vm("db", "root", data_volume_templates=[template("root")])
 RAW = {
@@ -57,24 +54,6 @@ async def test_every_sort_of_disk_gets_its_data_back_once_and_the_pipeline_stays
     assert ((await world.one(restore(name="again"), **CONSENT)).error, data_on(kube, *disks)) == (None, then)
 
 
-async def killed_after(world, writes, step):
-    """Whether there were that many."""
-    async with Run(load_pipeline(world.document({"it": step})), **CONSENT) as run:
-        client, count = run.sessions["kubernetes"].client, itertools.count(1)
-        deliver = client.request
-
-        async def request(method, path, **options):
-            reply = await deliver(method, path, **options)
-            if method != "GET" and "dryRun" not in (options.get("params") or {}) and next(count) == writes:
-                task.cancel()
-                await asyncio.Future()
-            return reply
-
-        client.request, task = request, asyncio.create_task(run.apply())
-        await asyncio.wait([task])
-        return task.cancelled()
-
-
 @pytest.mark.parametrize("strategy", ["Always", "Manual"])
 async def test_a_rerun_after_a_kill_at_any_write_neither_restores_twice_nor_leaves_it_stopped(kube, strategy):
     world = World(kube)
@@ -86,7 +65,7 @@ async def test_a_rerun_after_a_kill_at_any_write_neither_restores_twice_nor_leav
     for writes in itertools.count(1):
         write_to(kube, "root")
         kube.forget_requests()
-        if not await killed_after(world, writes, step := restore(name=f"try-{writes}")):
+        if not await world.killed_after(writes, step := restore(name=f"try-{writes}"), **CONSENT):
             break
         assert (await world.one(step, **CONSENT)).error is None
         machine = kube.get(VMS, "db")
@@ -97,7 +76,7 @@ async def test_a_rerun_after_a_kill_at_any_write_neither_restores_twice_nor_leav
 
 
 async def test_the_vms_own_step_finishes_a_restore_that_was_cut_short(world, kube):
-    assert await killed_after(world, 2, restore())
+    assert await world.killed_after(RESTORES, restore(), **CONSENT)
     step = await world.one({"kubevirt_vm": DB["kubevirt_vm"] | PATIENT})
     assert (step.error, kube.get(VMS, "db")["status"]["ready"]) == (None, True)
     assert (await world.one(restore(), **CONSENT)).status == "unchanged"
@@ -153,7 +132,7 @@ async def test_a_restore_that_is_under_way_is_left_to_finish_and_keeps_its_snaps
     then = data_on(kube, "root")
     write_to(kube, "root")
     kube.tune(hold_restore=True)
-    assert await killed_after(world, 2, restore())
+    assert await world.killed_after(RESTORES, restore(), **CONSENT)
     kube.wait_until_gone(CLAIMS, "root")
     assert "rerun to finish" in (await world.one(restore(wait_timeout=0.5), **CONSENT)).notes[-1]
     assert "in use by the unfinished restore" in (await world.one(snapshot(state="absent"))).error
@@ -193,3 +172,19 @@ async def test_a_deleted_vm_comes_back_and_a_namesake_is_left_alone(world, kube)
     step = await world.one(restore())
     assert (step.action, step.error, data_on(kube, "root")) == ("create", None, then)
     assert (await world.one(restore())).status == "unchanged"
+
+
+@pytest.mark.parametrize("killed_after", [None, RESTORES])
+async def test_on_storage_whose_snapshots_need_their_source_the_data_comes_back_all_the_same(kube, killed_after):
+    world = World(kube)
+    kube.tune(snapshots_need_source=True)
+    await world.make(db=DB, before=snapshot())
+    then = data_on(kube, "root")
+    write_to(kube, "root")
+    if killed_after:
+        assert await world.killed_after(killed_after, restore(), **CONSENT)
+
+    step = await world.one(restore(fail_after=2), **CONSENT)
+
+    assert (step.error, data_on(kube, "root"), list(world.claims())) == (None, then, ["root"])
+    assert kube.get(VMS, "db")["status"]["ready"]

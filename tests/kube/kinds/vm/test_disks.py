@@ -86,7 +86,9 @@ async def test_another_source_in_a_template_needs_consent_and_a_stopped_vm(vm, k
     await vm(state="stopped")
     await vm(**edited, allow_data_loss=True, state="started")
     assert claim_uid(kube) != disk and kube.get(VMS, "db")["status"]["ready"]
-    assert kube.get(VOLUMES, "db-root")["spec"]["source"]["http"]["url"] == images.url("new.img")
+    assert images.url("new.img") in kube.get(VOLUMES, "db-root")["metadata"]["annotations"]["vmflow.io/filled-from"]
+    assert kube.names(VOLUMES) == ["db-root"]
+    await vm.writes_nothing(**edited)
 
 
 @pytest.mark.parametrize("storage_class", ["standard", "local"])

@@ -119,14 +119,14 @@ async def test_plugging_unplugging_and_ejecting_are_done_when_the_guest_has_them
         (full[:2], "volume data is still being unplugged", {"iso": "Ready"}),
         ([ROOT, {"name": "iso", "cdrom": {"bus": "sata"}}], "volume iso is still being unplugged", {}),
     ]:
-        assert not (await vm.plan(disks=disks)).needs_restart
+        assert not (await vm.plan(disks=disks, keep_unlisted=False)).needs_restart
         kube.tune(hold_hotplug=True)
-        task = await vm.begin(news, disks=disks, allow_restart=True)
+        task = await vm.begin(news, disks=disks, keep_unlisted=False, allow_restart=True)
         kube.tune(hold_hotplug=False)
         assert not (await task).needs_restart
         assert (volumes(kube), guest(kube)) == ({"root": None, **expected}, before)
         await vm.writes_nothing(disks=disks)
-    assert (await vm.plan(disks=[ROOT])).needs_restart
+    assert (await vm.plan(disks=[ROOT], keep_unlisted=False)).needs_restart
 
 
 @pytest.mark.parametrize(

@@ -25,8 +25,13 @@ def plan_disk(spec: DecortDiskSpec, seen: Observed) -> Plan:
             return Plan()
         holders = [f"VM {name} (id {vm_id})" for vm_id, name in disk.computes.items()]
         return checks.deletion(disk, holders)
-    if disk is None or not disk.live:
+    if disk is None or disk.gone:
         return _plan_creation(spec, seen)
+    if disk.status == BINNED:
+        plan = plan_disk(spec, Observed(disk.model_copy(update={"status": "CREATED"})))
+        plan.action, plan.stages = "update", ["provision", *plan.stages]
+        plan.changes.insert(0, change("state", BINNED, "CREATED"))
+        return plan
     checks.require_usable(disk, "disk")
     fixed = {
         "gid": (spec.gid, disk.gid),
@@ -46,9 +51,7 @@ def _plan_creation(spec: DecortDiskSpec, seen: Observed) -> Plan:
     name = checks.require_name(spec, "disk")
     if spec.size is None:
         raise MissingDependency(f"size: is needed to create disk {name}", spec.ref(KIND))
-    notes = []
-    if seen.disk and seen.disk.status == BINNED:
-        notes.append(f"disk {seen.disk} stays in the recycle bin; this is a new, empty one")
+    notes: list[str] = []
     changes = checks.creation(
         name=name,
         size=spec.size,

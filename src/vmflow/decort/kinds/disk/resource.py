@@ -9,8 +9,8 @@ from vmflow.core.plan import Plan
 from vmflow.core.resource import Kept
 from vmflow.core.waiting import Verdict, fault
 from vmflow.decort import checks
-from vmflow.decort.api.cloud import Cloud
-from vmflow.decort.api.records import Disk
+from vmflow.decort.api.cloud import Cloud, matches
+from vmflow.decort.api.records import BINNED, Disk
 from vmflow.decort.effects import Call
 from vmflow.decort.kinds.disk.plan import Observed, plan_disk
 from vmflow.decort.kinds.disk.spec import KIND, DecortDiskSpec
@@ -29,6 +29,7 @@ class DataDisk(DecortResource[DecortDiskSpec, Disk]):
     output_names = frozenset({"id", "name", "account_id", "gid", "sep_id", "pool", "size", "attached_to", "state"})
     noun = "disk"
     record_type = Disk
+    unreadable_options = ("storage_policy_id",)
 
     @classmethod
     def for_destroy(cls, spec: DecortDiskSpec, unknown: Collection[str] = ()) -> DecortDiskSpec | Kept:
@@ -65,7 +66,7 @@ class DataDisk(DecortResource[DecortDiskSpec, Disk]):
         cloud, spec = self.session, self.spec
         self._account_id = None if spec.id else (await cloud.account(spec.account_id, spec.account_name)).id
         await self._find()
-        if self._account_id and not spec.removes and not (self.found and self.found.live):
+        if self._account_id and not spec.removes and (self.found is None or self.found.gone):
             self._seen = Observed(self.found, await cloud.locations(), await cloud.storage_policies(self._account_id))
         else:
             self._seen = Observed(self.found)
@@ -78,14 +79,20 @@ class DataDisk(DecortResource[DecortDiskSpec, Disk]):
 
     def outputs(self) -> dict[str, Any]:
         disk = self.found
-        if disk is None or (not disk.live and not self.spec.removes):
+        if disk is None or (disk.gone and not self.spec.removes):
             return {"name": self.spec.name} if self.spec.name else {}
         facts = disk.model_dump(include={"id", "name", "account_id", "gid", "sep_id", "pool"})
         return {**facts, "size": disk.size_max, "attached_to": sorted(map(int, disk.computes)), "state": disk.status}
 
     async def provision(self) -> None:
-        """Create the disk."""
+        """Create the disk, or bring it back from the recycle bin."""
         if "provision" not in self.plan.stages:
+            return
+        if self.found and self.found.status == BINNED:
+            self.report("restoring the disk from the recycle bin")
+            await self.tracker.write("disks/restore", {"diskId": self.found.id, "reason": "vmflow: state present"})
+            await self.tracker.until(self.found.id, self._usable)
+            self.plan.stages.remove("provision")
             return
         spec = self.spec
         form = {
@@ -119,7 +126,13 @@ class DataDisk(DecortResource[DecortDiskSpec, Disk]):
         return verdict
 
     async def _candidates(self, since: float) -> list[Disk]:
-        return [disk for disk in await self.session.disks(self._account_id, since) if self.spec.id or disk.type == "D"]
+        spec = self.spec
+        disks = [disk for disk in await self.session.disks(self._account_id, since) if spec.id or disk.type == "D"]
+        if any(disk.live and matches(disk, spec.id, spec.name) for disk in disks):
+            return disks
+        return list(
+            {disk.id: disk for disk in (*disks, *await self.session.binned_disks(self._account_id, since))}.values()
+        )
 
     def _deletion(self, entity_id: int, *, permanently: bool) -> Call:
         return Call("disks/delete", {"diskId": entity_id, "detach": False, "permanently": permanently})

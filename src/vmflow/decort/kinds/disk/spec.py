@@ -15,9 +15,7 @@ class DecortDiskSpec(InAccount):
 
     aliases: ClassVar[dict[str, str]] = {"description": "annotation"}
 
-    state: Presence = Field(
-        default="present", description="`absent` deletes the disk and its data, if it is not attached."
-    )
+    state: Presence = Field(default="present", description="`absent` deletes the disk, if it is not attached.")
     size: Gigabytes | None = Field(default=None, description="Its size in GB. Needed to create it. It only grows.")
     gid: Positive | None = Field(default=None, description="The location to create it in. Unset: the cloud's only one.")
     sep_id: Positive | None = Field(default=None, description="The storage endpoint. At creation only.")
@@ -28,9 +26,11 @@ class DecortDiskSpec(InAccount):
     )
     annotation: Text | None = Field(default=None, description="A description. At creation only.")
     permanently: Boolean | None = Field(
-        default=None, description="For `absent`: false uses the recycle bin; true also destroys a disk that is there."
+        default=None,
+        description="For `absent`: true destroys the disk, also one in the recycle bin. "
+        "Unset: it goes there, unless data loss is allowed.",
     )
 
     @property
     def uses_recycle_bin(self) -> bool:
-        return self.permanently is False
+        return not (self.allow_data_loss if self.permanently is None else self.permanently)

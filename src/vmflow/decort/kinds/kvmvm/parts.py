@@ -1,5 +1,6 @@
 """The values that a VM's plan is made from and of, and the planning of each part of a VM but its life and power."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -20,6 +21,8 @@ from vmflow.decort.api.records import (
     StoragePolicy,
     Vins,
 )
+from vmflow.decort.kinds.kvmvm import entries
+from vmflow.decort.kinds.kvmvm.entries import Unlisted
 from vmflow.decort.kinds.kvmvm.spec import AffinityRule, DecortKvmvmSpec, Network
 
 STAGES = ("provision", "power_off", "networks", "disks", "resize", "placement", "port_forwards", "power", "remove")
@@ -43,6 +46,7 @@ class Observed:
     """This run has started or rebooted the VM already."""
     restored: bool = False
     """This run has asked for the VM back from the recycle bin."""
+    unlisted: Unlisted = field(default_factory=Unlisted)
 
 
 class Action(NamedTuple):
@@ -83,14 +87,28 @@ def pair_networks(wanted: Sequence[Network], vm: Compute) -> tuple[list[Interfac
     return surplus, missing
 
 
-def _surplus_interfaces(spec: DecortKvmvmSpec, vm: Compute) -> list[Interface]:
-    return [] if spec.networks is None or spec.keep_unlisted else pair_networks(spec.networks, vm)[0]
+def _surplus_interfaces(spec: DecortKvmvmSpec, vm: Compute, unlisted: Unlisted) -> list[Interface]:
+    if spec.networks is None:
+        return []
+    surplus, missing = pair_networks(spec.networks, vm)
+    listed, moving = (Counter((str(each.type), each.id) for each in networks) for networks in (spec.networks, missing))
+    going = []
+    for each in surplus:
+        key = each.net_type, each.net_id
+        if moving[key] and not spec.keep_unlisted:  # It is listed, with another address.
+            moving[key] -= 1
+            going.append(each)
+            continue
+        listed[key] += 1
+        if unlisted.goes(entries.network(*key, listed[key]), f"the network {each.net_type} {each.net_id}"):
+            going.append(each)
+    return going
 
 
 def plan_networks(plan: VmPlan, spec: DecortKvmvmSpec, vm: Compute, seen: Observed) -> None:
     if spec.networks is None:
         return
-    surplus, missing = _surplus_interfaces(spec, vm), pair_networks(spec.networks, vm)[1]
+    surplus, missing = _surplus_interfaces(spec, vm, seen.unlisted), pair_networks(spec.networks, vm)[1]
     if not surplus and not missing:
         return
     before = [f"{each.net_type} {each.net_id} at {each.ip_address}" for each in vm.interfaces]
@@ -143,8 +161,8 @@ def plan_disks(plan: VmPlan, spec: DecortKvmvmSpec, vm: Compute, seen: Observed)
     if spec.data_disks is None:
         return
     wanted = [disk_id for disk_id in spec.data_disks if not boot or disk_id != boot.id]
-    if spec.keep_unlisted:
-        wanted = list(dict.fromkeys([*vm.data_disks, *wanted]))
+    left_out = (each for each in vm.data_disks if each not in wanted)
+    wanted[:0] = [each for each in left_out if not seen.unlisted.goes(("data_disks", str(each)), f"the disk {each}")]
     if set(wanted) != set(vm.data_disks):
         plan.differs("data_disks", vm.data_disks, wanted)
     for disk_id in vm.data_disks:
@@ -182,7 +200,7 @@ def plan_size(plan: VmPlan, spec: DecortKvmvmSpec, vm: Compute, seen: Observed) 
     return None
 
 
-def plan_placement(plan: VmPlan, spec: DecortKvmvmSpec, vm: Compute) -> None:
+def plan_placement(plan: VmPlan, spec: DecortKvmvmSpec, vm: Compute, unlisted: Unlisted) -> None:
     for key, value in (spec.tags or {}).items():
         if vm.tags.get(key) == value:
             continue
@@ -197,18 +215,21 @@ def plan_placement(plan: VmPlan, spec: DecortKvmvmSpec, vm: Compute) -> None:
             plan.add("placement", "compute/affinityLabelSet", "setting the affinity label", affinityLabel=label)
         else:
             plan.add("placement", "compute/affinityLabelRemove", "removing the affinity label")
-    _plan_rules(plan, "aff_rule", "compute/affinityRule", spec.aff_rule, vm.affinity_rules, spec.keep_unlisted)
-    _plan_rules(
-        plan, "aaff_rule", "compute/antiAffinityRule", spec.aaff_rule, vm.anti_affinity_rules, spec.keep_unlisted
-    )
+    _plan_rules(plan, "aff_rule", "compute/affinityRule", spec.aff_rule, vm.affinity_rules, unlisted)
+    _plan_rules(plan, "aaff_rule", "compute/antiAffinityRule", spec.aaff_rule, vm.anti_affinity_rules, unlisted)
 
 
 def _plan_rules(
-    plan: VmPlan, option: str, call: str, given: list[AffinityRule] | None, actual: list[Rule], keep: bool
+    plan: VmPlan, option: str, call: str, given: list[AffinityRule] | None, actual: list[Rule], unlisted: Unlisted
 ) -> None:
     if given is None:
         return
-    wanted = list(dict.fromkeys([*(actual if keep else []), *(Rule(**rule.model_dump()) for rule in given)]))
+    # One that differs from a listed rule only in its value is that rule.
+    replaced = [] if unlisted.keep else [entries.rule(option, each) for each in given]
+    kept = (
+        each for each in actual if (entry := entries.rule(option, each)) not in replaced and not unlisted.goes(entry)
+    )
+    wanted = list(dict.fromkeys([*kept, *(Rule(**rule.model_dump()) for rule in given)]))
     if set(wanted) == set(actual):
         return
     plan.differs(option, [rule.model_dump() for rule in actual], [rule.model_dump() for rule in wanted])
@@ -226,14 +247,15 @@ def plan_forwards(plan: VmPlan, spec: DecortKvmvmSpec, vm: Compute, seen: Observ
     if spec.port_forwards is None:
         return
     wanted = {f"{rule.ext_port}:{rule.int_port}/{rule.proto}": rule for rule in spec.port_forwards}
-    detached = _surplus_interfaces(spec, vm)
+    detached = _surplus_interfaces(spec, vm, seen.unlisted)
     lost = {each.ip_address for each in detached if each.net_type == "VINS"}
     addresses = {"", *(interface.ip_address for interface in vm.interfaces_on("VINS"))}
     ports = {(rule.ext_port, rule.proto) for rule in spec.port_forwards}
     forwards = [
         each
         for each in seen.forwards
-        if not spec.keep_unlisted or (each.public_port_start, each.protocol.lower()) in ports
+        if (each.public_port_start, each.protocol.lower()) in ports
+        or seen.unlisted.goes(entries.forward(each.public_port_start, each.protocol), f"the forward {_shown(each)}")
     ]
     kept = set()
     for forward in forwards:
@@ -248,10 +270,10 @@ def plan_forwards(plan: VmPlan, spec: DecortKvmvmSpec, vm: Compute, seen: Observ
     if kept == wanted.keys():
         return
 
-    present = [interface.net_id for interface in vm.interfaces_on("VINS")]
+    present = [interface.net_id for interface in vm.interfaces_on("VINS") if interface not in detached]
     on = [network.id for network in spec.networks or () if network.type == "VINS"]
-    if spec.networks is None or spec.keep_unlisted:
-        on = present + [vins_id for vins_id in on if vins_id not in present]
+    if unlisted := [vins_id for vins_id in present if vins_id not in on]:
+        on = unlisted + on
     gateway = next((vins_id for vins_id in on if vins_id in seen.vinses and seen.vinses[vins_id].nat_ip), None)
     if gateway is None:
         needs = "the VM must be on a ViNS that has an external network"

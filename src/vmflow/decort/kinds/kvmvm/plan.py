@@ -3,7 +3,7 @@
 from typing import get_args
 
 from vmflow.core.errors import InvalidInput, MissingDependency, NotReady, Problem
-from vmflow.core.marks import OWED_POWER
+from vmflow.core.marks import OFFICE_HOURS_MARK, OWED_POWER, RESTORING
 from vmflow.core.result import Change
 from vmflow.core.spec import unknown_name
 from vmflow.decort import checks
@@ -68,6 +68,12 @@ def plan_vm(spec: DecortKvmvmSpec, seen: Observed, new_mark: Change | None = Non
                 plan.add("placement", "compute/update", "marking it as this pipeline's", desc=vm.desc)
     if plan.problems:
         raise InvalidInput(*plan.problems)
+    plan.undecided = seen.unlisted.undecided
+    if plan.actions and vm and vm.live and RESTORING in vm.tags and RESTORING not in (spec.tags or {}):
+        plan.blocked = (
+            "a restore of it is unfinished; wait for that, or run it again, or give it up with "
+            f"tags: {{{RESTORING}: null}}"
+        )
     plan.actions.sort(key=lambda action: STAGES.index(action.stage))
     plan.stages = list(dict.fromkeys(action.stage for action in plan.actions))
     if plan.actions and plan.action == "none":
@@ -186,7 +192,10 @@ def _reconcile(plan: VmPlan, spec: DecortKvmvmSpec, vm: Compute, seen: Observed)
     plan_networks(plan, spec, vm, seen)
     plan_disks(plan, spec, vm, seen)
     why_stop = plan_size(plan, spec, vm, seen)
-    plan_placement(plan, spec, vm)
+    plan_placement(plan, spec, vm, seen.unlisted)
+    if OFFICE_HOURS_MARK in vm.tags and spec.state in ("poweredoff", "halted"):  # Or the morning would start it.
+        plan.differs(OFFICE_HOURS_MARK, vm.tags[OFFICE_HOURS_MARK], None)
+        plan.add("placement", "compute/tagRemove", "taking it out of office hours", key=OFFICE_HOURS_MARK)
     plan_forwards(plan, spec, vm, seen)
     wanted = description if spec.annotation is None else spec.annotation.strip()
     if wanted != description:

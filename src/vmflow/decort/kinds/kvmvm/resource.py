@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, ClassVar
 
-from vmflow.core.errors import NotReady, PlatformError, TransientError, VmflowError
+from vmflow.core.effects import Ownership
+from vmflow.core.errors import NotDelivered, NotReady, PlatformError, TransientError, VmflowError
+from vmflow.core.gate import PlanOutdated
 from vmflow.core.listing import Layer, LiveObject, Search
-from vmflow.core.marks import OFFICE_HOURS_MARK
+from vmflow.core.marks import OFFICE_HOURS_MARK, RESTORING
 from vmflow.core.refs import Use
 from vmflow.core.resource import Kept
 from vmflow.core.waiting import READY, Verdict, fault
@@ -18,7 +20,7 @@ from vmflow.decort.api.lookups import together
 from vmflow.decort.api.records import BINNED, Compute
 from vmflow.decort.effects import Call
 from vmflow.decort.kinds.disk.resource import ACCEPTED, GROWN_AFTER_RESTART
-from vmflow.decort.kinds.kvmvm import userdata
+from vmflow.decort.kinds.kvmvm import entries, userdata
 from vmflow.decort.kinds.kvmvm.export import vm_options
 from vmflow.decort.kinds.kvmvm.parts import STAGES, Action, Observed, VmPlan
 from vmflow.decort.kinds.kvmvm.plan import (
@@ -36,7 +38,7 @@ from vmflow.decort.kinds.kvmvm.spec import KIND, DecortKvmvmSpec
 from vmflow.decort.kinds.kvmvm.status import POWER_AFTER, power_verdict
 from vmflow.decort.kinds.kvmvm.survey import Survey
 from vmflow.decort.listing import coverage
-from vmflow.decort.ownership import with_mark
+from vmflow.decort.ownership import identity_of, owner_mark, with_marks
 from vmflow.decort.resource import DecortMemory, DecortResource
 from vmflow.decort.spec import by_id
 from vmflow.decort.tracker import group_of
@@ -77,6 +79,9 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
     record_type = Compute
     names_are_unique = True
     description_can_change = True
+    keeps_record = True
+    power_fields = frozenset({"tech_status", "provisioning", OFFICE_HOURS_MARK})
+    unreadable_options = ("sep_id", "pool", "storage_policy_id", "ssh_key", "ssh_key_user", "user_data")
     layer = Layer.GUESTS
 
     plan: VmPlan
@@ -86,7 +91,7 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
 
     @cached_property
     def _survey(self) -> Survey:
-        return Survey(self.session, self.spec)
+        return Survey(self.session, self.spec, self.gate.authority.owner)
 
     @classmethod
     def uses(cls, spec: DecortKvmvmSpec) -> list[Use]:
@@ -133,8 +138,10 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
         return await vm_options(session, found.record)
 
     @property
-    def stopped_by_office_hours(self) -> bool:
-        return bool(self.found and self.found.live and OFFICE_HOURS_MARK in self.found.tags)
+    def held_by(self) -> str | None:
+        tags = self.found.tags if self.found and self.found.live else {}
+        holders = {RESTORING: "a restore of it is unfinished", OFFICE_HOURS_MARK: "office hours have stopped it"}
+        return next((why for tag, why in holders.items() if tag in tags), None)
 
     @property
     def is_down(self) -> bool:
@@ -186,11 +193,11 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
         self._behind = False
 
     def decide(self) -> VmPlan:
-        plan = plan_vm(
-            self.spec,
-            replace(self._survey.seen, restarted=self.memory.restarted, restored=self.memory.restored),
-            self.new_mark,
-        )
+        record, memory = self.record, self.memory
+        spec, unlisted = entries.settled(self.spec, self.found, record.entries, takes_away=self.takes_away(record))
+        seen = replace(self._survey.seen, restarted=memory.restarted, restored=memory.restored, unlisted=unlisted)
+        plan = plan_vm(spec, seen, self.new_mark)
+        plan.updates_marks = self._marks_are_behind and not plan.blocked
         if "provision" in plan.stages and self._survey.group:
             plan.locks = [self.session.lock(self._survey.group.account_id, self._survey.group.name)]
         return plan
@@ -268,7 +275,7 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
         data = spec.user_data if isinstance(spec.user_data, Mapping) else {}
         if spec.ssh_key and spec.ssh_key_user:
             data = userdata.with_ssh_key(data, spec.ssh_key_user, spec.ssh_key.strip())
-        form["desc"] = self._marked(form["desc"], form["rgId"])
+        form["desc"] = self._marked(form["desc"], form["rgId"], entries.said(spec))
         form["userdata"], private = userdata.encode(data) if data else (None, [])
         try:
             vm_id = await self._create(action.call, form, [text for text in private if text != spec.name])
@@ -300,16 +307,55 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
             await self._describe(marked(description, power))
 
     async def _describe(self, description: str) -> None:
-        """The owner's mark stays as it is, unless the VM is being adopted."""
         vm = self._vm
-        stored = with_mark(description, vm.owner_mark)
-        if self.new_mark:
-            stored = self._marked(description, vm.rg_id) or ""
+        stored = with_marks(description, *self._marks)
         await self.tracker.write("compute/update", {"computeId": vm.id, "desc": stored})
         if not stored and (await self.session.get(Compute, vm.id)).desc.strip():
             # A controller may take an empty parameter for one that was left out.
             await self.tracker.write("compute/update", {"computeId": vm.id, "desc": " "})
-        self.tracker.found = vm.model_copy(update=Compute(id=0, desc=stored).model_dump(include={"desc", "owner_mark"}))
+        self.tracker.found = vm.model_copy(
+            update=Compute(id=0, desc=stored).model_dump(include={"desc", "owner_mark", "record"})
+        )
+
+    @property
+    def _marks(self) -> tuple[str, str]:
+        """The owner's mark and the record, as they are to be. An entry stays on record until it has really gone."""
+        vm, authority, ownership = self._vm, self.gate.authority, self.ownership() or Ownership()
+        mark, text, record = vm.owner_mark, vm.record, self.record
+        if self.new_mark or (ownership.is_ours and self.renews(ownership.mark)):
+            mark = owner_mark(authority.mark, identity_of(Compute, vm.rg_id, vm.name))
+        if authority.owner and self.spec.state not in ("absent", "check") and (self.new_mark or not ownership.manager):
+            kept = record.entries & entries.present(vm, self._survey.seen.forwards)
+            record = replace(record, entries=entries.said(self.spec) | kept, is_whole=record.is_whole or self.is_whole)
+            text = record.written_into(text, authority.owner)
+        return mark, text
+
+    @property
+    def _marks_are_behind(self) -> bool:
+        vm = self.found
+        if not (vm and vm.status == "ENABLED" and self.gate.authority.owner) or self.spec.state in ("absent", "check"):
+            return False
+        return self._marks != (vm.owner_mark, vm.record)
+
+    async def catch_up_marks(self) -> None:
+        if not self.plan.stages:
+            await self._catch_up()
+
+    async def _catch_up(self) -> None:
+        """It goes past the gate and is no change, since it alters nothing but the marks."""
+        await self.refresh()
+        if not self._marks_are_behind:
+            return
+        await self.before_write()
+        vm = self.tracker.found = await self.session.get(Compute, self._vm.id)
+        try:
+            await self.session.client.write(
+                "compute/update", {"computeId": vm.id, "desc": with_marks(vm.desc, *self._marks) or " "}
+            )
+        except TransientError:
+            raise
+        except PlatformError as error:
+            self.notes.append(f"vmflow's marks on it are out of date, and could not be written: {error}")
 
     async def _carry_out(self, stage: str) -> None:
         if not (self._next(stage) or self.wrote):
@@ -333,6 +379,8 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
             raise
         if not self.plan.actions and self.spec.wait:
             await self.tracker.poll(self._confirm)
+        if not self.plan.actions and (self._marks_are_behind or self.record.entries - entries.said(self.spec)):
+            await self._catch_up()
 
     async def _send(self, action: Action) -> None:
         call, form, vm = action.call, dict(action.form), self._vm
@@ -358,7 +406,14 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
         self.memory.interrupted |= stops and read_mark(self._vm)[1] is not None
         self.memory.restarted |= call == "compute/start"
         self._behind = True
-        await self.tracker.write(call, {"computeId": self._vm.id, "force": False if stops else None})
+        try:
+            await self.tracker.write(call, {"computeId": self._vm.id, "force": False if stops else None})
+        except TransientError as error:
+            if call != "compute/reboot" or isinstance(error, NotDelivered | PlanOutdated):
+                raise
+            raise NotReady(
+                f"{self.label}: {error}; nothing shows whether it has rebooted, so the call is not sent again"
+            ) from None
         self.memory.restarted |= call == "compute/reboot"
         if wait:
             await self._until_power(POWER_AFTER[call])

@@ -71,7 +71,9 @@ class DecortKvmvmSpec(InGroup):
         default="present", description="`present` starts a new VM, and leaves the power of an existing one alone."
     )
     permanently: Boolean | None = Field(
-        default=None, description="For `absent`: false uses the recycle bin; true also destroys a VM that is there."
+        default=None,
+        description="For `absent`: true destroys the VM, also one in the recycle bin. "
+        "Unset: it goes there, unless data loss is allowed.",
     )
 
     cpu: Positive | None = Field(default=None, description="Virtual CPUs. Needed to create the VM.")
@@ -103,17 +105,18 @@ class DecortKvmvmSpec(InGroup):
         description="Cloud-init: a mapping, a list of mappings to merge, or cloud-config text. At creation only.",
     )
 
-    networks: list[Network] | None = Field(default=None, description="All its interfaces. An empty list detaches them.")
+    networks: list[Network] | None = Field(default=None, description="Its interfaces.")
     data_disks: list[Positive] | None = Field(
-        default=None, description="The ids of all its data disks. Others are detached, and kept."
+        default=None, description="The ids of its data disks. One that is detached is kept."
     )
     port_forwards: list[PortForward] | None = Field(
-        default=None, description="All the ports that its ViNS gateway forwards to it. An empty list removes them."
+        default=None, description="The ports that its ViNS gateway forwards to it."
     )
 
-    keep_unlisted: Boolean = Field(
-        default=False,
-        description="Keep the networks, data disks, forwards and rules that the lists leave out.",
+    keep_unlisted: Boolean | None = Field(
+        default=None,
+        description="For networks, data disks and forwards that the lists leave out and this pipeline did not add: "
+        "true keeps them, and false detaches them. Unset: the step is refused, and affinity rules are kept.",
     )
 
     annotation: Text | None = Field(default=None, description="A description.")
@@ -121,8 +124,8 @@ class DecortKvmvmSpec(InGroup):
         default=None, description="Tags to set. Null removes one; those not named are left alone."
     )
     affinity_label: Text | None = Field(default=None, description="Its affinity label. Empty text removes it.")
-    aff_rule: list[AffinityRule] | None = Field(default=None, description="All its affinity rules.")
-    aaff_rule: list[AffinityRule] | None = Field(default=None, description="All its anti-affinity rules.")
+    aff_rule: list[AffinityRule] | None = Field(default=None, description="Its affinity rules.")
+    aaff_rule: list[AffinityRule] | None = Field(default=None, description="Its anti-affinity rules.")
     max_unavailable: Annotated[Integer, Field(ge=1)] = Field(
         default=1, description="In a step with count or for_each: how many of its VMs are restarted at a time."
     )
@@ -163,4 +166,4 @@ class DecortKvmvmSpec(InGroup):
 
     @property
     def uses_recycle_bin(self) -> bool:
-        return self.permanently is False
+        return not (self.allow_data_loss if self.permanently is None else self.permanently)

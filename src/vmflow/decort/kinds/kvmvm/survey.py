@@ -3,9 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
+from vmflow.core.record import Record
 from vmflow.decort.api.cloud import Cloud
 from vmflow.decort.api.lookups import ANY_AGE, together
 from vmflow.decort.api.records import Compute, Disk, Forward, Group, Vins
+from vmflow.decort.kinds.kvmvm.entries import HAS_FORWARDS
 from vmflow.decort.kinds.kvmvm.parts import Observed, pair_networks
 from vmflow.decort.kinds.kvmvm.spec import DecortKvmvmSpec
 
@@ -13,11 +15,12 @@ _BEING_BUILT = ("MODELED", "CREATED", "ALLOCATED")
 
 
 class Survey:
-    def __init__(self, cloud: Cloud, spec: DecortKvmvmSpec) -> None:
+    def __init__(self, cloud: Cloud, spec: DecortKvmvmSpec, pipeline: str | None) -> None:
         self.group: Group | None = None
         self.seen = Observed(vm=None)
         self._cloud = cloud
         self._spec = spec
+        self._pipeline = pipeline
 
     async def candidates(self, since: float) -> list[Compute]:
         if self.group:
@@ -43,7 +46,10 @@ class Survey:
                 seen["neighbours"] = await self.candidates(ANY_AGE)
             if unattached := set(spec.data_disks or ()) - {disk.id for disk in vm.disks}:
                 seen["disks"] = await self._data_disks(account_id, unattached)
-            seen["forwards"] = await self._forwards(vm) if spec.port_forwards is not None and vm.live else []
+            has_forwards = (
+                spec.port_forwards is not None or HAS_FORWARDS in Record.read(vm.record, self._pipeline).entries
+            )
+            seen["forwards"] = await self._forwards(vm) if has_forwards and vm.live else []
         self.seen = replace(self.seen, **seen)
 
     async def _account_id(self) -> int | None:

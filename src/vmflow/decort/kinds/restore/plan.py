@@ -73,10 +73,10 @@ def plan_restore(spec: DecortRestoreSpec, vm: Compute, snapshot_ref: Ref) -> Pla
 
 def _obstacle(spec: DecortRestoreSpec, vm: Compute, snapshot: SnapshotSet) -> str | None:
     record = Record.of(spec, snapshot)
-    if vm.tags.get(ROLLBACK_SENT) == str(record) and vm.tech_status in (STARTED, PAUSED):
-        # On a VM that has been down ever since, a second rollback changes nothing. This one may have written.
+    if vm.tags.get(ROLLBACK_SENT) == str(record):
+        # Even a VM that is stopped may have run and written since.
         return (
-            "an earlier run sent the rollback and did not hear the answer, and the VM runs by now; "
+            "the rollback has been sent, no answer was heard, and nothing shows whether it took place; "
             f"if it has been restored, tag it {record.key}={record.value}; if not, give this restore another name"
         )
     if detached := sorted({*snapshot.disks} - {disk.id for disk in vm.disks}):

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
 
-from vmflow.core.errors import NotReady, PlatformError, TransientError, VmflowError
-from vmflow.core.gate import Ownership
+from vmflow.core.errors import NotDelivered, NotReady, PlatformError, TransientError, VmflowError
+from vmflow.core.gate import PlanOutdated
 from vmflow.core.marks import RESTORING, ROLLBACK_SENT
 from vmflow.core.plan import Plan
 from vmflow.core.progress import Memory
@@ -25,6 +25,8 @@ from vmflow.decort.kinds.snapshot.resource import VmSnapshot
 class RestoreMemory(Memory):
     answered: Record | None = None
     """The rollback that the platform has taken from this run."""
+    is_unsent: bool = False
+    """The tag may say that the rollback was sent, and this run knows better."""
 
 
 class VmRestore(AboutVm[DecortRestoreSpec]):
@@ -62,7 +64,12 @@ class VmRestore(AboutVm[DecortRestoreSpec]):
     def decide(self) -> Plan:
         if self.memory.answered:
             return Plan(stages=["roll_back", "power"])
-        return plan_restore(self.spec, self._require_vm(), _snapshot_ref(self.spec))
+        vm = self._require_vm()
+        if self.memory.is_unsent:
+            vm = vm.model_copy(update={"tags": {key: value for key, value in vm.tags.items() if key != ROLLBACK_SENT}})
+        plan = plan_restore(self.spec, vm, _snapshot_ref(self.spec))
+        plan.locks = [f"{self.session.lock(vm.account_id)}/vm-{vm.id}"]
+        return plan
 
     def planned_calls(self) -> list[Call]:
         if "power_off" in self.plan.stages:
@@ -114,10 +121,13 @@ class VmRestore(AboutVm[DecortRestoreSpec]):
         if vm.tech_status not in (STOPPED, DOWN):
             raise NotReady(f"{self.label}: the VM has been started meanwhile, so it was not rolled back; run it again")
         record = Record.of(self.spec, vm.snapshot(self.spec.snapshot))
+        is_sent = False
         try:
             await self._tag(ROLLBACK_SENT, str(record))
+            is_sent = True
             await self.tracker.write("compute/snapshotRollback", self._form)
-        except TransientError:
+        except TransientError as error:
+            self.memory.is_unsent = not is_sent or isinstance(error, NotDelivered | PlanOutdated)
             raise
         except VmflowError as error:
             # The consent was to a restart, so a refused rollback must not leave the VM down.
@@ -131,7 +141,7 @@ class VmRestore(AboutVm[DecortRestoreSpec]):
         vm = await self._at_rest()
         self.memory.answered = None
         self.plan.stages = ["power"]
-        self.gate.review(self.plan, await self.planned_effects(), Ownership(), ())
+        self.gate.review(self.plan, await self.planned_effects())
         await self._go_to(owed_power(vm) or vm.tech_status)
         for key in (ROLLBACK_SENT, RESTORING):
             await self._tag(key, None)

@@ -4,7 +4,14 @@ from typing import Any, get_args
 
 from vmflow.core.listing import Layer, LiveObject
 from vmflow.kube.export import Exporter
-from vmflow.kube.kinds.disk.manifest import BIND_NOW, claim_path, is_data_volume, source_of, without_source
+from vmflow.kube.kinds.disk.manifest import (
+    BIND_NOW,
+    as_described,
+    claim_path,
+    is_data_volume,
+    source_of,
+    without_source,
+)
 from vmflow.kube.kinds.disk.rules import DISK_RULES
 from vmflow.kube.kinds.disk.spec import DvSource
 from vmflow.kube.kinds.disk.status import SeenDisk
@@ -27,7 +34,7 @@ def found_disk(kind: str, disk: Object) -> LiveObject:
 
 
 def disk_options(disk: Object) -> dict[str, Any]:
-    at = claim_path(disk)
+    at, disk = claim_path(disk), as_described(disk)
     if not is_data_volume(disk):
         # A claim that has been filled is the disk, wherever its data came from.
         disk = {**disk, **without_source(disk)}

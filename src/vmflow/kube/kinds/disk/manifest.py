@@ -1,17 +1,23 @@
 """A disk's manifest, and the source that a manifest or a live disk names, in either of CDI's two notations."""
 
+import contextlib
 import functools
+import hashlib
+import json
 import re
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl
 
+from vmflow.core.marks import FILLED_FROM, SPARE_FOR
 from vmflow.core.refs import Ref, Use
+from vmflow.kube.diff.merge import overlaid
 from vmflow.kube.kinds.disk.spec import DiskSpec, NamedSource
-from vmflow.kube.objects import CLAIMS, DATA_VOLUMES, Api, Object, annotations_of, dig, put
+from vmflow.kube.objects import CLAIMS, DATA_VOLUMES, Api, Object, annotations_of, dig, name_of, namespace_of, put
 
 CDI = "cdi.kubevirt.io/storage."
 BIND_NOW = f"{CDI}bind.immediate.requested"
+SELECTED_NODE = "volume.kubernetes.io/selected-node"
 
 _CLONE_REQUEST = "k8s.io/CloneRequest"
 _URL_ANNOTATIONS = {"url": "import.endpoint", "secretRef": "import.secretName", "certConfigMap": "import.certConfigMap"}
@@ -180,6 +186,46 @@ def through_data_volume(claim: Object, source: Source) -> Object:
     manifest["spec"] = {"pvc": claim["spec"]}
     _as_fields(manifest, source.kind, source.details, annotations_of(claim).get(f"{CDI}contentType"))
     return manifest
+
+
+def spare_name(disk: str, purpose: str = "spare") -> str:
+    return f"{disk[:40].rstrip('.-')}-{purpose}-{hashlib.sha256(disk.encode()).hexdigest()[:6]}"
+
+
+def beside(claim: Object | None) -> Object:
+    """The annotation that binds another claim at once, on the same node, where storage waits for a consumer."""
+    return {key: value for key, value in annotations_of(claim).items() if key == SELECTED_NODE}
+
+
+def as_spare(manifest: Object, old_claim: Object | None) -> Object:
+    """The new disk under another name, to be filled while the old one still exists."""
+    name = name_of(manifest)
+    marks = {SPARE_FOR: name, **beside(old_claim), **({BIND_NOW: "true"} if source_of(manifest) else {})}
+    return overlaid(manifest, {"metadata": {"name": spare_name(name), "annotations": marks}})
+
+
+def from_spare(manifest: Object, spare_claim: Object | None) -> Object:
+    """The new disk as a clone of its spare, since no disk can be renamed. One with no data to copy is made anew."""
+    source = source_of(manifest)
+    if source is None or source.kind == "blank":
+        return manifest
+    origin: Object = {}
+    _as_fields(origin, source.kind, source.details, None)
+    marks = {FILLED_FROM: json.dumps(origin["spec"]), BIND_NOW: "true", **beside(spare_claim)}
+    clone = {"pvc": {"namespace": namespace_of(manifest), "name": spare_name(name_of(manifest))}}
+    manifest = manifest if is_data_volume(manifest) else through_data_volume(manifest, source)
+    spec = {key: value for key, value in manifest["spec"].items() if key != "sourceRef"} | {"source": clone}
+    return overlaid(manifest, {"metadata": {"annotations": marks}}) | {"spec": spec}
+
+
+def as_described(disk: Object) -> Object:
+    """With the source that its file names, where it was in fact cloned from its spare."""
+    with contextlib.suppress(ValueError, KeyError, TypeError):
+        origin = json.loads(annotations_of(disk)[FILLED_FROM])
+        if is_data_volume(disk):
+            return disk | {"spec": {key: value for key, value in disk["spec"].items() if key != "source"} | origin}
+        return {**disk, **without_source(disk)}
+    return disk
 
 
 def disk_ref(namespace: str, name: str) -> Ref:

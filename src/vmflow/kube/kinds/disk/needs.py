@@ -10,7 +10,7 @@ from vmflow.kube.objects import CONFIG_MAPS, DATA_VOLUMES, EVENTS, PODS, STORAGE
 def add_use_needs(namespace: str, needs: Needs) -> None:
     """To see who uses a disk."""
     needs.look_at((*OWNABLE, *MOUNTERS), namespace)
-    needs.look_at([DATA_VOLUMES], "")
+    needs.allow("explain", DATA_VOLUMES, "", *FOLLOW)
 
 
 def add_disk_needs(manifest: Object, namespace: str, needs: Needs, cloner: str | None = None) -> None:
@@ -23,7 +23,7 @@ def add_disk_needs(manifest: Object, namespace: str, needs: Needs, cloner: str |
     if source and source.certificates:
         needs.allow("explain", CONFIG_MAPS, namespace, "get")
     for reference in (*origins_of(manifest), *mounted_by_importer(manifest)):
-        needs.allow("guard", reference.api, reference.namespace, "get")
+        needs.allow("explain", reference.api, reference.namespace, "get")
     could_be_created = source or dig(claim, "resources.requests.storage")
     if could_be_created and not claim.get("volumeName") and claim.get("storageClassName") != "":
         needs.storage_classes.add(claim.get("storageClassName"))

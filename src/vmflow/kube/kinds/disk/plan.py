@@ -52,6 +52,8 @@ _CDI_APP_LABELS = ("containerized-data-importer", "host-assisted-cloning")
 # CDI makes a claim about 6% larger than asked, to leave room for the filesystem.
 _MOST_OVERHEAD = Fraction(11, 10)
 
+UNFINISHED = Change.model_validate({"field": "replacement", "from": "unfinished", "to": "finished"})
+
 
 @dataclass(kw_only=True)
 class DiskPlan(Plan):
@@ -61,19 +63,41 @@ class DiskPlan(Plan):
     create: Object | None = None
     update: list[tuple[Object, Object]] = field(default_factory=list)
     """Each live object, and what it is to become."""
+    by_spare: bool = False
+    """The new disk is filled under another name first, and then cloned from there."""
 
 
-def plan_disk(spec: DiskSpec, wanted: Object, seen: SeenDisk, *, bind_now: bool) -> DiskPlan:
-    """`wanted` is the spec's manifest. `bind_now` says that the disk must not wait for its first consumer."""
+def plan_disk(
+    spec: DiskSpec, wanted: Object, seen: SeenDisk, *, bind_now: bool, new_content: Change | None = None
+) -> DiskPlan:
+    """`wanted` is the spec's manifest. `bind_now` says that the disk must not wait for its first consumer.
+
+    `new_content` says that the file to upload is not the one that was uploaded.
+    """
+    plan = _plan_own_disk(spec, wanted, seen, bind_now, new_content)
+    if seen.spare and not (plan.by_spare and plan.delete):
+        plan.changes.append(UNFINISHED)
+        plan.action = "update" if plan.action == "none" else plan.action
+        plan.stages = list(dict.fromkeys(["apply", *plan.stages]))
+    return plan
+
+
+def _plan_own_disk(
+    spec: DiskSpec, wanted: Object, seen: SeenDisk, bind_now: bool, new_content: Change | None
+) -> DiskPlan:
     if spec.removes:
         return _plan_removal(spec, seen)
     if not _to_delete(seen):
+        spare = seen.spare
+        if spare and not new_content and not _source_changes(spec, source_of(wanted), spare):
+            return replace(_plan_creation(spec, _inheriting(wanted, spare), seen, bind_now), by_spare=True)
         return _plan_creation(spec, wanted, seen, bind_now)
     if is_terminating(seen.claim) or is_terminating(seen.volume):
         raise NotReady(f"the claim or the DataVolume {spec.name} is being deleted; run again once it has gone")
 
     asked_of_claim = dig(wanted, claim_path(wanted), {})
     fixed = _fixed_changes(asked_of_claim, seen) + _source_changes(spec, source_of(wanted), seen)
+    fixed += filter(None, [new_content])
     size_change = _size_change(spec, dig(asked_of_claim, _SIZE), seen)
     cannot_grow = not seen.is_bound or _is_failing(seen)
     if fixed or (size_change and cannot_grow and seen.is_ours_and_empty):
@@ -158,45 +182,42 @@ def _changes_of_creation(nameless: str, _secrets_known: object) -> list[Change]:
     return differences(None, merged({}, json.loads(nameless), DISK_RULES), _OPTIONS, DISK_RULES)
 
 
-def _plan_replacement(spec: DiskSpec, wanted: Object, seen: SeenDisk, bind_now: bool, why: list[Change]) -> DiskPlan:
-    # What the spec leaves out is left alone, so the new disk inherits it.
-    inherited = {key: seen.claim_spec.get(key) for key in ("accessModes", "storageClassName", "volumeMode")}
-    inherited["resources"] = {"requests": {"storage": _nominal_size(seen)}}
+def _inheriting(wanted: Object, old: SeenDisk) -> Object:
+    """What the spec leaves out is left alone, so the new disk has it too."""
+    inherited = {key: old.claim_spec.get(key) for key in ("accessModes", "storageClassName", "volumeMode")}
+    inherited["resources"] = {"requests": {"storage": _nominal_size(old)}}
     base: Object = {"spec": {claim_path(wanted)[5:]: inherited} if is_data_volume(wanted) else inherited}
-    base["metadata"] = {"labels": seen.main and dig(without_mark(seen.main), "metadata.labels")}
+    base["metadata"] = {"labels": old.main and dig(without_mark(old.main), "metadata.labels")}
+    return overlaid(base, wanted)
+
+
+def _plan_replacement(spec: DiskSpec, wanted: Object, seen: SeenDisk, bind_now: bool, why: list[Change]) -> DiskPlan:
     if seen.source and not source_of(wanted):
         raise InvalidInput(
             Problem("cannot change in place, and replacing the disk needs its cdi_source too", (why[0].field,))
         )
     around = replace(seen, claim=None, volume=None, events=())
-    plan = _plan_creation(spec, overlaid(base, wanted), around, bind_now)
-    plan.action, plan.changes = "replace", why
+    plan = _plan_creation(spec, _inheriting(wanted, seen), around, bind_now)
+    plan.action, plan.changes, plan.by_spare = "replace", why, not seen.is_ours_and_empty
     plan.delete = [Delete(obj, is_empty=seen.is_ours_and_empty, replacement=plan.create) for obj in _to_delete(seen)]
     plan.must_be_gone = _existing(seen)
-    keep = "set keep_source: true" if why[0].field == "cdi_source" and len(why) == 1 else "restore the old value"
+    keep = (
+        "set keep_source: true"
+        if why[0].field in ("cdi_source", "content") and len(why) == 1
+        else "restore the old value"
+    )
     plan.without_consent = (
         f"changing {', '.join(entry.field for entry in why)} replaces the disk and loses its data; "
         f"consent with allow_data_loss, or {keep}"
     )
     if seen.is_ours_and_empty:
         plan.outcome_notes.append("it never held data, so it is made anew")
-    if forgettable := _only_on_the_old_disk(base, wanted):
-        plan.outcome_notes.append(
-            f"the new disk takes {', '.join(forgettable)} from the old one; a rerun after an interruption between "
-            "the deletion and the creation would not know that, unless the file says it"
-        )
     return plan
-
-
-def _only_on_the_old_disk(inherited: Object, wanted: Object) -> list[str]:
-    given = without_source(wanted) | {"spec": wanted.get("spec", {})}
-    found = differences(given, merged(given, overlaid(inherited, given), DISK_RULES), _OPTIONS, DISK_RULES)
-    return [f"{each.field} {json.dumps(each.after)}" for each in found if each.before is None]
 
 
 def _plan_update(spec: DiskSpec, wanted: Object, seen: SeenDisk, bind_now: bool, growth: Change | None) -> DiskPlan:
     plan = DiskPlan()
-    if (source := source_of(wanted)) and seen.source and (unverified := source.unverified(seen.source)):
+    if (source := source_of(wanted)) and seen.source and (unverified := source.unverified(seen.described_source)):
         plan.notes.append(unverified)
     own = (seen.claim or seen.volume) if spec.api is CLAIMS else seen.main
     for live in _existing(seen):
@@ -211,7 +232,7 @@ def _plan_update(spec: DiskSpec, wanted: Object, seen: SeenDisk, bind_now: bool,
         desired = merged(live, asked, DISK_RULES)
         plan.changes += differences(live, desired, _OPTIONS, DISK_RULES)
         if growth and live is seen.claim:
-            desired = merged(desired, _grown(growth, seen), DISK_RULES)
+            desired = merged(desired, _grown(dig(wanted, f"{claim_path(wanted)}.{_SIZE}"), seen), DISK_RULES)
         if bind_now and seen.is_deferred and seen.source:
             desired = merged(desired, {"metadata": {"annotations": {BIND_NOW: "true"}}}, DISK_RULES)
             plan.changes += [change("bind_immediately", False, True)] if live is own else []
@@ -267,26 +288,18 @@ def _fixed_changes(asked: Object, seen: SeenDisk) -> list[Change]:
 def _source_changes(spec: DiskSpec, wanted: Source | None, seen: SeenDisk) -> list[Change]:
     if wanted is None or (spec.keep_source and not seen.is_ours_and_empty):
         return []
+    source = seen.described_source
     if spec.api is CLAIMS and seen.volume and seen.is_filled and wanted == source_of(seen.claim):
         return []  # A DataVolume may name the same source in another way than its claim, as by a DataSource.
-    if seen.source is None or (seen.source.is_clone and wanted.is_clone and not seen.volume and spec.api is not CLAIMS):
+    if source is None or (source.is_clone and wanted.is_clone and not seen.volume and spec.api is not CLAIMS):
         # Without its DataVolume a claim may not show where its data came from; a filled one is the disk.
         same = seen.is_filled
     else:
         # A fresh signature or other credentials matter only to an import that the old ones keep failing.
-        stuck = seen.is_ours_and_empty and _is_failing(seen) and wanted.details != seen.source.details
-        same = wanted.gives_same_data(seen.source) and not stuck
-    return (
-        []
-        if same
-        else [
-            change(
-                "cdi_source",
-                seen.source and redacted(seen.source.shown(), DISK_RULES),
-                redacted(wanted.shown(), DISK_RULES),
-            )
-        ]
-    )
+        stuck = seen.is_ours_and_empty and _is_failing(seen) and wanted.details != source.details
+        same = wanted.gives_same_data(source) and not stuck
+    before, after = (each and redacted(each.shown(), DISK_RULES) for each in (source, wanted))
+    return [] if same else [change("cdi_source", before, after)]
 
 
 def _given_size(seen: SeenDisk) -> str | None:
@@ -327,17 +340,17 @@ def _size_change(spec: DiskSpec, size: object, seen: SeenDisk) -> Change | None:
     )
 
 
-def _grown(growth: Change, seen: SeenDisk) -> Object:
+def _grown(nominal: object, seen: SeenDisk) -> Object:
     """A DataVolume's spec cannot change, so it is the claim that grows, by the overhead that CDI gave it."""
-    wanted, before = amount(growth.after), amount(growth.before)
+    wanted, before = amount(nominal), amount(_nominal_size(seen))
     request = amount(dig(seen.claim_spec, _SIZE))
     if not (wanted and before and request):
         return {}
-    size = growth.after
+    size = nominal
     if before < request <= before * _MOST_OVERHEAD:
         size = f"{math.ceil(wanted * request / before / MEBIBYTE)}Mi"
     noted = seen.volume or NOMINAL_SIZE in annotations_of(seen.claim)
-    metadata = {"annotations": {NOMINAL_SIZE: str(growth.after)}} if noted else {}
+    metadata = {"annotations": {NOMINAL_SIZE: str(nominal)}} if noted else {}
     return {"metadata": metadata, "spec": {"resources": {"requests": {"storage": size}}}}
 
 

@@ -5,18 +5,20 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, cast
 
+from vmflow.core.effects import Ownership
 from vmflow.core.errors import NotReady, PlatformError
 from vmflow.core.listing import LiveObject, Search
 from vmflow.core.refs import Ref, Use
 from vmflow.core.resource import Kept
+from vmflow.core.result import Change, change
 from vmflow.core.retry import request_delay, retry
 from vmflow.core.waiting import READY, Verdict, failed, fault
 from vmflow.kube.api.cluster import Cluster
 from vmflow.kube.api.dry_runs import is_over_quota, under_another_name
 from vmflow.kube.api.store import EVERYTHING, Store
 from vmflow.kube.diff.quantity import amount
+from vmflow.kube.effects.dependents import Dependents
 from vmflow.kube.effects.writes import Create, Delete, Update
-from vmflow.kube.kinds.disk.dry_run import dry_run_replacement
 from vmflow.kube.kinds.disk.export import disk_options, found_disk
 from vmflow.kube.kinds.disk.manifest import (
     Source,
@@ -26,13 +28,24 @@ from vmflow.kube.kinds.disk.manifest import (
     disk_ref,
     source_of,
     source_uses,
+    spare_name,
+    without_source,
 )
 from vmflow.kube.kinds.disk.needs import add_disk_needs, add_use_needs
 from vmflow.kube.kinds.disk.plan import DiskPlan, lacking_for_creation, plan_disk, shortfall
 from vmflow.kube.kinds.disk.rules import DISK_RULES
 from vmflow.kube.kinds.disk.sources import with_certificates, with_origin
-from vmflow.kube.kinds.disk.spec import DiskSpec, KubevirtDvSpec, KubevirtPvcSpec
-from vmflow.kube.kinds.disk.status import DEFERRED, FILL_TIMEOUT, Attempts, SeenDisk, bound_verdict, disk_verdict
+from vmflow.kube.kinds.disk.spare import Spare
+from vmflow.kube.kinds.disk.spec import DiskSpec, KubevirtDvSpec, KubevirtPvcSpec, PvcSource
+from vmflow.kube.kinds.disk.status import (
+    DEFERRED,
+    FILL_TIMEOUT,
+    Attempts,
+    SeenDisk,
+    bound_verdict,
+    disk_verdict,
+    seen_in,
+)
 from vmflow.kube.kinds.disk.upload_plan import SeenUpload, observe_upload, plan_upload
 from vmflow.kube.listing import listed
 from vmflow.kube.needs import READ, Needs
@@ -64,6 +77,7 @@ class DiskMemory(KubeMemory):
 
 class Disk(KubeResource[DiskSpec]):
     memory_type = DiskMemory
+    keeps_record = True
     stages = ("apply", "wait_for_bound", "upload", "wait_for_import", "wait_for_deletion")
     read_only_stages = frozenset({"wait_for_bound", "wait_for_import", "wait_for_deletion"})
     output_names = IDENTITY_OUTPUTS | {"phase", "capacity"}
@@ -74,6 +88,9 @@ class Disk(KubeResource[DiskSpec]):
     seen = SeenDisk()
     memory: DiskMemory
     _upload: SeenUpload | None = None
+    _content: str | None = None
+    """The digest of the file to upload."""
+    _ownership: Ownership | None = None
 
     @classmethod
     def ref(cls, spec: DiskSpec) -> Ref:
@@ -85,8 +102,12 @@ class Disk(KubeResource[DiskSpec]):
         return [*super().uses(spec), *source_uses(source_of(manifest)), *uses_in(manifest, spec.namespace)]
 
     @classmethod
+    def also_makes(cls, spec: DiskSpec) -> list[Ref]:
+        return [disk_ref(spec.namespace, spare_name(spec.name))]
+
+    @classmethod
     async def find(cls, session: Cluster, search: Search) -> list[LiveObject]:
-        objects = await listed(session, cast(DiskSpec, cls.spec_type).api, search, must_answer=not search.only_marked)
+        objects = await listed(session, cast(DiskSpec, cls.spec_type).api, search, must_answer=search.must_see_all)
         return [found_disk(cls.kind, obj) for obj in objects]
 
     @classmethod
@@ -138,14 +159,40 @@ class Disk(KubeResource[DiskSpec]):
         self.seen = await self._look()
         if self.spec.cdi_source and not self.spec.removes:
             self._upload = await observe_upload(self.spec.cdi_source.upload, self.session)
+            # Reading an image takes time, and only a record could hold its digest.
+            record = self.marking.record_on(self.seen.main)
+            if self._upload and self.gate.authority.owner and (record.made_with or not self.seen.is_filled):
+                self._content = await self._upload.digest()
+        main, self._ownership = self.seen.main, None
+        if main and owner_uid(main):
+            around = Dependents(self.session, self.spec.namespace, fresh=False)
+            self._ownership = await around.ownership(main, self.gate.authority.owner)
+
+    def ownership(self) -> Ownership | None:
+        """A disk that this pipeline's VM owns is nobody else's, and needs no mark of its own."""
+        return Ownership() if self._ownership and self._ownership.is_ours else super().ownership()
+
+    @property
+    def _new_content(self) -> Change | None:
+        seen = self.seen if self.seen.main else self.seen.spare
+        if not (seen and seen.is_filled and self._upload and self._content) or self.spec.keep_source:
+            return None
+        differs = self.marking.record_on(seen.main).differing({"content": self._content})
+        return change("content", "another file", str(self._upload.path)) if differs else None
 
     def decide(self) -> DiskPlan:
         # KubeVirt holds a VM back for a DataVolume, but would boot from a bare claim that is still being filled.
         fills_for_dependant = bool(self.used_as) and self.spec.api is CLAIMS
         uploads = bool(self.source and self.source.kind == "upload")
         bind_now = self.spec.bind_immediately or "clone" in self.used_as or fills_for_dependant or uploads
-        plan = plan_disk(self.spec, self._as_stored, self.seen, bind_now=bind_now)
-        return plan_upload(plan, self.seen, self._upload) if self._upload else plan
+        plan = plan_disk(self.spec, self._as_stored, self.seen, bind_now=bind_now, new_content=self._new_content)
+        plan = plan_upload(plan, self.seen, self._upload) if self._upload else plan
+        self.marking.made_with = {"content": self._content} if self._content and "upload" in plan.stages else {}
+        return plan
+
+    def said(self) -> Object | None:
+        """Its spec cannot change, and its source is no annotation to take away."""
+        return None if self.spec.removes else {"metadata": without_source(self.manifest)["metadata"]}
 
     def observed(self) -> tuple[Api, Object] | None:
         return (api_of(main), main) if (main := self.seen.main) and not is_terminating(main) else None
@@ -156,7 +203,7 @@ class Disk(KubeResource[DiskSpec]):
     @property
     def _as_stored(self) -> Object:
         live = self.seen.claim if self.spec.api is CLAIMS else self.seen.volume
-        return self.admission.rewrites.as_stored(self.manifest, live)
+        return self.to_store(self.manifest, live)
 
     def asked(self, live: Object) -> Object | None:
         """Its spec cannot change. CDI writes to a claim's annotations and to its label `app`."""
@@ -169,6 +216,17 @@ class Disk(KubeResource[DiskSpec]):
             yield api_of(plan.create), Create(under_another_name(plan.create) if plan.must_be_gone else plan.create)
         yield from ((api_of(live), Update(live, desired)) for live, desired in plan.update)
 
+    async def dry_run_plan(self) -> None:
+        try:
+            await super().dry_run_plan()
+        except PlatformError as error:
+            if not (self.plan.by_spare and is_over_quota(error)):
+                raise
+            self.plan.blocked = (
+                f"the disk is kept until the new one is filled, and the quota has no room for both ({error}); "
+                "raise it, or delete the disk first with state: absent"
+            )
+
     def planned_writes(self) -> list[Delete]:
         return self.plan.delete
 
@@ -178,25 +236,30 @@ class Disk(KubeResource[DiskSpec]):
         return identity_outputs(self.spec.name, self.spec.namespace, live, DISK_RULES) | (status if live else {})
 
     async def reread(self) -> None:
-        await self.session.fresh(CLAIMS, self.spec.namespace, self.spec.name)
-        if await self._store(DATA_VOLUMES).sync_if_allowed(self.spec.name):
-            await self.session.fresh(DATA_VOLUMES, self.spec.namespace, self.spec.name)
+        may_have_spare = self.seen.spare or self.reported_plan.action == "replace"
+        for name in (self.spec.name, *([spare_name(self.spec.name)] if may_have_spare else [])):
+            await self.session.fresh(CLAIMS, self.spec.namespace, name)
+            if await self._store(DATA_VOLUMES).sync_if_allowed(name):
+                await self.session.fresh(DATA_VOLUMES, self.spec.namespace, name)
 
     async def write(self) -> None:
-        plan = self.plan
+        plan, spare = self.plan, spare_of(self, self.spec.name)
+        manifest = plan.create
+        if manifest and plan.by_spare:
+            manifest = await spare.fill(manifest, self.spec.cdi_source)
         if plan.delete:
             self.memory.replaced = self.seen.main and only_marks(self.seen.main)
         for deletion in plan.delete:
-            await dry_run_replacement(self.session, deletion, plan.changes)
-        for deletion in plan.delete:
             await self.delete(api_of(deletion.live), deletion)
-        if plan.create:
+        if manifest:
             await self._wait_until_old_gone()
             await self._wait_for_data_source()
-            await self._create(plan.create)
+            await self._create(manifest)
             self.memory.attempts = Attempts(restarts_before=0)
         for live, desired in plan.update:
-            await self.update(api_of(live), live, desired, force=self.spec.force)
+            await self.update(api_of(live), live, desired, force=self.spec.force, is_final=live is self.seen.main)
+        if plan.by_spare or self.seen.spare:
+            await (spare.discard() if self.spec.removes else spare.finish())
         self.seen = await self._look()
 
     async def wait_for_bound(self) -> None:
@@ -279,12 +342,13 @@ class Disk(KubeResource[DiskSpec]):
 
     async def _look(self) -> SeenDisk:
         claims, volumes = self._store(CLAIMS), self._store(DATA_VOLUMES)
+        names = self.spec.name, spare_name(self.spec.name)
         if self.spec.api is DATA_VOLUMES:
-            await volumes.sync(self.spec.name)
-        await claims.sync(self.spec.name)
+            await volumes.sync(*names)
+        await claims.sync(*names)
         if self.spec.api is CLAIMS:
             await self._sync_volumes_for_claim()
-        seen = SeenDisk(claims.get(self.spec.name), volumes.get(self.spec.name))
+        seen = seen_in(claims.objects, volumes.objects, self.spec.name)
         may_be_replaced = self.spec.allow_data_loss
         if self.spec.removes or (self._is_at_rest(seen) and not may_be_replaced):
             return seen
@@ -311,7 +375,10 @@ class Disk(KubeResource[DiskSpec]):
         claim = self._store(CLAIMS).get(name)
         owners = dig(claim, "metadata.ownerReferences", [])
         if any(owner["kind"] == DATA_VOLUMES.kind and owner["uid"] == owner_uid(claim) for owner in owners) or (
-            not await volumes.sync_if_allowed(name) and volumes.refusal == 404 and self.source and not self.spec.removes
+            not await volumes.sync_if_allowed(name, spare_name(name))
+            and volumes.refusal == 404
+            and self.source
+            and not self.spec.removes
         ):
             await volumes.sync(name)
 
@@ -334,3 +401,16 @@ class DataVolume(Disk):
         "size": "1Gi",
         "cdi_source": {"blank": True},
     }
+
+
+def spare_of(step: KubeResource[Any], disk: str) -> Spare:
+    def as_step(manifest: Object, source: PvcSource | None) -> Disk:
+        kind = DataVolume if api_of(manifest) is DATA_VOLUMES else Pvc
+        place: dict[str, Any] = {"name": spare_name(disk), "namespace": step.spec.namespace}
+        spec = kind.spec_type.model_construct(**place, cdi_source=source, fail_after=step.spec.fail_after, adopt=True)
+        spare = kind(cast(DiskSpec, spec), step.session, authority=step.gate.authority)
+        spare.manifest, spare.waiter, spare.before_write = manifest, step.waiter, step.before_write
+        spare.listeners = step.listeners
+        return spare
+
+    return Spare(step, disk, as_step)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from vmflow.core.marks import FILLED_FROM
 from vmflow.kube.diff.rules import METADATA_RULES, Export, FieldRules, Path
 from vmflow.kube.diff.server_fields import is_export
 from vmflow.kube.objects import CLAIMS, Object, annotations_of, dig
@@ -44,7 +45,7 @@ def was_filled(definition: Object) -> bool:
 DISK_RULES = METADATA_RULES | FieldRules(
     quantities={"resources.requests.*", "resources.limits.*"},
     implied={"matchLabels": {}, "resources.requests": {}, "resources.limits": {}},
-    secrets={"extraHeaders", f"{_CDI}storage.import.extraHeaders", *_CLONE_TOKENS},
+    secrets={FILLED_FROM, "extraHeaders", f"{_CDI}storage.import.extraHeaders", *_CLONE_TOKENS},
     records={
         *_CLONE_TOKENS,
         f"{_CDI}cloneFallbackReason",

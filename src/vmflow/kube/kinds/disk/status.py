@@ -4,14 +4,23 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from vmflow.core.marks import MANAGED
+from vmflow.core.marks import MANAGED, SPARE_FOR
 from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
 from vmflow.kube.causes.choosing import ONCE, REPEATEDLY, Related
 from vmflow.kube.causes.statuses import bad_conditions, is_trouble
 from vmflow.kube.diff.quantity import amount
 from vmflow.kube.effects.mounts import RESTORE_MARK
 from vmflow.kube.effects.prerequisites import is_default_class
-from vmflow.kube.kinds.disk.manifest import BIND_NOW, CDI, Source, claim_path, source_of
+from vmflow.kube.kinds.disk.manifest import (
+    BIND_NOW,
+    CDI,
+    SELECTED_NODE,
+    Source,
+    as_described,
+    claim_path,
+    source_of,
+    spare_name,
+)
 from vmflow.kube.objects import (
     Object,
     annotations_of,
@@ -46,6 +55,8 @@ class SeenDisk:
     source_is_being_filled: bool = False
     missing_certificates: frozenset[str] = frozenset()
     """The ConfigMaps that its source, or the one that is wanted, names in vain."""
+    spare: "SeenDisk | None" = None
+    """What an unfinished replacement has left."""
 
     @property
     def main(self) -> Object | None:
@@ -54,6 +65,11 @@ class SeenDisk:
     @cached_property
     def source(self) -> Source | None:
         return source_of(self.main)
+
+    @cached_property
+    def described_source(self) -> Source | None:
+        """Where its data came from, if it came by way of a spare too."""
+        return source_of(self.main and as_described(self.main))
 
     @property
     def claim_spec(self) -> Object:
@@ -120,7 +136,7 @@ class SeenDisk:
 
     @property
     def is_deferred(self) -> bool:
-        asked = {BIND_NOW, "volume.kubernetes.io/selected-node"}
+        asked = {BIND_NOW, SELECTED_NODE}
         if self.is_bound or asked & {*annotations_of(self.claim), *annotations_of(self.volume)}:
             return False
         if self.volume:
@@ -163,6 +179,12 @@ class SeenDisk:
         if name is None:
             return f"there is no default storage class, so set storage_class_name{choices}"
         return f"the storage class {name} does not exist{choices}"
+
+
+def seen_in(claims: Mapping[str, Object], volumes: Mapping[str, Object], name: str) -> SeenDisk:
+    spare = SeenDisk(claims.get(spare_name(name)), volumes.get(spare_name(name)))
+    is_spare = annotations_of(spare.main).get(SPARE_FOR) == name and not is_terminating(spare.main)
+    return SeenDisk(claims.get(name), volumes.get(name), spare=spare if is_spare else None)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """Whether a disk is to receive a local image, and whether that can work."""
 
 import asyncio
+import functools
+import hashlib
 import os
 import re
 from dataclasses import dataclass
@@ -26,6 +28,19 @@ class SeenUpload:
     """The CA that the cluster names for its proxy."""
     problems: list[Problem]
     """They count only if there is something to upload: a filled disk needs neither the file nor the proxy."""
+
+    async def digest(self) -> str | None:
+        """None if the file cannot be read."""
+        if any(problem.path[-1] == "path" for problem in self.problems):
+            return None
+        about = self.path.stat()
+        return await asyncio.to_thread(_digest, self.path, about.st_size, about.st_mtime_ns)
+
+
+@functools.lru_cache(maxsize=64)
+def _digest(path: Path, *_version: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
 async def observe_upload(source: UploadSource | None, cluster: Cluster) -> SeenUpload | None:
@@ -80,7 +95,8 @@ def plan_upload(plan: DiskPlan, seen: SeenDisk, upload: SeenUpload) -> DiskPlan:
     if upload.problems:
         raise InvalidInput(*upload.problems)
     plan.action = "update" if plan.action == "none" else plan.action
-    plan.changes.append(change("content", None, str(upload.path)))
+    if all(each.field != "content" for each in plan.changes):
+        plan.changes.append(change("content", None, str(upload.path)))
     if plan.verdict is AWAITS_UPLOAD:
         plan.verdict = None
     plan.stages.append("upload")

@@ -2,15 +2,18 @@
 
 import base64
 import copy
+import functools
 import hashlib
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
+from vmflow.core.credentials import has_credential
 from vmflow.core.marks import MANAGED
+from vmflow.core.secrets import holds_secret
 from vmflow.kube.diff.merge import by_name
 from vmflow.kube.kinds.guest.spec import BINDINGS, CLOUD_INIT_DISK, NodeAffinity, PodAffinity, TemplateSpec
-from vmflow.kube.objects import SECRETS, Object, dig, name_of, put, uid_of
+from vmflow.kube.objects import SECRETS, Object, dig, name_of, namespace_of, put, uid_of
 
 _SPEC = "spec.template.spec"
 SCALARS = {
@@ -143,20 +146,13 @@ def _node_affinity(rules: NodeAffinity | None) -> Object | None:
     return affinity or None
 
 
-def with_unlisted(manifest: Object, live: Object, detached: Collection[str]) -> Object:
-    """The manifest with the items that its lists leave out, each where it stands now. `detached` ones stay out."""
-    manifest = copy.deepcopy(manifest)
-    drives = {disk.get("name") for disk in dig(manifest, f"{_SPEC}.{_COMPOUNDS['disks']}", []) if "cdrom" in disk}
-    lists = [f"{_SPEC}.{_COMPOUNDS[option]}" for option in ("disks", "volumes", "interfaces", "networks")]
-    for path in (*lists, "spec.dataVolumeTemplates"):
-        if (given := dig(manifest, path)) is not None:
-            kept = {_item_name(item): item for item in dig(live, path, []) if _item_name(item) not in detached}
-            if path.endswith(".volumes"):  # A drive that is listed without a volume is to be empty.
-                kept = {
-                    name: item for name, item in kept.items() if name not in drives or name in (by_name(given) or {})
-                }
-            put(manifest, path, list((kept | {_item_name(item): item for item in given}).values()))
-    return manifest
+def taken_out(spec: TemplateSpec, manifest: Object) -> set[str]:
+    """What the step removes in so many words: cloud-init, and the medium of a drive that is listed empty."""
+    disks = dig(manifest, f"{_SPEC}.{_COMPOUNDS['disks']}", [])
+    media = {f"volumes[{disk.get('name')}]" for disk in disks if "cdrom" in disk}
+    return media | {
+        f"{each}[{CLOUD_INIT_DISK}]" for each in ("disks", "volumes") if spec.cloud_init_nocloud is not None
+    }
 
 
 def without_unplugged_interfaces(manifest: Object, live: Object | None) -> Object:
@@ -169,39 +165,61 @@ def without_unplugged_interfaces(manifest: Object, live: Object | None) -> Objec
     return manifest
 
 
-def _item_name(item: Object) -> str:
-    return str(item.get("name") or dig(item, "metadata.name"))
+def with_cloud_init_apart(manifest: Object, live: Object | None) -> tuple[Object, Object | None]:
+    """The manifest without the cloud-init that is secret or too long, and the Secret that it then refers to.
 
-
-def with_long_cloud_init_apart(manifest: Object) -> tuple[Object, Object | None]:
-    """The manifest without the cloud-init that KubeVirt would refuse inline, and the Secret that it then refers to.
-
-    The Secret is named for its content. So new content is a change of template, and old guests keep their own.
+    The Secret is named for its content. So new content is a change of template, and old guests keep their own. What
+    is stored inline already stays until it changes, since moving it would take a restart.
     """
     manifest = copy.deepcopy(manifest)
+    stored = by_name(dig(live, f"{_SPEC}.volumes")) or {}
     data: dict[str, str] = {}
     references: list[Object] = []
+    has_secret = False
     for volume in dig(manifest, f"{_SPEC}.volumes", []):
-        source = volume.get("cloudInitNoCloud") or volume.get("cloudInitConfigDrive") or {}
+        source, as_stored = (_cloud_init_of(each) for each in (volume, stored.get(volume.get("name"))))
         for field, reference in _CLOUD_INIT_DATA.items():
-            content = str(source.get(field) or "").encode() or base64.b64decode(source.get(f"{field}Base64") or "")
-            if len(content) > _MOST_INLINE_BYTES:
+            content, given = _content(source, field), [source.get(field), source.get(f"{field}Base64")]
+            is_secret = holds_secret(given) or has_credential(content.decode(errors="replace"))
+            if len(content) > _MOST_INLINE_BYTES or (is_secret and content != _content(as_stored, field)):
+                has_secret |= is_secret
                 data[field.lower()] = base64.b64encode(content).decode()
                 source |= {field: None, f"{field}Base64": None, reference: {}}
                 references.append(source[reference])
     if not data:
         return manifest, None
-    name = f"{name_of(manifest)[:200].rstrip('.-')}-cloudinit-{digest(data)}"
+    name = cloud_init_prefix(manifest) + digest(data)
+    if has_secret and name not in str(stored):
+        name = cloud_init_prefix(manifest) + _slow_digest(json.dumps(data, sort_keys=True), namespace_of(manifest))
     for reference_to_secret in references:
         reference_to_secret["name"] = name
     metadata = {"name": name, "namespace": manifest["metadata"]["namespace"], "labels": {MANAGED: "true"}}
     return manifest, {"apiVersion": "v1", "kind": SECRETS.kind, "metadata": metadata, "immutable": True, "data": data}
 
 
+def cloud_init_prefix(owner: Object) -> str:
+    return f"{name_of(owner)[:200].rstrip('.-')}-cloudinit-"
+
+
+def _cloud_init_of(volume: Object | None) -> Object:
+    return dig(volume, "cloudInitNoCloud") or dig(volume, "cloudInitConfigDrive") or {}
+
+
+def _content(source: Object, field: str) -> bytes:
+    return str(source.get(field) or "").encode() or base64.b64decode(source.get(f"{field}Base64") or "")
+
+
+@functools.lru_cache(maxsize=1024)
+def _slow_digest(text: str, salt: str) -> str:
+    """Whoever may view the VM sees the name, and could otherwise try passwords against it by the million."""
+    return hashlib.scrypt(text.encode(), salt=salt.encode(), n=2**14, r=8, p=1, dklen=6).hex()
+
+
 def owned_by(secret: Object, owner: Object) -> Object:
-    """The Secret, marked to go when its owner does."""
+    """The Secret, marked to go when its owners do."""
     reference = {"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": name_of(owner), "uid": uid_of(owner)}
-    return {**secret, "metadata": {**secret["metadata"], "ownerReferences": [reference]}}
+    owners = [*dig(secret, "metadata.ownerReferences", []), reference]
+    return {**secret, "metadata": {**secret["metadata"], "ownerReferences": owners}}
 
 
 def digest(tree: Mapping[str, Any]) -> str:

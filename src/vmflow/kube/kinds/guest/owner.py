@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from vmflow.core.errors import PlatformError
-from vmflow.core.marks import OFFICE_HOURS_MARK
 from vmflow.core.refs import Use
 from vmflow.core.waiting import READY, Verdict
 from vmflow.kube.api.store import Store
@@ -16,9 +15,9 @@ from vmflow.kube.kinds.disk.manifest import disk_ref
 from vmflow.kube.kinds.disk.mounts import mounted_disks
 from vmflow.kube.kinds.disk.sources import with_certificates
 from vmflow.kube.kinds.disk.status import Attempts, SeenDisk, disk_verdict
-from vmflow.kube.kinds.guest.manifest import build_template, owned_by, with_long_cloud_init_apart, with_unlisted
+from vmflow.kube.kinds.guest.manifest import build_template, owned_by, taken_out, with_cloud_init_apart
 from vmflow.kube.kinds.guest.prerequisites import mounted_by
-from vmflow.kube.kinds.guest.spec import CLOUD_INIT_DISK, TemplateSpec
+from vmflow.kube.kinds.guest.spec import TemplateSpec
 from vmflow.kube.needs import FOLLOW, Needs
 from vmflow.kube.objects import (
     DATA_VOLUMES,
@@ -27,7 +26,6 @@ from vmflow.kube.objects import (
     SECRETS,
     VMIS,
     Object,
-    annotations_of,
     dig,
     is_terminating,
     name_of,
@@ -43,10 +41,7 @@ Built = tuple[Object, Object | None]
 def build_owner(spec: TemplateSpec, live: Object | None, beside_template: Object) -> Built:
     current = overlaid(*(dig(obj, "spec.template.spec", {}) for obj in (live, spec.resource_definition)))
     manifest = spec.manifest({"spec": {"template": build_template(spec, current), **beside_template}})
-    if spec.keep_unlisted and live:
-        detached = [CLOUD_INIT_DISK] if spec.cloud_init_nocloud is not None else []
-        manifest = with_unlisted(manifest, live, detached)
-    return with_long_cloud_init_apart(manifest)
+    return with_cloud_init_apart(manifest, live)
 
 
 def guest_uses(manifest: Object, namespace: str) -> list[Use]:
@@ -87,16 +82,15 @@ class GuestOwner:
         self._memory = memory
         self._build = build
 
-    @property
-    def is_stopped_by_office_hours(self) -> bool:
-        return OFFICE_HOURS_MARK in annotations_of(self.live)
-
     async def look(self) -> None:
         found = await self._cluster.cached(self._spec.api, self._spec.namespace, self._spec.name)
         self.live, self.leaving = (None, found) if is_terminating(found) else (found, None)
 
     def was_deleted(self) -> None:
         self.live, self.leaving = None, self.live
+
+    def to_store(self, wanted: Object) -> Object:
+        return self._step.to_store(wanted, self.live, taken_out(self._spec, wanted))
 
     def storing(self, desired: Object) -> Create | Update:
         return Update(self.live, desired) if self.live else Create(desired)
@@ -118,10 +112,10 @@ class GuestOwner:
             self.live = await self._step.create(api, desired)
             desired = self.live
         if secret:
-            await self._write_secret(owned_by(secret, self.live))
+            await self._write_secret(secret, self.live)
             self.secret_is_missing = False
         if desired != self.live:
-            self.live = await self._step.update(api, self.live, desired, force=self._spec.force)
+            self.live = await self._step.update(api, self.live, desired, force=self._spec.force, is_final=True)
 
     def disk_triggers(self) -> list[tuple[Store, str | None]]:
         return [(self._cluster.store(DATA_VOLUMES, self._spec.namespace), name) for name in mounted_disks(self.live)]
@@ -164,12 +158,13 @@ class GuestOwner:
             return name_of(secret) in str(dig(self.live, "spec.template.spec.volumes"))
         return any(owner["uid"] == uid_of(self.live) for owner in dig(found, "metadata.ownerReferences", []))
 
-    async def _write_secret(self, secret: Object) -> None:
+    async def _write_secret(self, secret: Object, owner: Object) -> None:
         try:
-            await self._step.create(SECRETS, secret)
+            await self._step.create(SECRETS, owned_by(secret, owner))
         except PlatformError as error:
             if error.status != 409:
                 raise
-            # It is left from an earlier owner of the same name, and the garbage collector is about to take it.
-            unowned = overlaid(secret, {"metadata": {"ownerReferences": []}})
-            await self._step.update(SECRETS, unowned, secret, only_if_unchanged=False)
+            # It is left from an earlier owner of the same name. A snapshot of that one may still need it.
+            if (left := await self._cluster.fresh(SECRETS, self._spec.namespace, name_of(secret))) is None:
+                raise
+            await self._step.update(SECRETS, left, owned_by(left, owner))

@@ -11,6 +11,10 @@ _CLOUD_INIT_FORMS = [
     {"networkData", "networkDataBase64", "networkDataSecretRef"},
 ]
 _MATCHER_FORMS = [{"name", "inferFromVolume"}, {"kind", "inferFromVolume"}]
+POD_WHOLES = {
+    *("readinessProbe", "livenessProbe", "startupProbe", "httpGet", "tcpSocket", "grpc", "exec"),
+    *("valueFrom", "rollingUpdate"),
+}
 _OFF = (
     "spec.paused",
     "disk.readonly",
@@ -58,6 +62,20 @@ GUEST_RULES = DISK_RULES | FieldRules(
         "readinessProbe.initialDelaySeconds": 0,
         "livenessProbe.initialDelaySeconds": 0,
         "spec.nodeSelector": {},
+    },
+    attachments={
+        **dict.fromkeys(("devices.disks", "spec.volumes"), "disk"),
+        **dict.fromkeys(("devices.interfaces", "spec.networks"), "network"),
+        "spec.dataVolumeTemplates": "disk template",
+    },
+    wholes={
+        *POD_WHOLES,
+        *("spec.instancetype", "spec.preference", "firmware.bootloader", "devices.tpm", "domain.clock"),
+        *("cloudInitNoCloud", "cloudInitConfigDrive"),
+    },
+    lasting={
+        *("spec.running", "spec.runStrategy", "spec.selector", "firmware.uuid", "firmware.serial"),
+        "domain.machine",  # The server would choose one anew, and that need not be the one that the guest knows.
     },
     blank_is_absent={"spec.tolerations"},
     secrets={

@@ -47,7 +47,9 @@ class CloudInit(Options):
     }
 
     userData: Text | None = Field(
-        default=None, repr=False, description="User data. Over 2048 bytes, it goes into a Secret."
+        default=None,
+        repr=False,
+        description="User data. If it holds a secret, or over 2048 bytes, it goes into a Secret.",
     )
     userDataBase64: Text | None = Field(default=None, repr=False, description="The same, in base64.")
     secretRef: SecretName | None = Field(default=None, description="A Secret of your own that holds the user data.")
@@ -197,15 +199,16 @@ class TemplateSpec(ObjectSpec):
     hostname: DnsLabel | None = Field(default=None, description="The guests' hostname.")
     subdomain: Name | None = Field(default=None, description="The guests' subdomain.")
     disks: list[Annotated[Raw, AfterValidator(_disk), _DISK_SHAPE]] | None = Field(
-        default=None, description="KubeVirt disks, each with a name and its volume. An empty list detaches them all."
+        default=None, description="KubeVirt disks, each with a name and its volume."
     )
     interfaces: list[Annotated[Raw, AfterValidator(_interface), _INTERFACE_SHAPE]] | None = Field(
         default=None,
         description="KubeVirt interfaces, each with a name and its network. The binding defaults to bridge.",
     )
-    keep_unlisted: Boolean = Field(
-        default=False,
-        description="Keep the disks, interfaces and disk templates that the lists leave out.",
+    keep_unlisted: Boolean | None = Field(
+        default=None,
+        description="For disks and interfaces that the lists leave out and this pipeline did not add: true keeps them, "
+        "and false detaches them. Unset: the step is refused.",
     )
     cloud_init_nocloud: _CloudInitOrText | None = Field(
         default=None, description="cloud-init data, or just the user data as text. An empty mapping detaches it."

@@ -3,14 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from vmflow.core.gate import Authority
 from vmflow.core.marks import MANAGED
 from vmflow.core.plan import Plan
 from vmflow.kube.diff.merge import differences, merged, overlaid
 from vmflow.kube.kinds.k8s.spec import K8sSpec
 from vmflow.kube.kinds.k8s.status import object_verdict
-from vmflow.kube.objects import Object, annotations_of, is_terminating
-from vmflow.kube.ownership import read_mark
+from vmflow.kube.objects import Object, is_terminating
 from vmflow.kube.spec import merge_type_notes
 
 
@@ -36,13 +34,10 @@ def plan_object(spec: K8sSpec, wanted: Object, live: Object | None) -> ObjectPla
     return ObjectPlan() if verdict.ready else ObjectPlan(stages=waits, verdict=verdict)
 
 
-def plan_removal(spec: K8sSpec, found: Object | None, authority: Authority) -> ObjectPlan:
+def plan_removal(spec: K8sSpec, found: Object | None) -> ObjectPlan:
     waits = ["wait_for_deletion"] if spec.wait and found else []
     if found is None or is_terminating(found):
         return ObjectPlan(stages=waits)
-    # Nothing in a definition tells whether it is the whole object, or a few fields to lay over somebody else's.
-    if authority.is_destroy and not (authority.adopt or read_mark(found) or MANAGED in annotations_of(found)):
-        return ObjectPlan(notes=["kept: vmflow did not create it; --adopt removes it all the same"])
     return ObjectPlan(action="delete", stages=["apply", *waits])
 
 

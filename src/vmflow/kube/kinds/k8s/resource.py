@@ -17,6 +17,7 @@ from vmflow.kube.api.discovery import reports_status, served
 from vmflow.kube.causes.choosing import REPEATEDLY, Related
 from vmflow.kube.diff.rules import FieldRules
 from vmflow.kube.effects.cascade import is_snapshot, takes_a_lot_along
+from vmflow.kube.effects.dependents import MOUNTERS, OWNABLE, PARTS
 from vmflow.kube.effects.writes import Create, Delete, Update, Write
 from vmflow.kube.kinds.k8s.export import find_objects, found_object, object_options, service_addresses
 from vmflow.kube.kinds.k8s.parts import parts_of
@@ -24,7 +25,18 @@ from vmflow.kube.kinds.k8s.plan import ObjectPlan, plan_object, plan_removal
 from vmflow.kube.kinds.k8s.spec import K8sSpec
 from vmflow.kube.kinds.k8s.status import object_verdict
 from vmflow.kube.needs import Lookup, Needs
-from vmflow.kube.objects import DEFINITIONS, NAMESPACES, PODS, Api, Object, dig, is_terminating, name_of, uid_of
+from vmflow.kube.objects import (
+    DEFINITIONS,
+    NAMESPACES,
+    PODS,
+    SNAPSHOT_CONTENTS,
+    Api,
+    Object,
+    dig,
+    is_terminating,
+    name_of,
+    uid_of,
+)
 from vmflow.kube.ownership import namespace_ref, ref_for
 from vmflow.kube.references import uses_in
 from vmflow.kube.resource import IDENTITY_OUTPUTS, KubeResource, identity_outputs
@@ -37,6 +49,8 @@ _SECONDS_BETWEEN_LOOKS = 0.1
 class AnyObject(KubeResource[K8sSpec]):
     kind = "k8s"
     spec_type = K8sSpec
+    keeps_record = True
+    power_fields = frozenset({"spec.replicas"})
     stages = ("apply", "wait_for_object", "wait_for_deletion")
     read_only_stages = frozenset({"wait_for_object", "wait_for_deletion"})
     example: ClassVar[dict[str, Any]] = {
@@ -116,6 +130,9 @@ class AnyObject(KubeResource[K8sSpec]):
                     *(["delete"] if spec.removes else ["create", "update" if spec.force else "patch"]),
                 )
                 needs.allow("destroy", api, namespace, "delete")
+                needs.look_at(OWNABLE, namespace)
+                if cls.ref(spec).type in PARTS:
+                    needs.look_at((*MOUNTERS, SNAPSHOT_CONTENTS), namespace)
 
         needs.lookups.append(Lookup("kinds of objects", "correct the step's kind or apiVersion", add))
         if spec.kind == NAMESPACES.kind and spec.name and not spec.removes:
@@ -155,8 +172,8 @@ class AnyObject(KubeResource[K8sSpec]):
 
     def decide(self) -> ObjectPlan:
         if self.spec.removes:
-            return plan_removal(self.spec, self.live or self._leaving, self.gate.authority)
-        return plan_object(self.spec, self.admission.rewrites.as_stored(self.spec.manifest(), self.live), self.live)
+            return plan_removal(self.spec, self.live or self._leaving)
+        return plan_object(self.spec, self.to_store(self.spec.manifest(), self.live), self.live)
 
     def observed(self) -> tuple[Api, Object] | None:
         return (self._api, self.live) if self.live else None
@@ -164,12 +181,23 @@ class AnyObject(KubeResource[K8sSpec]):
     def as_found(self) -> LiveObject | None:
         return found_object(self.live) if self.live else None
 
+    def said(self) -> Object | None:
+        return None if self.spec.removes else self.spec.manifest()
+
+    @property
+    def asks_to_be_down(self) -> bool:
+        return bool(dig(self.said(), "spec.replicas") == 0)
+
     def asked(self, live: Object) -> Object | None:
         return None if self.spec.removes else self.spec.manifest()
 
     def dry_run_writes(self) -> Iterator[tuple[Api, Create | Update]]:
         if self.plan.desired and not (self.is_partial or self._leaving):
             yield self._api, Update(self.live, self.plan.desired) if self.live else Create(self.plan.desired)
+
+    @property
+    def grants_rights(self) -> bool:
+        return self.spec.api_version.startswith("rbac.authorization.k8s.io/")
 
     def planned_writes(self) -> Iterator[Write]:
         if self.live and self.plan.action == "delete":
@@ -191,7 +219,7 @@ class AnyObject(KubeResource[K8sSpec]):
             await self.delete(self._api, Delete(self.live), propagationPolicy=policy)
             self.live, self._leaving = None, self.live
         elif self.live and self.plan.desired:
-            self.live = await self.update(self._api, self.live, self.plan.desired, force=self.spec.force)
+            self.live = await self.update(self._api, self.live, self.plan.desired, force=self.spec.force, is_final=True)
         elif self.plan.desired:
             if self._leaving:
                 await self.watch.until_gone(self._api, self._leaving)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from vmflow.kube.diff.rules import METADATA_RULES, Export, FieldRules, Path
-from vmflow.kube.kinds.guest.rules import GUEST_RULES
+from vmflow.kube.kinds.guest.rules import GUEST_RULES, POD_WHOLES
 from vmflow.kube.objects import SECRETS, SERVICES, VM_POOLS, VMIS, dig
 from vmflow.kube.ownership import is_custom
 
@@ -28,6 +28,7 @@ _BUILT_IN = METADATA_RULES | FieldRules(
     quantities={"requests.*", "limits.*", "hard.*", "spec.capacity.*", "emptyDir.sizeLimit"},
     alternatives={"env": [{"value", "valueFrom"}]},
     one_source_lists={"spec.volumes"},
+    wholes=POD_WHOLES,
     records={"deployment.kubernetes.io/revision", "deprecated.daemonset.template.generation"},
 )
 _SECRET = METADATA_RULES | FieldRules(secrets={"data", "stringData"}, implied={"data": {}})

@@ -70,6 +70,11 @@ class K8sSpec(KubeSpec):
     wait_condition: WaitCondition | None = Field(
         default=None, description="Wait for this, in place of the kind's usual signs of readiness."
     )
+    keep_unlisted: Boolean | None = Field(
+        default=None,
+        description="For named entries that a list leaves out and this pipeline did not add, such as a container: "
+        "false removes them. Unset: they stay, and a guest's disks and networks refuse the step.",
+    )
     force: Boolean = Field(default=False, description="Update with a guarded PUT instead of a patch. It never deletes.")
     merge_type: Annotated[list[Annotated[MergeType, any_case(MergeType)]], OneOrMany] | None = Field(
         default=None, description="Accepted for Ansible's sake. Updates are always merge patches."

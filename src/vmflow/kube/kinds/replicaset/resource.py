@@ -57,6 +57,8 @@ class ReplicaSet(KubeResource[KubevirtRsSpec]):
     kind = "kubevirt_rs"
     spec_type = KubevirtRsSpec
     memory_type = SetMemory
+    keeps_record = True
+    power_fields = frozenset({"replicas", "VMIs on the old template"})
     stages = ("apply", "roll", "wait_for_replicas", "wait_for_deletion")
     read_only_stages = frozenset({"wait_for_replicas", "wait_for_deletion"})
     example: ClassVar[dict[str, Any]] = {
@@ -100,7 +102,7 @@ class ReplicaSet(KubeResource[KubevirtRsSpec]):
 
     @classmethod
     async def find(cls, session: Cluster, search: Search) -> list[LiveObject]:
-        sets = await listed(session, VMI_SETS, search, must_answer=not search.only_marked)
+        sets = await listed(session, VMI_SETS, search, must_answer=search.must_see_all)
         guests = await guests_by_owner(session, search) if sets else {}
         return [found_set(cls.kind, each, guests.get(uid_of(each), [])) for each in sets]
 
@@ -127,8 +129,8 @@ class ReplicaSet(KubeResource[KubevirtRsSpec]):
         return build_owner(spec, live, fields)
 
     @property
-    def stopped_by_office_hours(self) -> bool:
-        return self._set.is_stopped_by_office_hours
+    def asks_to_be_down(self) -> bool:
+        return bool(dig(self.said(), "spec.replicas") == 0)
 
     @property
     def default_timeout(self) -> float:
@@ -136,6 +138,9 @@ class ReplicaSet(KubeResource[KubevirtRsSpec]):
 
     def observed(self) -> tuple[Api, Object] | None:
         return (VMI_SETS, self._set.live) if self._set.live else None
+
+    def said(self) -> Object | None:
+        return None if self.spec.removes else self.build(self.spec, None)[0]
 
     def asked(self, live: Object) -> Object | None:
         return None if self.spec.removes else self.build(self.spec, live)[0]
@@ -149,7 +154,7 @@ class ReplicaSet(KubeResource[KubevirtRsSpec]):
 
     def decide(self) -> ReplicaSetPlan:
         if not self.spec.removes:
-            wanted = self.admission.rewrites.as_stored(self.build(self.spec, self._set.live)[0], self._set.live)
+            wanted = self._set.to_store(self.build(self.spec, self._set.live)[0])
             return plan_replica_set(self.spec, wanted, self.fleet, secret_is_missing=self._set.secret_is_missing)
         waits = ["wait_for_deletion"] if self.spec.wait and (self._set.live or self._set.leaving) else []
         return (
@@ -187,7 +192,7 @@ class ReplicaSet(KubeResource[KubevirtRsSpec]):
         elif "apply" in self.plan.stages and self._set.live:
             yield Delete(self._set.live)
         if "roll" in self.plan.stages:
-            yield from map(Delete, self.fleet.members[:1])
+            yield from (Delete(vmi, is_restart=True) for vmi in self.fleet.members[:1])
 
     def outputs(self) -> dict[str, Any]:
         outputs = identity_outputs(self.spec.name, self.spec.namespace, self._set.live, GUEST_RULES)
@@ -227,12 +232,13 @@ class ReplicaSet(KubeResource[KubevirtRsSpec]):
         while "roll" in self.plan.stages:
             await self._wait_for_claims(self._set.live)
             await self._wait_for(batch_verdict)
-            batch = next_batch(self.fleet, self.spec.max_unavailable)
-            if not batch:
+            batch = next_batch(self.fleet, self.spec)
+            if not batch or self._set.live is None:
                 return
+            await self.busy.take(self._set.live, "a roll")
             self.report(f"replacing {', '.join(map(name_of, batch))}")
             for vmi in batch:
-                await self.delete(VMIS, Delete(vmi))
+                await self.delete(VMIS, Delete(vmi, is_restart=True))
 
     async def wait_for_replicas(self) -> None:
         if not self.spec.removes:

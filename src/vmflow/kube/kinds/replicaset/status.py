@@ -31,10 +31,11 @@ def batch_verdict(fleet: Fleet, wanted: int) -> Verdict:
     return waiting(progress) if verdict.ready else Verdict(verdict.state, f"{progress}; {verdict.reason}")
 
 
-def next_batch(fleet: Fleet, max_unavailable: int) -> list[Object]:
+def next_batch(fleet: Fleet, spec: KubevirtRsSpec) -> list[Object]:
     """Those that are down anyway go first, and no healthy one goes beside them."""
     old = outdated(fleet)
-    return ([vmi for vmi in old if not is_up(vmi)] or old)[:max_unavailable]
+    down = [vmi for vmi in old if not (is_up(vmi) and level_verdict(vmi, spec.level, spec.interface).ready)]
+    return (down or old)[: spec.max_unavailable]
 
 
 def guests_verdict(fleet: Fleet, spec: KubevirtRsSpec, *, only_current: bool = False) -> Verdict:

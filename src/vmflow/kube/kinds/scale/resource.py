@@ -78,8 +78,13 @@ class Scale(KubeResource[K8sScaleSpec]):
         return f"{self.kind} {self.ref(spec) or ','.join(spec.label_selectors or [])}"
 
     @property
-    def stopped_by_office_hours(self) -> bool:
-        return any(OFFICE_HOURS_MARK in annotations_of(workload.obj) for workload in self._workloads.values())
+    def held_by(self) -> str | None:
+        is_parked = any(OFFICE_HOURS_MARK in annotations_of(workload.obj) for workload in self._workloads.values())
+        return super().held_by or ("office hours have stopped it" if is_parked else None)
+
+    @property
+    def asks_to_be_down(self) -> bool:
+        return self.spec.replicas == 0
 
     def identities(self) -> list[Hashable]:
         return [self.ref(self.spec) or (self.label, self.spec.kind.lower(), self.spec.namespace)]

@@ -10,11 +10,18 @@ from vmflow.core.resource import Kept
 from vmflow.core.result import StepResult
 from vmflow.core.waiting import READY
 from vmflow.kube.diff.rules import METADATA_RULES
+from vmflow.kube.effects.dependents import OWNABLE
 from vmflow.kube.effects.writes import Create, Update, Write
 from vmflow.kube.kinds.snapshot.plan import SeenSnapshot, SnapshotPlan, plan_snapshot
 from vmflow.kube.kinds.snapshot.spec import KubevirtSnapshotSpec
 from vmflow.kube.kinds.snapshot.status import consistency_of, is_usable
-from vmflow.kube.kinds.snapshot.taking import add_snapshot_needs, content_of, notes_on, wait_until_restorable
+from vmflow.kube.kinds.snapshot.taking import (
+    add_snapshot_needs,
+    content_of,
+    notes_on,
+    state_by_preference,
+    wait_until_restorable,
+)
 from vmflow.kube.listing import found
 from vmflow.kube.needs import Needs
 from vmflow.kube.objects import RESTORES, SNAPSHOTS, VMS, Api, Object, dig, is_terminating
@@ -56,7 +63,7 @@ class Snapshot(KubeResource[KubevirtSnapshotSpec]):
     def add_needs(cls, spec: KubevirtSnapshotSpec, needs: Needs) -> None:
         add_snapshot_needs(spec.namespace, needs)
         needs.use(VMS, spec.namespace)
-        needs.look_at([RESTORES], spec.namespace)
+        needs.look_at([RESTORES, *OWNABLE], spec.namespace)
 
     async def observe(self) -> None:
         await self.begin_observing()
@@ -66,7 +73,13 @@ class Snapshot(KubeResource[KubevirtSnapshotSpec]):
             self.seen = SeenSnapshot(snapshot)
         else:
             vm = await self.session.cached(VMS, spec.namespace, spec.vm or "")
-            self.seen = SeenSnapshot(snapshot, await content_of(self.session, snapshot), vm)
+            content = await content_of(self.session, snapshot)
+            self.seen = SeenSnapshot(
+                snapshot,
+                content,
+                vm,
+                await state_by_preference(self.session, dig(content, "spec.source.virtualMachine", vm)),
+            )
 
     def decide(self) -> SnapshotPlan:
         return plan_snapshot(self.spec, self.seen, self.timeout)

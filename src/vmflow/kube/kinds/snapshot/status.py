@@ -1,10 +1,11 @@
 """What a VirtualMachineSnapshot holds, and whether it could be restored. No I/O."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
-from vmflow.kube.effects.mounts import persistent_disks
-from vmflow.kube.objects import Object, condition, dig, explain, is_terminating
+from vmflow.kube.effects.mounts import asks_for_state, persistent_disks
+from vmflow.kube.objects import Object, condition, dig, explain, is_terminating, name_of
 
 Consistency = Literal["stopped", "quiesced", "crash"]
 
@@ -27,6 +28,16 @@ def unsupported_disks(vm: Object) -> str | None:
         if not entry.get("enabled") and entry["name"] not in without_claim and entry.get("reason") != "PVC not found"
     ]
     return "; ".join(reasons) or None
+
+
+def state_left_out(vm: Object | None, state: Sequence[Object]) -> str | None:
+    """KubeVirt takes the TPM or EFI state into a snapshot only if the VM's own spec asks for it to persist."""
+    if not state or vm is None or asks_for_state(vm):
+        return None
+    return (
+        f"KubeVirt leaves the TPM or EFI state ({name_of(state[0])}) out of a snapshot, "
+        "since only a preference asks for it; write persistent: true under the VM's own tpm or efi"
+    )
 
 
 def missing_disks(snapshot: Object, content: Object | None) -> list[str]:

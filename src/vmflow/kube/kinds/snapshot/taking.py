@@ -6,10 +6,21 @@ from typing import Any
 from vmflow.core.errors import NotReady, VmflowError
 from vmflow.core.waiting import Verdict
 from vmflow.kube.api.cluster import Cluster
+from vmflow.kube.effects.mounts import asks_for_state, state_holder
 from vmflow.kube.effects.writes import Delete
 from vmflow.kube.kinds.snapshot.status import CONSISTENCY_NOTES, consistency_of, missing_disks, snapshot_verdict
 from vmflow.kube.needs import FOLLOW, Needs
-from vmflow.kube.objects import SNAPSHOT_CONTENTS, SNAPSHOTS, Object, dig, name_of, namespace_of, uid_of
+from vmflow.kube.objects import (
+    CLAIMS,
+    SNAPSHOT_CONTENTS,
+    SNAPSHOTS,
+    Object,
+    dig,
+    is_terminating,
+    name_of,
+    namespace_of,
+    uid_of,
+)
 from vmflow.kube.resource import KubeResource
 
 
@@ -27,6 +38,18 @@ async def content_of(cluster: Cluster, snapshot: Object | None) -> Object | None
     if not await contents.sync_if_allowed(name):
         return None
     return contents.get(name) or await cluster.fresh(SNAPSHOT_CONTENTS, namespace_of(snapshot), name)
+
+
+async def state_claims(cluster: Cluster, namespace: str, vm: str) -> list[Object]:
+    claims = cluster.store(CLAIMS, namespace)
+    await claims.sync_if_allowed()
+    return [each for each in claims.under(state_holder, vm) if not is_terminating(each)]
+
+
+async def state_by_preference(cluster: Cluster, vm: Object | None) -> list[Object]:
+    """The claims that only the VM's preference can have asked for."""
+    is_possible = vm and dig(vm, "spec.preference") and not asks_for_state(vm)
+    return await state_claims(cluster, namespace_of(vm), name_of(vm)) if vm and is_possible else []
 
 
 def notes_on(snapshot: Object, content: Object | None) -> list[str]:

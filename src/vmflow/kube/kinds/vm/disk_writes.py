@@ -4,16 +4,33 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from vmflow.core.errors import PlatformError, TransientError
+from vmflow.core.gate import PlanOutdated
+from vmflow.core.marks import FIRMWARE_UUID
 from vmflow.kube.api.cluster import Cluster
 from vmflow.kube.diff.merge import merge_patch, overlaid
+from vmflow.kube.effects.mounts import firmware_uuid, state_holder
 from vmflow.kube.effects.writes import Delete
-from vmflow.kube.kinds.disk.dry_run import dry_run_replacement
 from vmflow.kube.kinds.disk.manifest import api_of, is_data_volume
+from vmflow.kube.kinds.disk.resource import spare_of
+from vmflow.kube.kinds.guest.manifest import cloud_init_prefix, owned_by
 from vmflow.kube.kinds.guest.owner import GuestOwner
-from vmflow.kube.kinds.vm.disks import belongs_to
+from vmflow.kube.kinds.guest.prerequisites import mounted_by
+from vmflow.kube.kinds.vm.disks import belongs_to, disk_templates
 from vmflow.kube.kinds.vm.plan import VmPlan
 from vmflow.kube.kinds.vm.spec import DeleteOptions, KubevirtVmSpec
-from vmflow.kube.objects import DATA_VOLUMES, VMS, Object, dig, name_of, uid_of
+from vmflow.kube.objects import (
+    DATA_VOLUMES,
+    SECRETS,
+    SNAPSHOT_CONTENTS,
+    VMS,
+    Object,
+    annotations_of,
+    dig,
+    name_of,
+    namespace_of,
+    uid_of,
+)
+from vmflow.kube.ownership import owner_mark, ownership_of
 from vmflow.kube.resource import KubeResource
 
 
@@ -31,19 +48,30 @@ class DiskWrites:
         return [replace(each, on_behalf_of=uid_of(self._vm.live)) for each in plan.disk_deletions]
 
     async def replace(self, plan: VmPlan) -> None:
-        """KubeVirt makes a missing disk from its template, so that is stored first."""
-        cluster, live = self._step.session, self._vm.live
-        for deletion in plan.disk_deletions:
-            await dry_run_replacement(cluster, deletion, [])
+        """KubeVirt makes a missing disk from its template, so that is stored first: as a clone of the disk's spare."""
+        step, live = self._step, self._vm.live
         if live and plan.desired:
-            await cluster.dry_run_patch(VMS, live, merge_patch(live, plan.desired))
-        # KubeVirt refuses a template that no volume mounts, so those that come or go wait for the rest.
+            await step.session.dry_run_patch(VMS, live, merge_patch(live, plan.desired))
         edited = {name_of(each): each for each in dig(plan.desired, "spec.dataVolumeTemplates", [])}
-        stored = dig(live, "spec.dataVolumeTemplates", [])
-        await self._store_templates([edited.get(name_of(each), each) for each in stored] or None)
+        for deletion in plan.disk_deletions:
+            if (name := name_of(deletion.live)) in edited and deletion.replacement and not deletion.is_empty:
+                made = await spare_of(step, name).fill(deletion.replacement)
+                notes = {"annotations": annotations_of(made)} if annotations_of(made) else {}
+                edited[name] = {**edited[name], "metadata": edited[name]["metadata"] | notes, "spec": made["spec"]}
+        await self._vm.look()
+        if uid_of(self._vm.live) != uid_of(live):
+            raise PlanOutdated(f"{step.label}: somebody has {'made' if live is None else 'replaced'} it meanwhile")
+        # KubeVirt refuses a template that no volume mounts, so those that come or go wait for the rest.
+        stored = [edited.get(name_of(each), each) for each in dig(self._vm.live, "spec.dataVolumeTemplates", [])]
+        await self._store_templates(stored or None)
         for deletion in self.replacements(plan):
-            await self._step.delete(api_of(deletion.live), deletion)
+            await step.delete(api_of(deletion.live), deletion)
         await self.wait_until_gone(plan.must_be_gone)
+        for name in {name_of(each.live) for each in plan.disk_deletions if not each.is_empty}:
+            if name not in map(name_of, stored):  # The VM, or its template, is yet to be stored.
+                only_it = {"spec": {"dataVolumeTemplates": [edited[name]]}}
+                await step.create(DATA_VOLUMES, disk_templates(only_it, step.spec.namespace)[name])
+            await spare_of(step, name).finish()
 
     def removals(self, plan: VmPlan) -> Iterator[Delete]:
         """The VM, and the disks that an earlier one left behind with no owner to take them along."""
@@ -55,6 +83,8 @@ class DiskWrites:
                 yield replace(deletion, on_behalf_of=uid_of(live or self._vm.leaving))
 
     async def remove(self, plan: VmPlan) -> None:
+        if self._vm.live:
+            await self._hand_secrets_to_snapshots(self._vm.live)
         await self.release(plan.kept)
         for deletion in list(self.removals(plan)):
             if deletion.live is self._vm.live:
@@ -73,7 +103,9 @@ class DiskWrites:
         step, live = self._step, self._vm.live
         if live is None or not disks:
             return
-        released = [(disk, _without_owner(disk, live)) for disk in disks if belongs_to(disk, live)]
+        released = [
+            (disk, self._released(disk, live)) for disk in disks if belongs_to(disk, live) or state_holder(disk)
+        ]
         is_frozen = [await _is_frozen(step.session, disk, desired) for disk, desired in released]
         # KubeVirt adopts any ownerless DataVolume that a template names, so the templates go first.
         await self._store_templates(None)
@@ -87,15 +119,34 @@ class DiskWrites:
             else:
                 await step.update(api_of(disk), disk, desired)
 
+    def _released(self, disk: Object, vm: Object) -> Object:
+        """It stays the pipeline's, as an orphan. TPM state is of use only to a VM with the same firmware UUID."""
+        authority = self._step.gate.authority
+        others = [owner for owner in dig(disk, "metadata.ownerReferences", []) if owner["uid"] != uid_of(vm)]
+        disk = overlaid(disk, {"metadata": {"ownerReferences": others}})
+        if state_holder(disk):
+            disk = overlaid(disk, {"metadata": {"annotations": {FIRMWARE_UUID: firmware_uuid(vm)}}})
+        ownership = ownership_of(vm, authority.owner)
+        is_inherited = ownership.is_ours and not ownership_of(disk, authority.owner).manager
+        return overlaid(disk, owner_mark(disk, ownership.mark)) if is_inherited else disk
+
+    async def _hand_secrets_to_snapshots(self, vm: Object) -> None:
+        """The VM's cloud-init Secrets go with it, and a restore would make it again without them."""
+        cluster, namespace = self._step.session, namespace_of(vm)
+        contents = cluster.store(SNAPSHOT_CONTENTS, namespace)
+        await contents.sync_if_allowed()
+        for content in list(contents.objects.values()):
+            for api, name in mounted_by(dig(content, "spec.source.virtualMachine.spec.template", {})):
+                if api is not SECRETS or not name.startswith(cloud_init_prefix(vm)):
+                    continue
+                secret = await cluster.fresh(SECRETS, namespace, name)
+                if secret and belongs_to(secret, vm) and not belongs_to(secret, content):
+                    await self._step.update(SECRETS, secret, owned_by(secret, content))
+
     async def _store_templates(self, templates: list[Object] | None) -> None:
         if (live := self._vm.live) and dig(live, "spec.dataVolumeTemplates") != templates:
             desired = overlaid(live, {"spec": {"dataVolumeTemplates": templates}})
             self._vm.live = await self._step.update(VMS, live, desired)
-
-
-def _without_owner(disk: Object, vm: Object) -> Object:
-    others = [owner for owner in disk["metadata"]["ownerReferences"] if owner["uid"] != uid_of(vm)]
-    return overlaid(disk, {"metadata": {"ownerReferences": others}})
 
 
 async def _is_frozen(cluster: Cluster, disk: Object, desired: Object) -> bool:

@@ -7,12 +7,13 @@ from vmflow.core.errors import InvalidInput, Problem
 from vmflow.core.marks import MANAGED
 from vmflow.core.waiting import READY, Verdict, waiting
 from vmflow.kube.diff.merge import overlaid
+from vmflow.kube.effects.mounts import state_holder
 from vmflow.kube.kinds.disk.plan import DiskPlan, plan_disk
 from vmflow.kube.kinds.disk.spec import KubevirtDvSpec
 from vmflow.kube.kinds.disk.status import Attempts, SeenDisk, disk_verdict
 from vmflow.kube.kinds.vm.spec import KubevirtVmSpec
 from vmflow.kube.kinds.vm.status import SeenVm
-from vmflow.kube.objects import DATA_VOLUMES, Object, dig, is_terminating, owner_uid, uid_of
+from vmflow.kube.objects import DATA_VOLUMES, Object, dig, is_terminating, name_of, owner_uid, uid_of
 
 
 def disk_templates(vm: Object | None, namespace: str) -> dict[str, Object]:
@@ -37,8 +38,13 @@ def own_disks(seen: SeenVm, templated: Iterable[str]) -> dict[str, SeenDisk]:
         for name, disk in sorted(seen.disks.items())
         if belongs_to(disk.volume, seen.vm)
         or belongs_to(disk.claim, seen.vm)
-        or (name in names and disk.main and not owner_uid(disk.main))
+        or (disk.main and not owner_uid(disk.main) and (name in names or _is_state_of(disk.main, seen.vm)))
     }
+
+
+def _is_state_of(claim: Object, vm: Object | None) -> bool:
+    """A restore leaves that claim with no owner."""
+    return vm is not None and name_of(vm) in state_holder(claim)
 
 
 def plan_template_disks(spec: KubevirtVmSpec, wanted: Object, seen: SeenVm) -> dict[str, DiskPlan]:
@@ -55,7 +61,7 @@ def plan_template_disks(spec: KubevirtVmSpec, wanted: Object, seen: SeenVm) -> d
             name=name, namespace=spec.namespace, allow_data_loss=True, keep_source=spec.keep_source
         )
         try:
-            plan = plan_disk(as_step, manifest, disk, bind_now=False)
+            plan = plan_disk(as_step, manifest, replace(disk, spare=None), bind_now=False)
         except InvalidInput as error:
             at = ("data_volume_templates", name)
             raise InvalidInput(*(Problem(found.message, (*at, *found.path)) for found in error.problems)) from None

@@ -6,7 +6,7 @@ from typing import Any
 
 from vmflow.core.listing import Layer, LiveObject
 from vmflow.core.marks import OFFICE_HOURS_MARK
-from vmflow.kube.kinds.disk.manifest import source_of
+from vmflow.kube.kinds.disk.manifest import as_described, source_of
 from vmflow.kube.kinds.guest.export import GUEST, addresses_among, guest_exporter
 from vmflow.kube.kinds.vm.disks import disk_templates
 from vmflow.kube.listing import found
@@ -42,6 +42,6 @@ def vm_options(vm: Object, volumes: Mapping[str, Object]) -> dict[str, Any]:
         for key in ("apiVersion", "kind"):
             template.pop(key, None)
     made = [(each, volumes[name]) for name, each in disk_templates(vm, namespace_of(vm)).items() if name in volumes]
-    if any(source_of(template) != source_of(volume) for template, volume in made):
+    if any(source_of(template) != source_of(as_described(volume)) for template, volume in made):
         exporter.options["keep_source"] = True
     return exporter.finished()

@@ -31,3 +31,5 @@ def add_vm_needs(spec: KubevirtVmSpec, manifest: Object, needs: Needs) -> None:
         add_disk_needs(template, namespace, needs, account)
         for api in (DATA_VOLUMES, CLAIMS):
             needs.use(api, namespace)
+        if spec.allow_data_loss:
+            needs.allow("apply", DATA_VOLUMES, namespace, "create", "delete")

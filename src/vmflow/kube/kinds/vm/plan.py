@@ -7,26 +7,35 @@ from typing import Any
 
 from vmflow.core.errors import InvalidInput, MissingDependency, NotReady, Problem
 from vmflow.core.gate import Authority
+from vmflow.core.marks import FIRMWARE_UUID
 from vmflow.core.plan import Plan
 from vmflow.core.refs import Ref
 from vmflow.core.result import change
 from vmflow.core.secrets import HIDDEN
 from vmflow.kube.diff.merge import differences, merged, overlaid
 from vmflow.kube.diff.quantity import in_mebibytes
+from vmflow.kube.effects.mounts import firmware_uuid, state_holder
 from vmflow.kube.effects.writes import Delete
 from vmflow.kube.kinds.disk.manifest import source_of
 from vmflow.kube.kinds.disk.mounts import unfilled_claims
+from vmflow.kube.kinds.disk.plan import UNFINISHED
 from vmflow.kube.kinds.disk.status import SeenDisk
 from vmflow.kube.kinds.guest.manifest import TEMPLATE_OPTIONS, has_memory
 from vmflow.kube.kinds.guest.rules import GUEST_RULES
 from vmflow.kube.kinds.snapshot.plan import check_disks
-from vmflow.kube.kinds.vm.disks import disk_templates, own_disks, plan_template_disks, template_disks_verdict
+from vmflow.kube.kinds.vm.disks import (
+    belongs_to,
+    disk_templates,
+    own_disks,
+    plan_template_disks,
+    template_disks_verdict,
+)
 from vmflow.kube.kinds.vm.live_changes import edits_of_guest, takes_restart
 from vmflow.kube.kinds.vm.power import Call, Power, is_plain_switch, plan_power
 from vmflow.kube.kinds.vm.restore_plan import owed_power
 from vmflow.kube.kinds.vm.spec import SIZE_FIELDS, DeleteOptions, KubevirtVmSpec
 from vmflow.kube.kinds.vm.status import Goal, SeenVm, in_effect_verdict, vm_verdict
-from vmflow.kube.objects import VMS, Object, dig, has_ended, is_terminating, put, uid_of
+from vmflow.kube.objects import VMS, Object, annotations_of, dig, has_ended, is_terminating, name_of, put, uid_of
 from vmflow.kube.ownership import ownership_of
 
 _OPTIONS = {
@@ -55,6 +64,8 @@ class VmPlan(Plan):
     """The DataVolumes and claims that must be gone."""
     kept: list[Object] = field(default_factory=list)
     """The DataVolumes and claims that must outlive the VM."""
+    spares: list[str] = field(default_factory=list)
+    """The disks of which an unfinished replacement has left a spare."""
 
 
 def vm_ref(spec: KubevirtVmSpec) -> Ref:
@@ -93,6 +104,8 @@ def plan_vm(spec: KubevirtVmSpec, wanted: Object, seen: SeenVm, *, secret_is_mis
             *(spec.update_notes() if live else []),
         ]
     _plan_disks(plan, spec, wanted, seen)
+    if live is None:
+        _plan_firmware(plan, desired, seen)
     writes = bool(plan.changes)
     if writes and spec.state != "present" and _only_switches(plan, seen, power) and not secret_is_missing:
         plan.desired, plan.call, writes = live, "stop" if power.goal == "stopped" else "start", False
@@ -113,7 +126,7 @@ def plan_vm(spec: KubevirtVmSpec, wanted: Object, seen: SeenVm, *, secret_is_mis
     stages = {
         "finish_restore": is_half_restored,
         "wait_for_disks": boots and unfilled_claims(seen.disks, desired),
-        "take_snapshot": _plan_snapshot(plan, spec, live),
+        "take_snapshot": _plan_snapshot(plan, spec, seen),
         "apply": writes,
         "start_vm": plan.call == "start",
         "stop_vm": plan.call == "stop",
@@ -167,7 +180,10 @@ def _plan_disks(plan: VmPlan, spec: KubevirtVmSpec, wanted: Object, seen: SeenVm
             plan.notes.append(f"the disk {name} exists already, and is used as it is")
     for name, template in disk_templates(wanted, spec.namespace).items():
         source, disk = source_of(template), seen.disks.get(name, SeenDisk())
-        if source and (disk.source or not disk.main) and (unverified := source.unverified(disk.source)):
+        if disk.spare and name not in lost:
+            plan.spares.append(name)
+            plan.changes.append(change(f"disk {name}: {UNFINISHED.field}", UNFINISHED.before, UNFINISHED.after))
+        if source and (disk.source or not disk.main) and (unverified := source.unverified(disk.described_source)):
             plan.outcome_notes.append(f"the disk {name} is {unverified}")
     if lost:
         loss = f"the edited DataVolume template replaces the disk {', '.join(lost)} and loses its data"
@@ -180,6 +196,21 @@ def _plan_disks(plan: VmPlan, spec: KubevirtVmSpec, wanted: Object, seen: SeenVm
     if seen.vm and plan.desired:
         dropped = disk_templates(seen.vm, spec.namespace).keys() - disk_templates(plan.desired, spec.namespace).keys()
         plan.outcome_notes += [f"the disk {name} loses its template, and is kept" for name in sorted(dropped)]
+
+
+def _plan_firmware(plan: VmPlan, desired: Object, seen: SeenVm) -> None:
+    """Where an earlier VM of this name has left TPM or EFI state. KubeVirt would give the new one another UUID."""
+    for claim in seen.state[:1]:
+        kept, given = annotations_of(claim).get(FIRMWARE_UUID), firmware_uuid(desired)
+        if kept and not given:
+            put(desired, "spec.template.spec.domain.firmware.uuid", kept)
+            plan.notes.append(f"it gets the firmware UUID under which the kept TPM or EFI state is filed, {kept}")
+        elif given != kept and (kept or not given):
+            which = f"the firmware UUID {kept}" if kept else "the firmware UUID of an earlier VM"
+            plan.blocked = (
+                f"the TPM or EFI state in {name_of(claim)} is filed under {which}, and this VM would not find it; "
+                "give that as smbios_uuid, or delete the claim"
+            )
 
 
 def _plan_restart(plan: VmPlan, spec: KubevirtVmSpec, desired: Object, seen: SeenVm) -> bool:
@@ -199,14 +230,16 @@ def _plan_restart(plan: VmPlan, spec: KubevirtVmSpec, desired: Object, seen: See
         return False
     if is_pending and not edits:
         plan.changes.append(change("guest", "from an earlier template", "restarted"))
+    elif not edits and seen.lacks_its_size:
+        plan.changes.append(change("guest", "without a stored change", "restarted, unless it takes that live"))
     return plan.needs_restart or bool(edits) or not in_effect_verdict(seen).ready or not seen.edit_is_seen
 
 
-def _plan_snapshot(plan: VmPlan, spec: KubevirtVmSpec, live: Object | None) -> bool:
+def _plan_snapshot(plan: VmPlan, spec: KubevirtVmSpec, seen: SeenVm) -> bool:
     """Whether a snapshot comes before the write. For a restart that was not foreseen, it comes after."""
-    if not (live and spec.snapshot_before_change and plan.needs_restart and not plan.leaves_restart_pending):
+    if not (seen.vm and spec.snapshot_before_change and plan.needs_restart and not plan.leaves_restart_pending):
         return False
-    check_disks(plan, live, allow_partial=spec.allow_partial)
+    check_disks(plan, seen.vm, seen.state, allow_partial=spec.allow_partial)
     if spec.rollback_on_failure and not spec.rolls_back:
         plan.notes.append("it will not be rolled back, which takes allow_data_loss")
     plan.changes.append(change("snapshot", None, "taken before the restart"))
@@ -240,12 +273,19 @@ def plan_vm_removal(spec: KubevirtVmSpec, wanted: Object, seen: SeenVm, authorit
     templated = [*disk_templates(seen.vm, spec.namespace), *disk_templates(wanted, spec.namespace)]
     for name, disk in own_disks(seen, templated).items():
         parts = [part for part in (disk.volume, disk.claim) if part]
-        manager = None if authority.adopt else ownership_of(parts[0], authority.owner, [uid_of(seen.vm)]).manager
+        ownership = ownership_of(parts[0], authority.owner, [uid_of(seen.vm)])
+        manager = None if spec.adopt else ownership.manager
+        is_known = (
+            ownership.is_ours or spec.adopt or any(belongs_to(part, seen.vm) or state_holder(part) for part in parts)
+        )
         if any(map(is_terminating, parts)):
             plan.must_be_gone += parts
         elif manager:
             plan.kept += parts
             plan.notes.append(f"the disk {name} is kept: it is managed by {manager}")
+        elif not is_known:
+            plan.kept += parts
+            plan.notes.append(f"the disk {name} is kept: only its name says that it is the VM's; adopt removes it")
         elif spec.allow_data_loss and not orphans:
             plan.action = "delete"
             plan.disk_deletions.append(Delete(parts[0]))

@@ -46,12 +46,14 @@ class PowerCalls:
             return
         if not is_needed or self._view.seen.queue[:1] == ["Stop"]:
             return
+        if self._step.is_in_roll and (vm := self._view.seen.vm):
+            await self._step.busy.take(vm, "a roll")
         await self._rollback.take_snapshot()
         # Noted before the request, so that an attempt after a lost reply knows the new guest from the old.
         self._memory.restarted_from = uid_of(vmi)
         if self._view.seen.strategy == "Once":
             # KubeVirt refuses to restart such a VM, but starts a guest whenever it has none.
-            await self._step.delete(VMIS, Delete(vmi))
+            await self._step.delete(VMIS, Delete(vmi, is_restart=True))
         elif not is_terminating(vmi):
             await self._call("restart", {"gracePeriodSeconds": 0} if self._spec.grace_period_seconds == 0 else {})
 

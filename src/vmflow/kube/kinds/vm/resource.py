@@ -14,16 +14,18 @@ from vmflow.core.secrets import scrub
 from vmflow.core.waiting import Verdict
 from vmflow.kube.api.cluster import Cluster
 from vmflow.kube.diff.merge import overlaid
+from vmflow.kube.effects.restores import template_names
 from vmflow.kube.effects.writes import Create, PowerCall, Update, Write
-from vmflow.kube.kinds.disk.manifest import api_of, source_of, source_uses
+from vmflow.kube.kinds.disk.manifest import api_of, disk_ref, source_of, source_uses, spare_name
 from vmflow.kube.kinds.disk.mounts import claims_verdict, unfilled_claims
+from vmflow.kube.kinds.disk.resource import spare_of
 from vmflow.kube.kinds.disk.status import FILL_TIMEOUT, Attempts
 from vmflow.kube.kinds.guest.export import guests_by_owner
 from vmflow.kube.kinds.guest.manifest import without_unplugged_interfaces
 from vmflow.kube.kinds.guest.owner import Built, GuestOwner, add_guest_needs, build_owner, guest_uses
 from vmflow.kube.kinds.guest.prerequisites import unmountable
 from vmflow.kube.kinds.guest.rules import GUEST_RULES
-from vmflow.kube.kinds.guest.status import addresses_of
+from vmflow.kube.kinds.guest.status import addresses_of, level_verdict
 from vmflow.kube.kinds.vm.disk_writes import DiskWrites
 from vmflow.kube.kinds.vm.disks import disk_templates, template_disks_verdict
 from vmflow.kube.kinds.vm.export import found_vm, vm_options
@@ -40,7 +42,7 @@ from vmflow.kube.kinds.vm.plan import (
 )
 from vmflow.kube.kinds.vm.power_calls import PowerCalls
 from vmflow.kube.kinds.vm.rollback import Rollback
-from vmflow.kube.kinds.vm.spec import KubevirtVmSpec
+from vmflow.kube.kinds.vm.spec import KubevirtVmSpec, strategy_in
 from vmflow.kube.kinds.vm.status import SeenVm, vm_verdict
 from vmflow.kube.kinds.vm.view import VmMemory, VmView
 from vmflow.kube.listing import listed
@@ -68,6 +70,8 @@ class VirtualMachine(KubeResource[KubevirtVmSpec]):
     kind = "kubevirt_vm"
     spec_type = KubevirtVmSpec
     memory_type = VmMemory
+    keeps_record = True
+    power_fields = frozenset({"state", "run_strategy", "running", "power", "guest", "snapshot", "restore"})
     stages: ClassVar[tuple[str, ...]] = (
         *("finish_restore", "wait_for_disks", "take_snapshot", "apply"),
         *("start_vm", "stop_vm", "restart_vm", "wait_for_vm", "wait_for_deletion"),
@@ -124,6 +128,11 @@ class VirtualMachine(KubeResource[KubevirtVmSpec]):
         return [*super().uses(spec), *guest_uses(manifest, spec.namespace), *of_sources]
 
     @classmethod
+    def also_makes(cls, spec: KubevirtVmSpec) -> list[Ref]:
+        names = disk_templates(cls.build(spec, None)[0], spec.namespace)
+        return [disk_ref(spec.namespace, each) for name in names for each in (name, spare_name(name))]
+
+    @classmethod
     def for_destroy(cls, spec: KubevirtVmSpec, unknown: Collection[str] = ()) -> KubevirtVmSpec | Kept:
         if not can_create(cls.build(spec, None)[0]):
             return Kept("left alone: this step only adjusts a VM that was made elsewhere")
@@ -131,7 +140,7 @@ class VirtualMachine(KubeResource[KubevirtVmSpec]):
 
     @classmethod
     async def find(cls, session: Cluster, search: Search) -> list[LiveObject]:
-        vms = await listed(session, VMS, search, must_answer=not search.only_marked)
+        vms = await listed(session, VMS, search, must_answer=search.must_see_all)
         guests = await guests_by_owner(session, search) if vms else {}
         return [found_vm(cls.kind, vm, guests.get(uid_of(vm), [])) for vm in vms]
 
@@ -179,12 +188,15 @@ class VirtualMachine(KubeResource[KubevirtVmSpec]):
         return self.timeout * (3 if self.spec.snapshot_before_change else 1)
 
     @property
-    def stopped_by_office_hours(self) -> bool:
-        return self._vm.is_stopped_by_office_hours
+    def asks_to_be_down(self) -> bool:
+        return self.spec.state == "stopped" or (bool(self.spec.policy) and strategy_in(self.spec.policy) == "Halted")
 
     @property
     def is_down(self) -> bool:
-        return self.plan.goal == "running" and not (self.seen.vmi and is_up(self.seen.vmi))
+        vmi, spec = self.seen.vmi, self.spec
+        return self.plan.goal == "running" and not (
+            vmi and is_up(vmi) and level_verdict(vmi, spec.level, spec.interface).ready
+        )
 
     async def observe(self) -> None:
         await self.begin_observing()
@@ -206,6 +218,9 @@ class VirtualMachine(KubeResource[KubevirtVmSpec]):
     def observed(self) -> tuple[Api, Object] | None:
         return (VMS, self.live) if self.live else None
 
+    def said(self) -> Object | None:
+        return None if self.spec.removes else self.build(self.spec, None)[0]
+
     def asked(self, live: Object) -> Object | None:
         return None if self.spec.removes else self.build(self.spec, live)[0]
 
@@ -214,9 +229,9 @@ class VirtualMachine(KubeResource[KubevirtVmSpec]):
             if self.live and not self.wrote:
                 check_preconditions(self.spec, self.live)
             return plan_vm_removal(self.spec, self.view.wanted, self.seen, self.gate.authority)
-        wanted = self.admission.rewrites.as_stored(self.view.wanted, self.live)
+        wanted = self._vm.to_store(self.view.wanted)
         plan = plan_vm(self.spec, wanted, self.seen, secret_is_missing=self._vm.secret_is_missing)
-        self.memory.waits_for_filling |= bool(plan.disk_deletions)
+        self.memory.waits_for_filling |= bool(plan.disk_deletions or plan.spares)
         return plan
 
     @property
@@ -284,6 +299,13 @@ class VirtualMachine(KubeResource[KubevirtVmSpec]):
             await self.perform(BUILD)
             if self.plan.disk_deletions:
                 raise TransientError("KubeVirt made a disk from its old template once more", 409)
+        # A stored template that still clones the spare must stay until the disk has been made from it.
+        cloning = [name for name in self.plan.spares if name in template_names(self.live)]
+        for name in cloning:
+            await spare_of(self, name).finish()
+        if cloning:
+            await self.reread()
+            await self.perform(BUILD)
         for live, desired in self.plan.disk_updates:
             await self.update(api_of(live), live, desired)
         if self._vm.leaving:
@@ -293,6 +315,8 @@ class VirtualMachine(KubeResource[KubevirtVmSpec]):
         if self.plan.desired:
             self.memory.unplugged |= unplugged_by(self.live, self.plan.desired)
             await self._vm.write_with_secret(self.plan.desired)
+        for name in self.plan.spares:
+            await spare_of(self, name).finish()
         await self.view.look()
 
     async def older_belongings(self) -> frozenset[str | None]:

@@ -14,7 +14,7 @@ from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
 from vmflow.kube.diff.merge import by_name, overlaid
 from vmflow.kube.effects.mounts import persistent_disks
 from vmflow.kube.kinds.snapshot.plan import is_of_an_earlier_vm, vm_reference
-from vmflow.kube.kinds.snapshot.status import missing_disks, snapshot_verdict
+from vmflow.kube.kinds.snapshot.status import ALLOW_PARTIAL, missing_disks, snapshot_verdict, state_left_out
 from vmflow.kube.kinds.vm.spec import policy_of, strategy_in
 from vmflow.kube.kinds.vm.status import ON_REQUEST, SeenVm
 from vmflow.kube.objects import (
@@ -96,6 +96,13 @@ def own_restore(wish: Wish, seen: SeenRestore) -> Object | None:
     return max(meant, key=lambda each: each["metadata"]["creationTimestamp"], default=None)
 
 
+def is_restored(wish: Wish, seen: SeenRestore) -> bool:
+    if own := own_restore(wish, seen):
+        return bool(dig(own, "status.complete"))
+    last = annotations_of(seen.machine.vm).get(_LAST_RESTORE, "")[: -_LENGTH_OF_A_UID - 1]
+    return _is_meant(last, wish, seen.snapshot)
+
+
 def has_begun(restore: Object, vm: Object | None) -> bool:
     """From then on the old claims may be gone."""
     return bool(dig(restore, "status.restores") or dig(vm, "status.restoreInProgress") == name_of(restore))
@@ -117,8 +124,7 @@ def plan_restore(wish: Wish, seen: SeenRestore, *, snapshot_is_expected: bool = 
     machine, own = seen.machine, own_restore(wish, seen)
     if own and (dig(own, "spec.target.name"), dig(own, "spec.virtualMachineSnapshotName")) != (wish.vm, wish.snapshot):
         raise InvalidInput(Problem(f"{name_of(own)} is a restore of something else; give another", ("name",)))
-    last = annotations_of(machine.vm).get(_LAST_RESTORE, "")[: -_LENGTH_OF_A_UID - 1]
-    if dig(own, "status.complete") if own else _is_meant(last, wish, seen.snapshot):
+    if is_restored(wish, seen):
         return _plan_after(machine, dig(own, "status.restoreTime"))
     plan = RestorePlan(action="update" if machine.vm else "create", changes=[change("snapshot", None, wish.snapshot)])
     plan.stages = ["wait_for_restore", "start_vm", "wait_for_vm"]
@@ -136,7 +142,7 @@ def plan_restore(wish: Wish, seen: SeenRestore, *, snapshot_is_expected: bool = 
     if seen.snapshot:
         plan.blocked = _unusable(wish, seen, seen.snapshot) or plan.blocked
         plan.notes += [f"the disk {name} stays as it is" for name in missing_disks(seen.snapshot, seen.content)]
-    plan.create, plan.halted = restore_manifest(wish, seen.snapshot), _halted(machine)
+    plan.create, plan.halted = restore_manifest(wish, seen.snapshot), _halted(machine, wish.snapshot)
     is_running = machine.has_guest or machine.strategy == "Always"
     plan.needs_restart = machine.vm is not None and is_running
     plan.without_consent = (
@@ -151,7 +157,7 @@ def plan_restore(wish: Wish, seen: SeenRestore, *, snapshot_is_expected: bool = 
 def _plan_after(machine: SeenVm, restored_at: str | None) -> RestorePlan:
     if owed_power(machine.vm):
         changes = [change("restore", "unfinished", "finished")]
-        return RestorePlan(action="update", changes=changes, stages=["start_vm", "wait_for_vm"])
+        return RestorePlan(action="update", changes=changes, stages=["wait_for_restore", "start_vm", "wait_for_vm"])
     when = f"at {restored_at}" if restored_at else "already"
     note = f"it was restored {when}; give this restore another name to do it again"
     is_coming_up = should_run(machine) and not dig(machine.vm, "status.ready")
@@ -184,12 +190,16 @@ def _unusable(wish: Wish, seen: SeenRestore, snapshot: Object) -> str | None:
         return f"the snapshot is of an earlier VM named {wish.vm}, and KubeVirt restores it only once this one is gone"
     if not (verdict := snapshot_verdict(snapshot, seen.content, allow_partial=wish.allow_partial)).ready:
         return f"the snapshot {wish.snapshot} cannot be restored: {verdict.reason}"
+    if not wish.allow_partial and (
+        lack := state_left_out(dig(seen.content, "spec.source.virtualMachine"), seen.machine.state)
+    ):
+        return f"the snapshot {wish.snapshot} cannot be restored whole: {lack}; {ALLOW_PARTIAL}"
     if seen.content is None:
         return f"the {SNAPSHOTS.kind}Content of {wish.snapshot} is gone, or this login may not read it"
     return "the VM is being deleted" if is_terminating(seen.machine.vm) else None
 
 
-def _halted(machine: SeenVm) -> Object | None:
+def _halted(machine: SeenVm, snapshot: str) -> Object | None:
     """The mark goes on in the same write, so that no run can die having stopped the VM and not said so."""
     if machine.vm is None:
         return None
@@ -197,7 +207,7 @@ def _halted(machine: SeenVm) -> Object | None:
     halted = {"running": False} if "running" in policy else {"runStrategy": "Halted"}
     has_finished = machine.strategy == "Once" and machine.vmi is not None and has_ended(machine.vmi)
     owed = (None if runs else owed_power(machine.vm)) or Owed(halted if has_finished else policy, runs)
-    mark = json.dumps({"version": 1, **owed._asdict()})
+    mark = json.dumps({"version": 1, **owed._asdict(), "snapshot": snapshot})
     # RerunOnFailure starts a guest whenever it is set anew, so a VM that is down stays as it is.
     stays_down = machine.strategy == "RerunOnFailure" and machine.vmi is None and not runs
     return overlaid(machine.vm, {"metadata": {"annotations": {RESTORING: mark}}, "spec": {} if stays_down else halted})
@@ -210,6 +220,22 @@ def with_power_back(vm: Object, owed: Owed) -> Object:
 
 def _is_halted(vm: Object) -> bool:
     return strategy_in(policy_of(vm)) == "Halted"
+
+
+def as_restored(vm: Object, content: Object | None, restore: Object) -> Object:
+    """What KubeVirt does last, for where it does not get so far. A snapshot's copy of a type is its own."""
+    spec = {
+        key: value
+        for key, value in dig(content, "spec.source.virtualMachine.spec", {}).items()
+        if key not in ("running", "runStrategy")
+    }
+    for key in spec.keys() & {"instancetype", "preference"}:
+        is_same = dig(vm, f"spec.{key}.name") == spec[key].get("name")
+        spec[key] = (
+            vm["spec"][key] if is_same else {part: each for part, each in spec[key].items() if part != "revisionName"}
+        )
+    done = {"metadata": {"annotations": {_LAST_RESTORE: f"{name_of(restore)}-{uid_of(restore)}"}}}
+    return overlaid(vm, done) | {"spec": spec | policy_of(vm)}
 
 
 def with_volumes_as_they_were(vm: Object, content: Object | None, guest: Object | None) -> Object:

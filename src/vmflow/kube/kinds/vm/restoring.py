@@ -7,9 +7,10 @@ import contextlib
 from collections.abc import AsyncIterator, Callable, Iterator
 from typing import Any
 
-from vmflow.core.errors import NotReady, TransientError, VmflowError
+from vmflow.core.errors import NotReady, TransientError, VmflowError, WaitTimeout
 from vmflow.core.marks import RESTORING
 from vmflow.core.waiting import READY, Verdict, waiting
+from vmflow.kube.api.retry import retry_conflicts
 from vmflow.kube.api.store import EVERYTHING
 from vmflow.kube.causes.choosing import NEVER, ONCE, Related
 from vmflow.kube.diff.merge import overlaid
@@ -17,12 +18,14 @@ from vmflow.kube.effects.restores import template_names
 from vmflow.kube.effects.writes import Create, Delete, PowerCall, Update, Write
 from vmflow.kube.kinds.disk.needs import add_use_needs
 from vmflow.kube.kinds.guest.spec import WaitLevel
-from vmflow.kube.kinds.snapshot.taking import content_of
+from vmflow.kube.kinds.snapshot.taking import content_of, state_by_preference
 from vmflow.kube.kinds.vm.restore_plan import (
     RestorePlan,
     SeenRestore,
     Wish,
+    as_restored,
     has_begun,
+    is_restored,
     owed_power,
     own_restore,
     plan_restore,
@@ -31,6 +34,7 @@ from vmflow.kube.kinds.vm.restore_plan import (
     with_power_back,
     with_volumes_as_they_were,
 )
+from vmflow.kube.kinds.vm.restore_spares import RestoreSpares
 from vmflow.kube.kinds.vm.status import SeenVm, vm_verdict
 from vmflow.kube.needs import FOLLOW, Needs
 from vmflow.kube.objects import (
@@ -49,7 +53,7 @@ from vmflow.kube.objects import (
     owner_uid,
     uid_of,
 )
-from vmflow.kube.resource import KubeResource, retry_conflicts
+from vmflow.kube.resource import KubeResource
 
 
 def add_restore_needs(namespace: str, needs: Needs) -> None:
@@ -57,8 +61,10 @@ def add_restore_needs(namespace: str, needs: Needs) -> None:
         needs.use(api, namespace)
     needs.allow("apply", RESTORES, namespace, "create", "delete")
     needs.allow("apply", VMS, namespace, "patch")
+    needs.use(CLAIMS, namespace)
+    needs.allow("apply", CLAIMS, namespace, "create", "patch", "delete")
     needs.allow("apply", VM_CALLS, namespace, "update", subresource="start")
-    needs.allow("guard", VOLUME_SNAPSHOTS, namespace, "get")
+    needs.allow("explain", VOLUME_SNAPSHOTS, namespace, "get")
     needs.allow("explain", EVENTS, namespace, *FOLLOW)
     add_use_needs(namespace, needs)
 
@@ -67,6 +73,7 @@ class Restoration:
     def __init__(self, step: KubeResource[Any], wish: Wish) -> None:
         self.wish = wish
         self.seen = SeenRestore()
+        self.spares = RestoreSpares(step, wish.namespace, wish.vm)
         self._step = step
         self._cluster = step.session
 
@@ -81,8 +88,10 @@ class Restoration:
         known = list(restores.objects.values())
         vm, vmi = await read(VMS, namespace, self.wish.vm), await read(VMIS, namespace, self.wish.vm)
         snapshot = await read(SNAPSHOTS, namespace, self.wish.snapshot) if self.wish.snapshot else None
-        machine = SeenVm(vm, vmi if vm and owner_uid(vmi) == uid_of(vm) else None)
-        self.seen = SeenRestore(machine, snapshot, await content_of(cluster, snapshot), known)
+        content = self.spares.content = await content_of(cluster, snapshot)
+        state = await state_by_preference(cluster, dig(content, "spec.source.virtualMachine"))
+        machine = SeenVm(vm, vmi if vm and owner_uid(vmi) == uid_of(vm) else None, state=state)
+        self.seen = SeenRestore(machine, snapshot, content, known)
 
     @property
     def restore(self) -> Object | None:
@@ -103,12 +112,14 @@ class Restoration:
         if plan.create is None:
             return
         await self._step.admit(list(self.writes(plan)))
+        await self._take_vm()
         for restore in plan.abandoned:
             await self._step.delete(RESTORES, self._withdrawal(restore))
             await self._step.watch.until_gone(RESTORES, restore)
         await self._cluster.dry_run_create(RESTORES, plan.create)
-        await self._change_vm(lambda _: plan_restore(self.wish, self.seen).halted)
         async with self._undoing_on_failure():
+            await self.spares.make()
+            await self._change_vm(lambda _: plan_restore(self.wish, self.seen).halted)
             await self._wait(lambda seen: waiting("its guest is shutting down") if seen.machine.vmi else READY)
 
     async def begin(self) -> None:
@@ -118,12 +129,34 @@ class Restoration:
                 return
             if self.seen.machine.vmi or plan.abandoned:
                 await self.stop_vm()  # Somebody has started it again.
+            await self.spares.make()
             await self._change_vm(self._without_newer_templates)
             await self._step.create(RESTORES, plan.create)
 
     async def wait_for_restore(self) -> None:
+        await self._take_vm()
+        is_stuck = False
         async with self._undoing_on_failure():
-            await self._wait(lambda _: restore_verdict(self.restore))
+            try:
+                await self._wait(lambda seen: READY if is_restored(self.wish, seen) else restore_verdict(self.restore))
+            except NotReady as error:
+                restore = self.restore
+                if isinstance(error, WaitTimeout) or not (restore and await self.spares.can_take_over(restore)):
+                    raise
+                await self._take_over(restore)
+                is_stuck = True
+        await self.spares.settle(is_stuck=is_stuck)
+
+    async def _take_over(self, restore: Object) -> None:
+        """As long as the restore exists, KubeVirt would make each claim from the snapshot again."""
+        await self._step.delete(RESTORES, Delete(restore, is_spare=True))
+        await self._step.watch.until_gone(RESTORES, restore)
+        await self.wait_until_unlocked()
+        await self._change_vm(lambda vm: as_restored(vm, self.seen.content, restore), is_the_restore=True)
+
+    async def _take_vm(self) -> None:
+        if vm := self.seen.machine.vm:
+            await self._step.busy.take(vm, "a restore")
 
     async def start_vm(self, *, stays_down: bool = False, as_ran: Object | None = None) -> None:
         """Gives the VM back the power that it had, and takes the mark off. `as_ran` is the snapshot's guest."""
@@ -156,11 +189,11 @@ class Restoration:
             raise NotReady(f"{self._step.label}: {plan.blocked}", plan.blocked)
         return plan
 
-    async def _change_vm(self, edit: Callable[[Object], Object | None]) -> None:
+    async def _change_vm(self, edit: Callable[[Object], Object | None], *, is_the_restore: bool = False) -> None:
         async def attempt() -> None:
             await self.look(fresh=True)
             if (vm := self.seen.machine.vm) and (desired := edit(vm)) and desired != vm:
-                await self._step.update(VMS, vm, desired)
+                await self._step.update(VMS, vm, desired, is_restore=is_the_restore)
                 await self.look()
 
         await retry_conflicts(attempt)
@@ -200,6 +233,7 @@ class Restoration:
             await self._step.take_back(RESTORES, self._withdrawal(restore))
             await self._step.watch.until_gone(RESTORES, restore)
             self._step.gate.retract_losses()
+        await self.spares.settle()
         if owed_power(self.seen.machine.vm):
             await self.start_vm()
             self._step.notes.append("nothing was restored, and the VM has the power back that it had")

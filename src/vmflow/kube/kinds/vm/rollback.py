@@ -8,10 +8,10 @@ from datetime import UTC, datetime
 
 from vmflow.core.effects import Effect
 from vmflow.core.errors import NotReady, TransientError, VmflowError
-from vmflow.core.gate import Ownership
-from vmflow.core.retention import snapshot_name
+from vmflow.core.retention import Retention, snapshot_name
 from vmflow.core.retry import DEFAULT_RETRIES, retry, stage_delay
 from vmflow.core.secrets import held, hold
+from vmflow.kube.effects.mounts import snapshot_being_restored
 from vmflow.kube.effects.writes import Create
 from vmflow.kube.kinds.snapshot.plan import snapshot_manifest, under_policy, was_taken_for
 from vmflow.kube.kinds.snapshot.status import is_usable
@@ -44,8 +44,12 @@ class Rollback:
         return [replace(each, detail=detail, users=(), is_fallback=True) for each in losses]
 
     async def finish_interrupted(self) -> None:
-        restoration, spec = Restoration(self._step, self._wish("")), self._spec
+        vm, spec = self._view.owner.live, self._spec
+        restoration = Restoration(self._step, self._wish(snapshot_being_restored(vm) or ""))
+        if vm:
+            await self._step.busy.take(vm, "a restore")
         await restoration.wait_until_unlocked()
+        await restoration.spares.settle()
         is_halted = bool(spec.policy) and strategy_in(spec.policy) == "Halted"
         await restoration.start_vm(stays_down=is_halted or spec.state == "stopped")
         await restoration.wait_for_vm("running", None)
@@ -55,7 +59,9 @@ class Rollback:
         if self.way_back or not spec.snapshot_before_change:
             return
         name = self._memory.snapshot = self._memory.snapshot or snapshot_name(spec.name, _POLICY, datetime.now(UTC))
-        manifest = under_policy(snapshot_manifest(spec.namespace, name, spec.name, self._step.timeout), _POLICY)
+        manifest = under_policy(
+            snapshot_manifest(spec.namespace, name, spec.name, self._step.timeout), _POLICY, Retention()
+        )
         snapshot = await self._step.session.fresh(SNAPSHOTS, spec.namespace, name) or await self._step.create(
             SNAPSHOTS, manifest
         )
@@ -113,7 +119,7 @@ class Rollback:
         self._step.report(f"rolling back to the snapshot {self.way_back}")
         await restoration.look(fresh=True)
         plan = plan_restore(restoration.wish, restoration.seen)
-        self._step.gate.review(plan, await self._step.effects_of(restoration.writes(plan), fresh=True), Ownership(), ())
+        self._step.gate.review(plan, await self._step.effects_of(restoration.writes(plan), fresh=True))
         await restoration.stop_vm()
         await restoration.begin()
         await restoration.wait_for_restore()

@@ -3,7 +3,7 @@
 The VM's status lags behind its guest, and its `observedGeneration` may never catch up. So the VMI is judged too.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -38,6 +38,8 @@ class SeenVm:
     """Of the instance type that this run changes to, if a running guest could take that."""
     unplugged: frozenset[str] = frozenset()
     """The volumes that this run takes out."""
+    state: Sequence[Object] = ()
+    """The claims with the TPM or EFI state of a VM of this name."""
 
     @property
     def strategy(self) -> str:

@@ -7,11 +7,13 @@ from vmflow.core.errors import NotReady, PlatformError
 from vmflow.core.waiting import READY, Verdict
 from vmflow.kube.api.store import Store
 from vmflow.kube.causes.choosing import NEVER, ONCE, REPEATEDLY, Related
-from vmflow.kube.kinds.disk.manifest import api_of
+from vmflow.kube.effects.mounts import asks_for_state, state_holder
+from vmflow.kube.kinds.disk.manifest import api_of, spare_name
 from vmflow.kube.kinds.disk.mounts import mounted_disks
 from vmflow.kube.kinds.disk.sources import with_certificates, with_origin
-from vmflow.kube.kinds.disk.status import SeenDisk
+from vmflow.kube.kinds.disk.status import SeenDisk, seen_in
 from vmflow.kube.kinds.guest.owner import GuestMemory, GuestOwner
+from vmflow.kube.kinds.snapshot.taking import state_claims
 from vmflow.kube.kinds.vm.disks import disk_templates
 from vmflow.kube.kinds.vm.live_changes import Size, size_of_new_type
 from vmflow.kube.kinds.vm.spec import KubevirtVmSpec
@@ -137,8 +139,18 @@ class VmView:
         new_type = None if self._memory.restarted_from else self._memory.new_type
         disks = await self._disks(vm)
         self.seen = SeenVm(
-            vm, vmi if is_its_guest else None, disks, self._memory.restarted_from, new_type, self._memory.unplugged
+            vm,
+            vmi if is_its_guest else None,
+            disks,
+            self._memory.restarted_from,
+            new_type,
+            self._memory.unplugged,
+            await self._state(vm),
         )
+
+    async def _state(self, vm: Object | None) -> list[Object]:
+        may_have_it = any(asks_for_state(each) or dig(each, "spec.preference") for each in (vm, self.wanted))
+        return await state_claims(self._cluster, self._spec.namespace, self._spec.name) if may_have_it else []
 
     async def _disks(self, vm: Object | None) -> dict[str, SeenDisk]:
         manifests = (vm, self.wanted)
@@ -148,14 +160,16 @@ class VmView:
         volumes, claims = self._store(DATA_VOLUMES), self._store(CLAIMS)
         must_see = dig(self.wanted, "spec.dataVolumeTemplates") or (self._spec.removes and names)
         # A removal must know of every disk that the VM owns, whatever its name.
-        asked_for = () if self._spec.removes else names
+        spares = map(spare_name, disk_templates(self.wanted, ""))
+        asked_for = () if self._spec.removes else (*names, *spares)
         for store in (volumes, claims):
             if not await store.sync_if_allowed(*asked_for) and store.refusal == 403:
                 if not must_see:
                     return {}
                 await store.sync(*asked_for)
         names |= {name_of(disk) for store in (volumes, claims) for disk in store.owned_by(uid_of(vm))}
-        disks = {name: SeenDisk(claims.get(name), volumes.get(name)) for name in names}
+        names |= {name_of(each) for each in claims.under(state_holder, self._spec.name) if vm}
+        disks = {name: seen_in(claims.objects, volumes.objects, name) for name in names}
         for name, disk in disks.items():
             if not disk.is_filled:
                 disks[name] = await with_certificates(

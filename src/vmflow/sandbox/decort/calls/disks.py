@@ -52,6 +52,21 @@ def list_disks(state: State, accountId: int = 0, type: str = "") -> list[Record]
     return [records.listed_disk(state, d) for d in disks if accountId in (0, d.account_id) and type in ("", d.type)]
 
 
+@listing("disks/listDeleted", "by_id=id name accountName diskMaxSize=sizeMax shared=shareable")
+def list_deleted(state: State, accountId: int = 0, type: str = "") -> list[Record]:
+    disks = (disk for disk in state.listed(state.disks.values(), True) if not disk.live)
+    return [records.listed_disk(state, d) for d in disks if accountId in (0, d.account_id) and type in ("", d.type)]
+
+
+@write("disks/restore")
+def restore(state: State, diskId: int, reason: str) -> bool:
+    disk = state.usable(state.disks, diskId, "disk", "DELETED")
+    require(not disk.compute_id, f"disk {diskId} is deleted along with compute {disk.compute_id}", "wrong_state")
+    state.check_quota(disk.account_id, CU_D=disk.size)
+    disk.status, disk.deleted = "CREATED", 0
+    return True
+
+
 @write("disks/resize2")
 def resize(state: State, diskId: int, size: int) -> Reply:
     disk = state.usable(state.disks, diskId, "disk")

@@ -2,8 +2,8 @@
 
 from vmflow.sandbox.standins.cluster import Cluster
 from vmflow.sandbox.standins.controller import Controller
-from vmflow.sandbox.standins.objects import Json, dig, key_of, timestamp, without_empty
-from vmflow.sandbox.standins.storage.contents import DATA, data_of
+from vmflow.sandbox.standins.objects import Json, dig, key_of, timestamp, uid_of, without_empty
+from vmflow.sandbox.standins.storage.contents import DATA, TAKEN_OF, data_of
 
 
 def disk_of(volume: Json) -> str | None:
@@ -48,5 +48,7 @@ class VolumeSnapshots(Controller):
             and self.waited(snapshot, "snapshot", settings.snapshot_seconds)
             and not settings.hold_snapshot
         ):
-            snapshot = await self.store.annotate(snapshot, {DATA: data_of(self.cluster, claim)})
+            snapshot = await self.store.annotate(
+                snapshot, {DATA: data_of(self.cluster, claim), TAKEN_OF: uid_of(claim)}
+            )
             await self.store.set_status(snapshot, {"readyToUse": False, "creationTime": timestamp()})

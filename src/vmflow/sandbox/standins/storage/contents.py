@@ -7,6 +7,8 @@ from vmflow.sandbox.standins.storage import cdi
 
 DATA = "sandbox.vmflow.io/data"
 """On a PersistentVolume or a VolumeSnapshot. No client of KubeVirt or CDI has a reason to read it."""
+TAKEN_OF = "sandbox.vmflow.io/taken-of"
+"""On a VolumeSnapshot: the UID of its claim."""
 
 
 def data_of(cluster: Cluster, claim: Json) -> str:
@@ -14,6 +16,10 @@ def data_of(cluster: Cluster, claim: Json) -> str:
     volume = cluster.volumes.peek(("", claim["spec"].get("volumeName", "")))
     if volume and DATA in annotations_of(volume):
         return annotations_of(volume)[DATA]
+    if dig(claim, "spec", "dataSource", "kind") == "PersistentVolumeClaim" and (
+        original := cluster.claims.peek((key_of(claim)[0], claim["spec"]["dataSource"]["name"]))
+    ):
+        return data_of(cluster, original)
     namespace, _, name = cdi.state_of(claim).get(cdi.SNAPSHOT, "").partition("/")
     if dig(claim, "spec", "dataSource", "kind") == "VolumeSnapshot":
         namespace, name = key_of(claim)[0], claim["spec"]["dataSource"]["name"]

@@ -13,6 +13,7 @@ from vmflow.sandbox.standins.objects import (
 )
 from vmflow.sandbox.standins.quantities import requested_bytes, value_of
 from vmflow.sandbox.standins.storage import cdi
+from vmflow.sandbox.standins.storage.contents import TAKEN_OF
 
 PROVISIONER = "sandbox.vmflow.io/volumes"
 PLAIN_PROVISIONER = "sandbox.vmflow.io/plain-volumes"
@@ -46,8 +47,20 @@ class Provisioner(Controller):
             return
         elif settings.provisioning_error:
             await self.record(claim, "ProvisioningFailed", f"failed to provision volume: {settings.provisioning_error}")
+        elif settings.snapshots_need_source and self._has_lost_its_snapshot(claim):
+            await self.record(claim, "ProvisioningFailed", "failed to verify data source: the source volume is gone")
         elif not settings.hold_binding:
             await self._provision(claim, capacity)
+
+    def _has_lost_its_snapshot(self, claim: Json) -> bool:
+        """As with Longhorn's snapshots of `type: snap`, which lie inside their volume."""
+        namespace, source = key_of(claim)[0], claim["spec"].get("dataSource", {})
+        if source.get("kind") != "VolumeSnapshot" or not (
+            snapshot := self.cluster.volume_snapshots.peek((namespace, source["name"]))
+        ):
+            return False
+        original = self.cluster.claims.peek((namespace, snapshot["spec"]["source"]["persistentVolumeClaimName"]))
+        return original is None or uid_of(original) != annotations_of(snapshot).get(TAKEN_OF)
 
     async def _provision(self, claim: Json, capacity: Json) -> None:
         name, spec = f"pvc-{uid_of(claim)}", claim["spec"]

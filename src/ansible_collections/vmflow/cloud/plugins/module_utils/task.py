@@ -9,6 +9,16 @@ from ansible.module_utils.basic import AnsibleModule, missing_required_lib
 _NOT_SHOWN = "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"
 
 
+class _Discreet(AnsibleModule):
+    """Any mapping may hold a secret, so the options go neither to the system log nor into a refusal."""
+
+    def _log_invocation(self) -> None:
+        return
+
+    def fail_json(self, msg: str, **returned: object) -> None:
+        super().fail_json(msg, **{"invocation": {"module_args": {}}, **returned})
+
+
 def run(name: str) -> None:
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # Looking for them reads every installed package.
     try:
@@ -22,14 +32,10 @@ def run(name: str) -> None:
         sys.exit(1)
 
     arguments = arguments_of(name)
-    module = AnsibleModule({each.name: each.for_ansible() for each in arguments}, supports_check_mode=True)
+    module = _Discreet({each.name: each.for_ansible() for each in arguments}, supports_check_mode=True)
     given = {each.name: module.params[each.name] for each in arguments}
     returned = run_task(name, given, check_mode=module.check_mode, diff=module._diff)
 
-    # Ansible has kept these options out of the system log. It would also blank each of their words in the result, such
-    # as a name in a manifest. vmflow has masked the real secrets, so only the credentials are left to Ansible.
-    credentials = {given[each.name] for each in arguments if each.is_credential and each.type == "str"}
-    module.no_log_values &= credentials
     hidden = {each.name: _NOT_SHOWN for each in arguments if each.may_hold_secret and given[each.name] is not None}
     for warning in returned.pop("warnings", []):
         module.warn(warning)

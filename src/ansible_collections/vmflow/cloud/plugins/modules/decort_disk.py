@@ -39,6 +39,10 @@ options:
     description: Consent to replace or destroy a disk that holds data.
     type: bool
     default: false
+  adopt:
+    description: Treat the object as this run's own, whoever had it.
+    type: bool
+    default: false
   id:
     description: The id of one that exists. It beats the name.
     type: int
@@ -52,7 +56,7 @@ options:
     description: The name of the account.
     type: str
   state:
-    description: C(absent) deletes the disk and its data, if it is not attached.
+    description: C(absent) deletes the disk, if it is not attached.
     type: str
     choices:
     - present
@@ -79,7 +83,7 @@ options:
     aliases:
     - description
   permanently:
-    description: 'For C(absent): false uses the recycle bin; true also destroys a disk that is there.'
+    description: 'For C(absent): true destroys the disk, also one in the recycle bin.'
     type: bool
     default: false
 """
@@ -94,7 +98,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 facts:
-  description: The outputs, with a password in clear. The id of what does not exist is 0.
+  description: The outputs, with a password only under C(show_secrets). The id of what does not exist is 0.
   type: dict
   returned: where it applies
 outputs:

@@ -39,6 +39,10 @@ options:
     description: Consent to replace or destroy a disk that holds data.
     type: bool
     default: false
+  adopt:
+    description: Treat the object as this run's own, whoever had it.
+    type: bool
+    default: false
   id:
     description: The id of one that exists. It beats the name.
     type: int
@@ -71,7 +75,7 @@ options:
     - check
     default: present
   permanently:
-    description: 'For C(absent): false uses the recycle bin; true also destroys a VM that is there.'
+    description: 'For C(absent): true destroys the VM, also one in the recycle bin. Unset: it goes there, unless data loss is allowed.'
     type: bool
   cpu:
     description: Virtual CPUs. Needed to create the VM.
@@ -116,16 +120,16 @@ options:
     aliases:
     - ci_user_data
   networks:
-    description: All its interfaces. An empty list detaches them.
+    description: Its interfaces.
     type: list
   data_disks:
-    description: The ids of all its data disks. Others are detached, and kept.
+    description: The ids of its data disks. One that is detached is kept.
     type: raw
   port_forwards:
-    description: All the ports that its ViNS gateway forwards to it. An empty list removes them.
+    description: The ports that its ViNS gateway forwards to it.
     type: list
   keep_unlisted:
-    description: Keep the networks, data disks, forwards and rules that the lists leave out.
+    description: 'For networks, data disks and forwards that the lists leave out and this pipeline did not add: true keeps them, and false detaches them.'
     type: bool
     default: false
   annotation:
@@ -140,10 +144,10 @@ options:
     description: Its affinity label. Empty text removes it.
     type: str
   aff_rule:
-    description: All its affinity rules.
+    description: Its affinity rules.
     type: list
   aaff_rule:
-    description: All its anti-affinity rules.
+    description: Its anti-affinity rules.
     type: list
   max_unavailable:
     description: 'In a step with count or for_each: how many of its VMs are restarted at a time.'
@@ -164,7 +168,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 facts:
-  description: The outputs, with a password in clear. The id of what does not exist is 0.
+  description: The outputs, with a password only under C(show_secrets). The id of what does not exist is 0.
   type: dict
   returned: where it applies
 outputs:

@@ -39,6 +39,10 @@ options:
     description: Consent to replace or destroy a disk that holds data.
     type: bool
     default: false
+  adopt:
+    description: Treat the object as this run's own, whoever had it.
+    type: bool
+    default: false
   id:
     description: The id of one that exists. It beats the name.
     type: int
@@ -82,7 +86,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 facts:
-  description: The outputs, with a password in clear. The id of what does not exist is 0.
+  description: The outputs, with a password only under C(show_secrets). The id of what does not exist is 0.
   type: dict
   returned: where it applies
 outputs:

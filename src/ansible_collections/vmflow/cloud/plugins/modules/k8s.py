@@ -39,6 +39,10 @@ options:
     description: Consent to replace or destroy a disk that holds data.
     type: bool
     default: false
+  adopt:
+    description: Treat the object as this run's own, whoever had it.
+    type: bool
+    default: false
   resource_definition:
     description: An object, a list of objects, or YAML text with any number of them.
     type: raw
@@ -74,6 +78,9 @@ options:
   wait_condition:
     description: Wait for this, in place of the kind's usual signs of readiness.
     type: dict
+  keep_unlisted:
+    description: "For named entries that a list leaves out and this pipeline did not add, such as a container: false removes them. Unset: they stay, and a guest's disks and networks refuse the step."
+    type: bool
   force:
     description: Update with a guarded PUT instead of a patch. It never deletes.
     type: bool

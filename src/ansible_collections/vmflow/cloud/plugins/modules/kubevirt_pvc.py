@@ -40,6 +40,10 @@ options:
     description: Consent to replace or destroy a disk that holds data.
     type: bool
     default: false
+  adopt:
+    description: Treat the object as this run's own, whoever had it.
+    type: bool
+    default: false
   name:
     description: The object's name.
     type: str

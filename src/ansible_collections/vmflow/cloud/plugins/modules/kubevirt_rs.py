@@ -40,6 +40,10 @@ options:
     description: Consent to replace or destroy a disk that holds data.
     type: bool
     default: false
+  adopt:
+    description: Treat the object as this run's own, whoever had it.
+    type: bool
+    default: false
   name:
     description: The object's name.
     type: str
@@ -126,13 +130,13 @@ options:
     description: The guests' subdomain.
     type: str
   disks:
-    description: KubeVirt disks, each with a name and its volume. An empty list detaches them all.
+    description: KubeVirt disks, each with a name and its volume.
     type: list
   interfaces:
     description: KubeVirt interfaces, each with a name and its network. The binding defaults to bridge.
     type: list
   keep_unlisted:
-    description: Keep the disks, interfaces and disk templates that the lists leave out.
+    description: 'For disks and interfaces that the lists leave out and this pipeline did not add: true keeps them, and false detaches them.'
     type: bool
     default: false
   cloud_init_nocloud:

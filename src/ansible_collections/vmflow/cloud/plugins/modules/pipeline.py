@@ -38,10 +38,6 @@ options:
   decort:
     description: The same for DECORT.
     type: dict
-  show_secrets:
-    description: Return the passwords that are among the outputs.
-    type: bool
-    default: false
   allow_restart:
     description: Consent to restart running guests for a change.
     type: bool
@@ -55,7 +51,7 @@ options:
     type: bool
     default: false
   adopt:
-    description: Take the existing objects that the file describes for its own, whoever had them.
+    description: Take the existing objects that it describes for its own, whoever had them.
     type: bool
     default: false
   prune:
