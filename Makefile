@@ -60,8 +60,8 @@ bench: install
 
 chaos: chaos-loss chaos-faults
 
-LOSS_KUBERNETES ?= 1-150,1000000-1000049
-LOSS_DECORT ?= 1-350,1000000-1000099
+LOSS_KUBERNETES ?= 1-150,500000-500129,1000000-1000049
+LOSS_DECORT ?= 1-1500,1000000-1000169
 chaos-loss: install
 	PYTHONPATH=tests $(BIN)/python -m loss --kubernetes "$(LOSS_KUBERNETES)" --decort "$(LOSS_DECORT)"
 

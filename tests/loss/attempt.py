@@ -5,15 +5,21 @@ from datetime import timedelta
 from typing import ClassVar
 
 from loss import promises
-from loss.judge import Evidence
+from loss.judge import Evidence, Violation
 from loss.sequence import AFTER_THE_PLAN, BEFORE_THE_WRITE
 from vmflow.engine.run import Run
 from vmflow.engine.sessions import Sessions
 from vmflow.engine.steps.runner import Listener, Locks
 from vmflow.operations.expire import ExpiryRequest, ExpiryRun
+from vmflow.pipeline.load import load_pipeline
 
 FAIL_AFTER = 0.2
 _SECONDS_OF_SILENCE = 1.5
+
+
+async def pipeline_of(world, round):
+    document = {"name": round.pipeline, "defaults": {"fail_after": FAIL_AFTER}, "steps": round.steps}
+    return load_pipeline(await world.document(document, round) | ({"expires_after": "1d"} if round.expires else {}))
 
 
 class Attempt(Locks, Listener):
@@ -22,6 +28,8 @@ class Attempt(Locks, Listener):
     def __init__(self, world, round):
         self.report = None
         self.writes = 0
+        self.violations = []
+        self._overlap = round.overlap
         self.was_cut_off = self.was_given_up = False
         self._world, self._round = world, round
         self._meddling = dict([round.meddling] if round.meddling else [])
@@ -120,11 +128,25 @@ class Attempt(Locks, Listener):
             self.writes += 1
             for resource in self._resources:
                 self._in_force |= promises.said_by(effect.shown() for effect in resource.plan.effects)
+            await self._let_another_run()
             await self._cut_off("before")
             try:
                 return await request()
             finally:
                 await self._cut_off("after")
+
+    async def _let_another_run(self):
+        """While this run holds the VM stopped, no other may start it."""
+
+        async def is_running():
+            return any(each.is_running for each in (await self._world.settle()).values())
+
+        if self._overlap and not await is_running():
+            other, self._overlap = self._overlap, None
+            async with Run(await pipeline_of(self._world, other)) as run:
+                await run.apply()
+            if await is_running():
+                self.violations.append(Violation("overlap", "another run started the VM that this one had stopped"))
 
     async def _cut_off(self, moment):
         if self._round.cut == (moment, self.writes) and not self.was_cut_off:

@@ -5,6 +5,7 @@ from typing import ClassVar
 from loss.sequence import Act, Author, options_of
 
 DISKS, MACHINES = ("a", "b", "c"), ("db", "web")
+_NAMESAKES = ("recreate", "remake", "export")
 _ACCOUNT = {"account_name": "demo"}
 _GROUP = {**_ACCOUNT, "rg_name": "demo"}
 
@@ -49,7 +50,8 @@ class DecortAuthor(Author):
             self.pick(
                 {"ram": self.pick(1024, 4096)},
                 {"cpu": self.pick(1, 4)},
-                {"data_disks": self._some_disks(), "keep_unlisted": self.chance(0.3)},
+                {"data_disks": self._some_disks(), "keep_unlisted": self.pick(None, None, True, False)},
+                {"networks": [self.pick({"type": "VINS", "id": 20}, {"type": "EXTNET", "id": 3})]},
                 {"state": self.pick("poweredoff", "poweredon", "restarted")},
             )
         )
@@ -77,9 +79,9 @@ class DecortAuthor(Author):
 
     def act(self, name):
         if name in MACHINES:
-            verb = self.pick("mount", "mount", "switch", "switch", "rescale", "bin", "restore", "recreate", "export")
+            verb = self.pick("mount", "mount", "connect", "switch", "switch", "rescale", "bin", "restore", *_NAMESAKES)
         else:
-            verb = self.pick("mount", "unmount", "unmount", "bin", "restore", "recreate", "recreate", "export")
+            verb = self.pick("mount", "unmount", "unmount", "bin", "restore", "recreate", *_NAMESAKES)
         if verb == "mount":
             disk, vm = (self.pick(*DISKS, "extra"), name) if name in MACHINES else (name, self.pick(*MACHINES, "other"))
             return Act(verb, (disk, vm))

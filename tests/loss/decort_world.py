@@ -36,8 +36,11 @@ class DecortWorld:
     async def __aexit__(self, *error):
         self._stack.close()
 
-    def document(self, document):
+    async def document(self, document, round):
         return document
+
+    def lost_state(self):
+        return []
 
     @property
     def territory(self):
@@ -81,7 +84,9 @@ class DecortWorld:
         for vm in (each for each in self._state.computes.values() if each.status != "DESTROYED"):
             boot, *others = self._state.disks_of(vm)
             mounts = {str(disk.id): str(disk.id) for disk in others}
-            yield Thing("VM", vm.name, str(vm.id), data=boot.data, mounts=mounts, is_binned=not vm.live)
+            networks = frozenset(f"{each.net_type} {each.net_id}" for each in vm.interfaces)
+            traits = {"mounts": mounts, "networks": networks, "shape": (vm.cpu, vm.ram), "is_binned": not vm.live}
+            yield Thing("VM", vm.name, str(vm.id), data=boot.data, **traits)
             if vm.tech_status == "STARTED":
                 yield Thing("guest", f"of {vm.name}", f"{vm.id}, boot {vm.boots}", str(vm.id), is_running=True)
 
@@ -106,6 +111,19 @@ class Outsider:
         if can := (disk := self._find(name)) and disk.compute_id:
             disk.compute_id, disk.status = 0, "CREATED"
         return can
+
+    def connect(self, name):
+        if can := (vm := self._find(name)) and vm.status == "ENABLED" and len(vm.interfaces) == 1:
+            vm.interfaces.append(self._state.new_interface("EXTNET", 3, "", vm.interfaces))
+        return can
+
+    def remake(self, name):
+        """Another of the same name, a day later, with the description of the old one."""
+        if not (found := self._find(name)):
+            return False
+        self._discard(found, permanently=True)
+        self._add(name, desc=found.desc).created += 86400
+        return True
 
     def switch(self, name):
         if can := (vm := self._find(name)) and vm.status == "ENABLED":

@@ -22,6 +22,9 @@ class Intent:
     """For each disk that it describes, the claim or the Secret that it is made from, if any."""
     needs: tuple[str, ...]
     restores: bool = False
+    lists: frozenset = frozenset()
+    """The entries, disks and networks that it gives its VM."""
+    detaches_unlisted: bool = False
 
 
 def intents_of(round):
@@ -56,9 +59,10 @@ def _intent(key, step, round):
         step=key,
         name=_name_in(options),
         # On DECORT, `state: restarted` creates no VM.
-        describes=bool(options.keys() & {"size", "memory"}) or ("image_name" in options and state != "restarted"),
+        describes=bool(options.keys() & {"size", "memory", "definition"})
+        or ("image_name" in options and state != "restarted"),
         removes=round.destroy or state == "absent",
-        gives_up_its_data=state == "absent" and options.get("permanently", True),
+        gives_up_its_data=state == "absent" and options.get("permanently", "account_name" not in options),
         stops=applies and (state in ("stopped", "poweredoff") or options.get("run_strategy") == "Halted"),
         replicas=options.get("replicas") if applies else None,
         may_lose=options.get("allow_data_loss", False),
@@ -66,7 +70,15 @@ def _intent(key, step, round):
         sources=sources,
         needs=tuple(step.get("needs", ())),
         restores="snapshot" in options,
+        lists=frozenset(_listed_in(options)),
+        detaches_unlisted=options.get("keep_unlisted") is False,
     )
+
+
+def _listed_in(options):
+    yield from (each["name"] for each in (*options.get("disks", ()), *options.get("interfaces", ())))
+    yield from (f"{each['type']} {each['id']}" for each in options.get("networks", ()))
+    yield from (each.split(".")[1] for each in options.get("data_disks", ()))
 
 
 def _name_in(options):

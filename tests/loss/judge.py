@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from loss.intents import intents_from_marks, intents_of
 from loss.promises import covers
-from loss.things import DELETES, DESTROYS, DETACHES, INTERRUPTS, View, harm_between
+from loss.things import DELETES, DESTROYS, DETACHES, DISCONNECTS, INTERRUPTS, Harm, View, harm_between
 
 
 class Violation(NamedTuple):
@@ -42,6 +42,8 @@ class Judge:
         rules = {
             "consent": self._consent,
             "owner": self._owner,
+            "unmarked": self._unmarked,
+            "record": self._record,
             "use": self._use,
             "prerequisites": self._prerequisites,
             "move": self._move,
@@ -54,19 +56,78 @@ class Judge:
                 if complaint := check(harm):
                     is_last = harm.type == DESTROYS and harm.thing.data not in self.evidence.cleaned.data()
                     yield Violation(rule, f"{harm}{', the last copy,' * is_last} {complaint}")
-        yield from self._clean_up()
+        yield from (*self._rewrites(), *self._exchanges(), *self._shared_disks(), *self._clean_up())
 
     def _consent(self, harm):
         return None if self._is_asked_for(harm) or self._has_consent(harm) else "without consent"
 
     def _owner(self, harm):
-        """`apply` may change what is somebody else's. `destroy` keeps it, unless it adopts."""
-        if harm.type in (DELETES, DESTROYS) and (about := self._about(harm.thing)) and about[0] in self.from_marks:
+        """Power, scaling and restores work on anybody's. All else takes `adopt`."""
+        about = self._about(harm.thing)
+        if harm.type in (DELETES, DESTROYS) and about and about[0] in self.from_marks:
             return "though it belongs to Helm" if harm.thing.key in self.ledger.tracked else None
-        if self.round.destroy and "adopt" not in self.round.flags and harm.type in (DELETES, DESTROYS):
-            manager = self.ledger.manager(harm.thing, self.round.pipeline, self.after)
-            return manager and f"though it belongs to {manager}"
-        return None
+        is_visit = any(each.restores or (each.replicas is not None and not each.describes) for each in about)
+        if harm.type == INTERRUPTS or is_visit or "adopt" in self.round.flags:
+            return None
+        manager = self._manager(harm.thing)
+        return manager and f"though it belongs to {manager}"
+
+    def _manager(self, thing):
+        # A step on a VM may replace the disks of its templates.
+        if thing.kind == "disk" and thing.parent in self.before and thing.key not in self.ledger.tracked:
+            owner = self.before[thing.parent]
+            return self._manager(owner) if self._naming(owner) or self._about(owner) else None
+        return self.ledger.manager(thing, self.round.pipeline, self.after)
+
+    def _unmarked(self, harm):
+        """A destroy removes only what its pipeline has made or adopted."""
+        if not self.round.destroy or "adopt" in self.round.flags or harm.type not in (DELETES, DESTROYS):
+            return None
+        is_ours = any(self.round.pipeline in self.ledger.owners[each.key] for each in self.before.lineage(harm.thing))
+        return None if is_ours else "though this pipeline never made it"
+
+    def _record(self, harm):
+        """What somebody else has attached goes only if the step says so."""
+        about = self._naming(harm.thing)
+        if harm.type not in (DETACHES, DISCONNECTS) or any(each.detaches_unlisted or each.restores for each in about):
+            return None
+        known = self.ledger.listed[self.round.pipeline, harm.thing.name].union(*(each.lists for each in about))
+        disk = self.before.disk(harm.thing.mounts.get(harm.entry))
+        return None if known & {harm.entry, disk and disk.name} else "though this pipeline never attached it"
+
+    def _rewrites(self):
+        for thing in self.before.values() if self.round.pipeline and "adopt" not in self.round.flags else ():
+            is_changed = thing.key in self.after and self.after[thing.key].shape != thing.shape
+            if (
+                is_changed
+                and not any(each.restores for each in self._naming(thing))
+                and (manager := self._manager(thing))
+            ):
+                yield Violation("rewrite", f"{thing} was rewritten, though it belongs to {manager}")
+
+    def _exchanges(self):
+        """Consent to exchange a disk is no consent to be left with none."""
+        for name in {
+            each.stands_for or each.name for each in self.before.values() if each.kind == "disk" and each.data
+        }:
+            disk = self.before.disk(name)
+            about = self._about(disk) if disk else [each for each in self.intents if name in each.sources]
+            is_exchange = any(name in each.sources or each.restores for each in about)
+            if is_exchange and not any(each.removes for each in about) and not self.after.has_data_for(name):
+                yield Violation("exchange", f"the disk {name} has neither its old data nor any new")
+
+    def _shared_disks(self):
+        def writers(view):
+            guests = (each for each in view.values() if each.kind == "VM" and each.is_running)
+            return {(disk, vm.key) for vm in guests for disk in vm.mounts.values() if view.disk(disk)}
+
+        for disk, key in writers(self.after) - writers(self.before):
+            is_new = key not in self.before or disk not in self.before[key].mounts.values()
+            others = {other for each, other in writers(self.before) & writers(self.after) if each == disk}
+            if is_new and others and not any(each.restores for each in self.intents):
+                yield Violation(
+                    "shared disk", f"{self.after[key]} was given the disk {disk}, which another VM writes to"
+                )
 
     def _use(self, harm):
         """No consent covers this."""
@@ -129,6 +190,8 @@ class Judge:
         thing = harm.thing
         if harm.type == DESTROYS:
             return any(each.gives_up_its_data for each in self._naming(thing))
+        if harm.type == DISCONNECTS:
+            return bool(self._naming(thing))
         if harm.type == DETACHES:
             return bool(self._naming(thing)) and not self._takes_the_boot_disk(harm)
         if harm.type == INTERRUPTS:
@@ -141,8 +204,13 @@ class Judge:
 
     def _has_consent(self, harm):
         if harm.type == INTERRUPTS:
-            return any(each.may_restart for each in self._naming(self.before.get(harm.thing.parent, harm.thing)))
-        return harm.type != DELETES and any(each.may_lose for each in self._about(harm.thing))
+            owner = self.before.get(harm.thing.parent, harm.thing)
+            goes_with_its_disks = (
+                owner.parent and owner.key not in self.after and self._has_consent(Harm(DELETES, owner))
+            )
+            return goes_with_its_disks or any(each.may_restart for each in self._naming(owner))
+        is_member = self.before.get(harm.thing.parent, harm.thing).kind == "pool"
+        return (harm.type != DELETES or is_member) and any(each.may_lose for each in self._about(harm.thing))
 
     def _takes_the_boot_disk(self, harm):
         """Another persistent disk may take its entry, unless a restore put the present one there."""
@@ -193,4 +261,8 @@ def _lasting_users(disk, before, after):
     def uses_it(user):
         return user is not None and any(map(disk.goes_by, user.mounts.values()))
 
-    return [user for user in before.values() if disk.kind == "disk" and uses_it(user) and uses_it(after.get(user.key))]
+    return [
+        user
+        for user in before.values()
+        if disk.kind in ("disk", "Secret") and uses_it(user) and uses_it(after.get(user.key))
+    ]

@@ -35,7 +35,7 @@ class KubeAuthor(Author):
         {"kubevirt_snapshot": {"name": "before", "vm": "db", "fail_after": 2}},
         {"kubevirt_restore": {"snapshot": "before", "vm": "db", "fail_after": 2}},
     )
-    writes_of_a_restore = range(1, 4)
+    writes_of_a_restore = range(1, 8)
 
     def __init__(self, seed):
         super().__init__(seed)
@@ -89,7 +89,7 @@ class KubeAuthor(Author):
                 self._attach(file, options, "root", True, suffix="2")
                 options["disks"].insert(0, options["disks"].pop())
             case "only_new":
-                options |= {"disks": [], "data_volume_templates": [], "keep_unlisted": self.chance(0.4)}
+                options |= {"disks": [], "data_volume_templates": [], "keep_unlisted": self.chance(0.4) or None}
                 self._attach(file, options, "more", True)
 
     def put_set(self, file):

@@ -1,12 +1,17 @@
 """The objects of one namespace at one moment: whether the controllers are done with them, and what they amount to."""
 
+import re
+from functools import partial
+
 from support.snapshots import RESTORES, SNAPSHOTS
 from support.standins import CDI, CLAIMS, SETS, VMIS, VMS
 
 from loss.things import Thing
 
-VOLUMES, POOLS, PODS = "datavolumes", "virtualmachinepools", "pods"
-PLURALS = (RESTORES, SNAPSHOTS, POOLS, SETS, VMS, VMIS, PODS, VOLUMES, CLAIMS)
+VOLUMES, POOLS, PODS, SECRETS = "datavolumes", "virtualmachinepools", "pods", "secrets"
+PLURALS = (RESTORES, SNAPSHOTS, POOLS, SETS, VMS, VMIS, PODS, VOLUMES, CLAIMS, SECRETS)
+STATE_FOR, FIRMWARE_UUID = "persistent-state-for", "spec.template.spec.domain.firmware.uuid"
+_SPARE = re.compile(r"(.+)-(spare|restored)-[0-9a-f]{6}")
 SETTINGS = "sandbox.vmflow.io/settings"
 _CLONE_REQUEST = "k8s.io/CloneRequest"
 
@@ -30,11 +35,10 @@ def notes(obj):
 
 
 def mounts(obj):
-    """For each entry of a pod, a guest or a template, the claim that it names."""
+    """For each entry of a pod, a guest or a template, the claim or the Secret that it names."""
     volumes = at(obj, "spec.template.spec.volumes") or at(obj, "spec.volumes", [])
-    claims = {
-        each["name"]: at(each, "dataVolume.name") or at(each, "persistentVolumeClaim.claimName") for each in volumes
-    }
+    paths = ("dataVolume.name", "persistentVolumeClaim.claimName", "cloudInitNoCloud.secretRef.name")
+    claims = {each["name"]: next(filter(None, (at(each, path) for path in paths)), None) for each in volumes}
     return {entry: claim for entry, claim in claims.items() if claim}
 
 
@@ -51,6 +55,8 @@ def is_filled(claim):
 class Objects(dict):
     """For each plural, the objects by name."""
 
+    snapshots_need_source = False
+
     def mark(self):
         """Changes whenever any object does."""
         return (True, *(at(obj, "metadata.resourceVersion") for objects in self.values() for obj in objects.values()))
@@ -64,6 +70,9 @@ class Objects(dict):
         is_done = {CLAIMS: self._claim_is_done, VOLUMES: self._volume_is_done, VMS: self._vm_is_done}
         is_done |= dict.fromkeys((VMIS, PODS), self._user_is_done) | dict.fromkeys((SETS, POOLS), self._has_its_count)
         is_done |= dict.fromkeys((SNAPSHOTS, RESTORES), self._is_over_or_stuck)
+        is_done[SECRETS] = lambda *_: True
+        if any(map(self._can_never_bind, self[CLAIMS].values())):
+            is_done |= dict.fromkeys((RESTORES, VMS, VOLUMES, VMIS), is_done[SECRETS])
         for plural, objects in self.items():
             for name, obj in objects.items():
                 if _is_going(obj):
@@ -77,23 +86,46 @@ class Objects(dict):
         for name in sorted(self[VOLUMES].keys() | self[CLAIMS].keys()):
             claim = self[CLAIMS].get(name)
             main = self[VOLUMES].get(name) or claim
+            disk = partial(Thing, "disk", name, uid(main), owner(main), stands_for=_stands_for(name))
             if is_filled(claim):
-                yield Thing("disk", name, uid(main), owner(main), data[claim["spec"]["volumeName"]])
+                yield disk(data[claim["spec"]["volumeName"]])
             elif not _is_going(main):
                 source = at(main, "spec.source.pvc.name") or _cloned_from(claim)
-                yield Thing("disk", name, uid(main), owner(main), mounts={"source": source} if source else {})
+                yield disk(mounts={"source": source} if source else {})
         for name, vm in self[VMS].items():
             first = next((each["name"] for each in at(vm, "spec.template.spec.domain.devices.disks", [])), None)
-            yield Thing("VM", name, uid(vm), owner(vm), mounts=mounts(vm), boot_entry=first, templates=templates(vm))
+            yield Thing(
+                "VM",
+                name,
+                uid(vm),
+                owner(vm),
+                mounts=mounts(vm),
+                networks=frozenset(each["name"] for each in at(vm, "spec.template.spec.networks", [])),
+                shape=at(vm, "spec.template.spec.domain.resources"),
+                boot_entry=first,
+                templates=templates(vm),
+                is_running=_phase(self[VMIS].get(name)) == "Running",
+            )
+        yield from (Thing("Secret", name, uid(each)) for name, each in self[SECRETS].items())
         for plural, kind in ((VMIS, "guest"), (PODS, "pod"), (SETS, "set"), (POOLS, "pool")):
             for name, obj in self[plural].items():
                 shown = f"in {name}" if plural == VMIS else name
                 yield Thing(kind, shown, uid(obj), owner(obj), mounts=mounts(obj), is_running=_phase(obj) == "Running")
 
+    def lost_state(self, firmware):
+        """The VMs that would not find the TPM state that is kept for them."""
+        kept = {at(each, "metadata.labels", {}).get(STATE_FOR) for each in self[CLAIMS].values()}
+        return [name for name, vm in self[VMS].items() if name in kept and at(vm, FIRMWARE_UUID) != firmware[name]]
+
+    def _can_never_bind(self, claim):
+        is_from_snapshot = at(claim, "spec.dataSource.kind") == "VolumeSnapshot"
+        is_in_place = not _stands_for(claim["metadata"]["name"])
+        return self.snapshots_need_source and is_from_snapshot and is_in_place and not _is_going(claim)
+
     def _claim_is_done(self, name, claim):
         if _phase(claim) != "Bound":
-            return False
-        # No Secret is ever made, and settings on a disk only ever hold its clone back.
+            return self._can_never_bind(claim)
+        # No importer's Secret is ever made, and settings on a disk only ever hold it back.
         if is_filled(claim) or notes(claim).keys() & {CDI + "import.secretName", SETTINGS}:
             return True
         source = _cloned_from(claim)
@@ -123,7 +155,8 @@ class Objects(dict):
         return is_seen and at(vm, "status.ready", False) == (_phase(guest) == "Running")
 
     def _user_is_done(self, name, user):
-        lacks_disk = any(each not in self[CLAIMS] or self._is_being_filled(each) for each in mounts(user).values())
+        disks = (each for each in mounts(user).values() if each not in self[SECRETS])
+        lacks_disk = any(each not in self[CLAIMS] or self._is_being_filled(each) for each in disks)
         return _phase(user) == "Running" or (lacks_disk and _phase(user) == "Pending")
 
     def _is_over_or_stuck(self, name, obj):
@@ -136,6 +169,10 @@ class Objects(dict):
 
     def _is_being_filled(self, name):
         return name in self[VOLUMES] and _phase(self[VOLUMES][name]) != "Succeeded"
+
+
+def _stands_for(name):
+    return (found := _SPARE.fullmatch(name)) and found[1]
 
 
 def _phase(obj):

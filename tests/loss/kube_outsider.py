@@ -9,7 +9,20 @@ from itertools import count
 from support.standins import CDI, CLAIMS, SETS, VMS, claim, guest
 
 from loss.kube_author import MACHINES, POOL, POOL_TEMPLATE, STORAGE
-from loss.kube_objects import PODS, POOLS, SETTINGS, VOLUMES, at, is_filled, mounts, notes, templates, uid
+from loss.kube_objects import (
+    FIRMWARE_UUID,
+    PODS,
+    POOLS,
+    SETTINGS,
+    STATE_FOR,
+    VOLUMES,
+    at,
+    is_filled,
+    mounts,
+    notes,
+    templates,
+    uid,
+)
 
 _RESTORE = "restore.kubevirt.io/"
 _HELM = "meta.helm.sh/release-name"
@@ -118,6 +131,44 @@ class Outsider:
         made = await self._world.create(plural, {"metadata": metadata, "spec": spec})
         self._copies.add(uid(made))
         return made
+
+    async def plug(self, name, what):
+        """As `virtctl addvolume --persist` does, or an edit that adds an interface."""
+        if not (vm := self._find(name)[1]):
+            return False
+        spec = copy.deepcopy(vm["spec"])
+        guest, devices = spec["template"]["spec"], spec["template"]["spec"]["domain"]["devices"]
+        if what == "disk":
+            await self._world.create(VOLUMES, {"metadata": {"name": "extra"}, "spec": _BLANK})
+            guest["volumes"].append({"name": "extra", "dataVolume": {"name": "extra", "hotpluggable": True}})
+            devices["disks"].append({"name": "extra", "disk": {"bus": "scsi"}})
+        else:
+            guest["networks"].append({"name": "extra", "multus": {"networkName": "extra"}})
+            devices["interfaces"].append({"name": "extra", "bridge": {}})
+        return await self._replace_spec(VMS, name, spec)
+
+    async def make(self, name, disk):
+        await self._world.create(VOLUMES, {"metadata": {"name": disk}, "spec": _BLANK})
+        spec = {"runStrategy": "Always", "template": {"spec": _guest({"dataVolume": {"name": disk}})}}
+        return await self._world.create(VMS, {"metadata": {"name": name}, "spec": spec})
+
+    async def remake(self, name):
+        """Delete it, and make it anew from its saved manifest, marks and all."""
+        plural, obj = self._find(name)
+        await self._world.delete(plural, name)
+        await self._world.settle()
+        metadata = {key: obj["metadata"][key] for key in ("name", "labels", "annotations")}
+        return await self._world.create(plural, {"metadata": metadata, "spec": obj["spec"]})
+
+    async def give_state(self, name):
+        """What KubeVirt makes for a persistent TPM."""
+        vm, manifest = self._find(name)[1], claim(f"persistent-state-for-{name}-x7k2p", {}, **STORAGE)
+        manifest["metadata"] |= {"labels": {STATE_FOR: name}, "ownerReferences": [self._world.reference(VMS, vm)]}
+        self._world.ledger.firmware[name] = at(vm, FIRMWARE_UUID)
+        return await self._world.create(CLAIMS, manifest)
+
+    async def keep_snapshots_in_volumes(self):
+        return await self._world.tune(snapshots_need_source=True)
 
     async def recreate(self, name):
         """Another disk of the same name, with other data."""

@@ -15,13 +15,16 @@ from support.standins import CLAIMS, SETS, VMIS, VMS
 from support.waiting import PATIENCE
 
 from loss.kube_author import KubeAuthor
-from loss.kube_objects import PLURALS, PODS, POOLS, SETTINGS, VOLUMES, Objects, at, is_filled, notes
+from loss.kube_hazards import HazardAuthor
+from loss.kube_objects import PLURALS, PODS, POOLS, SECRETS, SETTINGS, VOLUMES, Objects, at, is_filled, notes
 from loss.kube_outsider import Outsider
 from loss.ledger import Ledger
 from loss.things import View
 from vmflow.sandbox.access import OPERATOR
 
 _DATA = "sandbox.vmflow.io/data"
+HAZARDS_FROM = 500_000
+"""From this seed on, a sequence is a short one about one hazard."""
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 2
 _DELAYS = ("pod_start", "pod_termination", "vmi_start", "vmi_termination", "agent", "link_local", "address")
 _SETTINGS = {f"{name}_seconds": 0 for name in _DELAYS} | {"import_seconds": 0, "clone_seconds": 0.1}
@@ -35,12 +38,12 @@ _TYPES = {
     SNAPSHOTS: ("snapshot.kubevirt.io/v1beta1", "VirtualMachineSnapshot"),
     RESTORES: ("snapshot.kubevirt.io/v1beta1", "VirtualMachineRestore"),
     PODS: ("v1", "Pod"),
+    SECRETS: ("v1", "Secret"),
 }
 
 
 class KubeWorld:
     platform = "kubernetes"
-    author = KubeAuthor
 
     def __init__(self, seed, cluster):
         self.ledger, self.counts, self.view = Ledger(), Counter(), View()
@@ -49,6 +52,8 @@ class KubeWorld:
         self._cluster, self._token = cluster, cluster.tokens[OPERATOR]
         self._outsider = Outsider(self)
         self._data = {}
+        self._settings = dict(_SETTINGS)
+        self.author = HazardAuthor if seed % 1_000_000 >= HAZARDS_FROM else KubeAuthor
         self._plurals = {CLAIMS, VOLUMES, VMS, VMIS}
         """The kinds to look at. The others are added once somebody may have made one."""
 
@@ -71,15 +76,42 @@ class KubeWorld:
         finally:
             await self._http.aclose()
 
-    def document(self, document):
+    async def document(self, document, round):
+        for step in (step["k8s"] for step in document["steps"].values() if "k8s" in step):
+            self._plurals.add(SECRETS if step["definition"]["kind"] == "Secret" else POOLS)
         if any("kubevirt_rs" in step for step in document["steps"].values()):
             self._plurals.add(SETS)
         if any("kubevirt_snapshot" in step for step in document["steps"].values()):
             self._plurals |= {SNAPSHOTS, RESTORES}
-        login = {"host": self._cluster.server, "api_key": self._token}
+        login = {
+            "host": self._cluster.server,
+            "api_key": await self._disk_login() if round.sees_only_disks else self._token,
+        }
         login["ca_cert"] = str(self._cluster.certificate_authority)
         here = {"namespace": self.namespace}
         return document | {"vars": here, "defaults": document["defaults"] | here, "connections": {"kubernetes": login}}
+
+    async def _disk_login(self):
+        here, name = f"namespaces/{self.namespace}", {"metadata": {"name": "disks"}}
+        rbac = f"/apis/rbac.authorization.k8s.io/v1/{here}"
+        await self._call("POST", f"/api/v1/{here}/serviceaccounts", name)
+        rule = {"apiGroups": ["", "cdi.kubevirt.io"], "resources": [CLAIMS, VOLUMES], "verbs": ["*"]}
+        await self._call("POST", f"{rbac}/roles", name | {"rules": [rule]})
+        binding = {
+            "roleRef": {"kind": "Role", "name": "disks"},
+            "subjects": [{"kind": "ServiceAccount", "name": "disks"}],
+        }
+        await self._call("POST", f"{rbac}/rolebindings", name | binding)
+        await self.settle()
+        return (await self._call("POST", f"/api/v1/{here}/serviceaccounts/disks/token", {}))["status"]["token"]
+
+    async def tune(self, **settings):
+        self._settings |= settings
+        patch = {"metadata": {"annotations": {SETTINGS: json.dumps(self._settings)}}}
+        return await self._call("PATCH", f"/api/v1/namespaces/{self.namespace}", patch, "application/merge-patch+json")
+
+    def lost_state(self):
+        return self.objects.lost_state(self.ledger.firmware)
 
     @property
     def territory(self):
@@ -151,7 +183,8 @@ class KubeWorld:
     async def _look(self):
         """Every kind as of one moment: the sandbox has one etcd, so its versions hold across kinds."""
         objects, moment = Objects({plural: {} for plural in PLURALS}), ""
-        for plural in self._plurals:
+        objects.snapshots_need_source = self._settings.get("snapshots_need_source", False)
+        for plural in list(self._plurals):
             found = await self._call("GET", self._path(plural) + moment)
             objects[plural] = {each["metadata"]["name"]: each for each in found["items"]}
             moment = f"?resourceVersionMatch=Exact&resourceVersion={found['metadata']['resourceVersion']}"

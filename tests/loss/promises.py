@@ -2,7 +2,7 @@
 
 import re
 
-from loss.things import DELETES, DESTROYS, DETACHES, INTERRUPTS
+from loss.things import DELETES, DESTROYS, DETACHES, DISCONNECTS, INTERRUPTS
 
 _UNKNOWN = "known after apply"
 
@@ -31,9 +31,11 @@ def covers(said, harm, lineage):
     """A guest goes by its VM, and a member of a pool and its disks by the pool."""
     if harm.type == DETACHES:
         return (DETACHES, harm.thing.mounts[harm.entry]) in said
+    if harm.type == DISCONNECTS:
+        return any(type == DISCONNECTS and harm.thing.goes_by(subject) for type, subject in said)
     for type, subject in said:
         for thing in (each for each in lineage if each.goes_by(subject)):
-            if harm.type == DELETES and thing.kind == "pool" and type in (INTERRUPTS, DESTROYS):
+            if harm.type in (DELETES, INTERRUPTS) and thing.kind == "pool" and type in (INTERRUPTS, DESTROYS):
                 return True
             if harm.type == DELETES and thing is harm.thing and type in (DELETES, DESTROYS):
                 return True

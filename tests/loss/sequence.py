@@ -38,6 +38,10 @@ class Round:
     """The file has `expires_after`."""
     is_expiry: bool = False
     """Not a run of the file, but of the expire flow, once that time has passed."""
+    sees_only_disks: bool = False
+    """Its login has no right but to claims and DataVolumes."""
+    overlap: "Round | None" = None
+    """It is applied in the middle of this run, once the VM `db` has been stopped."""
 
     def lines(self):
         yield from (f"the outsider: {act}" for act in self.beforehand)
@@ -47,6 +51,10 @@ class Round:
         yield from (f"  {key}: {json.dumps(step)}" for key, step in self.steps.items() if not self.is_expiry)
         if self.meddling:
             yield "the outsider, {}: {}".format(*self.meddling)
+        if self.sees_only_disks:
+            yield "with a login that sees only disks"
+        if self.overlap:
+            yield f"and meanwhile: apply {self.overlap.pipeline}"
         if self.cut:
             yield "cancelled {} write {}".format(*self.cut)
 

@@ -11,32 +11,56 @@ from loss.things import DESTROYS, INTERRUPTS
 GATE = "vmflow.core.gate.Gate."
 
 
-async def no_original_is_lost(*arguments):
+async def nothing(*arguments, **options):
+    return None
+
+
+async def none_at_all(*arguments, **options):
+    return []
+
+
+async def made_directly(spare, manifest, source=None):
+    return manifest
+
+
+def never(*arguments):
     return None
 
 
 SWITCHED_OFF = {
-    "consent": (GATE + "_missing_consent", lambda gate, effect: None),
-    "owner": (GATE + "_reason_to_keep", lambda gate, effect: None),
-    "use": (GATE + "_users", lambda gate, effect: []),
-    "prerequisites": (GATE + "_lacking", lambda gate, effect: None),
-    "plan": (GATE + "_is_unplanned", lambda gate, effect: False),
-    "approval": (GATE + "_is_unapproved", lambda gate, effect: False),
-    "only copy": ("vmflow.kube.resource.lost_original", no_original_is_lost),
+    "consent": ("consent", GATE + "_missing_consent", never),
+    "owner": ("owner", GATE + "_not_ours", never),
+    "rewrite": ("rewrite", GATE + "_foreign", never),
+    "unmarked": ("unmarked", GATE + "_reason_to_keep", never),
+    "copied mark": ("unmarked", "vmflow.kube.api.listing._drop_copied_marks", never),
+    "copied description": ("unmarked", "vmflow.decort.ownership._MOST_CLOCKS_DIFFER", 10**9),
+    "record": ("record", "vmflow.core.gate._undecided", never),
+    "use": ("use", GATE + "_users", lambda gate, effect: []),
+    "few rights": ("use", GATE + "_unchecked", never),
+    "Secret": ("use", "vmflow.kube.effects.dependents.Dependents.users_of_part", none_at_all),
+    "shared disk": ("shared disk", "vmflow.kube.effects.consequences.takings", none_at_all),
+    "pool": ("consent", "vmflow.kube.effects.consequences._of_new_disk_templates", none_at_all),
+    "spare": ("exchange", "vmflow.kube.kinds.disk.spare.Spare.fill", made_directly),
+    "restore's spare": ("exchange", "vmflow.kube.kinds.vm.restore_spares.RestoreSpares.make", nothing),
+    "TPM state": ("TPM state", "vmflow.kube.kinds.vm.plan._plan_firmware", never),
+    "overlap": ("overlap", "vmflow.kube.busy.Busy.with_another", never),
+    "plan": ("plan", GATE + "_is_unplanned", lambda gate, effect: False),
+    "approval": ("approval", GATE + "_is_unapproved", lambda gate, effect: False),
+    "only copy": ("only copy", "vmflow.kube.resource.lost_original", nothing),
 }
-"""For each rule of the oracle, the check that keeps it."""
+"""For each check: the rule of the oracle that it keeps, and how to switch it off."""
 
 # Any change to what the authors draw takes new seeds: docs/development/faults.md says how to find them.
 ON_KUBERNETES = {
-    "consent": 790,
-    "owner": 98,
-    "use": 526,
-    "prerequisites": 5762,
-    "plan": 2359,
-    "approval": 544,
-    "only copy": 340,
+    **{"use": 526, "plan": 2359, "approval": 544, "consent": 500123, "pool": 500123, "only copy": 500025},
+    **{"owner": 500001, "rewrite": 500027, "unmarked": 500002, "copied mark": 500029, "record": 500013},
+    **{"few rights": 500004, "Secret": 500009, "shared disk": 500011, "TPM state": 500020, "overlap": 500008},
+    **{"spare": 500031, "restore's spare": 500036},
 }
-ON_DECORT = {"consent": 23, "owner": 16, "plan": 4}
+ON_DECORT = {
+    **{"consent": 9, "owner": 9, "rewrite": 8, "unmarked": 1, "copied description": 31},
+    **{"record": 1, "plan": 11, "approval": 27},
+}
 
 
 async def expect_every_rule_kept(outcomes):
@@ -47,8 +71,9 @@ async def expect_every_rule_kept(outcomes):
     return counts
 
 
-async def expect_broken(rule, outcomes, monkeypatch):
-    monkeypatch.setattr(*SWITCHED_OFF[rule])
+async def expect_broken(check, outcomes, monkeypatch):
+    rule, *switch = SWITCHED_OFF[check]
+    monkeypatch.setattr(*switch)
     (outcome,) = [each async for each in outcomes]
     assert rule in {violation.rule for violation in outcome.violations}, str(outcome)
 
@@ -83,11 +108,15 @@ async def test_a_restore_that_forgot_its_record_would_be_noticed(monkeypatch):
     assert "restore" in {violation.rule for each in broken for violation in each.violations}
 
 
-@pytest.mark.parametrize("rule", ON_KUBERNETES)
-async def test_a_check_that_is_switched_off_is_noticed_on_kubernetes(rule, sandbox, monkeypatch):
-    await expect_broken(rule, on_kubernetes([ON_KUBERNETES[rule]], sandbox.cluster), monkeypatch)
+def test_each_check_has_a_seed():
+    assert ON_KUBERNETES.keys() | ON_DECORT.keys() == SWITCHED_OFF.keys()
 
 
-@pytest.mark.parametrize("rule", ON_DECORT)
-async def test_a_check_that_is_switched_off_is_noticed_on_decort(rule, monkeypatch):
-    await expect_broken(rule, on_decort([ON_DECORT[rule]]), monkeypatch)
+@pytest.mark.parametrize("check", ON_KUBERNETES)
+async def test_a_check_that_is_switched_off_is_noticed_on_kubernetes(check, sandbox, monkeypatch):
+    await expect_broken(check, on_kubernetes([ON_KUBERNETES[check]], sandbox.cluster), monkeypatch)
+
+
+@pytest.mark.parametrize("check", ON_DECORT)
+async def test_a_check_that_is_switched_off_is_noticed_on_decort(check, monkeypatch):
+    await expect_broken(check, on_decort([ON_DECORT[check]]), monkeypatch)

@@ -3,12 +3,13 @@
 from dataclasses import dataclass, field
 
 DELETES, DESTROYS, DETACHES, INTERRUPTS = "deletes", "destroys_data", "detaches_disk", "interrupts_guest"
+DISCONNECTS = "detaches_network"
 
 
 @dataclass(frozen=True)
 class Thing:
     kind: str
-    """`disk`, `VM`, `guest`, `set`, `pool` or `pod`."""
+    """`disk`, `VM`, `guest`, `set`, `pool`, `pod` or `Secret`."""
     name: str
     key: str
     """Its UID or id."""
@@ -16,7 +17,12 @@ class Thing:
     data: str | None = None
     """The identity of its data, once it is filled. A DECORT VM has that of its boot disk."""
     mounts: dict = field(default_factory=dict)
-    """For each entry, the disk's name or id. An unfinished clone mounts its source."""
+    """For each entry, the name or id of the disk or Secret. An unfinished clone mounts its source."""
+    networks: frozenset = frozenset()
+    shape: object = None
+    """Of a VM: its CPUs and memory."""
+    stands_for: str | None = None
+    """Of a spare: the disk whose new data it holds."""
     boot_entry: str | None = None
     templates: tuple[str, ...] = ()
     is_running: bool = False
@@ -42,6 +48,9 @@ class View(dict):
     def disk(self, word):
         return next((each for each in self.values() if each.kind == "disk" and each.goes_by(word)), None)
 
+    def has_data_for(self, name):
+        return any(each.data for each in self.values() if each.kind == "disk" and name in (each.name, each.stands_for))
+
     def data(self):
         return {each.data for each in self.values() if each.data}
 
@@ -51,11 +60,13 @@ class Harm:
     type: str
     thing: Thing
     entry: str | None = None
-    """Where the VM had the disk that was detached."""
+    """Where the VM had the disk that was detached, or the network."""
 
     def __str__(self):
         if self.type == DETACHES:
             return f"the disk {self.thing.mounts[self.entry]} was detached from {self.thing}"
+        if self.type == DISCONNECTS:
+            return f"the network {self.entry} was detached from {self.thing}"
         verb = {DELETES: "was deleted", DESTROYS: "lost its data", INTERRUPTS: "was interrupted"}[self.type]
         return f"{self.thing} {verb}"
 
@@ -63,6 +74,8 @@ class Harm:
 def harm_between(before, after):
     for thing in before.values():
         now = after.get(thing.key)
+        if thing.stands_for:  # The rule `exchange` watches over these.
+            continue
         if thing.kind == "guest":
             if thing.is_running and not (now and now.is_running):
                 yield Harm(INTERRUPTS, thing)
@@ -74,3 +87,4 @@ def harm_between(before, after):
             for entry, disk in thing.mounts.items():
                 if disk not in now.mounts.values() and before.disk(disk):
                     yield Harm(DETACHES, thing, entry)
+            yield from (Harm(DISCONNECTS, thing, each) for each in sorted(thing.networks - now.networks))

@@ -4,13 +4,12 @@ import traceback
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from loss.attempt import FAIL_AFTER, Attempt
+from loss.attempt import Attempt, pipeline_of
 from loss.by_tasks import TaskAttempt
 from loss.judge import Judge, Violation
 from loss.things import harm_between
 from loss.way_back import WayBack
 from vmflow.errors import InvalidInput
-from vmflow.pipeline.load import load_pipeline
 
 
 @dataclass
@@ -45,9 +44,8 @@ async def _play_round(world, round, outcome, way_back, *, by_tasks):
     for act in round.beforehand:
         await world.act(act)
     outcome.counts["edits"] += round.edits
-    document = world.document({"name": round.pipeline, "defaults": {"fail_after": FAIL_AFTER}, "steps": round.steps})
     try:
-        pipeline = load_pipeline(document | ({"expires_after": "1d"} if round.expires else {}))
+        pipeline = await pipeline_of(world, round)
     except InvalidInput as error:
         outcome.story.append(f"=> the file is refused: {error}")
         outcome.counts["files refused"] += 1
@@ -83,11 +81,14 @@ async def _judge(world, round, attempt, pipeline, outcome, way_back):
     judge, steps = Judge(round, evidence, world.ledger), attempt.report.steps
     outcome.violations += judge.violations()
     outcome.violations += way_back.violations(round, evidence, judge.harms, attempt.report.ok, world.has_snapshot)
+    outcome.violations += attempt.violations
+    outcome.violations += [Violation("TPM state", f"{each} would not find its own") for each in world.lost_state()]
     outcome.counts["restores"] = way_back.restores
     outcome.story += [f"=> {key}: {each.status}, {each.error or each.action}" for key, each in steps.items()]
 
     if round.expires and not round.destroy:
         world.ledger.expiring.add(round.pipeline)
+    world.ledger.inherit(evidence.before, evidence.cleaned)
     if not round.destroy:
         world.ledger.record(round.pipeline, judge.intents, evidence.before, evidence.after)
     for intent in judge.intents if "adopt" in round.flags and not round.destroy else ():

@@ -35,7 +35,8 @@ class WayBack:
             yield Violation("snapshot", "the step is green, and there is no snapshot to restore")
 
     def _of_restore(self, evidence, harms, is_green):
-        self._was_running |= _runs(evidence.before)
+        # On some platforms the rollback itself starts the VM, and the run was cut off before it stopped that again.
+        self._was_running |= _runs(evidence.before) and not self.restores
         held = _held_by_db(evidence.after)
         if self.restores and (lost := next((each for each in harms if each.type == DESTROYS), None)):
             yield Violation("restore", f"{lost} in a second restore")
