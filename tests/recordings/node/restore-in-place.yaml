@@ -1,0 +1,18 @@
+db-4ec3ae-08c6b1c5: {restore: {apiVersion: snapshot.kubevirt.io/v1beta1, kind: VirtualMachineRestore, metadata: {generation: 1, name: db-4ec3ae-08c6b1c5, namespace: vms,
+  ownerReferences: [{controller: true, kind: VirtualMachine, name: db, uid: 20ca442a-52c1-43c0-b07e-eab8b04a4e48}], resourceVersion: '10708', uid: 9fa8ae3a-77ed-4505-9cd2-f982bafa1317},
+  spec: {target: {apiGroup: kubevirt.io, kind: VirtualMachine, name: db}, targetReadinessPolicy: WaitGracePeriod, virtualMachineSnapshotName: db-s1,
+  volumeOwnershipPolicy: None, volumeRestorePolicy: InPlace}, status: {complete: true, conditions: [{lastTransitionTime: '2026-12-31T01:15:35Z',
+  reason: Operation complete, status: 'False', type: Progressing}, {lastTransitionTime: '2026-12-31T01:15:35Z', reason: Operation complete, status: 'True',
+  type: Ready}], restoreTime: '2026-12-31T01:15:35Z', restores: [{dataVolumeName: db-root, persistentVolumeClaim: db-root, volumeName: root, volumeSnapshotName: vmsnapshot-08c6b1c5-be1c-4a32-9107-72dbefcb1523-volume-root}]}}}
+db-root: {dv: {apiVersion: cdi.kubevirt.io/v1beta1, kind: DataVolume, metadata: {annotations: {cdi.kubevirt.io/storage.prePopulated: db-root, cdi.kubevirt.io/storage.usePopulator: 'true',
+  restore.kubevirt.io/name: db-4ec3ae-08c6b1c5}, generation: 1, name: db-root, namespace: vms, resourceVersion: '10701', uid: 4e0a7a58-c521-40cd-a928-5efd68adc2e9},
+  spec: {source: {http: {url: https://images.example/ubuntu-22.04.qcow2}}, storage: {resources: {requests: {storage: 10Gi}}}}, status: {claimName: db-root,
+  conditions: [{lastTransitionTime: '2026-12-31T01:15:35Z', message: PVC db-root Bound, reason: Bound, status: 'True', type: Bound}, {lastTransitionTime: '2026-12-31T01:13:03Z',
+  status: 'True', type: Ready}, {lastTransitionTime: '2026-12-31T01:02:39Z', status: 'False', type: Running}], phase: Succeeded, progress: 100.0%}},
+  pvc: {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {annotations: {cdi.kubevirt.io/storage.contentType: kubevirt, cdi.kubevirt.io/storage.populatedFor: db-root,
+  restore.kubevirt.io/lastRestoreUID: db-4ec3ae-08c6b1c5-9fa8ae3a-77ed-4505-9cd2-f982bafa1317, restore.kubevirt.io/name: db-4ec3ae-08c6b1c5}, name: db-root,
+  namespace: vms, ownerReferences: [{controller: true, kind: DataVolume, name: db-root, uid: 4e0a7a58-c521-40cd-a928-5efd68adc2e9}], resourceVersion: '10699',
+  uid: 0711dd79-ea89-4c1c-93f8-4cc54569d936}, spec: {accessModes: [ReadWriteOnce], dataSource: {apiGroup: snapshot.storage.k8s.io, kind: VolumeSnapshot,
+  name: vmsnapshot-08c6b1c5-be1c-4a32-9107-72dbefcb1523-volume-root}, dataSourceRef: {apiGroup: snapshot.storage.k8s.io, kind: VolumeSnapshot, name: vmsnapshot-08c6b1c5-be1c-4a32-9107-72dbefcb1523-volume-root},
+  resources: {requests: {storage: 21709Mi}}, storageClassName: standard, volumeMode: Filesystem, volumeName: pvc-0711dd79-ea89-4c1c-93f8-4cc54569d936},
+  status: {accessModes: [ReadWriteOnce], capacity: {storage: 21709Mi}, phase: Bound}}}
