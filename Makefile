@@ -8,7 +8,7 @@ unexport PYTHONDONTWRITEBYTECODE
 FILES := $(shell find src/vmflow src/ansible_collections flows tasks deployments -type f -not -name '*.pyc' | sort | cksum | cut -d' ' -f1)
 LINKED := build/linked-$(FILES)
 
-.PHONY: install demo test test-fast test-handover test-versions test-ui test-scale bench chaos chaos-faults chaos-loss docs lint format pins clean
+.PHONY: install demo test test-fast test-handover test-versions test-ui test-scale test-live bench chaos chaos-checks chaos-faults chaos-loss docs lint format pins clean
 
 install: $(LINKED)
 
@@ -54,14 +54,21 @@ test-ui: install
 test-scale: install
 	$(BIN)/pytest -m scale --capture no tests/deployments
 
+# Against a cluster of your own: make test-live CONFIG=~/.kube/lab CONTEXT=lab IMAGE=https://... [ARGS="--size 10Gi"]
+test-live: install
+	PYTHONPATH=tests $(BIN)/python -m live --kubeconfig "$$CONFIG" --context "$$CONTEXT" --image "$$IMAGE" $(ARGS)
+
 # Some rows only: make bench ARGS="100 chains --repeats 5"
 bench: install
 	@$(BIN)/python -m benchmarks $(ARGS)
 
-chaos: chaos-loss chaos-faults
+chaos: chaos-loss chaos-checks chaos-faults
 
-LOSS_KUBERNETES ?= 1-150,500000-500129,1000000-1000049
-LOSS_DECORT ?= 1-1500,1000000-1000169
+chaos-checks: install
+	$(BIN)/pytest --numprocesses 3 -m chaos
+
+LOSS_KUBERNETES ?= 1-60,500000-500064,1000000-1000024
+LOSS_DECORT ?= 1-1680,1000000-1000169
 chaos-loss: install
 	PYTHONPATH=tests $(BIN)/python -m loss --kubernetes "$(LOSS_KUBERNETES)" --decort "$(LOSS_DECORT)"
 

@@ -32,6 +32,10 @@ rules:
   - apiGroups: [""]
     resources: [pods, events]
     verbs: [list, watch]
+  # To see beforehand that a disk or a guest will not fit.
+  - apiGroups: [""]
+    resources: [resourcequotas]
+    verbs: [list, watch]
   # To name a missing ConfigMap as the reason why an importer or a guest does not start.
   - apiGroups: [""]
     resources: [configmaps]

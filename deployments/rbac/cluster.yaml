@@ -12,6 +12,13 @@ rules:
   - apiGroups: [cdi.kubevirt.io]
     resources: [datavolumes]
     verbs: [list, watch]
+  # To know KubeVirt's feature gates, and CDI's version.
+  - apiGroups: [kubevirt.io]
+    resources: [kubevirts]
+    verbs: [list]
+  - apiGroups: [cdi.kubevirt.io]
+    resources: [cdis]
+    verbs: [list]
   # To find the upload proxy.
   - apiGroups: [cdi.kubevirt.io]
     resources: [cdiconfigs]

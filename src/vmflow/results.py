@@ -1,5 +1,5 @@
 """What flows return."""
 
-from vmflow.core.result import Change, Result, StepResult
+from vmflow.core.result import Change, Pending, Result, StepResult
 
-__all__ = ["Change", "Result", "StepResult"]
+__all__ = ["Change", "Pending", "Result", "StepResult"]

@@ -130,7 +130,11 @@ def test_the_traceback_of_a_crash_holds_no_secret(monkeypatch, capsys):
 def hosts_of(*machines):
     steps = {f"m{number}": cloud_vm(f"m{number}") for number in range(len(machines))}
     results = {
-        key: StepResult(kind="decort_kvmvm", status="unchanged", outputs={"id": key, "private_ips": ["::1"], **outputs})
+        key: StepResult(
+            kind="decort_kvmvm",
+            status="unchanged",
+            outputs={"id": key, "state": "ENABLED", "private_ips": ["::1"], **outputs},
+        )
         for key, outputs in zip(steps, machines, strict=True)
     }
     result = Result(pipeline="shop", ok=True, changed=False, steps=results)

@@ -37,7 +37,7 @@ async def test_the_shop_is_planned_applied_changed_and_destroyed(kube, storage_c
     assert actions(applied) == actions(plan)
     assert kube.get(CLAIMS, "base-image")["metadata"]["annotations"][f"{CDI}pod.phase"] == "Succeeded"
     assert applied.steps["database"].outputs["private_ips"][0] in json.dumps(kube.get(SETS, "web"))
-    assert bool(applied.steps["worker-disk[orders]"].notes) == (storage_class == "local")
+    assert bool(applied.steps["worker-disk[orders]"].pending) == (storage_class == "local")
 
     kube.forget_requests()
     assert not (await run_pipeline(shop, given, dry_run=True)).changed

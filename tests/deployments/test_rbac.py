@@ -126,10 +126,36 @@ def test_the_applying_role_holds_all_of_the_planning_one_which_only_reads():
     assert "*" not in str(ROLES)
 
 
+async def test_a_login_that_may_not_restore_begins_no_change_that_counts_on_a_rollback(kube):
+    options = {"data_volume_templates": [template("root")], "wait_for": "agent"}
+    rules = [
+        rule | {"resources": [each for each in rule["resources"] if each != "virtualmachinerestores"] or ["none"]}
+        for rule in ROLES["apply"]["rules"]
+    ]
+    reading = {
+        "apiGroups": ["snapshot.kubevirt.io"],
+        "resources": ["virtualmachinerestores"],
+        "verbs": ["get", "list", "watch"],
+    }
+    login = kube.service_account_kubeconfig(cluster_rules=[*rules, reading])
+    assert (await run(login, kube, {"db": vm("db", "root", **options)})).ok
+    kube.forget_requests()
+
+    guarded = vm("db", "root", **options, memory="128Mi", snapshot_before_change=True, rollback_on_failure=True)
+    step = (await run(login, kube, {"db": guarded}, **CONSENT)).steps["db"]
+
+    assert ("virtualmachinerestores" in step.error, kube.names("virtualmachinesnapshots")) == (True, [])
+
+
 async def test_the_roles_and_the_doctor_cover_snapshots_restores_and_an_evacuation(kube, monkeypatch):
     applier = account(kube, "apply")
     machine = vm(
-        "db", "root", data_volume_templates=[template("root")], snapshot_before_change=True, rollback_on_failure=True
+        "db",
+        "root",
+        data_volume_templates=[template("root")],
+        snapshot_before_change=True,
+        rollback_on_failure=True,
+        wait_for="agent",
     )
     steps = {"db": machine, "before": snapshot(), "undo": restore()}
     assert (await run(applier, kube, steps, **CONSENT)).ok

@@ -161,19 +161,19 @@ async def test_only_runs_an_item_with_what_it_depends_on_and_destroys_in_reverse
 
 async def test_on_decort_an_object_may_be_named_in_any_way_and_a_pruned_vm_goes_to_the_recycle_bin():
     lab = Lab()
-    await lab.run({name: {"decort_kvmvm": NEW | {"name": name}} for name in "abcd"})
+    await lab.run({name: {"decort_kvmvm": NEW | {"name": name}} for name in "abcd"}, name="shop")
     by_other_names = {
         "a": {"decort_kvmvm": {"name": "a", "rg_id": 31}},
         "b": {"decort_kvmvm": {"id": lab.live("computes", "b")[0].id}},
         "c": {"decort_kvmvm": {"name": "c", "account_id": 7, "rg_name": "demo"}},
     }
-    assert actions(await lab.run(by_other_names, prune=True)) == {"prune[VM demo/demo/d]": "delete"}
+    assert actions(await lab.run(by_other_names, name="shop", prune=True)) == {"prune[VM demo/demo/d]": "delete"}
     assert [each.status for each in lab.state.computes.values() if each.name == "d"] == ["DELETED"]
 
 
 async def test_a_destroy_that_prunes_leaves_a_resource_group_empty_enough_to_go():
     lab, steps = Lab(), environment()
-    await lab.run(steps)
+    await lab.run(steps, name="shop")
     group = {key: step for key, step in steps.items() if "decort_rg" in step}
-    result = await lab.run(group, destroy=True, prune=True, allow_data_loss=True)
+    result = await lab.run(group, name="shop", destroy=True, prune=True, allow_data_loss=True)
     assert (result.ok, len(actions(result)), lab.live("groups", "shop")) == (True, 4, [])

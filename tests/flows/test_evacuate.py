@@ -39,7 +39,7 @@ async def test_guests_migrate_a_few_at_a_time_and_done_is_running_elsewhere(kube
     assert ([world.guest(name) for name in "abc"], await nodes.evacuate()) == (guests, {})
 
 
-async def test_those_that_cannot_migrate_are_named_and_restarted_only_with_consent_and_a_chance(kube, nodes):
+async def test_those_that_cannot_migrate_are_named_and_restarted_only_with_consent_and_a_chance(kube, nodes, cli):
     world, disks = World(kube), {name: blank(name) for name in ("db-root", "set-root", "local", "bare-root")}
     members = web_set(kube.namespace, disks=[{"name": "root", "volume": {"dataVolume": {"name": "set-root"}}}])
     await world.make(
@@ -53,6 +53,9 @@ async def test_those_that_cannot_migrate_are_named_and_restarted_only_with_conse
         "persistentvolumes", volume, {"spec": {"nodeAffinity": {"required": {"nodeSelectorTerms": [only_here]}}}}
     )
 
+    plan = cli("evacuate", nodes.old, "--dry-run", "--allow-restart", "--json")
+    errors = {step["outputs"]["name"]: step["error"] for step in json.loads(plan.stdout)["steps"].values()}
+    assert (plan.returncode, errors["ok"], "it cannot migrate" in errors["db"]) == (1, None, True)
     steps = await nodes.evacuate(allow_restart=True)
     assert (steps["ok"].error, "cordon the node first" in steps["db"].error) == (None, True)
     nodes.cordon(nodes.old)

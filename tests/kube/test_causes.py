@@ -8,7 +8,7 @@ from support.disk_world import World, blank, mount, template, vm
 from support.standins import CLAIMS, SETS, VMIS, claim, data_volume
 from support.vms import Steps
 
-from vmflow.kube.causes.choosing import NEVER, ONCE, REPEATEDLY, Related, best_cause
+from vmflow.kube.causes.choosing import NEVER, REPEATEDLY, TWICE, Related, best_cause
 from vmflow.kube.causes.statuses import start_fault
 from vmflow.kube.kinds.disk.status import Attempts, SeenDisk, disk_verdict
 
@@ -154,16 +154,32 @@ SCHEDULED = {"type": "PodScheduled", "status": "True", "lastTransitionTime": "20
 @pytest.mark.parametrize(
     ("serving", "events", "needed", "expected"),
     [
-        ([], [event("guest", "New", 1)], ONCE, (True, "New")),
-        ([], [event("guest", "New", 1)], REPEATEDLY, (False, "New")),
+        ([], [event("guest", "New", 1)], TWICE, (False, "New")),
+        ([], [event("guest", "New", 1, count=2)], TWICE, (True, "New")),
+        ([], [event("guest", "New", 1, count=2)], REPEATEDLY, (False, "New")),
         ([], [event("guest", "New", 1, count=25)], NEVER, (False, "New")),
-        ([], [event("guest", "New", 1, count=25), event("guest", "Started", 2, kind="Normal")], ONCE, None),
-        ([], [event("guest", "New", 1), event("guest", "Provisioning", 2, kind="Normal")], ONCE, (True, "New")),
-        ([POD], [event("guest", "General", 2), event("pod", "Specific", 1)], ONCE, (True, "Specific")),
-        ([POD, UNBOUND], [event("claim", "Driver", 1), event("pod", "Waits", 2)], ONCE, (True, "Driver")),
-        ([thing("Pod", "pod", conditions=[SCHEDULED])], [event("pod", "FailedScheduling", 4, count=9)], ONCE, None),
-        ([thing("Pod", "pod", phase="Running")], [event("pod", "Unhealthy", 1, count=9)], ONCE, (False, "Unhealthy")),
-        ([thing("Pod", "pod", phase="Succeeded")], [event("pod", "Old", 1)], ONCE, None),
+        ([], [event("guest", "New", 1, count=25), event("guest", "Started", 2, kind="Normal")], TWICE, None),
+        (
+            [],
+            [event("guest", "New", 1, count=2), event("guest", "Provisioning", 2, kind="Normal")],
+            TWICE,
+            (True, "New"),
+        ),
+        (
+            [POD],
+            [event("guest", "General", 2, count=2), event("pod", "Specific", 1, count=2)],
+            TWICE,
+            (True, "Specific"),
+        ),
+        (
+            [POD, UNBOUND],
+            [event("claim", "Driver", 1, count=2), event("pod", "Waits", 2, count=2)],
+            TWICE,
+            (True, "Driver"),
+        ),
+        ([thing("Pod", "pod", conditions=[SCHEDULED])], [event("pod", "FailedScheduling", 4, count=9)], TWICE, None),
+        ([thing("Pod", "pod", phase="Running")], [event("pod", "Unhealthy", 1, count=9)], TWICE, (False, "Unhealthy")),
+        ([thing("Pod", "pod", phase="Succeeded")], [event("pod", "Old", 1)], TWICE, None),
     ],
 )
 def test_which_warning_counts(serving, events, needed, expected):

@@ -121,7 +121,7 @@ def before_its_edit(case, **fields):
         ("live-sock-up", domain(memory={"guest": "1Gi"}), True),
         ("live-sock-up", domain(memory={"guest": "9Gi"}), True),
         ("live-sock-up", {"cpu_cores": 2}, True),
-        ("live-sock-up", {"memory": "3Gi"}, True),
+        ("live-sock-up", {"memory": "3Gi"}, False),
         ("live-sock-up", {"cloud_init_nocloud": {"userData": "#cloud-config"}}, True),
         ("live-sock-up", {"disks": [ROOT_DISK, {**PLUGGED, "volume": {"dataVolume": {"name": "hp"}}}]}, True),
         ("live-sock-rwo", domain(cpu={"sockets": 4}), True),

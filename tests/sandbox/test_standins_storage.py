@@ -82,7 +82,7 @@ def test_a_quota_holds_a_data_volume_back_until_it_is_lifted(kube, resource, kin
     kube.wait_until("datavolumes", "disk", in_phase("Succeeded"))
 
 
-def test_a_clone_from_another_namespace_needs_a_data_volume(kube, new_kube):
+def test_a_clone_needs_a_data_volume(kube, new_kube):
     other = new_kube()
     kube.create(CLAIMS, claim("golden"))
     request = {"k8s.io/CloneRequest": f"{kube.namespace}/golden"}
@@ -91,7 +91,9 @@ def test_a_clone_from_another_namespace_needs_a_data_volume(kube, new_kube):
     kube.create(CLAIMS, claim("copy", request))
     kube.create(CLAIMS, claim("small", request, "1Mi"))
     other.create("datavolumes", data_volume("proper", {"pvc": {"namespace": kube.namespace, "name": "golden"}}))
-    kube.wait_until(CLAIMS, "copy", annotated("k8s.io/CloneOf", "true"))
+    kube.wait_until(
+        CLAIMS, "copy", annotated(CDI + "condition.source.running.message", "Error getting env var OWNER_UID")
+    )
     other.wait_until("datavolumes", "proper", in_phase("Succeeded"))
     assert other.get(CLAIMS, "bare")["metadata"]["annotations"][CDI + "pod.phase"] == "Running"
     assert event(kube, "ErrIncompatiblePVC")["involvedObject"]["name"] == "small"

@@ -32,7 +32,8 @@ _OF_A_PIPELINE = {
 }
 _OF_ANY_KIND = {
     "action": ("str", "create, update, replace, delete or none."),
-    "notes": ("list", "What else there is to know, such as a change that waits for a restart."),
+    "notes": ("list", "What else there is to know."),
+    "pending": ("list", "What was asked for and is not in effect, each with its reason and remedy."),
 }
 _OF_AN_OBJECT = {
     "result": ("dict", "The object, with its secrets masked. For several objects, C(results) lists them."),

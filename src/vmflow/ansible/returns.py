@@ -10,7 +10,7 @@ from vmflow import kinds
 from vmflow.core.result import Result, StepResult
 from vmflow.core.secrets import HIDDEN
 from vmflow.pipeline.playbooks.modules import own_module
-from vmflow.report.text import effect_line, remarks, success
+from vmflow.report.text import effect_line, pending_lines, remarks, success
 
 _NO_VM: dict[str, Any] = {
     **dict.fromkeys(("id", "disk_size", "account_id", "rg_id"), 0),
@@ -33,6 +33,7 @@ def of_kind(
     returned: dict[str, Any] = {
         "msg": success(result, planned=check_mode),
         "notes": [note for step in steps for note in step.notes],
+        "pending": [each.model_dump() for step in steps for each in step.pending],
     }
     if len(steps) > 1:
         return returned | {"result": {"results": [_of_object(step, options) for step in steps]}}
@@ -91,6 +92,7 @@ def warnings(result: Result) -> list[str]:
     at_stake = [step for step in result.steps.values() if (step.needs_restart or step.loses_data) and not step.error]
     said = [remark.removeprefix("warning: ") for remark in remarks(result)]
     notes = (f"{step.target}: {note}" for step in at_stake for note in step.notes)
+    said += [f"{step.target}: {line}" for step in result.steps.values() for line in pending_lines(step)]
     return [*said, *(note for note in notes if not any(note in each for each in said))]
 
 

@@ -101,11 +101,13 @@ class _Check(Execution):
 
 def _hopeful(plan: Result, run: Run) -> Result:
     for key, step in plan.steps.items():
+        if (resource := run.planned[key].resource) and (obj := resource.as_planned(step.outputs.get("object"))):
+            step.outputs = step.outputs | {"object": obj}
         if run.planned[key].lacks_dependency:
             plan.warnings.append(f"{_UNCHECKED}: {step.error}")
             step.status, step.action, step.error = "changed", "update", None
             plan.changed = True
-        elif (resource := run.planned[key].resource) and resource.plan.blocked:
+        elif resource and resource.plan.blocked:
             plan.warnings.append(shown(f"as things stand, a real run fails: {step.target}: {resource.plan.blocked}"))
     plan.ok = not any(step.error for step in plan.steps.values())
     return plan

@@ -7,7 +7,7 @@ from json import dumps
 from pathlib import Path
 from typing import Literal, Unpack
 
-from vmflow.cli.exit_codes import BAD_INPUT, CHANGES_FOUND, DONE
+from vmflow.cli.exit_codes import BAD_INPUT, DONE, NOT_IN_EFFECT
 from vmflow.cli.options import AS_WRITTEN, Direct, Flag, Json, Reading, ShowSecrets, taking
 from vmflow.engine.options import CALLBACKS, CONSENTS, EXTENT, RunOptions
 
@@ -45,7 +45,7 @@ def plan(
     destroy
         Show what destroy would remove instead.
     exit_code
-        Exit with 3 if there are changes.
+        Exit with 3 if there are changes, or something is pending.
     out
         Save the plan in this file, for apply --plan. It holds no secret.
     format
@@ -67,14 +67,15 @@ def plan(
     if out and out.exists():
         SavedPlan.require_replaceable(out)
     with planning(reading.load(file), options, destroy=destroy) as planned:
-        result, status = planned.plan, planned.status
+        result = planned.run.judged(planned.plan)
+        status = planned.status_of(result)
         if out and status == DONE:
             write_file(out, SavedPlan.of(planned.run, result).model_dump_json(indent=2) + "\n")
     if format == "markdown":
         print(comment(result, planned.run.pipeline.steps), end="")
     else:
         show(result, planned=True, as_json=json, show_secrets=show_secrets)
-    return CHANGES_FOUND if exit_code and status == DONE and result.changed else status
+    return NOT_IN_EFFECT if exit_code and status == DONE and (result.changed or result.pending) else status
 
 
 @taking(*CONSENTS, *EXTENT, *CALLBACKS, "clean_up_on_failure", "plan")

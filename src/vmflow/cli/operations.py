@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Unpack
 
 from cyclopts import Parameter
 
-from vmflow.cli.exit_codes import CHANGES_FOUND, DONE
+from vmflow.cli.exit_codes import DONE, NOT_IN_EFFECT
 from vmflow.cli.options import AS_WRITTEN, NOWHERE, Direct, Flag, Json, Reading, Where, taking
 from vmflow.engine.options import CALLBACKS, RunOptions
 
@@ -185,7 +185,7 @@ def drift(
     repair
         Put right what needs no consent. It restarts nothing and deletes nothing.
     exit_code
-        Exit with 3 if something has drifted.
+        Exit with 3 if something has drifted, or is pending.
     """
     from vmflow.cli.running import Showing, follow, new_terminal
     from vmflow.cli.with_prefect import Call
@@ -198,7 +198,7 @@ def drift(
         return status
     verdict, message = terminal.conclusion
     print(f"{verdict}. {message}", file=sys.stderr)
-    return CHANGES_FOUND if exit_code and verdict == "Drifted" else DONE
+    return NOT_IN_EFFECT if exit_code and verdict == "Drifted" else DONE
 
 
 def tags_from(assignments: list[str] | None) -> dict[str, str]:

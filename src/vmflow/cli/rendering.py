@@ -10,7 +10,18 @@ from rich.text import Text
 from vmflow.core.durations import spelt
 from vmflow.core.escapes import one_line
 from vmflow.core.result import Result, StepResult
-from vmflow.report.text import change_line, effect_line, expiry, marks, outcome, places, remarks, some, tally
+from vmflow.report.text import (
+    change_line,
+    effect_line,
+    expiry,
+    marks,
+    outcome,
+    pending_lines,
+    places,
+    remarks,
+    some,
+    tally,
+)
 
 if TYPE_CHECKING:
     from vmflow.operations.status import Status
@@ -47,7 +58,9 @@ def show(result: Result, *, planned: bool, as_json: bool, show_secrets: bool) ->
 
 
 def describe(result: Result, *, planned: bool, show_secrets: bool = False) -> Text:
-    quiet = {key for key, step in result.steps.items() if step.status == "unchanged" and not step.notes}
+    quiet = {
+        key for key, step in result.steps.items() if step.status == "unchanged" and not (step.notes or step.pending)
+    }
     text = Text()
     for key, step in result.steps.items():
         if key in quiet and len(quiet) > _MOST_UNCHANGED:
@@ -65,6 +78,7 @@ def describe(result: Result, *, planned: bool, show_secrets: bool = False) -> Te
             text.append("".join(f"    {one_line(change_line(change))}\n" for change in step.changes))
         if not planned and (facts := _facts(step, show_secrets)):
             text.append(f"    {one_line(facts)}\n", "dim")
+        text.append("".join(f"    {one_line(line)}\n" for line in pending_lines(step)), "yellow")
         text.append("".join(f"    note: {one_line(note)}\n" for note in step.notes), "cyan")
     text.append("".join(f"{one_line(remark)}\n" for remark in remarks(result)), "yellow")
     text.append(f"On {one_line(places(result.connections))}\n" if result.connections else "", "bold")
@@ -102,7 +116,7 @@ def show_status(status: "Status", *, as_json: bool) -> None:
                 age,
                 expires,
                 some(line.addresses, 2) or "-",
-                line.state,
+                "; ".join([line.state, *(f"pending: {each}" for each in line.pending)]),
             )
         )
     cells = [[one_line(cell) for cell in row] for row in rows]

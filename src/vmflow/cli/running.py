@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from vmflow.cli.exit_codes import BAD_INPUT, DONE, FAILED, INTERRUPTED
+from vmflow.cli.exit_codes import BAD_INPUT, DONE, FAILED, INTERRUPTED, NOT_IN_EFFECT
 from vmflow.cli.options import Reading
 from vmflow.cli.progress import progress_display
 from vmflow.cli.rendering import show
@@ -47,7 +47,10 @@ class Planning(NamedTuple):
 
     @property
     def status(self) -> int:
-        return DONE if self.plan.ok else BAD_INPUT if self.run.refused else FAILED
+        return self.status_of(self.plan)
+
+    def status_of(self, plan: Result) -> int:
+        return DONE if plan.ok else BAD_INPUT if self.run.refused else FAILED
 
 
 @contextlib.contextmanager
@@ -91,10 +94,16 @@ def run_file(
     terminal, loop = new_terminal(pipeline), confirmed.loop if confirmed else None
     terminal.first_plan = confirmed.first._replace(is_confirmed=True) if confirmed else None
     if direct:
-        return follow(Execution(lambda _: pipeline, options, destroy=destroy), terminal, showing, loop)
-    ahead = None if confirmed else planning_ahead(pipeline, options, PrefectVault(), destroy=destroy, is_thorough=False)
-    call = Call("destroy_pipeline" if destroy else "run_pipeline", {**reading.as_parameters(file), **options}, ahead)
-    return follow(call, terminal, showing, loop)
+        work: Execution | Call = Execution(lambda _: pipeline, options, destroy=destroy)
+    else:
+        ahead = (
+            None if confirmed else planning_ahead(pipeline, options, PrefectVault(), destroy=destroy, is_thorough=False)
+        )
+        work = Call(
+            "destroy_pipeline" if destroy else "run_pipeline", {**reading.as_parameters(file), **options}, ahead
+        )
+    status = follow(work, terminal, showing, loop)
+    return NOT_IN_EFFECT if status == DONE and terminal.is_owed else status
 
 
 def follow(work: Execution | Call, terminal: Terminal, showing: Showing, loop: asyncio.Runner | None = None) -> int:

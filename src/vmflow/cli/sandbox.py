@@ -35,6 +35,8 @@ class Options:
     """The parts to start, with commas: kubernetes, decort, prefect. All three by default."""
     crds: Path | None = None
     """A directory of CRDs to install in place of the bundled ones."""
+    kubevirt: Literal["1.2", "1.3", "harvester-1.7", "newest"] = "newest"
+    """The release of KubeVirt to play."""
     decort_version: Literal["3.8.6", "3.8.8", "4.6"] = "4.6"
     """The version of DECORT to simulate."""
     decort_tls: Annotated[bool, Parameter(negative=())] = False
@@ -92,6 +94,7 @@ def running_sandbox(
     decort_version: str = "4.6",
     decort_tls: bool = False,
     postgresql: bool = False,
+    kubevirt: str = "newest",
 ) -> Iterator["Sandbox"]:
     """A sandbox for a command to use: progress goes to standard error, and a failure exits with a plain message."""
     if not all(importlib.util.find_spec(module) for module in _EXTRA_MODULES):
@@ -99,7 +102,7 @@ def running_sandbox(
     from vmflow.sandbox import Sandbox, SandboxError
 
     try:
-        sandbox = Sandbox(only, crds, decort_version, decort_tls=decort_tls, postgresql=postgresql)
+        sandbox = Sandbox(only, crds, decort_version, kubevirt=kubevirt, decort_tls=decort_tls, postgresql=postgresql)
     except ValueError as error:
         _fail(str(error), 2)
     _say(f"Starting the sandbox: {', '.join(sandbox.parts)}")

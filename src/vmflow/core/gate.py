@@ -87,7 +87,7 @@ class Gate:
         self.is_refused = False
         """Whether the last plan is blocked by something that no consent lifts."""
         self._spec = spec
-        self._ref = ref
+        self.ref = ref
         self._label = label
         self._plan = Plan()
         self._is_cleaning_up = False
@@ -204,7 +204,7 @@ class Gate:
 
     def _is_asked_for(self, effect: Effect) -> bool:
         """`state: absent` is consent for that one object. In a destroy, nobody wrote it."""
-        is_own = effect.ref is not None and effect.ref == self._ref
+        is_own = effect.ref is not None and effect.ref == self.ref
         return is_own and self._spec.removes and not self.authority.is_destroy
 
     def _reason_to_keep(self, effect: Effect) -> str | None:

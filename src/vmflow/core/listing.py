@@ -62,6 +62,8 @@ class LiveObject:
     members: Sequence["LiveObject"] | None = None
     """The guests of a set."""
     labels: Mapping[str, str] = field(default_factory=dict)
+    holds: Sequence[Ref] = ()
+    """The disks that no other VM can have while this one has them."""
     mark_can_change: bool = True
     is_incidental: bool = False
     """It is of interest only if something else that was found uses it."""

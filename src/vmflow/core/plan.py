@@ -1,12 +1,31 @@
 """What a step will do."""
 
 from dataclasses import dataclass, field, fields, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 from vmflow.core.effects import Effect
-from vmflow.core.result import Action, Change
+from vmflow.core.result import Action, Change, Pending
 from vmflow.core.secrets import scrub
 from vmflow.core.waiting import Verdict
+
+
+class Demand(NamedTuple):
+    """What a plan takes of one quota, and what was free before the run."""
+
+    quota: str
+    amount: float
+    free: float
+    unit: str = ""
+    unit_size: int = 1
+
+    def refusal(self, taken_by_others: float) -> str | None:
+        if self.amount + taken_by_others <= self.free:
+            return None
+        amount, left = (
+            f"{max(each, 0) / self.unit_size:.4g}{self.unit}" for each in (self.amount, self.free - taken_by_others)
+        )
+        others = " after the run's other steps" * bool(taken_by_others)
+        return f"exceeded quota {self.quota}: it needs at least {amount}, and {left} is left{others}"
 
 
 @dataclass(kw_only=True)
@@ -18,6 +37,9 @@ class Plan:
     notes: list[str] = field(default_factory=list)
     outcome_notes: list[str] = field(default_factory=list)
     """Notes that are true only if the plan is carried out. A step that fails leaves them out."""
+    pending: list[Pending] = field(default_factory=list)
+    """What will not be in effect, though the plan is carried out."""
+    demands: list[Demand] = field(default_factory=list)
     verdict: Verdict | None = None
     """How the object stands, where that is worth a note. What a later wait finds takes its place."""
     needs_restart: bool = False
@@ -59,6 +81,8 @@ class Plan:
             stages=[],
             notes=[why],
             outcome_notes=[],
+            pending=[],
+            demands=[],
             effects=[],
             needs_restart=False,
             blocked=None,

@@ -24,11 +24,11 @@ from vmflow.core.escapes import one_line
 from vmflow.core.gate import Authority, Gate
 from vmflow.core.listing import LiveObject, Mark, Search
 from vmflow.core.parts import DocumentReader, Part
-from vmflow.core.plan import Plan
+from vmflow.core.plan import Demand, Plan
 from vmflow.core.progress import Memory, Progress
 from vmflow.core.record import Record
 from vmflow.core.refs import Ref, Role, Use
-from vmflow.core.result import Change, Destination, StepResult, change
+from vmflow.core.result import Change, Destination, Pending, StepResult, change
 from vmflow.core.secrets import scrub
 from vmflow.core.spec import Options, Spec
 from vmflow.core.waiting import READY, Verdict, Waiter, waiting
@@ -236,6 +236,14 @@ class Resource(ABC, Generic[SpecT, SessionT]):
     async def planned_effects(self) -> list[Effect]:
         """The effects of the writes that the plan holds."""
 
+    async def planned_demands(self) -> list[Demand]:
+        """What the plan takes of the quotas that the login can see."""
+        return []
+
+    def as_planned(self, obj: Any) -> Any:
+        """The output `object`, as it will be once the plan has been carried out."""
+        return obj
+
     @abstractmethod
     def ownership(self) -> Ownership | None:
         """Whose the observed object is. None if there is none."""
@@ -391,6 +399,7 @@ class Resource(ABC, Generic[SpecT, SessionT]):
         rewrites = self.plan.action in ("update", "replace") and any(
             each.field not in self.power_fields for each in self.plan.changes
         )
+        self.plan.demands = await self.planned_demands() if self.writes and not self.wrote else []
         self.plan = self.gate.review(self.plan, effects, self.ownership(), self.expected, rewrites=rewrites)
 
     @contextlib.asynccontextmanager
@@ -472,12 +481,17 @@ class Resource(ABC, Generic[SpecT, SessionT]):
         """The last plan from before the first write. Later ones hold only what was left to do."""
         return self._first_plan or self.plan
 
+    def pending(self) -> list[Pending]:
+        """What the step asks for and is not in effect, beyond what the last wait has found."""
+        return self.reported_plan.pending
+
     def result(self, error: str | None = None) -> StepResult:
         """The step's entry in the report: of a plan after `build`, and of an apply after the other stages."""
         plan = self.reported_plan
         verdict = self.verdict or plan.verdict or READY
         outcome = [] if error else [*plan.outcome_notes, plan.blocked]
-        notes = dict.fromkeys([verdict.reason, *plan.notes, *self.notes, *outcome])
+        notes = dict.fromkeys([not verdict.remedy and verdict.reason, *plan.notes, *self.notes, *outcome])
+        pending = [] if error else [*self.pending(), *pending_in(verdict)]
         effects = self.gate.happened if self._has_begun or error else plan.effects
         certain = (effect for effect in plan.effects if not effect.is_fallback)
         own = self.ref(self.spec)
@@ -493,6 +507,7 @@ class Resource(ABC, Generic[SpecT, SessionT]):
             needs_restart=plan.needs_restart,
             loses_data=any(effect.loses_data for effect in (*certain, *effects)),
             target=scrub(self.description),
+            pending=[*dict.fromkeys(Pending(reason=one_line(scrub(it.reason)), remedy=it.remedy) for it in pending)],
             # That the step's own object goes is its action.
             effects=[each.shown() for each in effects if (each.type, each.ref) != ("deletes", own)],
         )
@@ -502,6 +517,10 @@ class Resource(ABC, Generic[SpecT, SessionT]):
         result = self.result()
         result.needs_restart &= not self.spec.may_restart  # With consent, it has been done.
         return result
+
+
+def pending_in(verdict: Verdict) -> list[Pending]:
+    return [Pending(reason=verdict.reason, remedy=verdict.remedy)] if verdict.remedy else []
 
 
 async def _at_once() -> None:

@@ -65,6 +65,18 @@ class ShownEffect(BaseModel):
     detail: str | None = None
 
 
+class Pending(BaseModel):
+    """Something that was asked for, and is not in effect."""
+
+    model_config = ConfigDict(frozen=True)
+
+    reason: str
+    remedy: str
+
+    def __str__(self) -> str:
+        return f"{self.reason}; {self.remedy}"
+
+
 class Destination(BaseModel):
     """Where a connection leads."""
 
@@ -89,6 +101,8 @@ class StepResult(BaseModel):
     target: str | None = None
     """The step's object, such as `VirtualMachine vms/db`. None while it is not known."""
     effects: list[ShownEffect] = []
+    pending: list[Pending] = []
+    """In a plan: what will still not be in effect once it has been applied."""
     interrupted: bool = False
     """Its status is `failed` only because the run was cancelled."""
 
@@ -116,6 +130,11 @@ class Result(BaseModel):
     """When the pipeline expires, if nothing is applied after this run."""
     commit: str | None = None
     """The git commit that a published pipeline was read from."""
+
+    @property
+    def pending(self) -> list[str]:
+        """The steps that have something pending."""
+        return [key for key, step in self.steps.items() if step.pending]
 
     def to_json(self, *, show_secrets: bool = False) -> str:
         document = self.model_dump(mode="json", context="show secrets" if show_secrets else None)

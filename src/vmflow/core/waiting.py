@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from vmflow.core.errors import NotReady, TransientError, WaitTimeout
@@ -21,6 +21,8 @@ class Verdict:
     """Percent done, where the platform tells."""
     has_lasted: float = field(default=0, compare=False)
     """Seconds for which a fault had held before it was found."""
+    remedy: str = ""
+    """With one, what the reason tells of is pending. A fault that has one ends the wait as that, and not in red."""
 
     @property
     def ready(self) -> bool:
@@ -78,13 +80,16 @@ class Waiter:
             if verdict.ready:
                 return verdict
             if verdict.state == "failed":
-                raise NotReady(f"{self._subject}: {verdict.reason}", verdict.reason)
+                reason = _with_earlier(verdict.reason, last_fault)
+                raise NotReady(f"{self._subject}: {reason}", reason)
             if verdict != previous:
                 self._report(verdict)
 
             next_look = self._deadline if changed and answered else min(self._deadline, now + poll_seconds)
             if verdict.state == "fault":
                 fault_began, last_fault = fault_began or now - verdict.has_lasted, verdict.reason
+                if verdict.remedy and (now - fault_began >= self._fail_after or now >= self._deadline):
+                    return replace(verdict, state="ready")
                 if now - fault_began >= self._fail_after:
                     reason = f"{verdict.reason} (for {now - fault_began:.0f} s)"
                     raise NotReady(f"{self._subject}: {reason}", reason)
@@ -92,7 +97,7 @@ class Waiter:
             elif answered:
                 fault_began = None
             if now >= self._deadline:
-                reason = verdict.reason + (f"; before that: {last_fault}" if last_fault not in verdict.reason else "")
+                reason = _with_earlier(verdict.reason, last_fault)
                 raise WaitTimeout(f"{self._subject}: timed out after {self.timeout:g} s: {reason}", reason)
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(next_look - now):
@@ -107,3 +112,8 @@ class Waiter:
             return previous, False
         except TransientError as error:
             return waiting(str(error)), False
+
+
+def _with_earlier(reason: str, last_fault: str) -> str:
+    """The last word is often less telling than the cause that led to it."""
+    return reason if last_fault in reason else f"{reason}; before that: {last_fault}"

@@ -5,7 +5,7 @@ from typing import Any
 
 from vmflow.core.errors import InvalidInput, MissingDependency, NotReady, Problem
 from vmflow.core.plan import Plan
-from vmflow.core.result import Change, change
+from vmflow.core.result import Change, Pending, change
 from vmflow.core.spec import unknown_name
 from vmflow.decort.api.records import USABLE, Entity, Group, Location, StoragePolicy
 from vmflow.decort.spec import InAccount, InGroup
@@ -89,10 +89,17 @@ def creation(**fields: Any) -> list[Change]:
     return [change(name, None, value) for name, value in fields.items() if value is not None]
 
 
-def fixed_at_creation(differences: Mapping[str, tuple[Any, Any]]) -> list[str]:
-    """A note for each option whose (given, actual) values differ, and which no call can change."""
+def made_otherwise(option: str, how: str) -> Pending:
+    accept = "set keep_source: true" if option.startswith("image_") else "put the old value back"
+    return Pending(
+        reason=f"{option} applies at creation only, and {how}", remedy=f"remove it and apply again, or {accept}"
+    )
+
+
+def fixed_at_creation(differences: Mapping[str, tuple[Any, Any]]) -> list[Pending]:
+    """Each option whose (given, actual) values differ, and which no call can change."""
     return [
-        f"{option} applies at creation only, and stays {actual!r}"
+        made_otherwise(option, f"stays {actual!r}")
         for option, (given, actual) in differences.items()
         if given is not None and given != actual
     ]

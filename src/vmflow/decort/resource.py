@@ -20,6 +20,7 @@ from vmflow.core.refs import Ref
 from vmflow.core.resource import Kept, Resource
 from vmflow.core.secrets import scrub_tree
 from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
+from vmflow.decort import checks
 from vmflow.decort.api.cloud import Cloud, matches, only
 from vmflow.decort.api.records import BINNED, USABLE, Entity
 from vmflow.decort.effects import Call
@@ -147,8 +148,8 @@ class DecortResource(Resource[S, Cloud], Generic[S, E]):
 
     async def plan_again(self) -> None:
         await super().plan_again()
-        self.plan.notes += [
-            f"{option} applies at creation only, and it was made with another value"
+        self.plan.pending += [
+            checks.made_otherwise(option, "it was made with another value")
             for option in self.record.differing(self._made_with)
             if not self.spec.removes
         ]

@@ -101,7 +101,7 @@ class Execution(Listener):
             saved.require_same(self.engine, plan)
         self._is_approved = bool(saved or (first and first.is_confirmed))
         if self.options["dry_run"]:
-            self.result, self.pipeline = plan, self.engine.pipeline
+            self.result, self.pipeline = self.engine.judged(plan), self.engine.pipeline
         return plan
 
     async def go_ahead(self, plan: Result | None = None) -> Apply | None:
@@ -158,7 +158,8 @@ class Execution(Listener):
 
     def conclusion(self, result: Result) -> tuple[str, str]:
         """A name for a run that has succeeded, and a sentence."""
-        name = "NoMatch" if self.pipeline.matches_nothing else "Completed"
+        is_pending = result.pending and not self.options["dry_run"]
+        name = "NoMatch" if self.pipeline.matches_nothing else "NotInEffect" if is_pending else "Completed"
         return name, success(result, planned=self.options["dry_run"])
 
     def failure(self, result: Result) -> RunFailed:
@@ -203,6 +204,7 @@ class Execution(Listener):
         if self.host.terminal and self.result:
             self.host.terminal.result = self.result
             self.host.terminal.conclusion = self.conclusion(self.result) if outcome == "succeeded" else None
+            self.host.terminal.is_owed = bool(self._apply and self._apply.is_owed)
         final_calls = [self.host.record_result(self.result, partial(self.report, self.result))] if self.result else []
         if self._locks:
             # Beside the report and not before it: a worker gives a cancelled run only so long.

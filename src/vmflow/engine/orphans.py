@@ -19,6 +19,8 @@ from vmflow.report.text import some
 class Orphans:
     found: list[Leftover] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    in_the_way: dict[Ref, set[str]] = field(default_factory=lambda: defaultdict(set))
+    """The VMs that hold a disk which is to go to another, as after a rename. Each with the steps that wait for it."""
 
 
 async def find_orphans(
@@ -68,9 +70,14 @@ async def find_orphans(
             orphans.warnings.append(f"it cannot be told what on {name} is an orphan: {why}")
             continue
         users = {use.ref: step.key for step in neighbours for use in _uses(step, specs[step.key])}
+        mounters = {
+            use.ref: step.key for step in neighbours for use in _uses(step, specs[step.key]) if use.role == "mount"
+        }
         for each in found:
             user = next((users[ref] for ref in each.refs if ref in users), None)
             orphans.found.append(Leftover(name, each, user and f"kept: the step {user} still uses it"))
+            for disk in mounters.keys() & each.holds:
+                orphans.in_the_way[each.refs[0]].add(mounters[disk])
         if outliving := [each.description for each in found if _outlives(each, pipeline.expires_after)]:
             orphans.warnings.append(
                 f"the pipeline will not expire on time, because of the older marks on {some(outliving)}"
@@ -90,15 +97,26 @@ def _uses(step: Step, spec: Spec) -> list[Use]:
 
 
 def with_pruning(pipeline: Pipeline, orphans: Orphans, most: int, *, destroy: bool, allow_data_loss: bool) -> Pipeline:
-    """An apply prunes last, once all else has succeeded. A destroy prunes first, so that groups end up empty."""
+    """An apply prunes last, once all else has succeeded, but for what is in a step's way.
+
+    A destroy prunes first, so that groups end up empty.
+    """
     assert pipeline.owner
     needs = frozenset() if destroy else frozenset(pipeline.steps)
-    pruning = removal_steps("prune", pipeline.owner, orphans.found, needs, allow_data_loss=allow_data_loss)
-    if len(going := [step.description or key for key, step in pruning.items() if not step.kept]) > most:
+    early = [each for each in orphans.found if each.found.refs[0] in orphans.in_the_way and not destroy]
+    late = [each for each in orphans.found if each not in early]
+    # Its successor does not exist yet, so such a VM loses no data, whatever the consent.
+    making_way = removal_steps("prune", pipeline.owner, early, frozenset(), allow_data_loss=False)
+    pruning = removal_steps("prune", pipeline.owner, late, needs, allow_data_loss=allow_data_loss)
+    if len(going := [step.description or key for key, step in (making_way | pruning).items() if not step.kept]) > most:
         message = f"{len(going)} objects would be pruned ({some(going)}), and the limit is {most}"
         raise InvalidInput(Problem(f"{message}; check the file, or raise it", ("max_prune",)))
     if not destroy:
-        return replace(pipeline, steps={**pipeline.steps, **pruning})
+        steps = dict(pipeline.steps)
+        for key, step in making_way.items():
+            for waiting in orphans.in_the_way[step.ref] if step.ref else ():
+                steps[waiting] = replace(steps[waiting], needs=steps[waiting].needs | {key})
+        return replace(pipeline, steps=making_way | steps | pruning)
     first = frozenset(pruning)
     rest = {key: replace(step, needs=step.needs or first) for key, step in pipeline.steps.items()}
     return replace(pipeline, steps=pruning | rest)

@@ -20,7 +20,7 @@ from vmflow.engine.orphans import Orphans, find_orphans, with_pruning
 from vmflow.engine.selection import narrowed
 from vmflow.engine.sessions import Sessions, fetch_secrets
 from vmflow.engine.steps.apply import Apply
-from vmflow.engine.steps.blocked import hold_back
+from vmflow.engine.steps.blocked import check_quotas, hold_back
 from vmflow.engine.steps.planned import Planned
 from vmflow.engine.steps.runner import DIRECT, NO_LOCKS, Listener, Locks, Runner, perform_with_retries, walk
 from vmflow.engine.steps.upstream import Upstream, Upstreams
@@ -156,6 +156,15 @@ class Run:
             await self._plan_steps()
         return self.summarise({key: planned.result for key, planned in self.planned.items()}, planned=True)
 
+    def judged(self, plan: Result) -> Result:
+        """The last plan, for whoever only plans: a step that no consent and no earlier step can help is red."""
+        hopeless = {
+            key: each.result.model_copy(update={"status": "failed", "error": reason, "notes": _others(each, reason)})
+            for key, each in self.planned.items()
+            if (reason := each.why_hopeless)
+        }
+        return self.summarise(plan.steps | hopeless, planned=True) if hopeless else plan
+
     async def forget(self) -> None:
         await asyncio.gather(*(session.forget() for session in self.sessions.values()))
 
@@ -178,6 +187,7 @@ class Run:
         self.planned, self._outputs, self._upstreams = {}, {}, Upstreams(self.clusters)
         async with asyncio.TaskGroup() as tasks:
             walk(self.pipeline.steps.values(), self._plan_step, tasks)
+        check_quotas(self.pipeline.steps, self.planned, self.clusters)
         hold_back(self.pipeline.steps, self.planned, self.clusters)
 
     async def destinations(self) -> dict[str, Destination]:
@@ -266,8 +276,8 @@ class Run:
     def bind(self, step: Step, outputs: dict[str, dict[str, Any]]) -> Binding:
         binding = step.bind(outputs, self.secrets)
         if binding.spec is not None and self._consent:
-            # What no file names is never adopted.
-            consent = self._consent | ({"adopt": False} if step.removes_for else {})
+            # What no file names is never adopted, and its step was made with the consent that it is to have.
+            consent = {} if step.removes_for else self._consent
             return replace(binding, spec=binding.spec.model_copy(update=consent))
         return binding
 
@@ -347,3 +357,7 @@ class Run:
             self.descriptions[step.key] = scrub(step.kind.describe(binding.spec))
             if step.ref or not binding.unknown:
                 self.specs[step.key] = binding.spec
+
+
+def _others(planned: Planned, note: str) -> list[str]:
+    return [each for each in planned.result.notes if each != note]

@@ -31,6 +31,8 @@ class Terminal:
     first_plan: FirstPlan | None = None
     result: Result | None = None
     conclusion: tuple[str, str] | None = None
+    is_owed: bool = False
+    """A step that waited has left something pending."""
 
 
 @contextlib.asynccontextmanager

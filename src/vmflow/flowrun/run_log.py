@@ -6,7 +6,7 @@ from vmflow.core.escapes import one_line
 from vmflow.core.result import StepResult
 from vmflow.core.waiting import Verdict
 from vmflow.engine.steps.runner import Listener
-from vmflow.report.text import outcome
+from vmflow.report.text import outcome, pending_lines
 
 _MOST_FAULTS = 200
 _MOST_SUCCESSES = 60
@@ -29,6 +29,10 @@ class RunLog(Listener):
     def step_ended(self, key: str, result: StepResult) -> None:
         if result.error:
             self._logger.error("%s failed: %s", key, one_line(result.error))
+        elif result.pending and len(self._faults) < _MOST_FAULTS:
+            self._faults.add((key, "pending"))
+            said = [outcome(result, planned=False), *pending_lines(result), *result.notes]
+            self._logger.warning("%s: %s", key, "; ".join(said))
         elif result.status != "unchanged" or result.notes:
             self._successes += 1
             if self._successes <= _MOST_SUCCESSES:

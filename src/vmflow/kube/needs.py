@@ -61,12 +61,14 @@ class Needs:
     """None is the default class."""
     kubevirt: bool = False
     cdi: bool = False
+    snapshots: bool = False
     lookups: list[Lookup] = field(default_factory=list)
 
     def use(self, api: Api, namespace: str) -> None:
         """Objects of this kind are read and watched there."""
         self.namespaces |= {namespace} - {""}
         self.cdi |= api.group == DATA_VOLUMES.group
+        self.snapshots |= api.group == SNAPSHOTS.group
         self.kubevirt |= api.group in (VMS.group, VM_POOLS.group, SNAPSHOTS.group)
         self.allow("plan", api, namespace, *READ)
 

@@ -18,15 +18,18 @@ from vmflow.core.errors import (
     TransientError,
 )
 from vmflow.core.marks import OFFICE_HOURS_MARK
+from vmflow.core.plan import Demand
 from vmflow.core.refs import Ref, Use
 from vmflow.core.resource import BUILD, Resource
 from vmflow.core.result import Change, StepResult, change
 from vmflow.core.secrets import scrub
 from vmflow.core.waiting import Verdict
+from vmflow.kube import quotas
 from vmflow.kube.admission import Admission
 from vmflow.kube.api.cluster import Cluster, path_of
 from vmflow.kube.api.dry_runs import is_over_quota
 from vmflow.kube.api.retry import retry_conflicts
+from vmflow.kube.api.warnings import noted_in
 from vmflow.kube.busy import Busy, BusyMemory
 from vmflow.kube.diff.merge import merge_patch, overlaid
 from vmflow.kube.diff.mismatches import Mismatch
@@ -164,7 +167,7 @@ class KubeResource(Resource[SpecT, Cluster]):
     def held_by(self) -> str | None:
         if (own := self.observed()) is None:
             return None
-        is_parked = OFFICE_HOURS_MARK in annotations_of(own[1])
+        is_parked = OFFICE_HOURS_MARK in annotations_of(own[1]) and not _is_to_run(own[1])
         return self.busy.with_another(own[1]) or ("office hours have stopped it" if is_parked else None)
 
     @property
@@ -252,6 +255,26 @@ class KubeResource(Resource[SpecT, Cluster]):
     async def catch_up_marks(self) -> None:
         if "apply" not in self.plan.stages and await self.marking.catch_up() and self.plan.stages:
             await self.perform(BUILD)
+
+    async def perform(self, stage: str, listener: Callable[[Verdict], None] | None = None) -> None:
+        with noted_in(self.notes):
+            await super().perform(stage, listener)
+
+    def quota_uses(self) -> Iterable[quotas.Use]:
+        return ()
+
+    async def planned_demands(self) -> list[Demand]:
+        return await quotas.demands_on(self.session, self.spec.namespace or "", self.quota_uses())
+
+    def as_planned(self, obj: Any) -> Any:
+        if dig(obj, "kind") == "List":
+            return obj | {"items": [self.as_planned(each) for each in obj["items"]]}
+        for write in (*(write for _, write in self.dry_run_writes()), *self.planned_writes()):
+            if isinstance(write, Update) and uid_of(write.live) == uid_of(obj):
+                return sealed(without_mark(write.desired), self.rules)
+            if isinstance(write, Create) and ref_of(write.manifest) == self.ref(self.spec):
+                return sealed(without_mark(write.manifest), self.rules)
+        return obj
 
     async def carry_out(self, stage: str) -> None:
         async with self.busy.during(stage):
@@ -445,6 +468,19 @@ class KubeResource(Resource[SpecT, Cluster]):
         return [
             each for write in writes for each in await effects_of(write, self.session, authority, expected, fresh=fresh)
         ]
+
+
+def _is_to_run(obj: Object) -> bool:
+    """Of a VM, a set or a pool."""
+    spec = obj["spec"]
+    has_guest = dig(obj, "status.created") and not dig(obj, "status.stateChangeRequests")
+    is_halted = spec.get("runStrategy") == "Halted" or spec.get("running") is False
+    return bool(
+        spec.get("replicas")
+        or spec.get("running")
+        or spec.get("runStrategy") == "Always"
+        or (has_guest and not is_halted)
+    )
 
 
 def _without_status(obj: Object) -> Object:

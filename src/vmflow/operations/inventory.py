@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from vmflow.core.errors import NotReady
 from vmflow.core.result import Result, StepResult
 from vmflow.pipeline.model import Pipeline
+from vmflow.report.text import some
 
 # Ansible reads a[1:3] as a range, a:22 as a port and braces as a template, and a host's name has no escape for them.
 _HOST_SYNTAX = re.compile(r"[\[\]{}:\x00-\x1f\x7f-\x9f]")
@@ -29,7 +31,10 @@ def inventory(pipeline: Pipeline, result: Result, *, show_secrets: bool = False)
 
 
 def machines_of(pipeline: Pipeline, result: Result, *, show_secrets: bool) -> Iterator[Machine]:
-    """Those without an address are left out."""
+    """A playbook that missed a running guest would be green all the same, so each must have an address."""
+    guests = (each for step in result.steps.values() for each in step.outputs.get("instances", {}).items())
+    if lacking := [name for name, addresses in guests if not addresses]:
+        raise NotReady(f"there is no address yet for {some(lacking)}; wait_for: address makes an apply wait for that")
     owners: dict[str, object] = {}
     for key, step in result.steps.items():
         identity = (pipeline.steps[key].connection, step.outputs.get("uid") or step.outputs.get("id"))
@@ -47,9 +52,9 @@ def host_name(guest: str) -> str:
 def _hosts(step: StepResult, show_secrets: bool) -> Iterator[tuple[str, dict[str, Any]]]:
     outputs = step.outputs
     for name, addresses in outputs.get("instances", {}).items():
-        if addresses:
-            yield name, {"ansible_host": addresses[0]}
-    if addresses := [*outputs.get("public_ips", []), *outputs.get("private_ips", [])]:
+        yield name, {"ansible_host": addresses[0]}
+    addresses = [*outputs.get("public_ips", []), *outputs.get("private_ips", [])]
+    if addresses and outputs["state"] not in ("DELETED", "DESTROYED"):
         variables = {"ansible_host": addresses[0]}
         if outputs.get("username"):
             variables["ansible_user"] = outputs["username"]

@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from vmflow.core.listing import LiveObject, expires_at
-from vmflow.core.result import Destination
+from vmflow.core.result import Destination, Pending
 from vmflow.core.secrets import scrub
 from vmflow.engine.run import Run
 from vmflow.engine.sessions import Sessions
@@ -28,6 +28,8 @@ class Line(BaseModel):
     addresses: list[str] = []
     created: datetime | None = None
     expires: datetime | None = None
+    pending: list[Pending] = []
+    """Only a file can tell what was asked for."""
 
 
 class Status(BaseModel):
@@ -55,7 +57,8 @@ async def status_of_run(run: Run) -> Status:
     for key, step in plan.steps.items():
         planned, own = run.planned[key], {"step": key, "target": step.target or key}
         if found := seen[key]:
-            lines.append(_line(found, ends).model_copy(update=own))
+            pending = step.pending if step.status == "unchanged" else []
+            lines.append(_line(found, ends).model_copy(update={**own, "pending": pending}))
         elif step.error or (planned.resource is None and not planned.may_move):
             lines.append(Line(step=key, target=step.target or key, state=step.error or "unknown", exists=None))
         elif step.action == "create":

@@ -39,6 +39,10 @@ class _Reader:
     directory: Path
     confined: bool
     is_alone: bool
+    read: dict[Path, list[Any]]
+    """The files that earlier items have read."""
+    used: list[Any]
+    """Gets what this item reads, to count towards the limit."""
 
     def text(self, content: str) -> list[Any]:
         return read_documents(content, "line")
@@ -49,7 +53,10 @@ class _Reader:
         if self.is_alone:
             raise InvalidInput("only the pipeline's own file is published; give the objects themselves, or use --git")
         file = self.directory / Path(path).expanduser()
-        return read_documents(text_of(file), str(file))
+        if file not in self.read:
+            self.read[file] = read_documents(text_of(file), str(file))
+        self.used.append(self.read[file])
+        return self.read[file]
 
 
 class Drafter:
@@ -62,6 +69,7 @@ class Drafter:
         self._problems = problems
         self._trust = trust
         self._directory = directory
+        self._read: dict[Path, list[Any]] = {}
 
     def items(self, group: Group, kind: type[AnyResource], item: Any, complain: Complain) -> dict[str, Item]:
         """By the label of each object, which is empty if there is only one."""
@@ -72,12 +80,14 @@ class Drafter:
         confined = self._trust.confines(kind.spec_type, written, self._variables, steered_items=group.steered)
         if self._trust.oversteps(kind.spec_type, written, self._variables, steered_items=group.steered):
             complain(group.where, "a run's variables may not decide on consent; fix them with --var when you publish")
+        used: list[Any] = []
         try:
-            parts = kind.parts(draft.options, _Reader(self._directory, confined, self._trust.stored))
+            parts = kind.parts(draft.options, _Reader(self._directory, confined, self._trust.stored, self._read, used))
         except InvalidInput as error:
             for problem in error.problems:
                 complain(draft.place(problem.path, "").path, problem.message)
             return {}
+        self._variables.measure(used, group.where)
         if parts is None:
             return {"": Item(group, kind, draft, confined)}
         found = {}

@@ -98,7 +98,7 @@ class Variables:
             return dig(self._values[name], reference.path[1:], reference)
 
         filled = fill(tree, lookup, where, complain or self._problems.add)
-        self._measure(filled, where, 0)
+        self.measure(filled, where, 0)
         return filled
 
     def resolve(self, tree: Any, where: Where) -> Any:
@@ -125,14 +125,15 @@ class Variables:
             self._problems.add(("vars", name), f"the value given for this run is {error.problems[0].message}")
             return BROKEN
 
-    def _measure(self, tree: Any, where: Where, depth: int) -> None:
+    def measure(self, tree: Any, where: Where, depth: int = 0) -> None:
+        """Count it towards the limit of the whole file."""
         self._left -= len(tree.parts) if isinstance(tree, Template) else weight(tree)
         if self._left < 0 or depth > MAX_DEPTH:
             self._problems.add(where, TOO_MANY_VALUES if self._left < 0 else TOO_DEEP)
             raise self._problems.refusal()
         if isinstance(tree, dict | list):
             for item in tree.values() if isinstance(tree, dict) else tree:
-                self._measure(item, where, depth + 1)
+                self.measure(item, where, depth + 1)
 
 
 def _variables_in(tree: Any) -> list[str]:

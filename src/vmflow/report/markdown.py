@@ -16,6 +16,7 @@ from vmflow.report.text import (
     origin,
     outcome,
     overview,
+    pending_lines,
     remarks,
     tally,
 )
@@ -50,7 +51,9 @@ def markdown(
 
 def comment(plan: Result, steps: Mapping[str, Step]) -> str:
     """For a pull request: only the steps that have something to say, in as many characters as GitHub takes."""
-    text = markdown(plan, planned=True, shows=lambda step: step.status != "unchanged" or bool(step.notes))
+    text = markdown(
+        plan, planned=True, shows=lambda step: step.status != "unchanged" or bool(step.notes or step.pending)
+    )
     if len(text) > _LONGEST_COMMENT:
         return text[:_LONGEST_COMMENT].rpartition("\n")[0] + "\n\nThe rest does not fit; `vmflow plan` shows it all.\n"
     whole = text + diagram(plan, steps)
@@ -90,7 +93,13 @@ def _bullets(lines: list[str]) -> str:
 def _row(key: str, step: StepResult, planned: bool) -> str:
     verdict = ", ".join([outcome(step, planned=planned), *(f"**{mark}**" for mark in marks(step))])
     effects = [effect_line(effect, planned=planned) for effect in step.effects]
-    details = [*filter(None, [step.error]), *effects, *map(change_line, step.changes), *step.notes]
+    details = [
+        *filter(None, [step.error]),
+        *effects,
+        *map(change_line, step.changes),
+        *pending_lines(step),
+        *step.notes,
+    ]
     names = " | ".join(map(_escaped, (key, step.kind, step.target or "")))
     return f"| {names} | {verdict} | {'<br>'.join(map(_escaped, details))} |"
 

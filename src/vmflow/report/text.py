@@ -31,7 +31,12 @@ def outcome(step: StepResult, *, planned: bool) -> str:
 def marks(step: StepResult) -> list[str]:
     """A step that failed has lost data only if its effects say so."""
     loses_data = step.loses_data and not (step.error and not step.effects)
-    return [mark for mark, applies in (("needs restart", step.needs_restart), ("loses data", loses_data)) if applies]
+    applying = {"needs restart": step.needs_restart, "loses data": loses_data, "pending": step.pending}
+    return [mark for mark, applies in applying.items() if applies]
+
+
+def pending_lines(step: StepResult) -> list[str]:
+    return [f"pending: {each}" for each in step.pending]
 
 
 def effect_line(effect: ShownEffect, *, planned: bool) -> str:
@@ -81,7 +86,8 @@ def _phrase(step: StepResult, planned: bool) -> str:
 def tally(result: Result, *, planned: bool) -> str:
     """`2 created, 1 unchanged`, or for a plan `2 to create, 1 unchanged`."""
     counts = Counter(_phrase(step, planned) for step in result.steps.values())
-    return ", ".join(f"{count} {what}" for what, count in counts.items()) or "no steps"
+    said = ", ".join(f"{count} {what}" for what, count in counts.items()) or "no steps"
+    return f"{said}; {len(result.pending)} not in effect" if result.pending else said
 
 
 def failure(result: Result, cleaned_up: int = 0) -> str:
@@ -96,7 +102,8 @@ def failure(result: Result, cleaned_up: int = 0) -> str:
 def success(result: Result, *, planned: bool) -> str:
     """For the final state of a run that is green."""
     counts = f"{'Dry run of ' if planned else ''}{result.pipeline}: {tally(result, planned=planned)}"
-    parts = [counts, *facts(result, planned=planned), *(f"Warning: {each}" for each in result.warnings[:3])]
+    pending = [f"Pending for {key}: {result.steps[key].pending[0]}" for key in result.pending[:3]]
+    parts = [counts, *pending, *facts(result, planned=planned), *(f"Warning: {each}" for each in result.warnings[:3])]
     return " ".join(filter(None, [*(f"{one_line(part)}." for part in parts), one_line(origin(result))]))
 
 

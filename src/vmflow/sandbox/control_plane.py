@@ -27,8 +27,9 @@ AUDIT_POLICY = {
 
 
 class ControlPlane:
-    def __init__(self, processes: Processes, crds: dict[Path, list[dict[str, Any]]]) -> None:
+    def __init__(self, processes: Processes, crds: dict[Path, list[dict[str, Any]]], kubevirt: str) -> None:
         self._processes = processes
+        self._kubevirt = kubevirt
         self._crds = crds
         self._programs = {name: find_program(name) for name in ("etcd", "kube-apiserver", "kube-controller-manager")}
         self._directory = processes.directory / "kubernetes"
@@ -133,7 +134,14 @@ class ControlPlane:
     def _start_stand_ins(self) -> None:
         directory = self._processes.directory / "standins"
         directory.mkdir()
-        arguments = ["--kubeconfig", str(self._kubeconfig(STAND_INS)), "--directory", str(directory)]
+        arguments = [
+            "--kubeconfig",
+            str(self._kubeconfig(STAND_INS)),
+            "--directory",
+            str(directory),
+            "--release",
+            self._kubevirt,
+        ]
         self._processes.start("stand-ins", [sys.executable, "-P", "-m", "vmflow.sandbox.standins", *arguments])
         self._processes.wait_until("stand-ins", (directory / "ready").exists)
 

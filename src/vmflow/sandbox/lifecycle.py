@@ -20,6 +20,7 @@ from vmflow.sandbox.errors import SandboxError
 from vmflow.sandbox.files import is_locked, locked, write_whole
 from vmflow.sandbox.processes import POLL_INTERVAL, Processes
 from vmflow.sandbox.servers import start_decort, start_prefect
+from vmflow.sandbox.standins.release import RELEASES
 
 PARTS = ("kubernetes", "decort", "prefect")
 DECORT_VERSIONS = ("3.8.6", "3.8.8", "4.6")
@@ -47,6 +48,7 @@ class Sandbox:
         crds: str | Path | None = None,
         decort_version: str = "4.6",
         *,
+        kubevirt: str = "newest",
         decort_tls: bool = False,
         postgresql: bool = False,
         prefect_port: int | None = None,
@@ -55,6 +57,9 @@ class Sandbox:
         self.parts = _choose_parts(only)
         if decort_version not in DECORT_VERSIONS:
             raise ValueError(f"decort_version: {decort_version!r} is not one of {', '.join(DECORT_VERSIONS)}.")
+        if kubevirt not in RELEASES:
+            raise ValueError(f"kubevirt: {kubevirt!r} is not one of {', '.join(RELEASES)}.")
+        self._kubevirt = kubevirt
         self._crds = Path(crds) if crds else None
         if self._crds and not self._crds.is_dir():
             raise ValueError(f"crds: {crds} is not a directory. Name one that holds the definitions' YAML files.")
@@ -152,7 +157,7 @@ class Sandbox:
         if "decort" in self.parts:
             starting.append(threads.submit(start_decort, processes, self._decort_version, self._decort_tls))
         if "kubernetes" in self.parts:
-            control_plane = ControlPlane(processes, read_crds(self._crds))
+            control_plane = ControlPlane(processes, read_crds(self._crds), self._kubevirt)
             starting.append(threads.submit(control_plane.start))
             stopped = threading.Event()
             cleanup.callback(stopped.set)

@@ -65,9 +65,9 @@ async def test_absent_means_the_recycle_bin(lab, more, status):
 async def test_a_change_to_an_option_that_cannot_be_read_back_is_told(lab):
     spec = NEW | {"ssh_key": "ssh-ed25519 AAAAold", "ssh_key_user": "ops"}
     await lab.converge(spec, name="shop")
-    assert (await lab.vm(spec, name="shop")).notes == []
-    (note,) = (await lab.vm(spec | {"ssh_key": "ssh-ed25519 AAAAnew"}, name="shop")).notes
-    assert note.startswith("ssh_key applies at creation only")
+    assert (await lab.vm(spec, name="shop")).pending == []
+    (pending,) = (await lab.vm(spec | {"ssh_key": "ssh-ed25519 AAAAnew"}, name="shop")).pending
+    assert pending.reason.startswith("ssh_key applies at creation only")
 
 
 @pytest.mark.parametrize(

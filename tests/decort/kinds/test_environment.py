@@ -137,7 +137,7 @@ async def test_a_group_gets_its_quotas_and_no_network(lab):
     [group] = lab.live("groups", "shop")
     assert (group.limits["CU_C"], group.limits["CU_M"], group.def_net_type) == (8, 16384, "NONE")
     result = await lab.one("decort_rg", {**GROUP, "quotas": {"cpu": 16, "ram": 16384}})
-    assert [note.split()[0] for note in result.notes] == ["quotas.cpu"]
+    assert [each.reason.split()[0] for each in result.pending] == ["quotas.cpu"]
 
 
 async def test_a_group_comes_back_from_the_recycle_bin(lab):

@@ -161,7 +161,7 @@ async def test_one_refused_vm_fails_the_run_and_not_the_others(lab):
     lab.state.groups[31].limits["CU_C"] = 4
     result = await lab.run({"web": {"count": 3, "decort_kvmvm": {**NEW, "name": "web-${{ item }}"}}})
     assert sorted(step.status for step in result.steps.values()) == ["changed", "changed", "failed"]
-    assert lab.writes.count("kvmx86/create") == 3
+    assert lab.writes.count("kvmx86/create") == 2
 
 
 async def test_clean_up_removes_only_what_the_run_created(lab):

@@ -47,7 +47,8 @@ async def test_one_disk_in_a_crowded_namespace_is_asked_for_by_name(kube, small_
     await apply_document(many(kube, 5))
     kube.forget_requests()
     step = await apply_step("kubevirt_dv", disk("mine", namespace=kube.namespace)["kubevirt_dv"])
-    reads = [each.uri for each in kube.requests() if each.verb in ("list", "watch") and each.resource != "events"]
+    lists = [each for each in kube.requests() if each.verb in ("list", "watch")]
+    reads = [each.uri for each in lists if each.resource not in ("events", "resourcequotas")]
     assert step.outputs["phase"] == "Succeeded"
     assert [uri.partition("?")[2] for uri in reads if "metadata.name%3Dmine" not in uri] == ["limit=2"] * 2
 

@@ -36,6 +36,7 @@ async def test_many_disks_share_one_list_for_each_kind(kube):
         ("get", "namespaces"): 1,
         ("list", "datavolumes"): 1,
         ("list", CLAIMS): 1,
+        ("list", "resourcequotas"): 1,
         ("create", "datavolumes"): 25 + 1,  # Their one dry run.
     }
     assert len(kube.requests()) <= 5

@@ -37,9 +37,9 @@ def vm_manifest(definition, **options):
 def test_a_new_claim_keeps_the_source_of_an_export_and_nothing_of_its_past():
     created = disk_plan(EXPORTS["copied-claim"], name="copy").create
 
-    annotations = {f"{CDI}contentType": "kubevirt", "k8s.io/CloneRequest": "f1/busy-root", "vmflow.io/managed": "true"}
-    assert created["metadata"] == {"name": "copy", "namespace": "f1", "annotations": annotations}
-    assert created["spec"].keys() == {"accessModes", "resources", "storageClassName", "volumeMode"}
+    assert created["metadata"] == {"name": "copy", "namespace": "f1", "annotations": {"vmflow.io/managed": "true"}}
+    assert created["spec"]["source"] == {"pvc": {"namespace": "f1", "name": "busy-root"}}
+    assert created["spec"]["pvc"].keys() == {"accessModes", "resources", "storageClassName", "volumeMode"}
 
 
 def test_a_restored_data_volume_does_not_pass_its_copy_off_as_filled():

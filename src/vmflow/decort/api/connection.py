@@ -50,13 +50,18 @@ _Url = Annotated[Text, AfterValidator(_base_url)]
 _Secret = Annotated[SecretStr, BeforeValidator(_secret_text), AfterValidator(_remembered)]
 
 
+def _by_our_name(value: object) -> object:
+    """The vendor's newer tools call `oauth2` after the service that it logs in to."""
+    return "oauth2" if str(value).lower() == "decs3o" else value
+
+
 class DecortConnection(Options):
     """A DECORT controller, and the credentials for it."""
 
     controller_url: _Url | None = Field(
         default=None, description="The controller's address, such as https://cloud.example."
     )
-    authenticator: Annotated[Authenticator, any_case(Authenticator)] | None = Field(
+    authenticator: Annotated[Authenticator, any_case(Authenticator), BeforeValidator(_by_our_name)] | None = Field(
         default=None, description="How to log in. Unset: it follows from the credentials given."
     )
     jwt: _Secret | None = Field(default=None, description="A ready token, for `jwt`. It cannot be renewed.")

@@ -206,6 +206,12 @@ class Apply:
         for listener in self._listeners:
             listener.step_ended(step.key, result)
 
+    @property
+    def is_owed(self) -> bool:
+        """Whether something is pending for a step that was to wait until all is in effect."""
+        resources = {key: self._begun.get(key) or self._run.planned[key].resource for key in self._results}
+        return any(self._results[key].pending and each and each.spec.wait for key, each in resources.items())
+
     async def _settle(self) -> None:
         for key, resource in self._begun.items():
             result = self._results[key]

@@ -1,9 +1,37 @@
 """Nothing is stopped or deleted on behalf of a step that cannot run."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 
+from vmflow.core.plan import Demand
 from vmflow.engine.steps.planned import Planned
 from vmflow.pipeline.model import Step
+
+
+def check_quotas(steps: Mapping[str, Step], planned: Mapping[str, Planned], clusters: Mapping[str, str]) -> None:
+    """The steps draw on the same quotas. Where the run may free some room, only the platform can tell."""
+    makes_room = any(map(_may_make_room, planned.values()))
+    taken: dict[tuple[str, str], float] = defaultdict(float)
+    for key, step in steps.items():
+        if not (resource := planned[key].resource) or resource.plan.blocked:
+            continue
+        demands: dict[tuple[str, str], Demand] = {}
+        for each in resource.plan.demands:
+            earlier = demands.get(quota := (clusters[step.connection], each.quota))
+            demands[quota] = each._replace(amount=each.amount + earlier.amount) if earlier else each
+        refusal = next(filter(None, (each.refusal(taken[quota]) for quota, each in demands.items())), None)
+        for quota, each in () if refusal else demands.items():
+            taken[quota] += each.amount
+        if refusal and makes_room:
+            planned[key].result.notes.append(f"unless another step makes room, it will fail: {refusal}")
+        elif refusal:
+            resource.plan.blocked, planned[key].cannot_run = refusal, True
+            planned[key].result.notes.append(refusal)
+
+
+def _may_make_room(planned: Planned) -> bool:
+    """An update may stop or shrink something, or raise the quota itself."""
+    return planned.result.action not in ("none", "create") and not (planned.resource and planned.resource.plan.demands)
 
 
 def hold_back(steps: Mapping[str, Step], planned: Mapping[str, Planned], clusters: Mapping[str, str]) -> None:

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from vmflow.core.escapes import one_line
 from vmflow.core.gate import Approval
 from vmflow.core.resource import AnyResource, Session
 from vmflow.core.result import Result, StepResult
+from vmflow.core.secrets import scrub
 from vmflow.core.spec import Spec
 from vmflow.pipeline.model import Binding, Pipeline, Step
 
@@ -38,6 +40,13 @@ class Planned:
     @property
     def writes(self) -> bool:
         return self.result.status == "changed" or bool(self.resource and self.resource.writes)
+
+    @property
+    def why_hopeless(self) -> str | None:
+        resource = self.resource
+        if not (resource and resource.plan.blocked) or resource.gate.missing_consent or self.result.error:
+            return None
+        return one_line(scrub(resource.plan.blocked)) if self.cannot_run or not self.may_move else None
 
     @property
     def updates_marks(self) -> bool:

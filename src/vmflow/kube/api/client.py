@@ -20,6 +20,7 @@ from vmflow.core.http.pool import Pool
 from vmflow.core.retry import request_delay, retry
 from vmflow.core.secrets import scrub
 from vmflow.core.settings import settings
+from vmflow.kube.api.warnings import note_warnings
 from vmflow.kube.auth.connection import KubeConnection
 from vmflow.kube.auth.login import Endpoint, Login
 from vmflow.kube.objects import Object
@@ -35,6 +36,7 @@ _CONNECT_SECONDS = 10
 # The same request would get the same answer: the object has changed, or the version or the page has expired.
 _NEVER_AGAIN = (409, 410)
 _LONGEST_MESSAGE = 1500
+_QUOTED_STRUCTURE = re.compile(r"Invalid value: [\w.]*\{.*?\}: (?=[a-z])", re.DOTALL)
 _WEBHOOK_REFUSAL = re.compile(r"admission webhook .* denied the request|ValidatingAdmissionPolicy .* denied request")
 
 
@@ -82,6 +84,8 @@ class Client:
         content = None if body is None else json.dumps(body).encode()
         async with self._slots, contextlib.AsyncExitStack() as in_use:
             response = await self._send(_Request(method, path, params or {}, headers, content), in_use)
+        if method != "GET":
+            note_warnings(response.headers.get_list("Warning"))
         try:
             reply: Object = response.json() if response.content else {}
         except ValueError:
@@ -208,7 +212,8 @@ def _refusal(login: Login, response: httpx.Response) -> PlatformError:
         message = str(response.json()["message"])
     except (ValueError, LookupError, TypeError):
         message = f"{status} {response.reason_phrase}"
-    # A refused patch is quoted back whole, cloud-init included, ahead of the part that matters.
+    # A refused patch or template is quoted back whole, cloud-init included, ahead of the part that matters.
+    message = _QUOTED_STRUCTURE.sub("", message)
     _, strict, unknown_fields = message.rpartition("strict decoding error: ")
     # Secrets go before the text is cut, after which they would no longer be recognised.
     message = scrub(f"{unknown_fields}; correct or remove it" if strict else message)[:_LONGEST_MESSAGE]

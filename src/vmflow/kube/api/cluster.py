@@ -82,6 +82,20 @@ class Cluster(Session):
             task = self._documents[path, accept] = asyncio.create_task(self.read(path, accept))
         return await asyncio.shield(task)
 
+    async def told(self, path: str) -> Object | None:
+        """What a login need not be allowed to read, and a run can do without. It is asked for once, whatever comes."""
+
+        async def ask() -> Object | None:
+            try:
+                return await self.read(path)
+            except PlatformError:
+                return None
+
+        task = self._documents.get((path, ""))
+        if task is None or task.cancelled():
+            task = self._documents[path, ""] = asyncio.create_task(ask())
+        return await asyncio.shield(task)
+
     def forget_document(self, path: str) -> None:
         self._documents.pop((path, "application/json"), None)
 

@@ -38,10 +38,17 @@ async def served(cluster: Cluster, api_version: str, kind: str) -> Api | None:
     """What is not there is asked for anew each time, since a step may be about to define it."""
     for _ in range(2):
         for resource in await _resources(cluster, api_version, must_answer=True):
-            if "/" not in resource["name"] and resource["kind"].lower() == kind.lower():
+            # OpenShift lists a second resource of the kind Template, which can only be posted to.
+            if "/" not in resource["name"] and resource["kind"].lower() == kind.lower() and "get" in resource["verbs"]:
                 return Api(api_version, resource["kind"], resource["name"], resource["namespaced"])
         cluster.forget_document(version_path(api_version))
     return None
+
+
+async def served_anywhere(cluster: Cluster, kind: str) -> list[Api]:
+    """Kubernetes' own kind of that name, or else all others."""
+    found = [api for api in await removable_kinds(cluster) if api.kind.lower() == kind.lower()]
+    return [api for api in found if "." not in api.group] or found
 
 
 async def reports_status(cluster: Cluster, api: Api) -> bool:

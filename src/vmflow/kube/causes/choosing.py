@@ -23,12 +23,12 @@ from vmflow.kube.objects import (
     uid_of,
 )
 
-ONCE, REPEATEDLY, NEVER = 1, 3, math.inf
+TWICE, REPEATEDLY, NEVER = 2, 3, math.inf
 
 # These come again with every retry, and say nothing of how it went.
 _ATTEMPTS = {"ExternalProvisioning", "Provisioning", "ExternalExpanding", "Resizing", "Pending", "Pulling"}
 _BINDING = {"ProvisioningFailed", "FailedBinding"}
-_LOST_RACE = "the object has been modified"
+_LOST_RACES = ("the object has been modified", "already exists")
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,8 @@ class Related:
 
     objects: Sequence[Object]
     """The outermost first. What serves them is found from these."""
-    fault_if_warned: float = ONCE
-    """How often a warning about them must have come to be a fault. Where work may be going on, once is too little."""
+    fault_if_warned: float = TWICE
+    """How often a warning about them must have come to be a fault. A lasting cause is warned of again."""
     outlived: tuple[str, ...] = ()
     """Parts of the reasons that are known to hold no longer."""
     progress: object = None
@@ -74,7 +74,7 @@ def _causes(related: Related, family: Sequence[Object], events: Sequence[Object]
         if is_leaving or is_terminating(obj):
             needed = NEVER
         elif is_pod:
-            needed = NEVER if dig(obj, "status.phase") == "Running" else ONCE
+            needed = NEVER if dig(obj, "status.phase") == "Running" else TWICE
         for event in events:
             is_about_it = dig(event, "involvedObject.uid") == uid_of(obj)
             if is_about_it and _moment(event) >= moved_on and _is_warning(event, obj, related):
@@ -91,7 +91,7 @@ def _is_warning(event: Object, obj: Object, related: Related) -> bool:
     return not (
         event.get("type") == "Normal"
         or reason in _ATTEMPTS
-        or _LOST_RACE in message
+        or any(each in message for each in _LOST_RACES)
         or message == annotations_of(obj).get("cdi.kubevirt.io/cloneFallbackReason")
         or (reason in _BINDING and dig(obj, "status.phase") == "Bound")
         or any(part in reason for part in related.outlived)

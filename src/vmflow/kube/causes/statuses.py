@@ -41,8 +41,9 @@ def bad_conditions(obj: Object | None) -> Iterator[str]:
     for entry in dig(obj, "status.conditions", []):
         kind, status = entry.get("type", ""), entry.get("status")
         is_held_back = entry.get("reason") == "SchedulingGated"  # By a queue, on purpose.
+        is_only_slow = kind == "Synchronized" and "DeadlineExceeded" in entry.get("message", "")  # On a busy node.
         if (status == "True" and _BAD_IF_TRUE.fullmatch(kind)) or (
-            status == "False" and kind in _BAD_IF_FALSE and not is_held_back
+            status == "False" and kind in _BAD_IF_FALSE and not (is_held_back or is_only_slow)
         ):
             yield explain(entry) or kind
 

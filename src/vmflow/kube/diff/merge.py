@@ -7,7 +7,7 @@ from vmflow.core.result import Change, change
 from vmflow.kube.diff.quantity import amount
 from vmflow.kube.diff.redaction import changed_parts, redacted
 from vmflow.kube.diff.rules import FieldRules, ends_of
-from vmflow.kube.objects import Object
+from vmflow.kube.objects import Object, dig, name_of
 
 
 def merged(live: Any, wanted: Any, rules: FieldRules, path: tuple[str, ...] = ()) -> Any:
@@ -109,9 +109,23 @@ def _differences(
             inner = [f"{prefix}.{key}" if prefix else key for prefix in (path, shown)]
             values = (before or {}).get(key), (after or {}).get(key)
             yield from _differences(*values, inner[0], inner[1], option_at, (*keys, key))
-    elif (old := by_name(before or [])) is not None and (new := by_name(after or [])) is not None and old != new:
+    elif (old := _entries(before, after)) is not None and (new := _entries(after, before)) is not None and old != new:
         for name in {**new, **old}:
             values = old.get(name), new.get(name)
             yield from _differences(*values, f"{path}[{name}]", f"{shown}[{name}]", option_at, keys)
     else:
         yield shown, keys, before, after
+
+
+def _entries(items: Any, other: Any) -> dict[str, Object] | None:
+    """Of a list that is compared with another: by name, or by position if both are as long."""
+    if (named := by_name(items or [])) is not None and by_name(other or []) is not None:
+        return named
+    both = [each for side in (items, other) for each in (side or [] if isinstance(side or [], list) else [None])]
+    if not all(isinstance(each, dict) for each in both):
+        return None
+    if all(dig(each, "metadata.name") for each in both):
+        return {name_of(each): each for each in items or []}
+    return (
+        {str(position): each for position, each in enumerate(items)} if len(items or []) == len(other or []) else None
+    )

@@ -9,6 +9,7 @@ from typing import Any, get_args
 
 from vmflow.core.errors import PlatformError
 from vmflow.core.spec import Spec, unknown_name
+from vmflow.kube.abilities import abilities_of
 from vmflow.kube.api.cluster import Cluster
 from vmflow.kube.effects.prerequisites import is_default_class
 from vmflow.kube.needs import Choice, Lookup, Needs, Permission, Purpose
@@ -34,6 +35,7 @@ __all__ = ["examine", "is_configured"]
 _WHO_AM_I = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
 _CAN_I = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 _CAN_IT = Api("authorization.k8s.io/v1", "LocalSubjectAccessReview", "localsubjectaccessreviews")
+_CDIS = Api(DATA_VOLUMES.version, "CDI", "cdis", namespaced=False)
 _LOG_IN = "check the connection's address and credentials; `kubectl auth whoami` should work with the same ones"
 _LOOK = "see what the API server says: `kubectl get --raw /readyz` and `kubectl get apiservices`"
 _PURPOSES: dict[Purpose, str] = {
@@ -101,6 +103,7 @@ class _Checks:
         needs = self._needs
         checks = [
             self._add_on("KubeVirt", VMS, VM_CALLS, needed=needs.kubevirt),
+            Check("versions").run(self._versions(), self._seconds, _LOOK),
             self._add_on("CDI", DATA_VOLUMES, UPLOAD_TOKENS, needed=needs.cdi),
             Check("storage classes").run(self._storage(), self._seconds, _LOOK),
             *map(self._namespace, sorted(needs.namespaces - needs.namespaces_made)),
@@ -126,6 +129,19 @@ class _Checks:
             return check.ok(f"serves {stored.version} and {served.version}")
 
         return check.run(probe(), self._seconds, repair)
+
+    async def _versions(self) -> Finding:
+        check, abilities = Check("versions"), await abilities_of(self._cluster)
+        if abilities.name is None:
+            return check.skipped("KubeVirt does not tell this login its version")
+        installed = dig(await self._cluster.told(_CDIS.path()), "items", [])
+        cdi = [f"CDI {version}" for each in installed if (version := dig(each, "status.observedVersion"))]
+        gates = ", ".join(abilities.gates) or ("none" if abilities.configuration is not None else "not readable")
+        said = ", ".join([*cdi, f"KubeVirt {abilities.name} (feature gates: {gates})"])
+        if why := abilities.why_unsupported or abilities.why_no_snapshots:
+            matters = self._needs.kubevirt if abilities.why_unsupported else self._needs.snapshots
+            return check.failed(f"{said}: {why}", "ask the cluster's administrator", matters=matters)
+        return check.ok(said + "; a new disk takes a restart" * (not abilities.plugs_disks))
 
     def _namespace(self, name: str) -> Awaitable[list[Finding]]:
         check = Check(f"namespace {name}")

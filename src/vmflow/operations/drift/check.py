@@ -52,6 +52,7 @@ class DriftCheck(Execution):
 
         return {
             "drifted": having("changed" if self.options["dry_run"] else "skipped"),
+            "pending": self.result.pending if self.result else [],
             "not_ready": self._drift.not_ready if self._drift else [],
             "orphans": self.result.orphans if self.result else [],
             "repaired": [] if self.options["dry_run"] else having("changed"),
@@ -61,7 +62,7 @@ class DriftCheck(Execution):
     def verdict(self) -> tuple[str, str]:
         """The name of the run's final state, and its message."""
         found = self.findings()
-        has_drifted = found["drifted"] or found["not_ready"] or found["orphans"]
+        has_drifted = found["drifted"] or found["pending"] or found["not_ready"] or found["orphans"]
         name = "Drifted" if has_drifted else "Repaired" if found["repaired"] else "InSync"
         message = "; ".join(f"{what.replace('_', ' ')}: {some(keys)}" for what, keys in found.items() if keys)
         return name, f"{self._name}: {message or 'everything matches, and is ready'}"

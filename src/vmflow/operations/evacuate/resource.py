@@ -9,7 +9,7 @@ from vmflow.core.refs import Ref
 from vmflow.core.resource import Kept
 from vmflow.core.waiting import READY, Verdict, failed, waiting
 from vmflow.kube.api.store import Store
-from vmflow.kube.causes.choosing import NEVER, ONCE, REPEATEDLY, Related
+from vmflow.kube.causes.choosing import NEVER, REPEATEDLY, TWICE, Related
 from vmflow.kube.effects.mounts import claims_mounted_by
 from vmflow.kube.effects.writes import Delete, PowerCall, Write
 from vmflow.kube.kinds.vm.live_changes import why_it_cannot_migrate
@@ -164,7 +164,7 @@ class Evacuee(KubeResource[EvacuationSpec]):
             return await self._place_verdict(self._has_come_back) if verdict.ready else verdict
 
         def related() -> list[Related]:
-            return [Related([seen.vmi], NEVER if dig(seen.vmi, "status.nodeName") else ONCE)] if seen.vmi else []
+            return [Related([seen.vmi], NEVER if dig(seen.vmi, "status.nodeName") else TWICE)] if seen.vmi else []
 
         await self.watch.until(check, [(self._store(api), name_of(owner)) for api in (VMS, VMIS)], related)
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from vmflow.core.errors import NotReady
 from vmflow.core.retention import Retention, Rotation
 from vmflow.core.selectors import LabelSelector
 from vmflow.core.spec import Spec
@@ -14,6 +15,7 @@ from vmflow.decort import listing as listing
 from vmflow.engine.execution import Execution
 from vmflow.engine.options import RunOptions
 from vmflow.engine.sessions import Sessions
+from vmflow.kube.abilities import abilities_of
 from vmflow.kube.fields import DnsLabel
 from vmflow.kube.matching import matching
 from vmflow.kube.objects import VMS
@@ -49,6 +51,8 @@ async def snapshots_pipeline(request: SnapshotsRequest, sessions: Sessions, now:
         each for connection in connections.values() for each in await _find(request, connection, sessions, now)
     ]
     require_few((each.vm for each in rotations), request.max_targets)
+    if not rotations:
+        raise NotReady(f"no snapshot was taken, since nothing matches {request.matched}")
     steps = {}
     for rotation in sorted(rotations, key=lambda each: (each.kind.kind, each.vm)):
         new = _step("snapshot", rotation.vm, rotation, rotation.new, request.max_parallel)
@@ -67,6 +71,7 @@ async def _find(request: SnapshotsRequest, connection: Connection, sessions: Ses
     if connection.platform == "decort":
         tagged = await listing.tagged(session, request.tags, request.account_name or "", request.rg_name)
         return decort.rotations(tagged, request.policy, retention, now, **options)
+    (await abilities_of(session)).require_snapshots()
     found = await matching(session, [VMS], LabelSelector.parse(request.selector or ""), request.namespaces)
     return await kube.rotations(session, (vm for _, vm in found), request.policy, retention, now, **options)
 

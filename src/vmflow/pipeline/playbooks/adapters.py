@@ -71,13 +71,7 @@ def _disk_from_template(volume: Options) -> Options:
     return {"name": name, "volume": {"dataVolume": {"name": name}}, "disk": volume.get("disk", {"bus": "virtio"})}
 
 
-def decort(options: Options, value: Value) -> None:
-    if value("authenticator") == "decs3o":
-        options["authenticator"] = "oauth2"
-
-
 def decort_kvmvm(options: Options, value: Value) -> None:
-    decort(options, value)
     whole_lists(options, value)
     if value("state") == "absent" and "permanently" not in options:
         options["allow_data_loss"] = True  # The module knew no recycle bin.
@@ -93,13 +87,11 @@ def decort_kvmvm(options: Options, value: Value) -> None:
 
 
 def decort_disk(options: Options, value: Value) -> None:
-    decort(options, value)
     _drop(options, value, size=_ZERO, gid=_ZERO, place_with=_ZERO, type=("d",), force_detach=_FALSE)
     options.setdefault("permanently", False)
 
 
 def decort_rg(options: Options, value: Value) -> None:
-    decort(options, value)
     _drop(options, value, def_netType=("none",))
     options.pop("permanently", None)  # Only an empty group is deleted, so the recycle bin would have nothing to keep.
 

@@ -27,7 +27,7 @@ _KEPT = {
     "decort_kvmvm": Module("decort_kvmvm", adapters.decort_kvmvm),
     "decort_disk": Module("decort_disk", adapters.decort_disk),
     "decort_rg": Module("decort_rg", adapters.decort_rg),
-    "decort_vins": Module("decort_vins", adapters.decort, facts={"int_net_addr": "ipcidr", "ext_ip_addr": "nat_ip"}),
+    "decort_vins": Module("decort_vins", facts={"int_net_addr": "ipcidr", "ext_ip_addr": "nat_ip"}),
 }
 """These mean the same in vmflow's collection as in their own."""
 OTHERS = _KEPT | {
@@ -53,7 +53,7 @@ _GROUPS = {
 
 def own_module(kind: str) -> Module:
     """The module for a kind in vmflow's collection."""
-    adapt = adapters.vm if kind == "kubevirt_vm" else adapters.decort if "decort" in kind else adapters.as_they_are
+    adapt = adapters.vm if kind == "kubevirt_vm" else adapters.as_they_are
     return _KEPT.get(kind) or Module(kind, adapt)
 
 

@@ -6,6 +6,9 @@ import gc
 import logging
 from pathlib import Path
 
+from starlette.responses import JSONResponse
+from starlette.routing import Route
+
 from vmflow.sandbox.standins.admission import Admission
 from vmflow.sandbox.standins.cluster import Cluster
 from vmflow.sandbox.standins.guests import power
@@ -16,6 +19,7 @@ from vmflow.sandbox.standins.guests.pools import Pools
 from vmflow.sandbox.standins.guests.replicasets import ReplicaSets
 from vmflow.sandbox.standins.install import install
 from vmflow.sandbox.standins.kubelet import Kubelet
+from vmflow.sandbox.standins.release import RELEASES
 from vmflow.sandbox.standins.server import Server, discovery
 from vmflow.sandbox.standins.snapshots.driver import VolumeSnapshots
 from vmflow.sandbox.standins.snapshots.machines import Snapshots
@@ -32,6 +36,7 @@ async def _build_server(cluster: Cluster, directory: Path) -> Server:
     routes = [
         *Admission(cluster, identity["status"]["userInfo"]["username"]).routes,
         *power.Power(cluster).routes,
+        Route(f"/apis/{power.GROUP_VERSION}/version", lambda _: JSONResponse({"gitVersion": cluster.release.name})),
         *uploads.Uploads(cluster).routes,
         discovery(power.GROUP_VERSION, "", "update", [f"virtualmachines/{action}" for action in power.ACTIONS]),
         discovery(uploads.GROUP_VERSION, "UploadTokenRequest", "create", ["uploadtokenrequests"]),
@@ -39,7 +44,7 @@ async def _build_server(cluster: Cluster, directory: Path) -> Server:
     return Server(routes, directory)
 
 
-async def run(kubeconfig: Path, directory: Path) -> None:
+async def run(kubeconfig: Path, directory: Path, release: str) -> None:
     cluster = Cluster(kubeconfig)
     controllers = [
         Kubelet(cluster, cluster.pods),
@@ -62,7 +67,7 @@ async def run(kubeconfig: Path, directory: Path) -> None:
         tasks.create_task(server.serve([server.socket]))
         for store in cluster.stores:
             tasks.create_task(store.run())
-        await install(cluster, server)
+        await install(cluster, server, release)
         for store in cluster.stores:
             await store.synced.wait()
         for controller in controllers:
@@ -74,11 +79,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kubeconfig", type=Path, required=True)
     parser.add_argument("--directory", type=Path, required=True)
+    parser.add_argument("--release", choices=RELEASES, required=True)
     arguments = parser.parse_args()
     logging.basicConfig(format="%(asctime)s %(message)s")
     arguments.directory.mkdir(parents=True, exist_ok=True)
     gc.set_threshold(50_000)  # Most of what is allocated stays, in the stores.
-    asyncio.run(run(arguments.kubeconfig, arguments.directory))
+    asyncio.run(run(arguments.kubeconfig, arguments.directory, arguments.release))
 
 
 if __name__ == "__main__":

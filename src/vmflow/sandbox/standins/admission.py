@@ -72,6 +72,8 @@ class Admission:
             # On every update too, even of labels or owners.
             refusal = await clone_refusal(self._cluster, review["object"], review["userInfo"])
             found = [("spec.source", f"is not open to cloning: {refusal}")] if refusal else []
+        if review["operation"] == "CREATE" and review["object"]["apiVersion"].startswith("snapshot.kubevirt.io/"):
+            found += self._cluster.release.objections(review["object"])
         if not found and review["operation"] == "CREATE":
             if review["object"]["kind"] == "VirtualMachineRestore":
                 found = await check_restore(self._cluster, review["object"])

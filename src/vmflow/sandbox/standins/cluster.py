@@ -18,6 +18,7 @@ from vmflow.sandbox.standins.objects import (
     phase_of,
     selects,
 )
+from vmflow.sandbox.standins.release import PLACE, Release, installation
 from vmflow.sandbox.standins.store import Store, Topic
 
 NODE = "sandbox"
@@ -53,6 +54,7 @@ class Cluster:
         self.machines = Store(api, "kubevirt.io/v1", "VirtualMachine")
         self.pools = Store(api, "pool.kubevirt.io/v1beta1", "VirtualMachinePool")
         self.instance_types = Store(api, "instancetype.kubevirt.io/v1beta1", "VirtualMachineClusterInstancetype")
+        self.installations = Store(self.urgent_api, "kubevirt.io/v1", "KubeVirt")
         self.nodes = Store(api, "v1", "Node")
         self.migrations = Store(api, "kubevirt.io/v1", "VirtualMachineInstanceMigration")
         kubevirt, csi = "snapshot.kubevirt.io/v1beta1", "snapshot.storage.k8s.io/v1"
@@ -74,6 +76,10 @@ class Cluster:
             # No hold outlives its namespace, or the namespace could never go.
             return settings.Settings()
         return settings.parse(*(annotations_of(holder).get(settings.ANNOTATION, "") for holder in (namespace, obj)))
+
+    @property
+    def release(self) -> Release:
+        return Release(self.installations.peek((PLACE["namespace"], PLACE["name"])) or installation("newest"))
 
     def invent_address(self) -> str:
         """An address for a pod or a guest. It is only data: nothing listens there."""

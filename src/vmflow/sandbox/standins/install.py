@@ -9,6 +9,7 @@ from vmflow.sandbox.standins.cluster import Cluster
 from vmflow.sandbox.standins.guests import power
 from vmflow.sandbox.standins.guests.instancetypes import SIZES
 from vmflow.sandbox.standins.objects import Json, condition
+from vmflow.sandbox.standins.release import installation
 from vmflow.sandbox.standins.server import Server
 from vmflow.sandbox.standins.storage import uploads
 from vmflow.sandbox.standins.storage.provisioner import PLAIN_PROVISIONER, PROVISIONER
@@ -23,11 +24,14 @@ _CLASSES = {
 }
 
 
-async def install(cluster: Cluster, server: Server) -> None:
+async def install(cluster: Cluster, server: Server, release: str) -> None:
     api = cluster.api
+    await cluster.installations.apply(installation(release))
     for name in settings.Settings().nodes.split(","):
         node = await cluster.nodes.apply({"metadata": {"name": name, "labels": {"kubernetes.io/hostname": name}}})
         await cluster.nodes.patch(node, {"status": {"conditions": [condition("Ready", True)]}}, "status", guarded=False)
+        # The controller that would take the taint `not-ready` off is not running.
+        await cluster.nodes.patch(node, {"spec": {"taints": None}}, guarded=False)
     snapshot_class = {"metadata": {"name": "standard"}, "driver": PROVISIONER, "deletionPolicy": "Delete"}
     await cluster.snapshot_classes.apply(snapshot_class)
     for name, (provisioner, binding, expands) in _CLASSES.items():
@@ -40,6 +44,7 @@ async def install(cluster: Cluster, server: Server) -> None:
     await _install_webhooks(api, server)
     await _open_to_everyone(api, "cdi.kubevirt.io", "cdiconfigs")
     await _open_to_everyone(api, "instancetype.kubevirt.io", "virtualmachineclusterinstancetypes")
+    await _open_to_everyone(api, "subresources.kubevirt.io", "version")
     await _install_aggregated_apis(api, server)
     await _install_cdi_config(api, server)
     while not await _works(cluster):

@@ -1,4 +1,4 @@
-"""The scheduler and the kubelet of the sandbox's first node. No container runs: only pod status is written."""
+"""The scheduler and the kubelet of the sandbox's nodes. No container runs: only pod status is written."""
 
 from vmflow.sandbox.standins.cluster import NODE, Cluster
 from vmflow.sandbox.standins.controller import Controller
@@ -42,6 +42,13 @@ def mount_failure(cluster: Cluster, obj: Json, volumes: list[Json]) -> tuple[str
         if "persistentVolumeClaim" in volume and (error := cluster.settings(obj).attach_error):
             return "FailedAttachVolume", f"AttachVolume.Attach failed: {error}"
     return None
+
+
+def _pinned_to(pod: Json) -> str | None:
+    """As the pod of a DaemonSet is."""
+    required = dig(pod, "spec", "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution") or {}
+    fields = (each for term in required.get("nodeSelectorTerms", []) for each in term.get("matchFields", []))
+    return next((each["values"][0] for each in fields if each["operator"] == "In"), None)
 
 
 class Kubelet(Controller):
@@ -91,9 +98,10 @@ class Kubelet(Controller):
             await self._write(pod, {"conditions": conditions})
             await self._warn(pod, "FailedScheduling", failure)
         else:
-            binding = {"metadata": {"name": name, "uid": uid_of(pod)}, "target": {"kind": "Node", "name": NODE}}
+            node = _pinned_to(pod) or NODE
+            binding = {"metadata": {"name": name, "uid": uid_of(pod)}, "target": {"kind": "Node", "name": node}}
             await self.cluster.api.call("POST", self.store.path(namespace, name, "binding"), binding)
-            await self._announce(pod, "Scheduled", f"Successfully assigned {namespace}/{name} to {NODE}")
+            await self._announce(pod, "Scheduled", f"Successfully assigned {namespace}/{name} to {node}")
 
     async def _remove(self, pod: Json) -> None:
         if pod["metadata"].get("finalizers") and not has_ended(pod):

@@ -18,6 +18,7 @@ class Settings:
     agent_seconds: float | None = 0.1
     link_local_seconds: float | None = 0.1
     address_seconds: float | None = 0.2
+    launcher_pods: bool = False
     hold_start: bool = False
     hold_termination: bool = False
     hold_controller: bool = False
@@ -37,6 +38,7 @@ class Settings:
     hold_hotplug: bool = False
 
     expansion_seconds: float = 0.1
+    node_expansion_seconds: float | None = None
     hold_binding: bool = False
     provisioning_error: str = ""
     attach_error: str = ""

@@ -1,5 +1,7 @@
 """Creating and changing a VM."""
 
+import json
+
 import pytest
 from support.decort import EXTNET, IN_DEMO, NEW, RULE, VINS, WEB, Lab, description
 
@@ -75,7 +77,7 @@ async def test_create_rerun_change_and_destroy(version, guesses):
     assert (vm.affinity_rules, vm.anti_affinity_rules) == ([], [RULE])
 
     await lab.converge({**spec, "state": "absent"})
-    assert (vm.status, other.status, lab.state.disks[data].status) == ("DESTROYED", "CREATED", "CREATED")
+    assert (vm.status, other.status, lab.state.disks[data].status) == ("DELETED", "CREATED", "CREATED")
 
 
 @pytest.mark.parametrize("others", ["given", "omitted"])
@@ -116,7 +118,7 @@ async def test_stop_comes_before_a_shrink_and_start_after(lab, state, power, cal
 
 async def test_a_refused_change_does_not_leave_the_vm_down(lab):
     vm = lab.state.add_compute("web", cpu=2, image_id=56, tech_status="STARTED", desc="ours")
-    lab.state.groups[31].limits["CU_C"] = 4
+    lab.state.accounts[7].limits["CU_C"] = 4
     result = await lab.vm({**WEB, "cpu": 8, "allow_restart": True})
     assert "compute/resize answered" in result.error
     assert (vm.cpu, vm.tech_status, description(vm)) == (2, "STARTED", "ours")
@@ -235,3 +237,24 @@ async def test_a_hundred_vms_share_their_lookups_and_overlap():
     again = await lab.run(steps)
     assert (again.ok, again.changed, lab.writes) == (True, False, [])
     assert len(lab.calls) <= 2 * 100
+
+
+@pytest.mark.parametrize(("encoding", "sent"), [("", "b64"), ("encoding: gzip, ", "gz+b64")])
+async def test_a_binary_file_arrives_as_its_bytes(encoding, sent):
+    lab = Lab()
+    await lab.converge(NEW | {"user_data": f"write_files: [{{path: /a, {encoding}content: !!binary H4sIAP8=}}]"})
+    assert '"content": "H4sIAP8=", ' in (stored := json.dumps(lab.state.compute("web").userdata, sort_keys=True))
+    assert f'"encoding": "{sent}"' in stored
+
+
+async def test_the_vendor_s_name_for_oauth2_is_taken():
+    lab = Lab()
+    lab.env["DECORT_AUTHENTICATOR"] = "decs3o"
+    assert (await lab.vm(NEW)).error is None
+
+
+async def test_another_image_is_pending_unless_the_old_source_is_accepted():
+    lab, other = Lab(), NEW | {"image_name": "centos-7"}
+    await lab.converge(NEW)
+    assert "keep_source" in str((await lab.vm(other)).pending[0])
+    assert (await lab.vm(other | {"keep_source": True})).pending == []

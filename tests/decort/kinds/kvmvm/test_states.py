@@ -55,7 +55,7 @@ async def test_cell(lab, guesses, state, before, after):
         if state == "restarted":
             assert vm.boots == boots + 1
         if (state, before) == ("paused", "stopped"):
-            assert "stays stopped" in result.notes[0]
+            assert "stays stopped" in result.pending[0].reason
 
 
 async def test_the_recycle_bin_is_used_and_emptied_only_on_request(lab):

@@ -221,12 +221,12 @@ async def test_a_lone_disk_on_late_binding_storage_is_deferred_until_asked(kind,
     kube.tune(populators=populators)
     spec = from_url(kube.namespace, images.url(), storage_class_name="local")
 
-    assert (await apply_step(kind, spec)).notes[0].startswith("deferred")
-    rerun = await apply_step(kind, spec)
-    assert (rerun.status, rerun.notes[0][:8], images.requests) == ("unchanged", "deferred", [])
+    first, rerun = await apply_step(kind, spec), await apply_step(kind, spec)
+    assert "bind_immediately" in first.pending[0].remedy
+    assert (rerun.status, rerun.pending, images.requests) == ("unchanged", first.pending, [])
 
     bound = await apply_step(kind, {**spec, "bind_immediately": True})
-    assert (bound.status, bound.notes) == ("changed", [])
+    assert (bound.status, bound.pending) == ("changed", [])
     assert kube.get(CLAIMS, "disk")["metadata"]["annotations"][f"{CDI}pod.phase"] == "Succeeded"
 
 

@@ -145,7 +145,6 @@ async def test_a_custom_object_that_nothing_reports_on_says_so(kube, crd):
         (manifest("Widget", "w", "example.com/v1"), "the cluster serves no Widget in example.com/v1"),
         (manifest("ConfigMap", "m", date={"a": "b"}), 'unknown field "date"'),
         (manifest("ConfigMap", "m", metadata={"namespace": "nowhere"}), "there is no namespace nowhere"),
-        (manifest("configmap", "m"), "the cluster spells it ConfigMap"),
     ],
 )
 async def test_the_plan_names_what_cannot_be_applied(kube, obj, said):

@@ -240,7 +240,8 @@ async def test_a_template_change_waits_for_consent_and_then_rolls_in_batches(kub
 
     stored, again = await succeed(kubevirt_rs, new), await succeed(kubevirt_rs, new)
     assert (stored.status, stored.needs_restart, again.status) == ("changed", True, "unchanged")
-    assert stored.notes == again.notes == ["3 of 3 still on the old template; allow_restart replaces them"]
+    assert stored.pending == again.pending
+    assert "3 of 3 still on the old template" in again.pending[0].reason
     assert images_running(kube) == ["web:1"] * 3
 
     kube.tune(hold_start=True)

@@ -1,5 +1,7 @@
 """`snapshot_before_change`, `rollback_on_failure` and `keep_source`."""
 
+import re
+
 import pytest
 from support.disk_world import World, blank, effects, template, vm
 from support.runs import fail
@@ -10,6 +12,7 @@ from vmflow import flows
 
 
 def db(image="good", **options):
+    options["wait_for"] = "agent"
     step = vm("db", "root", data_volume_templates=[template("root")], snapshot_before_change=True, **options)
     step["kubevirt_vm"]["disks"].append({"name": "tools", "volume": {"containerDisk": {"image": image}}})
     return step
@@ -53,6 +56,14 @@ async def test_with_consent_it_is_rolled_back_and_runs_again_and_the_step_is_sti
     assert (await world.plan(db())).status == "unchanged"
 
 
+async def test_an_old_guest_that_is_slow_to_come_back_is_restored_and_not_up_yet(world, kube):
+    then = write_to(kube, "root")
+    kube.tune(guest_crashes=True)
+    step = await world.one(db("better", rollback_on_failure=True, fail_after=3), **CONSENT)
+    assert re.search("it was restored to the snapshot db-.*, and is not up yet", step.error), step.error
+    assert (data_on(kube, "root"), step.outputs["phase"] == "Running") == (then, False)
+
+
 async def test_without_a_snapshot_nothing_is_changed(world, kube):
     guest = world.guest("db")
     kube.tune(snapshot_error="the pool is full")
@@ -80,3 +91,11 @@ async def test_with_keep_source_a_new_image_reaches_only_new_vms(kube):
     assert (before[0].items() < world.claims().items(), world.guest("web-1")) == (True, before[1])
     assert [each["spec"]["source"]["http"]["url"][23:-6] for each in kube.list("datavolumes")] == ["may", "june"]
     assert not (await world.plans(june)).changed
+
+
+async def test_a_run_with_no_name_replaces_no_disk_of_a_pipeline_s_vm(world):
+    before = world.claims()
+    step = db()
+    step["kubevirt_vm"]["data_volume_templates"] = [template("root", {"http": {"url": "https://images.example/a.img"}})]
+    refused = await world.one(step, None, **CONSENT)
+    assert ("managed by the pipeline shop" in refused.error, world.claims()) == (True, before)

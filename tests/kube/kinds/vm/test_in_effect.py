@@ -72,7 +72,7 @@ async def test_a_guest_that_cannot_migrate_needs_a_restart_for_more_sockets(vm, 
     await vm(**sized(), disks=[mount("root", "root")], data_volume_templates=[template("root")])
     assert (await vm.plan(**sized(4))).needs_restart
     for step in (await vm(**sized(4)), await vm.writes_nothing(**sized(4))):
-        assert step.needs_restart and "has 2 of its 4 CPUs, and cannot migrate" in step.notes[-1]
+        assert step.needs_restart and "has 2 of its 4 CPUs, and cannot migrate" in step.pending[0].reason
     assert not (await vm(**sized(4), allow_restart=True)).needs_restart
     assert guest(kube)[1] == 4
 

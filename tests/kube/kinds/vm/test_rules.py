@@ -97,6 +97,7 @@ def test_readiness(seen, goal, state, reason):
 
 def test_an_address_counts_only_on_the_interface_that_was_asked_for():
     interfaces = [{"name": "default", "ipAddress": "10.0.0.5"}, {"name": "lan", "ipAddress": "169.254.1.1"}]
+    interfaces = [each | {"infoSource": "domain, guest-agent"} for each in interfaces]
     seen = SeenVm(vm(ready=True), vmi("Running", READY, AGENT, interfaces=interfaces))
     states = [vm_verdict(seen, "running", "address", name).state for name in (None, "default", "lan", "wan")]
     assert states == ["ready", "ready", "waiting", "fault"]

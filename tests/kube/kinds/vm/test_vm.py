@@ -181,7 +181,7 @@ async def test_a_change_that_needs_a_restart_stays_pending_until_there_is_consen
     assert (await vm.plan(memory="128Mi")).needs_restart
 
     for step in (await vm(memory="128Mi"), await vm.writes_nothing(memory="128Mi")):
-        assert step.needs_restart and "allow_restart" in step.notes[-1]
+        assert step.needs_restart and "allow_restart" in step.pending[0].remedy
     assert guest_uid(kube) == before
 
     for memory in ("128Mi", "256Mi"):

@@ -39,12 +39,12 @@ def plan_disk(spec: DecortDiskSpec, seen: Observed) -> Plan:
         "pool": (spec.pool, disk.pool),
         "annotation": (spec.annotation, disk.desc),
     }
-    notes = checks.fixed_at_creation(fixed)
+    pending = checks.fixed_at_creation(fixed)
     if spec.size is None or spec.size == disk.size_max:
-        return Plan(notes=notes)
+        return Plan(pending=pending)
     if spec.size < disk.size_max:
         raise checks.invalid("size", f"disk {disk} has {disk.size_max} GB and cannot shrink; ask for at least that")
-    return Plan(action="update", changes=[change("size", disk.size_max, spec.size)], stages=["resize"], notes=notes)
+    return Plan(action="update", changes=[change("size", disk.size_max, spec.size)], stages=["resize"], pending=pending)
 
 
 def _plan_creation(spec: DecortDiskSpec, seen: Observed) -> Plan:

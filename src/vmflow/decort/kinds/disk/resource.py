@@ -18,7 +18,7 @@ from vmflow.decort.listing import coverage, group_scope
 from vmflow.decort.resource import DecortResource
 
 ACCEPTED = 202
-GROWN_AFTER_RESTART = "the guest sees the disk's new size only after its VM is stopped and started"
+GROWN_AFTER_RESTART = Verdict("ready", "the guest does not see the disk's new size", remedy="stop and start its VM")
 
 
 class DataDisk(DecortResource[DecortDiskSpec, Disk]):
@@ -115,7 +115,7 @@ class DataDisk(DecortResource[DecortDiskSpec, Disk]):
             return
         self.report(f"growing to {self.spec.size} GB")
         if await self.tracker.write("disks/resize2", {"diskId": self.found.id, "size": self.spec.size}) == ACCEPTED:
-            self.notes.append(GROWN_AFTER_RESTART)
+            self.verdict = GROWN_AFTER_RESTART
         await self.tracker.until(self.found.id, self._has_its_size)
         self.plan.stages.remove("resize")
 

@@ -4,7 +4,7 @@ from typing import get_args
 
 from vmflow.core.errors import InvalidInput, MissingDependency, NotReady, Problem
 from vmflow.core.marks import OFFICE_HOURS_MARK, OWED_POWER, RESTORING
-from vmflow.core.result import Change
+from vmflow.core.result import Change, Pending
 from vmflow.core.spec import unknown_name
 from vmflow.decort import checks
 from vmflow.decort.api.cloud import matches, only
@@ -51,7 +51,10 @@ def marked(description: str, power: str) -> str:
     return f"{description} {OWED_POWER[power]}".strip()
 
 
-def plan_vm(spec: DecortKvmvmSpec, seen: Observed, new_mark: Change | None = None) -> VmPlan:
+def plan_vm(
+    spec: DecortKvmvmSpec, seen: Observed, new_mark: Change | None = None, *, group_is_expected: bool = False
+) -> VmPlan:
+    """`group_is_expected` says that an earlier step is about to create the VM's group."""
     vm, plan = seen.vm, VmPlan()
     if spec.removes:
         _plan_removal(plan, spec, vm)
@@ -59,9 +62,11 @@ def plan_vm(spec: DecortKvmvmSpec, seen: Observed, new_mark: Change | None = Non
         return plan
     elif vm is None or vm.gone:
         _plan_creation(plan, spec, seen)
+        if not (plan.problems or (group_is_expected and seen.group is None)):
+            checks.require_group(spec, seen.group, seen.group_names)
     else:
         _reconcile(plan, spec, _plan_revival(plan, spec, vm, seen), seen)
-        plan.notes += _creation_only(spec, vm)
+        plan.pending += _creation_only(spec, vm)
         if new_mark:
             plan.changes.append(new_mark)
             if all(action.call != "compute/update" for action in plan.actions):  # Any new description bears the mark.
@@ -142,8 +147,6 @@ def _plan_creation(plan: VmPlan, spec: DecortKvmvmSpec, seen: Observed) -> None:
     )
     created = Compute(id=0, status="ENABLED", tech_status=STOPPED, cpus=spec.cpu or 0, ram=spec.ram or 0)
     _reconcile(plan, spec, created.model_copy(update={"desc": description}), seen)
-    if not plan.problems:  # Last, because a group that an earlier step creates excuses this error and no other.
-        checks.require_group(spec, seen.group, seen.group_names)
 
 
 def _choose_image(spec: DecortKvmvmSpec, seen: Observed) -> Image:
@@ -187,7 +190,7 @@ def _reconcile(plan: VmPlan, spec: DecortKvmvmSpec, vm: Compute, seen: Observed)
     goal = power_goal(spec, vm)
     power = STOPPED if vm.tech_status == DOWN else vm.tech_status
     if spec.state == "paused" and goal == STOPPED:
-        plan.notes.append("it stays stopped: only a running VM can be paused")
+        plan.pending.append(Pending(reason="it stays stopped", remedy="only a running VM can be paused, so start it"))
 
     plan_networks(plan, spec, vm, seen)
     plan_disks(plan, spec, vm, seen)
@@ -251,14 +254,14 @@ def _plan_power(plan: VmPlan, stage: str, power: str, goal: str) -> None:
         plan.add(stage, call, news)
 
 
-def _creation_only(spec: DecortKvmvmSpec, vm: Compute) -> list[str]:
+def _creation_only(spec: DecortKvmvmSpec, vm: Compute) -> list[Pending]:
     image_name = None if spec.image_id or not vm.image_name else spec.image_name
     fixed = {
         "image_id": (spec.image_id, vm.image_id),
         "image_name": (image_name, vm.image_name),
         "arch": (spec.arch if vm.arch else None, vm.arch),
     }
-    return checks.fixed_at_creation(fixed)
+    return checks.fixed_at_creation({"arch": fixed["arch"]} if spec.keep_source else fixed)
 
 
 def _in_state(vm: Compute, state: str, remedy: str) -> NotReady:

@@ -11,12 +11,13 @@ from vmflow.core.errors import NotDelivered, NotReady, PlatformError, TransientE
 from vmflow.core.gate import PlanOutdated
 from vmflow.core.listing import Layer, LiveObject, Search
 from vmflow.core.marks import OFFICE_HOURS_MARK, RESTORING
+from vmflow.core.plan import Demand
 from vmflow.core.refs import Use
 from vmflow.core.resource import Kept
 from vmflow.core.waiting import READY, Verdict, fault
 from vmflow.decort import checks
 from vmflow.decort.api.cloud import Cloud
-from vmflow.decort.api.lookups import together
+from vmflow.decort.api.lookups import ANY_AGE, together
 from vmflow.decort.api.records import BINNED, Compute
 from vmflow.decort.effects import Call
 from vmflow.decort.kinds.disk.resource import ACCEPTED, GROWN_AFTER_RESTART
@@ -43,6 +44,7 @@ from vmflow.decort.resource import DecortMemory, DecortResource
 from vmflow.decort.spec import by_id
 from vmflow.decort.tracker import group_of
 
+_QUOTAS = {"CU_C": ("CPUs", ""), "CU_M": ("RAM", " MB")}
 _BEING_BUILT = ("MODELED", "CREATED", "ALLOCATED")
 
 
@@ -123,6 +125,7 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
             is_ready=entity.tech_status == STARTED,
             addresses=[each.ip_address for net_type in ("EXTNET", "VINS") for each in entity.interfaces_on(net_type)],
             labels=entity.tags,
+            holds=[by_id("decort_disk", each.id) for each in entity.disks],
         )
 
     @classmethod
@@ -141,6 +144,8 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
     def held_by(self) -> str | None:
         tags = self.found.tags if self.found and self.found.live else {}
         holders = {RESTORING: "a restore of it is unfinished", OFFICE_HOURS_MARK: "office hours have stopped it"}
+        if self.found and self.found.tech_status == STARTED:  # Somebody has started it since.
+            del holders[OFFICE_HOURS_MARK]
         return next((why for tag, why in holders.items() if tag in tags), None)
 
     @property
@@ -196,11 +201,29 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
         record, memory = self.record, self.memory
         spec, unlisted = entries.settled(self.spec, self.found, record.entries, takes_away=self.takes_away(record))
         seen = replace(self._survey.seen, restarted=memory.restarted, restored=memory.restored, unlisted=unlisted)
-        plan = plan_vm(spec, seen, self.new_mark)
+        plan = plan_vm(spec, seen, self.new_mark, group_is_expected=not spec.id and spec.group in self.expected)
         plan.updates_marks = self._marks_are_behind and not plan.blocked
         if "provision" in plan.stages and self._survey.group:
             plan.locks = [self.session.lock(self._survey.group.account_id, self._survey.group.name)]
         return plan
+
+    async def planned_demands(self) -> list[Demand]:
+        """Of its group's quotas. Few logins can see all that an account holds."""
+        group, vm = self._survey.group, self.found if self.found and self.found.live else Compute(id=0)
+        more = {"CU_C": (self.spec.cpu or 0) - vm.cpus, "CU_M": (self.spec.ram or 0) - vm.ram}
+        limits = {key: group.resource_limits.get(key, -1) for key in more} if group and not self.spec.removes else {}
+        limited = [key for key, limit in limits.items() if limit >= 0 and more[key] > 0]
+        vms = [each for each in await self._survey.candidates(ANY_AGE) if each.live] if limited else []
+        used = {"CU_C": sum(each.cpus for each in vms), "CU_M": sum(each.ram for each in vms)}
+        return [
+            Demand(
+                f"of the resource group {group}, for {_QUOTAS[key][0]}",
+                more[key],
+                limits[key] - used[key],
+                _QUOTAS[key][1],
+            )
+            for key in limited
+        ]
 
     def planned_calls(self) -> list[Call]:
         calls = [Call(action.call, action.form) for action in self.plan.actions]
@@ -398,7 +421,7 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
             form["intIp"] = next(addresses, None)
         self._behind = True
         if await self.tracker.write(call, form) == ACCEPTED and call == "disks/resize2" and vm.tech_status != STOPPED:
-            self.notes.append(GROWN_AFTER_RESTART)
+            self.verdict = GROWN_AFTER_RESTART
         return None
 
     async def _switch(self, call: str, *, wait: bool = True) -> None:

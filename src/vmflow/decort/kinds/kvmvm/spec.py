@@ -86,6 +86,7 @@ class DecortKvmvmSpec(InGroup):
         default=None, description="The image's id. It beats `image_name`. At creation only."
     )
     image_name: Text | None = Field(default=None, description="The image's name. At creation only.")
+    keep_source: Boolean = Field(default=False, description="Accept a VM that was made from another image.")
     arch: Annotated[Architecture, any_case(Architecture)] | None = Field(
         default=None, description="The architecture. Unset: the image's. At creation only."
     )

@@ -1,5 +1,6 @@
 """Cloud-init data, from the forms that people write it in to the one JSON object that the platform takes."""
 
+import base64
 import json
 import re
 from collections.abc import Iterator, Mapping
@@ -45,7 +46,7 @@ def encode(data: Mapping[str, Any]) -> tuple[str, list[str]]:
 
     The parts are not remembered as secrets for the whole run: a host name among them would be masked everywhere.
     """
-    text = json.dumps(data, default=str)
+    text = json.dumps(data, default=_as_text)
     remember(text)
     parts = (part for _, value in _texts(data) for part in (value, *value.splitlines()))
     return text, [text, *(part for part in parts if len(part.strip()) >= _SHORTEST_PRIVATE)]
@@ -56,7 +57,28 @@ def _as_mapping(part: Any) -> dict[str, Any]:
         part = _parse(part)
     if not isinstance(part, Mapping):
         raise ValueError("expected a mapping, a list of mappings, or cloud-config text")
-    return dict(typed(part, _TEXT_KEYS))
+    data = dict(typed(part, _TEXT_KEYS))
+    if isinstance(data.get("write_files"), list):
+        data["write_files"] = [*map(_in_base64, data["write_files"])]
+    json.dumps(data, default=_as_text)
+    return data
+
+
+def _in_base64(file: Any) -> Any:
+    """JSON has no bytes, which is what `!!binary` gives."""
+    if not (isinstance(file, dict) and isinstance(file.get("content"), bytes)):
+        return file
+    encoding = str(file.get("encoding", "")).lower()
+    content = file["content"].decode() if "b64" in encoding or "base64" in encoding else None
+    if content is None:
+        content, encoding = base64.b64encode(file["content"]).decode(), "gz+b64" if "gz" in encoding else "b64"
+    return file | {"content": content, "encoding": encoding}
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, bytes):
+        raise ValueError("DECORT takes !!binary only as the content of write_files")
+    return str(value)
 
 
 def _parse(text: str) -> Any:

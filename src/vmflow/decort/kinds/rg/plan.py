@@ -40,7 +40,7 @@ def plan_group(spec: DecortRgSpec, seen: Observed) -> Plan:
     checks.require_usable(group, "resource group")
     limits = {f"quotas.{name}": (given, group.resource_limits.get(QUOTAS[name][1])) for name, given in quotas.items()}
     fixed = {"gid": (spec.gid, group.gid), "annotation": (spec.annotation, group.desc), **limits}
-    return Plan(notes=checks.fixed_at_creation(fixed))
+    return Plan(pending=checks.fixed_at_creation(fixed))
 
 
 def _plan_removal(spec: DecortRgSpec, group: Group, seen: Observed) -> Plan:

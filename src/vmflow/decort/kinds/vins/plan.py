@@ -27,7 +27,7 @@ def plan_vins(spec: DecortVinsSpec, seen: Observed) -> Plan:
     if vins:
         checks.require_usable(vins, "ViNS")
         _refuse_changes(spec, vins)
-        return Plan(notes=checks.fixed_at_creation({"annotation": (spec.annotation, vins.desc)}))
+        return Plan(pending=checks.fixed_at_creation({"annotation": (spec.annotation, vins.desc)}))
     name = checks.require_name(spec, "ViNS")
     if seen.group or not spec.rg_id:
         _check_gateway(spec, seen.extnets)

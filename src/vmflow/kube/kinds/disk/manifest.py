@@ -181,7 +181,7 @@ def without_source(manifest: Object) -> Object:
 
 
 def through_data_volume(claim: Object, source: Source) -> Object:
-    """A clone from another namespace needs a token that only the DataVolume webhook issues; a bare claim would hang."""
+    """CDI's cloner crashes without a DataVolume, and one from another namespace needs the token of its webhook."""
     manifest = {"apiVersion": DATA_VOLUMES.version, "kind": DATA_VOLUMES.kind, **without_source(claim)}
     manifest["spec"] = {"pvc": claim["spec"]}
     _as_fields(manifest, source.kind, source.details, annotations_of(claim).get(f"{CDI}contentType"))

@@ -160,7 +160,7 @@ def _plan_creation(spec: DiskSpec, wanted: Object, seen: SeenDisk, bind_now: boo
     else:
         defaults["spec"] = {"accessModes": ["ReadWriteOnce"]}
     manifest = merged({}, overlaid(defaults, wanted), DISK_RULES)
-    if spec.api is CLAIMS and source and source.is_clone and not source.place.startswith(f"{spec.namespace}/"):
+    if spec.api is CLAIMS and source and source.is_clone:
         manifest = through_data_volume(manifest, source)
 
     obstacle = seen.obstacle(asked_of_claim, source)
@@ -296,7 +296,8 @@ def _source_changes(spec: DiskSpec, wanted: Source | None, seen: SeenDisk) -> li
         same = seen.is_filled
     else:
         # A fresh signature or other credentials matter only to an import that the old ones keep failing.
-        stuck = seen.is_ours_and_empty and _is_failing(seen) and wanted.details != source.details
+        is_bare_clone = source.is_clone and not seen.volume
+        stuck = seen.is_ours_and_empty and _is_failing(seen) and (wanted.details != source.details or is_bare_clone)
         same = wanted.gives_same_data(source) and not stuck
     before, after = (each and redacted(each.shown(), DISK_RULES) for each in (source, wanted))
     return [] if same else [change("cdi_source", before, after)]

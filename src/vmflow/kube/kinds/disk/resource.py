@@ -13,11 +13,13 @@ from vmflow.core.resource import Kept
 from vmflow.core.result import Change, change
 from vmflow.core.retry import request_delay, retry
 from vmflow.core.waiting import READY, Verdict, failed, fault
+from vmflow.kube import quotas
 from vmflow.kube.api.cluster import Cluster
 from vmflow.kube.api.dry_runs import is_over_quota, under_another_name
 from vmflow.kube.api.store import EVERYTHING, Store
 from vmflow.kube.diff.quantity import amount
 from vmflow.kube.effects.dependents import Dependents
+from vmflow.kube.effects.mounts import claims_mounted_by
 from vmflow.kube.effects.writes import Create, Delete, Update
 from vmflow.kube.kinds.disk.export import disk_options, found_disk
 from vmflow.kube.kinds.disk.manifest import (
@@ -38,6 +40,7 @@ from vmflow.kube.kinds.disk.sources import with_certificates, with_origin
 from vmflow.kube.kinds.disk.spare import Spare
 from vmflow.kube.kinds.disk.spec import DiskSpec, KubevirtDvSpec, KubevirtPvcSpec, PvcSource
 from vmflow.kube.kinds.disk.status import (
+    AWAITS_CONSUMER,
     DEFERRED,
     FILL_TIMEOUT,
     Attempts,
@@ -53,11 +56,15 @@ from vmflow.kube.objects import (
     CLAIMS,
     DATA_VOLUMES,
     EVENTS,
+    PODS,
     STORAGE_CLASSES,
+    VMIS,
     Api,
     Object,
     dig,
     is_terminating,
+    name_of,
+    namespace_of,
     owner_uid,
     uid_of,
 )
@@ -118,7 +125,8 @@ class Disk(KubeResource[DiskSpec]):
 
     @classmethod
     async def exported(cls, session: Cluster, found: LiveObject) -> dict[str, Any]:
-        return disk_options(found.record)
+        disk = found.record
+        return disk_options(disk, await session.cached(CLAIMS, namespace_of(disk), name_of(disk)))
 
     def as_found(self) -> LiveObject | None:
         return found_disk(self.kind, self.seen.main) if self.seen.main else None
@@ -141,6 +149,9 @@ class Disk(KubeResource[DiskSpec]):
             add_use_needs(spec.namespace, needs)
         if not spec.removes:
             add_disk_needs(build_disk(spec), spec.namespace, needs)
+        if spec.cdi_source and spec.cdi_source.pvc and not spec.removes:
+            needs.use(DATA_VOLUMES, spec.namespace)
+            needs.allow("apply", DATA_VOLUMES, spec.namespace, "create")
 
     @cached_property
     def manifest(self) -> Object:
@@ -227,6 +238,11 @@ class Disk(KubeResource[DiskSpec]):
                 "raise it, or delete the disk first with state: absent"
             )
 
+    def quota_uses(self) -> list[quotas.Use]:
+        """An empty disk that is made anew gives its own share back."""
+        plan = self.plan
+        return quotas.uses_of_disk(plan.create) if plan.create and (not plan.must_be_gone or plan.by_spare) else []
+
     def planned_writes(self) -> list[Delete]:
         return self.plan.delete
 
@@ -282,7 +298,7 @@ class Disk(KubeResource[DiskSpec]):
             self.seen = SeenDisk()
 
     async def refresh(self) -> bool:
-        if (self.verdict or self.plan.verdict) != DEFERRED:
+        if (self.verdict or self.plan.verdict) not in (DEFERRED, AWAITS_CONSUMER):
             return False
         await self.reread()
         self.seen = await self._look()
@@ -349,6 +365,8 @@ class Disk(KubeResource[DiskSpec]):
         if self.spec.api is CLAIMS:
             await self._sync_volumes_for_claim()
         seen = seen_in(claims.objects, volumes.objects, self.spec.name)
+        if seen.awaits_its_node:
+            seen = replace(seen, is_mounted=await self._is_mounted())
         may_be_replaced = self.spec.allow_data_loss
         if self.spec.removes or (self._is_at_rest(seen) and not may_be_replaced):
             return seen
@@ -361,6 +379,11 @@ class Disk(KubeResource[DiskSpec]):
         if self.source and self.source.is_clone and (may_be_replaced or not seen.is_filled):
             seen = await with_origin(self.session, seen, self.source, self.expected)
         return await with_certificates(self.session, self.spec.namespace, seen, self.source)
+
+    async def _is_mounted(self) -> bool:
+        stores = [store for api in (VMIS, PODS) if await (store := self._store(api)).sync_if_allowed()]
+        users = (each for store in stores for each in store.under(claims_mounted_by, self.spec.name))
+        return any(dig(each, "status.phase") == "Running" for each in users)
 
     def _is_at_rest(self, seen: SeenDisk) -> bool:
         if not (seen.is_filled or (seen.is_bound and not seen.source)):

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from vmflow.core.marks import MANAGED, SPARE_FOR
 from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
-from vmflow.kube.causes.choosing import ONCE, REPEATEDLY, Related
+from vmflow.kube.causes.choosing import REPEATEDLY, TWICE, Related
 from vmflow.kube.causes.statuses import bad_conditions, is_trouble
 from vmflow.kube.diff.quantity import amount
 from vmflow.kube.effects.mounts import RESTORE_MARK
@@ -31,9 +31,16 @@ from vmflow.kube.objects import (
     is_terminating,
 )
 
-DEFERRED = Verdict("ready", "deferred: its storage class binds and fills it only when a VM first uses it")
+DEFERRED = Verdict(
+    "ready",
+    "deferred: its storage class binds and fills it only when a VM first uses it",
+    remedy="start such a VM, or set bind_immediately: true",
+)
+AWAITS_CONSUMER = Verdict("ready", "deferred: its storage class binds it only when a VM first uses it")
 AWAITS_UPLOAD = Verdict("ready", "ready to receive an upload; it holds no image yet")
-AWAITS_MOUNT = Verdict("ready", "the volume has grown; its filesystem follows when a VM next mounts it")
+AWAITS_MOUNT = Verdict(
+    "ready", "the volume has grown, and its filesystem has not", remedy="that follows when a VM next mounts it"
+)
 
 FILL_TIMEOUT = 1800
 MOST_RESTARTS = 3
@@ -55,6 +62,8 @@ class SeenDisk:
     source_is_being_filled: bool = False
     missing_certificates: frozenset[str] = frozenset()
     """The ConfigMaps that its source, or the one that is wanted, names in vain."""
+    is_mounted: bool = False
+    """By something that runs. Only looked into while its filesystem is yet to grow."""
     spare: "SeenDisk | None" = None
     """What an unfinished replacement has left."""
 
@@ -128,11 +137,16 @@ class SeenDisk:
         states = [running] * (running.get("status") == "False") + [
             {part: notes.get(f"{CDI}condition.{pod}.{part}") for part in ("reason", "message")}
             for pod in ("running", "source.running")
-            if notes.get(f"{CDI}condition.{pod}") == "false"
+            # A cloner that keeps crashing is still said to run.
+            if notes.get(f"{CDI}condition.{pod}") == "false" or (pod != "running" and not self.is_filled)
         ]
         if notes.get(f"{CDI}pod.schedulable") == "false":
             states.append({"reason": "Unschedulable", "message": "the importer fits on no node"})
         return next(filter(is_trouble, states), {})
+
+    @property
+    def awaits_its_node(self) -> bool:
+        return holds(self.claim, "FileSystemResizePending")
 
     @property
     def is_deferred(self) -> bool:
@@ -154,7 +168,7 @@ class SeenDisk:
         is_at_work = not self.is_filled and (self.has_begun or dig(self.volume, "status.phase") == "UploadReady")
         progress = sending, notes.get(_CLONE_PHASE), notes.get(f"{CDI}populator.progress")
         objects = [each for each in (self.volume, self.claim) if each]
-        return Related(objects, REPEATEDLY if is_at_work else ONCE, outlived, progress, label)
+        return Related(objects, REPEATEDLY if is_at_work else TWICE, outlived, progress, label)
 
     def storage_class(self, claim_spec: Object) -> Object | None:
         classes = self.classes or {}
@@ -226,8 +240,8 @@ def _size_verdict(disk: SeenDisk) -> Verdict:
     asked, capacity = dig(disk.claim, "spec.resources.requests.storage"), dig(disk.claim, "status.capacity.storage")
     if (amount(capacity) or 0) >= (amount(asked) or 0):
         return READY
-    if holds(disk.claim, "FileSystemResizePending"):
-        return AWAITS_MOUNT
+    if disk.awaits_its_node:
+        return waiting("the volume has grown; its node is growing the filesystem") if disk.is_mounted else AWAITS_MOUNT
     if error := next(bad_conditions(disk.claim), None):
         return fault(f"cannot grow: {error}")
     return waiting(f"growing from {capacity}")
@@ -272,7 +286,7 @@ def _is_clone_without_token(disk: SeenDisk) -> bool:
 
 def _progress(disk: SeenDisk) -> Verdict:
     if disk.is_deferred:
-        return DEFERRED
+        return DEFERRED if disk.source and disk.source.kind != "blank" else AWAITS_CONSUMER
     notes = annotations_of(disk.claim)
     phase = dig(disk.volume, "status.phase")
     if disk.source and disk.source.kind == "upload":

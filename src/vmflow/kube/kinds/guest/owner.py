@@ -1,5 +1,6 @@
 """An object that runs guests from a template, with its cloud-init Secret and the disks that it mounts."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -29,10 +30,14 @@ from vmflow.kube.objects import (
     dig,
     is_terminating,
     name_of,
+    put,
     uid_of,
 )
 from vmflow.kube.references import uses_in
 from vmflow.kube.resource import KubeMemory, KubeResource
+
+_GUEST_MEMORY = "spec.template.spec.domain.memory.guest"
+_REQUESTS = "spec.template.spec.domain.resources.requests"
 
 Built = tuple[Object, Object | None]
 """What the user asks of the object, and the cloud-init Secret that this needs."""
@@ -41,7 +46,22 @@ Built = tuple[Object, Object | None]
 def build_owner(spec: TemplateSpec, live: Object | None, beside_template: Object) -> Built:
     current = overlaid(*(dig(obj, "spec.template.spec", {}) for obj in (live, spec.resource_definition)))
     manifest = spec.manifest({"spec": {"template": build_template(spec, current), **beside_template}})
+    if spec.memory and dig(live, _GUEST_MEMORY) and not dig(spec.resource_definition, _GUEST_MEMORY):
+        manifest = copy.deepcopy(manifest)
+        # Beside that field, a request only reserves memory on the node, and the guest would keep what it has.
+        put(manifest, _GUEST_MEMORY, spec.memory)
+        if not dig(live, f"{_REQUESTS}.memory"):
+            manifest = _without_memory_request(manifest)
     return with_cloud_init_apart(manifest, live)
+
+
+def _without_memory_request(manifest: Object) -> Object:
+    domain = manifest["spec"]["template"]["spec"]["domain"]
+    resources = domain.pop("resources")
+    requests = {key: value for key, value in resources.pop("requests").items() if key != "memory"}
+    resources |= {"requests": requests} if requests else {}
+    domain |= {"resources": resources} if resources else {}
+    return manifest
 
 
 def guest_uses(manifest: Object, namespace: str) -> list[Use]:

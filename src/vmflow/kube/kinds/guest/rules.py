@@ -15,6 +15,10 @@ POD_WHOLES = {
     *("readinessProbe", "livenessProbe", "startupProbe", "httpGet", "tcpSocket", "grpc", "exec"),
     *("valueFrom", "rollingUpdate"),
 }
+PROBE_FORMS = {
+    probe: [{"httpGet", "tcpSocket", "grpc", "exec", "sleep", "guestAgentPing"}]
+    for probe in ("readinessProbe", "livenessProbe", "startupProbe", "postStart", "preStop")
+}
 _OFF = (
     "spec.paused",
     "disk.readonly",
@@ -43,6 +47,7 @@ GUEST_RULES = DISK_RULES | FieldRules(
     quantities={"memory.guest", "memory.maxGuest", "emptyDisk.capacity", "hostDisk.capacity"},
     unordered_lists={"spec.volumes", "spec.networks"},
     alternatives={
+        **PROBE_FORMS,
         "firmware.bootloader": [{"bios", "efi"}],
         "devices.disks": [{"disk", "lun", "cdrom"}],
         "devices.interfaces": [

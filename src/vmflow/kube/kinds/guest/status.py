@@ -1,10 +1,12 @@
 """What the status of a guest tells. No I/O."""
 
 import ipaddress
+import time
+from datetime import datetime
 
 from vmflow.core.waiting import READY, Verdict, fault, waiting
 from vmflow.kube.kinds.guest.spec import WaitLevel
-from vmflow.kube.objects import Object, dig, holds
+from vmflow.kube.objects import Object, condition, dig, holds
 
 
 def addresses_of(vmi: Object, interface: str | None = None) -> list[str]:
@@ -24,13 +26,39 @@ def addresses_of(vmi: Object, interface: str | None = None) -> list[str]:
     return [str(ip) for ip in sorted(usable, key=lambda ip: ip.version)]
 
 
+def has_reached(vmi: Object, level: WaitLevel, interface: str | None) -> bool:
+    """As far as it ever may: a guest with no agent gives no sign, and is not down for that."""
+    verdict = level_verdict(vmi, level, interface)
+    return verdict.ready or bool(verdict.remedy)
+
+
+def _has_answered(vmi: Object, interface: str | None) -> bool:
+    """KubeVirt shows the pod's address while the guest is still in its firmware."""
+    reported = [each for each in dig(vmi, "status.interfaces", []) if "guest-agent" in each.get("infoSource", "")]
+    return bool(dig(vmi, "spec.readinessProbe") or addresses_of({"status": {"interfaces": reported}}, interface))
+
+
+def _unconfirmed(vmi: Object, *, has_agent: bool) -> Verdict:
+    if has_agent:
+        return waiting("running, and the guest agent reports no address; has the guest set up its network?")
+    since = condition(vmi, "Ready").get("lastTransitionTime")
+    return Verdict(
+        "fault",
+        "its address is only that of its pod, and nothing shows that the guest has booted",
+        has_lasted=max(0, time.time() - datetime.fromisoformat(since).timestamp()) if since else 0,
+        remedy="put qemu-guest-agent into the image, or give the guest a readinessProbe",
+    )
+
+
 def level_verdict(vmi: Object, level: WaitLevel, interface: str | None) -> Verdict:
     """Of a guest that is up."""
     has_agent = holds(vmi, "AgentConnected")
     if level == "agent" and not has_agent:
         return waiting("running, and the guest agent has not connected; is qemu-guest-agent in the image?")
-    if level != "address" or addresses_of(vmi, interface):
+    if level != "address":
         return READY
+    if addresses_of(vmi, interface):
+        return READY if _has_answered(vmi, interface) else _unconfirmed(vmi, has_agent=has_agent)
     entries = [*dig(vmi, "spec.domain.devices.interfaces", []), *dig(vmi, "status.interfaces", [])]
     names = sorted({entry[key] for entry in entries for key in ("name", "interfaceName") if entry.get(key)})
     agent = f"the guest agent {'is connected' if has_agent else 'has not connected'}"

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import contextlib
+import json
 from dataclasses import replace
 from typing import Any
 
@@ -66,6 +67,19 @@ def service_addresses(obj: Object) -> list[str]:
         return []
     outside = [each.get("ip") or each.get("hostname") for each in dig(obj, "status.loadBalancer.ingress", [])]
     return [each for each in (*outside, *dig(obj, "spec.clusterIPs", [])) if each and each != "None"]
+
+
+def without_assigned_ports(service: Object, with_managers: Object | None) -> Object:
+    """A node port that nobody wrote is the server's choice, and a copy of the Service must get another."""
+    managed = [dig(each, "fieldsV1.f:spec.f:ports", {}) for each in dig(with_managers, "metadata.managedFields", [])]
+    chosen = [json.loads(key[2:]) for ports in managed for key, fields in ports.items() if "f:nodePort" in fields]
+    ports = [
+        port
+        if {"port": port["port"], "protocol": port["protocol"]} in chosen
+        else {key: value for key, value in port.items() if key != "nodePort"}
+        for port in dig(service, "spec.ports", [])
+    ]
+    return service | {"spec": service["spec"] | {"ports": ports}} if ports else service
 
 
 def object_options(obj: Object) -> dict[str, Any]:

@@ -68,6 +68,8 @@ def _part(shared: dict[str, Any], definition: dict[str, Any], position: int) -> 
         return Part(label, "k8s", options)
     if "wait_condition" in options and not _asks_for_ready(options.pop("wait_condition")):
         raise InvalidInput(Problem(f"a {kind} gets the waits of {own}; leave this out", ("wait_condition",)))
+    if str(options.get("state")).lower() == "patched":
+        raise InvalidInput(Problem(f"a {kind} takes present, which only adjusts it if given a few fields", ("state",)))
     not_its = ("api_version", "kind", *(() if own in ("kubevirt_vm", "kubevirt_rs") else ["keep_unlisted"]))
     return Part(label, own, {key: value for key, value in options.items() if key not in not_its})
 

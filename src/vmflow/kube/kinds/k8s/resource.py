@@ -2,10 +2,11 @@
 
 import asyncio
 import contextlib
+import re
 from collections.abc import Callable, Collection, Iterator
 from typing import Any, ClassVar
 
-from vmflow.core.errors import InvalidInput, MissingDependency, NotReady, Problem
+from vmflow.core.errors import InvalidInput, MissingDependency, NotReady, PlatformError, Problem
 from vmflow.core.listing import LiveObject, Search
 from vmflow.core.parts import DocumentReader, Part
 from vmflow.core.refs import Ref, Use
@@ -13,28 +14,38 @@ from vmflow.core.resource import Kept
 from vmflow.core.selectors import LabelSelector
 from vmflow.core.waiting import READY, Verdict, failed, waiting
 from vmflow.kube.api.cluster import Cluster
-from vmflow.kube.api.discovery import reports_status, served
+from vmflow.kube.api.discovery import reports_status, served, served_anywhere
+from vmflow.kube.api.dry_runs import under_another_name
+from vmflow.kube.api.store import EVERYTHING
 from vmflow.kube.causes.choosing import REPEATEDLY, Related
 from vmflow.kube.diff.rules import FieldRules
 from vmflow.kube.effects.cascade import is_snapshot, takes_a_lot_along
 from vmflow.kube.effects.dependents import MOUNTERS, OWNABLE, PARTS
 from vmflow.kube.effects.writes import Create, Delete, Update, Write
-from vmflow.kube.kinds.k8s.export import find_objects, found_object, object_options, service_addresses
+from vmflow.kube.kinds.k8s.export import (
+    find_objects,
+    found_object,
+    object_options,
+    service_addresses,
+    without_assigned_ports,
+)
 from vmflow.kube.kinds.k8s.parts import parts_of
-from vmflow.kube.kinds.k8s.plan import ObjectPlan, plan_object, plan_removal
+from vmflow.kube.kinds.k8s.plan import ObjectPlan, plan_object, plan_removal, plan_replacement
 from vmflow.kube.kinds.k8s.spec import K8sSpec
-from vmflow.kube.kinds.k8s.status import object_verdict
+from vmflow.kube.kinds.k8s.status import object_verdict, pods_verdict
 from vmflow.kube.needs import Lookup, Needs
 from vmflow.kube.objects import (
     DEFINITIONS,
     NAMESPACES,
     PODS,
+    SERVICES,
     SNAPSHOT_CONTENTS,
     Api,
     Object,
     dig,
     is_terminating,
     name_of,
+    namespace_of,
     uid_of,
 )
 from vmflow.kube.ownership import namespace_ref, ref_for
@@ -42,6 +53,7 @@ from vmflow.kube.references import uses_in
 from vmflow.kube.resource import IDENTITY_OUTPUTS, KubeResource, identity_outputs
 
 _WORKLOAD_GROUPS = ("apps", "batch", "pool.kubevirt.io")
+_IMMUTABLE = re.compile(r"immutable|may not change|updates to \w+ spec .* are forbidden|cannot change roleRef")
 _SECONDS_FOR_A_FIRST_STATUS = 5
 _SECONDS_BETWEEN_LOOKS = 0.1
 
@@ -102,6 +114,8 @@ class AnyObject(KubeResource[K8sSpec]):
     def for_destroy(cls, spec: K8sSpec, unknown: Collection[str] = ()) -> K8sSpec | Kept:
         if (takes_a_lot_along(spec.kind or "") or is_snapshot(spec.kind or "")) and not spec.allow_data_loss:
             return Kept(f"the {cls.describe(spec)} is kept if it exists; destroying it takes --allow-data-loss")
+        if spec.state == "patched":
+            return Kept("left alone: this step only patches an object that was made elsewhere")
         return spec.model_copy(update={"state": "absent", "wait": True})
 
     @classmethod
@@ -114,7 +128,12 @@ class AnyObject(KubeResource[K8sSpec]):
 
     @classmethod
     async def exported(cls, session: Cluster, found: LiveObject) -> dict[str, Any]:
-        return object_options(found.record)
+        obj = found.record
+        if (obj["apiVersion"], obj["kind"]) == (SERVICES.version, SERVICES.kind) and dig(
+            obj, "spec.type"
+        ) != "ClusterIP":
+            obj = without_assigned_ports(obj, await session.read(SERVICES.path(namespace_of(obj), name_of(obj))))
+        return object_options(obj)
 
     @classmethod
     def add_needs(cls, spec: K8sSpec, needs: Needs) -> None:
@@ -148,8 +167,9 @@ class AnyObject(KubeResource[K8sSpec]):
 
     async def observe(self) -> None:
         self.spec.require_one_object()
-        api = await served(self.session, self.spec.api_version, self.spec.kind or "")
-        if api is None and self.spec.removes:
+        api = await self._served()
+        # An earlier destroy may have removed its CRD. In any other step, the kind may as well be misspelt.
+        if api is None and self.gate.authority.is_destroy:
             self.live = self._leaving = None
             return
         self._settle_identity(api)
@@ -158,17 +178,29 @@ class AnyObject(KubeResource[K8sSpec]):
         found = await self.session.fresh(self._api, self.spec.namespace, self._name)
         self.live, self._leaving = (None, found) if is_terminating(found) else (found, None)
 
+    async def _served(self) -> Api | None:
+        kind = self.spec.kind or ""
+        if (api := await served(self.session, self.spec.api_version, kind)) or self.spec.api_version != "v1":
+            return api
+        found = await served_anywhere(self.session, kind)
+        if len(found) > 1:
+            versions = " or ".join(each.version for each in found)
+            raise InvalidInput(
+                Problem(f"the cluster has several kinds named {kind}; give {versions}", ("api_version",))
+            )
+        return next(iter(found), None)
+
     def _settle_identity(self, api: Api | None) -> None:
         spec = self.spec
         if api is None:
             remedy = "check kind and apiVersion, or install its CRD first"
             definition = _definition_of(spec.api_version.rpartition("/")[0], spec.kind)
             raise MissingDependency(f"the cluster serves no {spec.kind} in {spec.api_version}; {remedy}", definition)
-        if api.kind != spec.kind:
-            raise InvalidInput(Problem(f"the cluster spells it {api.kind}", ("kind",)))
         if api.namespaced and not spec.namespace:
             raise InvalidInput(Problem(f"a {api.kind} needs one, in its metadata or beside it", ("namespace",)))
-        self._api, self.spec = api, spec if api.namespaced else spec.model_copy(update={"namespace": None})
+        identity = {"api_version": api.version, "kind": api.kind, **({} if api.namespaced else {"namespace": None})}
+        self._api, self.spec = api, spec.model_copy(update=identity)
+        self.gate.ref = self.ref(self.spec)
 
     def decide(self) -> ObjectPlan:
         if self.spec.removes:
@@ -191,8 +223,21 @@ class AnyObject(KubeResource[K8sSpec]):
     def asked(self, live: Object) -> Object | None:
         return None if self.spec.removes else self.spec.manifest()
 
+    async def dry_run_plan(self) -> None:
+        try:
+            await super().dry_run_plan()
+        except PlatformError as error:
+            if not (self.plan.action == "update" and error.status == 422 and _IMMUTABLE.search(str(error))):
+                raise
+            if not self.spec.force or self.spec.state == "patched":
+                raise PlatformError(f"{error}; force: true replaces the object", error.status) from None
+            self.plan = plan_replacement(self.spec, self.plan)
+            await super().dry_run_plan()
+
     def dry_run_writes(self) -> Iterator[tuple[Api, Create | Update]]:
-        if self.plan.desired and not (self.is_partial or self._leaving):
+        if self.plan.desired and self.plan.action == "replace":
+            yield self._api, Create(under_another_name(self.plan.desired))
+        elif self.plan.desired and not (self.is_partial or self._leaving):
             yield self._api, Update(self.live, self.plan.desired) if self.live else Create(self.plan.desired)
 
     @property
@@ -200,10 +245,11 @@ class AnyObject(KubeResource[K8sSpec]):
         return self.spec.api_version.startswith("rbac.authorization.k8s.io/")
 
     def planned_writes(self) -> Iterator[Write]:
-        if self.live and self.plan.action == "delete":
+        goes = self.plan.action in ("delete", "replace")
+        if self.live and goes:
             yield Delete(self.live)
-        elif self.plan.desired:
-            yield Update(self.live, self.plan.desired) if self.live else Create(self.plan.desired)
+        if self.plan.desired:
+            yield Update(self.live, self.plan.desired) if self.live and not goes else Create(self.plan.desired)
 
     def outputs(self) -> dict[str, Any]:
         outputs = identity_outputs(self._name, self.spec.namespace, self.live, self.spec.rules)
@@ -213,12 +259,12 @@ class AnyObject(KubeResource[K8sSpec]):
         """`observe` keeps no store."""
 
     async def write(self) -> None:
-        if self.live and self.spec.removes:
+        if self.live and self.plan.action in ("delete", "replace"):
             # The garbage collector takes up to half a minute to learn of a new kind, and Foreground would wait for it.
             policy = "Foreground" if self._api.group in _WORKLOAD_GROUPS else "Background"
             await self.delete(self._api, Delete(self.live), propagationPolicy=policy)
             self.live, self._leaving = None, self.live
-        elif self.live and self.plan.desired:
+        if self.live and self.plan.desired:
             self.live = await self.update(self._api, self.live, self.plan.desired, force=self.spec.force, is_final=True)
         elif self.plan.desired:
             if self._leaving:
@@ -263,23 +309,27 @@ class AnyObject(KubeResource[K8sSpec]):
                 return failed("somebody deleted it")
             self.live = live
             verdict = judge(live)
+            if verdict.state == "waiting":
+                verdict = pods_verdict(live, members()) or verdict
             return (verdict.ready and await self.undone()) or verdict
 
-        def related() -> list[Related]:
+        def members() -> list[Object]:
             selector = dig(self.live, "spec.selector") if has_pods else None
-            members = [
+            return [
                 pod
                 for pod in pods.objects.values()
                 if selector and LabelSelector.of(selector).matches(dig(pod, "metadata.labels", {}))
             ]
+
+        def related() -> list[Related]:
             own = [Related([self.live], REPEATEDLY, progress=self.live.get("status"))] if self.live else []
             return (
-                [*own, *(Related([pod], label=f"pod {name_of(pod)}: ") for pod in members)]
+                [*own, *(Related([pod], label=f"pod {name_of(pod)}: ") for pod in members())]
                 if self._api.namespaced
                 else []
             )
 
-        return await self.watch.until(check, [(store, self._name)], related)
+        return await self.watch.until(check, [(store, self._name), *[(pods, EVERYTHING)] * has_pods], related)
 
     async def _is_served(self) -> Verdict:
         spec = dig(self.live, "spec", {})

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from vmflow.kube.diff.rules import METADATA_RULES, Export, FieldRules, Path
-from vmflow.kube.kinds.guest.rules import GUEST_RULES, POD_WHOLES
+from vmflow.kube.kinds.guest.rules import GUEST_RULES, POD_WHOLES, PROBE_FORMS
 from vmflow.kube.objects import SECRETS, SERVICES, VM_POOLS, VMIS, dig
 from vmflow.kube.ownership import is_custom
 
@@ -26,7 +26,7 @@ def _assigned_to_service(export: Export) -> Iterator[Path]:
 
 _BUILT_IN = METADATA_RULES | FieldRules(
     quantities={"requests.*", "limits.*", "hard.*", "spec.capacity.*", "emptyDir.sizeLimit"},
-    alternatives={"env": [{"value", "valueFrom"}]},
+    alternatives={"env": [{"value", "valueFrom"}], **PROBE_FORMS},
     one_source_lists={"spec.volumes"},
     wholes=POD_WHOLES,
     records={"deployment.kubernetes.io/revision", "deprecated.daemonset.template.generation"},

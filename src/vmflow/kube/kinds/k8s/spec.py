@@ -18,8 +18,9 @@ from vmflow.kube.fields import DnsLabel, OneOrMany
 from vmflow.kube.kinds.k8s.rules import CLUSTER_SCOPED, rules_for
 from vmflow.kube.objects import CLAIMS, CONFIG_MAPS, DATA_VOLUMES, SECRETS, VMI_SETS, VMS, Object, dig
 from vmflow.kube.ownership import is_custom
-from vmflow.kube.spec import KubeSpec, MergeType, State
+from vmflow.kube.spec import KubeSpec, MergeType
 
+ObjectState = Literal["present", "absent", "patched"]
 OWN_KINDS = {
     (api.group, api.kind.lower()): kind
     for api, kind in (
@@ -66,7 +67,9 @@ class K8sSpec(KubeSpec):
     kind: Text | None = Field(default=None, description="For an object that does not give its own.")
     name: Text | None = Field(default=None, description="For an object that does not give its own.")
     namespace: DnsLabel | None = Field(default=None, description="For an object that does not give its own.")
-    state: Annotated[State, any_case(State)] = Field(default="present", description="Whether they should exist.")
+    state: Annotated[ObjectState, any_case(ObjectState)] = Field(
+        default="present", description="Whether they should exist. patched changes those that do, and creates none."
+    )
     wait_condition: WaitCondition | None = Field(
         default=None, description="Wait for this, in place of the kind's usual signs of readiness."
     )
@@ -75,7 +78,10 @@ class K8sSpec(KubeSpec):
         description="For named entries that a list leaves out and this pipeline did not add, such as a container: "
         "false removes them. Unset: they stay, and a guest's disks and networks refuse the step.",
     )
-    force: Boolean = Field(default=False, description="Update with a guarded PUT instead of a patch. It never deletes.")
+    force: Boolean = Field(
+        default=False,
+        description="Update with a guarded PUT. An object that cannot change, such as a Job, is replaced.",
+    )
     merge_type: Annotated[list[Annotated[MergeType, any_case(MergeType)]], OneOrMany] | None = Field(
         default=None, description="Accepted for Ansible's sake. Updates are always merge patches."
     )
@@ -158,7 +164,9 @@ class K8sSpec(KubeSpec):
 
 
 def own_kind(api_version: str, kind: str) -> str | None:
-    return OWN_KINDS.get((api_version.rpartition("/")[0], kind.lower()))
+    """`v1` is also what a step gets that names no version."""
+    group = api_version.rpartition("/")[0]
+    return next((own for (home, name), own in OWN_KINDS.items() if name == kind.lower() and group in (home, "")), None)
 
 
 def own_identity(definition: Any) -> dict[str, Any]:

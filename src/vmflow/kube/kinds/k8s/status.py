@@ -1,11 +1,14 @@
 """Whether an object of any kind is ready. For Kubernetes' own kinds, these are kstatus's rules. No I/O."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
+from vmflow.kube.causes.statuses import start_fault
 from vmflow.kube.kinds.k8s.spec import WaitCondition
-from vmflow.kube.objects import Object, dig, explain, is_terminating
+from vmflow.kube.objects import Object, dig, explain, has_ended, is_terminating, name_of
+
+_FAILURES = ("Failed", "Failure", "Error")
 
 
 def object_verdict(obj: Object, wanted: WaitCondition | None = None) -> Verdict:
@@ -60,8 +63,24 @@ def _quoted(condition: Object) -> str:
 
 
 def _by_ready_condition(obj: Object) -> Verdict:
-    ready = _condition(obj, "Ready")
-    return waiting(_quoted(ready)) if ready and ready.get("status") != "True" else READY
+    """There is no rule for its kind, so it is read by the words that most kinds use."""
+    ready, error = _condition(obj, "Ready"), dig(obj, "status.error.message")
+    causes = [*(_quoted(_condition(obj, each)) for each in _FAILURES if _holds(obj, each)), error]
+    cause = next((each for each in causes if isinstance(each, str) and each), None)
+    if str(phase := dig(obj, "status.phase") or dig(obj, "status.state")).lower() in ("failed", "error"):
+        why = cause or dig(obj, "status.migrationState.failureReason") or dig(obj, "status.message")
+        return failed(f"its status is {phase}" + (f": {why}" if why else ""))
+    if cause and ready.get("status") != "True" and dig(obj, "status.readyToUse") is not True:
+        return fault(cause)
+    if ready and ready.get("status") != "True":
+        return waiting(_quoted(ready))
+    unmet = next((each for each in ("readyToUse", "complete") if dig(obj, f"status.{each}") is False), None)
+    return waiting(f"its {unmet} is false") if unmet else READY
+
+
+def _migration(obj: Object) -> Verdict:
+    verdict, phase = _by_ready_condition(obj), dig(obj, "status.phase", "Pending")
+    return waiting(f"it is {phase}") if verdict.ready and phase != "Succeeded" else verdict
 
 
 def _counted(obj: Object, wanted: int, **fields: str) -> Verdict:
@@ -114,19 +133,23 @@ def _pool(obj: Object) -> Verdict:
 
 
 def _pod(obj: Object) -> Verdict:
-    phase, scheduled = dig(obj, "status.phase", "Pending"), _condition(obj, "PodScheduled")
+    phase = dig(obj, "status.phase", "Pending")
     if phase == "Failed":  # kstatus calls this current, and green must mean more than that.
         return failed(f"the pod has failed: {explain(obj['status']) or 'a container ended with an error'}")
     if phase == "Succeeded" or (phase == "Running" and _holds(obj, "Ready")):
         return READY
-    for container in dig(obj, "status.containerStatuses", []):
-        if dig(container, "state.waiting.reason") == "CrashLoopBackOff":
-            return fault(f"container {container['name']}: {explain(container['state']['waiting'])}")
-    return (
-        fault(_quoted(scheduled))
-        if scheduled.get("reason") == "Unschedulable"
-        else waiting(f"the pod is {phase}, and not ready")
-    )
+    return fault(cause) if (cause := start_fault(obj)) else waiting(f"the pod is {phase}, and not ready")
+
+
+def pods_verdict(workload: Object, pods: Iterable[Object]) -> Verdict | None:
+    """A workload's status never tells why its pods do not start. Those of an older template are on their way out."""
+
+    def images(spec: Object) -> set[str]:
+        return {each.get("image") for each in dig(spec, "containers", [])}
+
+    wanted = images(dig(workload, "spec.template.spec", {}))
+    current = (pod for pod in pods if wanted <= images(pod["spec"]) and not has_ended(pod))
+    return next((fault(f"pod {name_of(pod)}: {cause}") for pod in current if (cause := start_fault(pod))), None)
 
 
 def _job(obj: Object) -> Verdict:
@@ -157,9 +180,14 @@ _RULES: dict[tuple[str, str], Callable[[Object], Verdict]] = {
         obj, _replicas(obj), readyReplicas="ready", availableReplicas="available"
     ),
     ("batch", "Job"): _job,
+    ("kubevirt.io", "VirtualMachineInstanceMigration"): _migration,
     ("apiextensions.k8s.io", "CustomResourceDefinition"): _definition,
     ("pool.kubevirt.io", "VirtualMachinePool"): _pool,
     ("kubevirt.io", "VirtualMachineInstance"): lambda obj: (
-        READY if _holds(obj, "Ready") else waiting("its guest is not ready")
+        READY
+        if _holds(obj, "Ready")
+        else fault(cause)
+        if (cause := start_fault(obj))
+        else waiting("its guest is not ready")
     ),
 }

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from vmflow.core.errors import InvalidInput, Problem
 from vmflow.core.marks import TEMPLATE_HASH
 from vmflow.core.plan import Plan
-from vmflow.core.result import change
+from vmflow.core.result import Pending, change
 from vmflow.core.selectors import LabelSelector
 from vmflow.kube.diff.merge import differences, merged
 from vmflow.kube.diff.quantity import in_mebibytes
@@ -24,6 +24,8 @@ _OPTIONS = {"spec.replicas": "replicas", "spec.selector": "selector", **TEMPLATE
 class ReplicaSetPlan(Plan):
     desired: Object | None = None
     """What the object is to become."""
+    empties_first: bool = False
+    """Its guests do not match the new selector, and would run on for ever with no owner."""
 
 
 def plan_replica_set(spec: KubevirtRsSpec, wanted: Object, fleet: Fleet, *, secret_is_missing: bool) -> ReplicaSetPlan:
@@ -49,7 +51,8 @@ def plan_replica_set(spec: KubevirtRsSpec, wanted: Object, fleet: Fleet, *, secr
         vmi for vmi in running if LabelSelector.of(desired["spec"]["selector"]).matches(dig(vmi, "metadata.labels", {}))
     ]
     if len(kept) < len(running):
-        plan.notes.append(f"{len(running) - len(kept)} running VMIs do not match the new selector, and run on unowned")
+        _plan_emptying(plan, wanted, len(running) - len(kept))
+        kept = []
     count = wanted_count(desired)
     if old := min(len(outdated(Fleet(desired, kept))), count):
         plan.needs_restart = True
@@ -58,10 +61,21 @@ def plan_replica_set(spec: KubevirtRsSpec, wanted: Object, fleet: Fleet, *, secr
             plan.changes.append(change("VMIs on the old template", old, 0))
             plan.stages.append("roll")
         else:
-            plan.notes.append(f"{old} of {count} still on the old template; allow_restart replaces them")
+            reason = f"{old} of {count} still on the old template"
+            plan.pending.append(Pending(reason=reason, remedy="allow_restart replaces them"))
     if spec.wait and (plan.stages or not (fleet_verdict(fleet, count).ready and guests_verdict(fleet, spec).ready)):
         plan.stages.append("wait_for_replicas")
     return plan
+
+
+def _plan_emptying(plan: ReplicaSetPlan, wanted: Object, stranded: int) -> None:
+    why = f"{stranded} running VMIs do not match the new selector, so all are stopped and then replaced"
+    if dig(wanted, "spec.replicas") is None:
+        raise InvalidInput(
+            Problem(f"is required: {why}, and a rerun could not tell how many there were", ("replicas",))
+        )
+    plan.empties_first = plan.needs_restart = True
+    plan.without_consent = f"{why}; consent with allow_restart"
 
 
 def _stamped(manifest: Object, like: Object) -> Object:

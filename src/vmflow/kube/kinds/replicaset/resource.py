@@ -9,12 +9,13 @@ from typing import Any, ClassVar
 from vmflow.core.errors import NotReady, PlatformError
 from vmflow.core.listing import LiveObject, Search
 from vmflow.core.refs import Ref, Use
-from vmflow.core.resource import Kept
-from vmflow.core.result import StepResult
+from vmflow.core.resource import BUILD, Kept, pending_in
+from vmflow.core.result import Pending, StepResult
 from vmflow.core.waiting import Verdict
+from vmflow.kube import quotas
 from vmflow.kube.api.cluster import Cluster
 from vmflow.kube.api.dry_runs import under_another_name
-from vmflow.kube.diff.merge import merge_patch
+from vmflow.kube.diff.merge import merge_patch, overlaid
 from vmflow.kube.diff.mismatches import Mismatch, holds_zero
 from vmflow.kube.effects.writes import Create, Delete, Update, Write
 from vmflow.kube.kinds.disk.mounts import claims_verdict, mounted_disks, unfilled_claims
@@ -187,6 +188,9 @@ class ReplicaSet(KubeResource[KubevirtRsSpec]):
         return mismatches
 
     def planned_writes(self) -> Iterator[Write]:
+        if self.plan.empties_first and (live := self._set.live):
+            yield Update(live, _emptied(live))
+            yield from (Delete(vmi, is_restart=True) for vmi in self.fleet.members[:1])
         if "apply" in self.plan.stages and self.plan.desired:
             yield self._set.storing(self.plan.desired)
         elif "apply" in self.plan.stages and self._set.live:
@@ -207,6 +211,15 @@ class ReplicaSet(KubeResource[KubevirtRsSpec]):
             }
         return outputs
 
+    def pending(self) -> list[Pending]:
+        is_as_it_stays = not self.spec.removes and (self._has_begun or self.reported_plan.action == "none")
+        return [*super().pending(), *(pending_in(guests_verdict(self.fleet, self.spec)) if is_as_it_stays else [])]
+
+    def quota_uses(self) -> list[quotas.Use]:
+        desired = self.plan.desired
+        more = wanted_count(desired) - len(self.fleet.members) if desired else 0
+        return quotas.uses_of_guests(dig(desired, "spec.template.spec", {}), more)
+
     def result(self, error: str | None = None) -> StepResult:
         result = super().result(error)
         if not (error or self.spec.removes) and (count := len(without_address(self.fleet, self.spec.interface))):
@@ -217,6 +230,12 @@ class ReplicaSet(KubeResource[KubevirtRsSpec]):
         await self.session.fresh(VMI_SETS, self.spec.namespace, self.spec.name)
 
     async def write(self) -> None:
+        if self.plan.empties_first and (live := self._set.live):
+            self._set.live = await self.update(VMI_SETS, live, _emptied(live))
+            view = FleetView(self.session, VMI_SETS, self._set.live)
+            await self.watch.until(lambda: view.verdict(lambda fleet: fleet_verdict(fleet, 0)), view.triggers)
+            await self.reread()
+            await self.perform(BUILD)
         if self.plan.desired:
             await self._wait_until_old_gone()
             if wanted_count(self.plan.desired) > len(self.fleet.members):
@@ -303,3 +322,7 @@ class ReplicaSet(KubeResource[KubevirtRsSpec]):
             if self.admission.rewrites.learn(mismatch for mismatch in mismatches if mismatch.is_zero):
                 self._set.live = await self.update(VMI_SETS, self._set.live, self._set.live, only_if_unchanged=False)
         return await super().undone()
+
+
+def _emptied(live: Object) -> Object:
+    return overlaid(live, {"spec": {"replicas": 0}})

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from vmflow.core.marks import TEMPLATE_HASH
 from vmflow.core.waiting import READY, Verdict, failed, waiting
-from vmflow.kube.kinds.guest.status import addresses_of, level_verdict
+from vmflow.kube.kinds.guest.status import addresses_of, has_reached, level_verdict
 from vmflow.kube.kinds.replicaset.spec import KubevirtRsSpec
 from vmflow.kube.kinds.workload.status import Fleet, fleet_verdict, wanted_count
 from vmflow.kube.objects import Object, dig, is_terminating, is_up, name_of
@@ -34,17 +34,20 @@ def batch_verdict(fleet: Fleet, wanted: int) -> Verdict:
 def next_batch(fleet: Fleet, spec: KubevirtRsSpec) -> list[Object]:
     """Those that are down anyway go first, and no healthy one goes beside them."""
     old = outdated(fleet)
-    down = [vmi for vmi in old if not (is_up(vmi) and level_verdict(vmi, spec.level, spec.interface).ready)]
+    down = [vmi for vmi in old if not (is_up(vmi) and has_reached(vmi, spec.level, spec.interface))]
     return (down or old)[: spec.max_unavailable]
 
 
 def guests_verdict(fleet: Fleet, spec: KubevirtRsSpec, *, only_current: bool = False) -> Verdict:
     """Whether the guests that are up have reached `wait_for`."""
     old = outdated(fleet) if only_current else []
-    for vmi in sorted(fleet.ready, key=name_of):
-        if vmi not in old and not (verdict := level_verdict(vmi, spec.level, spec.interface)).ready:
-            return replace(verdict, reason=f"{name_of(vmi)}: {verdict.reason}")
-    return READY
+    verdicts = [
+        replace(verdict, reason=f"{name_of(vmi)}: {verdict.reason}")
+        for vmi in sorted(fleet.ready, key=name_of)
+        if vmi not in old and not (verdict := level_verdict(vmi, spec.level, spec.interface)).ready
+    ]
+    # One that can end as pending must not stand for those that are still to be waited for.
+    return min(verdicts, key=lambda each: (bool(each.remedy), each.has_lasted), default=READY)
 
 
 def without_address(fleet: Fleet, interface: str | None) -> list[Object]:

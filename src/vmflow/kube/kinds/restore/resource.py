@@ -105,7 +105,7 @@ class Restore(KubeResource[KubevirtRestoreSpec]):
             await self._restoration.start_vm()
 
     async def wait_for_vm(self) -> None:
-        await self._restoration.wait_for_vm(self.spec.wait_for, None)
+        self.verdict = await self._restoration.wait_for_vm(self.spec.wait_for, None)
 
 
 def _snapshot_ref(spec: KubevirtRestoreSpec) -> Ref:

@@ -13,6 +13,7 @@ from vmflow.core.waiting import READY, Verdict
 from vmflow.kube.api.cluster import Cluster, path_of
 from vmflow.kube.api.discovery import KNOWN, is_known, scalable
 from vmflow.kube.diff.merge import overlaid
+from vmflow.kube.diff.rules import FieldRules
 from vmflow.kube.effects.consequences import scaling_can_have_effects
 from vmflow.kube.effects.writes import Update
 from vmflow.kube.kinds.guest.rules import GUEST_RULES
@@ -109,6 +110,10 @@ class Scale(KubeResource[K8sScaleSpec]):
 
     def observed(self) -> tuple[Api, Object] | None:
         return next(((self._api, each.obj) for each in self._workloads.values() if self.spec.name), None)
+
+    @property
+    def rules(self) -> FieldRules:
+        return GUEST_RULES
 
     def planned_writes(self) -> list[Update]:
         return [Update(workload.obj, self._scaled(workload.obj)) for workload in self.plan.scale]

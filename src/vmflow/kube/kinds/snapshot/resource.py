@@ -9,6 +9,7 @@ from vmflow.core.refs import Ref, Use
 from vmflow.core.resource import Kept
 from vmflow.core.result import StepResult
 from vmflow.core.waiting import READY
+from vmflow.kube.abilities import abilities_of
 from vmflow.kube.diff.rules import METADATA_RULES
 from vmflow.kube.effects.dependents import OWNABLE
 from vmflow.kube.effects.writes import Create, Update, Write
@@ -68,6 +69,8 @@ class Snapshot(KubeResource[KubevirtSnapshotSpec]):
     async def observe(self) -> None:
         await self.begin_observing()
         spec = self.spec
+        if not spec.removes:
+            (await abilities_of(self.session)).require_snapshots()
         snapshot = await self.session.cached(SNAPSHOTS, spec.namespace, spec.name)
         if spec.removes:
             self.seen = SeenSnapshot(snapshot)

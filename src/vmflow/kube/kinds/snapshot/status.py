@@ -53,7 +53,8 @@ def consistency_of(snapshot: Object) -> Consistency:
     indications = dig(snapshot, "status.indications", [])
     if "Online" not in indications:
         return "stopped"
-    return "quiesced" if "GuestAgent" in indications and "QuiesceTimeout" not in indications else "crash"
+    has_failed = {"QuiesceTimeout", "QuiesceFailed"}.intersection(indications)
+    return "quiesced" if "GuestAgent" in indications and not has_failed else "crash"
 
 
 def is_usable(snapshot: Object | None) -> bool:

@@ -6,16 +6,22 @@ from typing import Any
 
 from vmflow.core.listing import Layer, LiveObject
 from vmflow.core.marks import OFFICE_HOURS_MARK
+from vmflow.kube.effects.mounts import writable_disks
 from vmflow.kube.kinds.disk.manifest import as_described, source_of
 from vmflow.kube.kinds.guest.export import GUEST, addresses_among, guest_exporter
 from vmflow.kube.kinds.vm.disks import disk_templates
 from vmflow.kube.listing import found
-from vmflow.kube.objects import Object, annotations_of, dig, namespace_of
+from vmflow.kube.objects import CLAIMS, Object, annotations_of, dig, namespace_of
+from vmflow.kube.ownership import ref_for
 
 
 def found_vm(kind: str, vm: Object, guests: list[Object]) -> LiveObject:
     state, is_ready = dig(vm, "status.printableStatus", "Unknown"), dig(vm, "status.ready", False)
-    return replace(found(kind, vm, Layer.GUESTS, state, is_ready), addresses=addresses_among(guests))
+    return replace(
+        found(kind, vm, Layer.GUESTS, state, is_ready),
+        addresses=addresses_among(guests),
+        holds=[ref_for(CLAIMS.kind, namespace_of(vm), each) for each in writable_disks(vm)],
+    )
 
 
 def vm_options(vm: Object, volumes: Mapping[str, Object]) -> dict[str, Any]:

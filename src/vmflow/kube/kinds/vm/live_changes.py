@@ -1,11 +1,12 @@
 """Which edits a running guest can take, and whether it has taken them. No I/O."""
 
 import math
-from collections.abc import Container
+from collections.abc import Collection, Container
 from fractions import Fraction
 from typing import NamedTuple
 
 from vmflow.core.waiting import READY, Verdict, fault, waiting
+from vmflow.kube.abilities import Abilities
 from vmflow.kube.diff.merge import by_name, differences, overlaid
 from vmflow.kube.diff.quantity import MEBIBYTE, amount
 from vmflow.kube.kinds.guest.rules import GUEST_RULES
@@ -43,12 +44,15 @@ def edits_of_guest(vm: Object, desired: Object) -> list[str]:
     return [each.field for each in differences(before, after, whole, GUEST_RULES)]
 
 
-def takes_restart(vm: Object, desired: Object, vmi: Object, new_type: Size | None) -> bool:
-    """Foresees KubeVirt's answer under its default strategy, `LiveUpdate`."""
+def takes_restart(vm: Object, desired: Object, vmi: Object, new_type: Size | None, abilities: Abilities) -> bool:
+    """Foresees KubeVirt's answer."""
     # KubeVirt overlooks the sockets only where the template had a `cpu` to begin with.
     live = [*_PLACEMENT, *([_SOCKETS] if dig(vm, f"{_GUEST}.domain.cpu") is not None else []), _MEMORY]
-    live += [*(["instancetype"] if new_type else []), *_pluggable_fields(vm, desired)]
+    live = [*live, *(["instancetype"] if new_type else [])] if abilities.changes_live else []
+    live += _pluggable_fields(vm, desired) if abilities.plugs_disks else []
     edits = edits_of_guest(vm, desired)
+    if edits and holds(vm, "RestartRequired"):  # Whyever it was set, KubeVirt then follows no edit.
+        return True
     if any(not field.startswith(tuple(live)) for field in edits):
         return True
     resizes = new_type or _SOCKETS in edits or _MEMORY in edits
@@ -99,6 +103,26 @@ def why_only_a_restart(vm: Object, vmi: Object, new_type: Size | None) -> str | 
         if not can_be_plugged and (disk := _disk_of(volume)) and disk != _disk_of(mounted.get(name)):
             return f"it does not have the disk {disk}"
     return None
+
+
+def why_not_plugged(vm: Object, vmi: Object, unplugged: Collection[str]) -> str | None:
+    """Where KubeVirt plugs no disk from a template."""
+    wanted, mounted = _volumes(dig(vm, _GUEST)), _volumes(vmi.get("spec"))
+    for name in (*wanted, *unplugged):
+        is_pluggable = _is_hotpluggable(wanted.get(name) or mounted.get(name))
+        if is_pluggable and _disk_of(wanted.get(name)) != _disk_of(mounted.get(name)):
+            return f"this cluster does not hot-plug the volume {name} from a template"
+    return None
+
+
+def comes_with_every_guest(vm: Object) -> bool:
+    """Of `RestartRequired`. KubeVirt sets it on a new guest whose CPU has no topology, so no restart clears it."""
+    is_unedited = dig(vm, "status.observedGeneration") == dig(vm, "metadata.generation", 0)
+    # An edit of these two is not one of the template, and the observed generation catches up with it.
+    is_sized_elsewhere = dig(vm, "spec.instancetype") or (
+        dig(vm, "spec.preference") and "socket" not in condition(vm, "RestartRequired").get("message", "")
+    )
+    return is_unedited and not is_sized_elsewhere
 
 
 def size_verdict(vm: Object, vmi: Object, new_type: Size | None) -> Verdict:

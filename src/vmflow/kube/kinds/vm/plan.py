@@ -90,6 +90,9 @@ def plan_vm(spec: KubevirtVmSpec, wanted: Object, seen: SeenVm, *, secret_is_mis
     if not dig(desired, "metadata.annotations") and dig(live, "metadata.annotations") is None:
         desired["metadata"].pop("annotations", None)
 
+    if spec.rollback_on_failure and spec.level != "agent" and not dig(desired, "spec.template.spec.readinessProbe"):
+        remedy = "give wait_for: agent, or a readinessProbe under spec"
+        raise InvalidInput(Problem(f"this wait cannot see a failed boot; {remedy}", ("rollback_on_failure",)))
     plan = VmPlan(desired=desired, goal=power.goal, call=power.call)
     shown = differences(without(live, spec.hidden_fields), without(desired, spec.hidden_fields), _OPTIONS, GUEST_RULES)
     # Labels and annotations change in two places at once.
@@ -218,13 +221,13 @@ def _plan_restart(plan: VmPlan, spec: KubevirtVmSpec, desired: Object, seen: See
     if plan.goal != "running" or not (seen.has_guest and seen.vm and seen.vmi):
         return False
     edits = edits_of_guest(seen.vm, desired)
-    is_foreseen = bool(edits) and takes_restart(seen.vm, desired, seen.vmi, seen.new_type)
+    is_foreseen = bool(edits) and takes_restart(seen.vm, desired, seen.vmi, seen.new_type, seen.abilities)
     is_pending = replace(seen, new_type=None).restart_is_required
     plan.needs_restart = is_foreseen or is_pending or plan.call == "restart"
     if plan.call == "restart":
         return False
-    if not plan.needs_restart and dig(seen.vm, "spec.template.metadata") != dig(desired, "spec.template.metadata"):
-        plan.notes.append("the running guest may keep its old labels and annotations until it next starts")
+    if edits and (why := seen.abilities.why_unsupported):
+        raise NotReady(why)
     if not spec.allow_restart:
         plan.leaves_restart_pending = plan.needs_restart
         return False
@@ -239,6 +242,7 @@ def _plan_snapshot(plan: VmPlan, spec: KubevirtVmSpec, seen: SeenVm) -> bool:
     """Whether a snapshot comes before the write. For a restart that was not foreseen, it comes after."""
     if not (seen.vm and spec.snapshot_before_change and plan.needs_restart and not plan.leaves_restart_pending):
         return False
+    seen.abilities.require_snapshots()
     check_disks(plan, seen.vm, seen.state, allow_partial=spec.allow_partial)
     if spec.rollback_on_failure and not spec.rolls_back:
         plan.notes.append("it will not be rolled back, which takes allow_data_loss")

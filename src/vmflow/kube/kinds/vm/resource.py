@@ -9,9 +9,9 @@ from vmflow.core.errors import TransientError
 from vmflow.core.listing import LiveObject, Search
 from vmflow.core.refs import Ref, Use
 from vmflow.core.resource import BUILD, Kept
-from vmflow.core.result import StepResult
-from vmflow.core.secrets import scrub
-from vmflow.core.waiting import Verdict
+from vmflow.core.result import Pending, StepResult
+from vmflow.core.waiting import READY, Verdict
+from vmflow.kube import quotas
 from vmflow.kube.api.cluster import Cluster
 from vmflow.kube.diff.merge import overlaid
 from vmflow.kube.effects.restores import template_names
@@ -25,12 +25,13 @@ from vmflow.kube.kinds.guest.manifest import without_unplugged_interfaces
 from vmflow.kube.kinds.guest.owner import Built, GuestOwner, add_guest_needs, build_owner, guest_uses
 from vmflow.kube.kinds.guest.prerequisites import unmountable
 from vmflow.kube.kinds.guest.rules import GUEST_RULES
-from vmflow.kube.kinds.guest.status import addresses_of, level_verdict
+from vmflow.kube.kinds.guest.status import addresses_of, has_reached
 from vmflow.kube.kinds.vm.disk_writes import DiskWrites
 from vmflow.kube.kinds.vm.disks import disk_templates, template_disks_verdict
 from vmflow.kube.kinds.vm.export import found_vm, vm_options
 from vmflow.kube.kinds.vm.live_changes import unplugged_by
 from vmflow.kube.kinds.vm.needs import add_vm_needs
+from vmflow.kube.kinds.vm.pending import pending_for_disks, pending_for_guest, restart_pending
 from vmflow.kube.kinds.vm.plan import (
     VmPlan,
     can_create,
@@ -62,8 +63,6 @@ from vmflow.kube.objects import (
 )
 from vmflow.kube.ownership import only_marks
 from vmflow.kube.resource import IDENTITY_OUTPUTS, KubeResource, identity_outputs
-
-RESTART_PENDING = "the running guest takes the change only when it restarts; allow_restart restarts it"
 
 
 class VirtualMachine(KubeResource[KubevirtVmSpec]):
@@ -194,9 +193,7 @@ class VirtualMachine(KubeResource[KubevirtVmSpec]):
     @property
     def is_down(self) -> bool:
         vmi, spec = self.seen.vmi, self.spec
-        return self.plan.goal == "running" and not (
-            vmi and is_up(vmi) and level_verdict(vmi, spec.level, spec.interface).ready
-        )
+        return self.plan.goal == "running" and not (vmi and is_up(vmi) and has_reached(vmi, spec.level, spec.interface))
 
     async def observe(self) -> None:
         await self.begin_observing()
@@ -243,6 +240,11 @@ class VirtualMachine(KubeResource[KubevirtVmSpec]):
             yield VMS, self._vm.storing(self.plan.desired)
             yield from ((api_of(live), Update(live, desired)) for live, desired in self.plan.disk_updates)
 
+    async def dry_run_plan(self) -> None:
+        await super().dry_run_plan()
+        if "take_snapshot" in self.plan.stages and not self.wrote:
+            await self._rollback.rehearse()
+
     def planned_writes(self) -> Iterator[Write]:
         plan = self.plan
         if self.spec.removes:
@@ -274,16 +276,37 @@ class VirtualMachine(KubeResource[KubevirtVmSpec]):
             }
         return outputs | ({"snapshot": self._rollback.way_back} if self._rollback.way_back else {})
 
+    def pending(self) -> list[Pending]:
+        if self.spec.removes or not self._has_observed:
+            return []
+        plan, heard = self.reported_plan, self.memory.restart_is_pending
+        is_as_it_stays = self._has_begun or plan.action == "none"
+        found = []
+        if plan.leaves_restart_pending if heard is None else heard:
+            found.append(restart_pending(self.seen.why_restart if is_as_it_stays else None))
+        elif is_as_it_stays or not (plan.needs_restart or "stop_vm" in plan.stages or self.asks_to_be_down):
+            found += pending_for_guest(self.spec, self.view.wanted, self.seen)
+        if is_as_it_stays and not self.seen.has_guest:
+            found += pending_for_disks(self.spec, self.view.wanted, self.seen)
+        return found
+
+    def quota_uses(self) -> Iterator[quotas.Use]:
+        plan, seen = self.plan, self.seen
+        if self.spec.removes:
+            return
+        for name, disk in disk_templates(self.view.wanted, self.spec.namespace).items():
+            if name in seen.disks and not seen.disks[name].main:
+                yield from quotas.uses_of_disk(disk)
+        starts = not seen.vmi or (plan.needs_restart and not plan.leaves_restart_pending)
+        if plan.goal == "running" and starts:
+            guest = dig(plan.desired or self.live, "spec.template.spec", {})
+            yield from quotas.uses_of_guests(guest, 1, filter(None, [seen.vmi]))
+
     def result(self, error: str | None = None) -> StepResult:
         """The plan could only foresee whether a change needs a restart."""
         result = super().result(error)
-        plan = self.reported_plan
-        is_pending = plan.leaves_restart_pending
         if self.memory.restart_is_pending is not None:
-            result.needs_restart = is_pending = self.memory.restart_is_pending
-        if is_pending:
-            why = self.seen.why_restart if self._has_begun or plan.action == "none" else None
-            result.notes.append(scrub(RESTART_PENDING + (f" ({why})" if why else "")))
+            result.needs_restart = self.memory.restart_is_pending
         if result.status == "unchanged" and self.memory.restarted_from:
             result.status, result.action = "changed", "update"
         return result
@@ -386,7 +409,8 @@ class VirtualMachine(KubeResource[KubevirtVmSpec]):
             return verdict if not verdict.ready or (own := template_disks_verdict(self.seen, templated)).ready else own
 
         async with self._rollback.if_it_fails():
-            self.verdict = await self.view.wait(check)
+            verdict = await self.view.wait(check)
+        self.verdict = READY if verdict.remedy else verdict  # `pending` tells of that.
         self.memory.restart_is_pending = self.seen.restart_is_required
 
     async def wait_for_deletion(self) -> None:

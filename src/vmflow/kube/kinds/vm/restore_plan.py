@@ -11,6 +11,7 @@ from vmflow.core.marks import MANAGED, RESTORING
 from vmflow.core.plan import Plan
 from vmflow.core.result import change
 from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
+from vmflow.kube.abilities import Abilities
 from vmflow.kube.diff.merge import by_name, overlaid
 from vmflow.kube.effects.mounts import persistent_disks
 from vmflow.kube.kinds.snapshot.plan import is_of_an_earlier_vm, vm_reference
@@ -70,14 +71,13 @@ class RestorePlan(Plan):
     create: Object | None = None
 
 
-def restore_manifest(wish: Wish, snapshot: Object | None) -> Object:
-    """By default KubeVirt gives the disks new names, and makes the VM the owner of claims that it only mounts."""
+def restore_manifest(wish: Wish, snapshot: Object | None, abilities: Abilities) -> Object:
     spec = {"target": vm_reference(wish.vm), "virtualMachineSnapshotName": wish.snapshot}
     return {
         "apiVersion": RESTORES.version,
         "kind": RESTORES.kind,
         "metadata": {"name": _name(wish, snapshot), "namespace": wish.namespace, "annotations": {MANAGED: "true"}},
-        "spec": {**spec, "volumeRestorePolicy": "InPlace", "volumeOwnershipPolicy": "None"},
+        "spec": spec | abilities.restore_policies,
     }
 
 
@@ -142,13 +142,17 @@ def plan_restore(wish: Wish, seen: SeenRestore, *, snapshot_is_expected: bool = 
     if seen.snapshot:
         plan.blocked = _unusable(wish, seen, seen.snapshot) or plan.blocked
         plan.notes += [f"the disk {name} stays as it is" for name in missing_disks(seen.snapshot, seen.content)]
-    plan.create, plan.halted = restore_manifest(wish, seen.snapshot), _halted(machine, wish.snapshot)
+    plan.create, plan.halted = restore_manifest(wish, seen.snapshot, machine.abilities), _halted(machine, wish.snapshot)
     is_running = machine.has_guest or machine.strategy == "Always"
     plan.needs_restart = machine.vm is not None and is_running
     plan.without_consent = (
         f"a restore replaces the VM's disks{' and restarts it' * plan.needs_restart}; "
         f"consent with allow_data_loss{' and allow_restart' * plan.needs_restart}"
     )
+    if not machine.abilities.restores_in_place:
+        plan.outcome_notes.append(
+            f"KubeVirt {machine.abilities.name} restores the disks under new names; put those into the VM's file"
+        )
     if machine.vm is None:
         plan.outcome_notes.append("the VM is gone, so it is made again from the snapshot, and left stopped")
     return plan

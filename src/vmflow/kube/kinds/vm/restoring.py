@@ -10,9 +10,10 @@ from typing import Any
 from vmflow.core.errors import NotReady, TransientError, VmflowError, WaitTimeout
 from vmflow.core.marks import RESTORING
 from vmflow.core.waiting import READY, Verdict, waiting
+from vmflow.kube.abilities import abilities_of
 from vmflow.kube.api.retry import retry_conflicts
 from vmflow.kube.api.store import EVERYTHING
-from vmflow.kube.causes.choosing import NEVER, ONCE, Related
+from vmflow.kube.causes.choosing import NEVER, TWICE, Related
 from vmflow.kube.diff.merge import overlaid
 from vmflow.kube.effects.restores import template_names
 from vmflow.kube.effects.writes import Create, Delete, PowerCall, Update, Write
@@ -79,6 +80,8 @@ class Restoration:
 
     async def look(self, *, fresh: bool = False) -> None:
         cluster, namespace = self._cluster, self.wish.namespace
+        abilities = await abilities_of(cluster)
+        abilities.require_snapshots()
         restores = cluster.store(RESTORES, namespace)
         if fresh:
             restores.invalidate()
@@ -90,7 +93,7 @@ class Restoration:
         snapshot = await read(SNAPSHOTS, namespace, self.wish.snapshot) if self.wish.snapshot else None
         content = self.spares.content = await content_of(cluster, snapshot)
         state = await state_by_preference(cluster, dig(content, "spec.source.virtualMachine"))
-        machine = SeenVm(vm, vmi if vm and owner_uid(vmi) == uid_of(vm) else None, state=state)
+        machine = SeenVm(vm, vmi if vm and owner_uid(vmi) == uid_of(vm) else None, state=state, abilities=abilities)
         self.seen = SeenRestore(machine, snapshot, content, known)
 
     @property
@@ -118,7 +121,7 @@ class Restoration:
             await self._step.watch.until_gone(RESTORES, restore)
         await self._cluster.dry_run_create(RESTORES, plan.create)
         async with self._undoing_on_failure():
-            await self.spares.make()
+            await self._make_spares()
             await self._change_vm(lambda _: plan_restore(self.wish, self.seen).halted)
             await self._wait(lambda seen: waiting("its guest is shutting down") if seen.machine.vmi else READY)
 
@@ -129,7 +132,7 @@ class Restoration:
                 return
             if self.seen.machine.vmi or plan.abandoned:
                 await self.stop_vm()  # Somebody has started it again.
-            await self.spares.make()
+            await self._make_spares()
             await self._change_vm(self._without_newer_templates)
             await self._step.create(RESTORES, plan.create)
 
@@ -174,10 +177,16 @@ class Restoration:
                 await self._step.call(PowerCall(machine.vm, "start"), {})
             await self._change_vm(_unmarked)
 
-    async def wait_for_vm(self, level: WaitLevel, interface: str | None) -> None:
+    async def wait_for_vm(self, level: WaitLevel, interface: str | None) -> Verdict:
         await self.look(fresh=True)
-        if should_run(self.seen.machine):
-            await self._wait(lambda seen: vm_verdict(seen.machine, "running", level, interface))
+        if not should_run(self.seen.machine):
+            return READY
+        return await self._wait(lambda seen: vm_verdict(seen.machine, "running", level, interface))
+
+    async def _make_spares(self) -> None:
+        """Under new names, the old disks outlast the restore anyway."""
+        if self.seen.machine.abilities.restores_in_place:
+            await self.spares.make()
 
     async def wait_until_unlocked(self) -> None:
         await self._wait(_lock_verdict)
@@ -238,7 +247,7 @@ class Restoration:
             await self.start_vm()
             self._step.notes.append("nothing was restored, and the VM has the power back that it had")
 
-    async def _wait(self, judge: Callable[[SeenRestore], Verdict]) -> None:
+    async def _wait(self, judge: Callable[[SeenRestore], Verdict]) -> Verdict:
         async def check() -> Verdict:
             await self.look()
             if judge(self.seen).state in ("ready", "failed"):
@@ -248,13 +257,13 @@ class Restoration:
         store, namespace = self._cluster.store, self.wish.namespace
         triggers = [(store(api, namespace), self.wish.vm) for api in (VMS, VMIS)]
         await store(CLAIMS, namespace).sync_if_allowed()
-        await self._step.watch.until(check, [*triggers, (store(RESTORES, namespace), EVERYTHING)], self._related)
+        return await self._step.watch.until(check, [*triggers, (store(RESTORES, namespace), EVERYTHING)], self._related)
 
     def _related(self) -> list[Related]:
         claims, vmi = self._cluster.store(CLAIMS, self.wish.namespace), self.seen.machine.vmi
         names = [entry["persistentVolumeClaim"] for entry in dig(self.restore, "status.restores", [])]
         disks = [Related([claim], label=f"disk {name}: ") for name in names if (claim := claims.get(name))]
-        return [Related([vmi], NEVER if dig(vmi, "status.phase") == "Running" else ONCE)] if vmi else disks
+        return [Related([vmi], NEVER if dig(vmi, "status.phase") == "Running" else TWICE)] if vmi else disks
 
 
 def _unmarked(vm: Object) -> Object:

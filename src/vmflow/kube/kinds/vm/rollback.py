@@ -5,12 +5,14 @@ import json
 from collections.abc import AsyncIterator
 from dataclasses import replace
 from datetime import UTC, datetime
+from http import HTTPStatus
 
 from vmflow.core.effects import Effect
-from vmflow.core.errors import NotReady, TransientError, VmflowError
+from vmflow.core.errors import NotReady, PlatformError, TransientError, VmflowError
 from vmflow.core.retention import Retention, snapshot_name
 from vmflow.core.retry import DEFAULT_RETRIES, retry, stage_delay
 from vmflow.core.secrets import held, hold
+from vmflow.kube.diff.rules import METADATA_RULES
 from vmflow.kube.effects.mounts import snapshot_being_restored
 from vmflow.kube.effects.writes import Create
 from vmflow.kube.kinds.snapshot.plan import snapshot_manifest, under_policy, was_taken_for
@@ -20,7 +22,7 @@ from vmflow.kube.kinds.vm.restore_plan import Wish, plan_restore, restore_manife
 from vmflow.kube.kinds.vm.restoring import Restoration
 from vmflow.kube.kinds.vm.spec import KubevirtVmSpec, strategy_in
 from vmflow.kube.kinds.vm.view import VmMemory, VmView
-from vmflow.kube.objects import SNAPSHOTS, Object, dig, name_of
+from vmflow.kube.objects import RESTORES, SNAPSHOTS, Object, dig, name_of
 from vmflow.kube.resource import KubeResource
 
 _POLICY = "before-change"
@@ -39,9 +41,28 @@ class Rollback:
         return self._memory.snapshot if self._memory.has_snapshot else None
 
     async def effects(self) -> list[Effect]:
-        losses = await self._step.effects_of([Create(restore_manifest(self._wish(""), None))], fresh=False)
+        losses = await self._step.effects_of([Create(self._a_restore)], fresh=False)
         detail = "only in a rollback: what is written after the snapshot"
         return [replace(each, detail=detail, users=(), is_fallback=True) for each in losses]
+
+    @property
+    def _a_restore(self) -> Object:
+        return restore_manifest(self._wish("rehearsal")._replace(name="rehearsal"), None, self._view.seen.abilities)
+
+    async def rehearse(self) -> None:
+        """Raises the cluster's refusal of a snapshot, if the login may ask."""
+        spec = self._spec
+        name = snapshot_name(spec.name, _POLICY, datetime.now(UTC))
+        manifest = snapshot_manifest(spec.namespace, name, spec.name, self._step.timeout)
+        await self._step.session.dry_runs.mismatches(SNAPSHOTS, None, manifest, METADATA_RULES)
+
+    async def _require_the_right_to_restore(self) -> None:
+        try:
+            await self._step.session.dry_run_create(RESTORES, self._a_restore)
+        except PlatformError as error:
+            # Older releases object to any restore while the VM runs, and to one whose snapshot is yet to be taken.
+            if error.status not in (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY):
+                raise
 
     async def finish_interrupted(self) -> None:
         vm, spec = self._view.owner.live, self._spec
@@ -58,6 +79,9 @@ class Rollback:
         spec = self._spec
         if self.way_back or not spec.snapshot_before_change:
             return
+        self._view.seen.abilities.require_snapshots()
+        if spec.rolls_back:
+            await self._require_the_right_to_restore()
         name = self._memory.snapshot = self._memory.snapshot or snapshot_name(spec.name, _POLICY, datetime.now(UTC))
         manifest = under_policy(
             snapshot_manifest(spec.namespace, name, spec.name, self._step.timeout), _POLICY, Retention()
@@ -112,7 +136,12 @@ class Rollback:
         except VmflowError as error:
             reason = error.reason if isinstance(error, NotReady) else error
             return f"the rollback to the snapshot {self.way_back} did not succeed either: {reason}"
-        await self._view.look()
+        try:
+            await restoration.wait_for_vm(self._spec.level, self._spec.interface)
+        except NotReady as error:
+            return f"it was restored to the snapshot {self.way_back}, and is not up yet: {error.reason}"
+        finally:
+            await self._view.look()
         return f"it was rolled back to the snapshot {self.way_back}, and runs as before"
 
     async def _roll_back(self, restoration: Restoration) -> None:
@@ -124,7 +153,6 @@ class Rollback:
         await restoration.begin()
         await restoration.wait_for_restore()
         await restoration.start_vm(as_ran={"spec": {"volumes": self._good_volumes()}})
-        await restoration.wait_for_vm(self._spec.level, self._spec.interface)
 
     def _good_volumes(self) -> list[Object]:
         volumes = [*filter(None, map(_with_cloud_init, self._memory.good_volumes))]

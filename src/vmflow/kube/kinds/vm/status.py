@@ -8,11 +8,19 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
+from vmflow.kube.abilities import Abilities
 from vmflow.kube.causes.statuses import bad_conditions, start_fault
 from vmflow.kube.kinds.disk.status import SeenDisk
 from vmflow.kube.kinds.guest.spec import WaitLevel
 from vmflow.kube.kinds.guest.status import level_verdict
-from vmflow.kube.kinds.vm.live_changes import Size, size_verdict, volumes_verdict, why_only_a_restart
+from vmflow.kube.kinds.vm.live_changes import (
+    Size,
+    comes_with_every_guest,
+    size_verdict,
+    volumes_verdict,
+    why_not_plugged,
+    why_only_a_restart,
+)
 from vmflow.kube.kinds.vm.spec import policy_of, strategy_in
 from vmflow.kube.objects import Object, condition, dig, explain, has_ended, holds, is_terminating, is_up, uid_of
 
@@ -40,6 +48,7 @@ class SeenVm:
     """The volumes that this run takes out."""
     state: Sequence[Object] = ()
     """The claims with the TPM or EFI state of a VM of this name."""
+    abilities: Abilities = field(default_factory=Abilities)
 
     @property
     def strategy(self) -> str:
@@ -77,9 +86,10 @@ class SeenVm:
     def why_restart(self) -> str | None:
         if not (self.has_guest and self.vm and self.vmi):
             return None
-        if holds(self.vm, "RestartRequired"):
+        if holds(self.vm, "RestartRequired") and not comes_with_every_guest(self.vm):
             return explain(condition(self.vm, "RestartRequired"))
-        return why_only_a_restart(self.vm, self.vmi, self.new_type)
+        why = None if self.abilities.plugs_disks else why_not_plugged(self.vm, self.vmi, self.unplugged)
+        return why or why_only_a_restart(self.vm, self.vmi, self.new_type)
 
     @property
     def lacks_its_size(self) -> bool:
@@ -176,7 +186,7 @@ def _running_verdict(seen: SeenVm) -> Verdict:
     phase = dig(vmi, "status.phase")
     if vmi and has_ended(vmi) and seen.strategy == "Once":
         again = "under Once it is not tried again, except with state: restarted"
-        return FINISHED if phase == "Succeeded" else failed(f"its guest has failed, and {again}")
+        return FINISHED if phase == "Succeeded" else failed(f"its guest has failed{_why(vmi)}, and {again}")
     if cause := _cause(seen):
         pending = "; a change is waiting for a restart, which allow_restart consents to"
         return fault(cause + pending * seen.restart_is_required)
@@ -186,6 +196,11 @@ def _running_verdict(seen: SeenVm) -> Verdict:
         return waiting(f"its guest is {phase or 'Pending'}")
     status = dig(vm, "status.printableStatus")
     return waiting(f"no guest yet: {status}" if status else "KubeVirt's controller has not looked at it yet")
+
+
+def _why(vmi: Object) -> str:
+    why = explain(vmi["status"]) or next(bad_conditions(vmi), None)
+    return f" ({why})" if why else ""
 
 
 def _cause(seen: SeenVm) -> str | None:

@@ -1,13 +1,14 @@
 """Reading a VM, its guest and its disks, and waiting on what is read."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from vmflow.core.errors import NotReady, PlatformError
 from vmflow.core.waiting import READY, Verdict
+from vmflow.kube.abilities import Abilities, abilities_of
 from vmflow.kube.api.store import Store
-from vmflow.kube.causes.choosing import NEVER, ONCE, REPEATEDLY, Related
-from vmflow.kube.effects.mounts import asks_for_state, state_holder
+from vmflow.kube.causes.choosing import NEVER, REPEATEDLY, TWICE, Related
+from vmflow.kube.effects.mounts import asks_for_state, claims_mounted_by, state_holder
 from vmflow.kube.kinds.disk.manifest import api_of, spare_name
 from vmflow.kube.kinds.disk.mounts import mounted_disks
 from vmflow.kube.kinds.disk.sources import with_certificates, with_origin
@@ -107,7 +108,7 @@ class VmView:
         """A guest that runs may only be slow to boot, and one that is to stop needs no disks."""
         objects = [each for each in (self.seen.vm, self.seen.vmi) if each]
         is_past_starting = dig(self.seen.vmi, "status.phase") == "Running" or self.seen.strategy == "Halted"
-        own = Related(objects, NEVER if is_past_starting else REPEATEDLY if self.seen.vmi is None else ONCE)
+        own = Related(objects, NEVER if is_past_starting else REPEATEDLY if self.seen.vmi is None else TWICE)
         disks = {name: disk for name, disk in self.seen.disks.items() if disk.source and not disk.is_filled}
         return [*(disk.related(f"disk {name}: ") for name, disk in disks.items()), *([own] if objects else [])]
 
@@ -138,6 +139,8 @@ class VmView:
         is_its_guest = vm is not None and owner_uid(vmi) == uid_of(vm)
         new_type = None if self._memory.restarted_from else self._memory.new_type
         disks = await self._disks(vm)
+        running = claims_mounted_by(vmi) if vmi and is_its_guest and dig(vmi, "status.phase") == "Running" else []
+        disks |= {name: replace(disks[name], is_mounted=True) for name in running if name in disks}
         self.seen = SeenVm(
             vm,
             vmi if is_its_guest else None,
@@ -146,6 +149,7 @@ class VmView:
             new_type,
             self._memory.unplugged,
             await self._state(vm),
+            await abilities_of(self._cluster) if vm else Abilities(),
         )
 
     async def _state(self, vm: Object | None) -> list[Object]:

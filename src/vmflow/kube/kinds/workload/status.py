@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from vmflow.core.waiting import READY, Verdict, failed, fault, waiting
-from vmflow.kube.causes.choosing import NEVER, ONCE, Related
+from vmflow.kube.causes.choosing import NEVER, TWICE, Related
 from vmflow.kube.causes.statuses import bad_conditions, start_fault
 from vmflow.kube.objects import (
     DEPLOYMENTS,
@@ -53,7 +53,7 @@ def wanted_count(obj: Object) -> int:
 def related_member(member: Object) -> Related:
     """One that runs may only be slow to boot, whatever is said of it."""
     is_running = "Running" in (dig(member, "status.phase"), dig(member, "status.printableStatus"))
-    return Related([member], NEVER if is_running else ONCE, label=f"{name_of(member)}: ")
+    return Related([member], NEVER if is_running else TWICE, label=f"{name_of(member)}: ")
 
 
 def member_fault(member: Object) -> str | None:

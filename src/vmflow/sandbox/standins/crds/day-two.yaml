@@ -1,4 +1,4 @@
-# Small definitions of the kinds for snapshots, restores and migrations. `parts` only holds the anchors.
+# Small definitions of the kinds for snapshots, restores, migrations and KubeVirt itself. `parts` only holds the anchors.
 apiVersion: v1
 kind: List
 parts:
@@ -97,3 +97,11 @@ items:
           served: true
           storage: true
           schema: {openAPIV3Schema: {type: object, properties: {driver: *str, deletionPolicy: *str}}}
+
+  - <<: *crd
+    metadata: {name: kubevirts.kubevirt.io}
+    spec:
+      group: kubevirt.io
+      scope: Namespaced
+      names: {kind: KubeVirt, plural: kubevirts}
+      versions: [{name: v1, served: true, storage: true, schema: *anySpec}]

@@ -113,6 +113,8 @@ class Instances(Controller):
             conditions.append(paused)
         if self.waited(vmi, "agent", settings.agent_seconds):
             conditions.append(condition("AgentConnected", True))
+        if settings.launcher_pods:
+            await ensure_launcher(self.cluster, vmi)
         fields, about_size = size_status(self, vmi, settings)
         fields["interfaces"] = self._interfaces(vmi, settings)
         fields["volumeStatus"] = await volume_statuses(self, vmi, settings)
@@ -123,6 +125,7 @@ class Instances(Controller):
     def _interfaces(self, vmi: Json, settings: Settings) -> list[Json]:
         has_link_local = self.waited(vmi, "link-local address", settings.link_local_seconds)
         has_address = self.waited(vmi, "address", settings.address_seconds)
+        has_agent = self.waited(vmi, "agent", settings.agent_seconds)
         notes, serial, interfaces = self.notes(vmi), uid_of(vmi), []
         for position, interface in enumerate(dig(vmi, "spec", "domain", "devices", "interfaces") or []):
             if f"address {position}" not in notes:
@@ -136,9 +139,10 @@ class Instances(Controller):
                 "mac": interface.get("macAddress") or f"02:00:{serial[:2]}:{serial[2:4]}:{serial[4:6]}:{position:02x}",
                 "ipAddress": next(iter(addresses), None),
                 "ipAddresses": addresses,
+                "infoSource": "domain, guest-agent" if has_address and has_agent else "domain",
             }
             interfaces.append(without_empty(fields))
-        if settings.guest_interface and self.waited(vmi, "agent", settings.agent_seconds):
+        if settings.guest_interface and has_agent:
             inside = {"interfaceName": settings.guest_interface, "infoSource": "guest-agent"}
             interfaces.append({**inside, "ipAddress": "172.17.0.1", "ipAddresses": ["172.17.0.1"]})
         return interfaces

@@ -17,14 +17,17 @@ def _hotpluggable(spec: Json) -> dict[str, Json]:
     return {volume["name"]: volume for volume in spec.get("volumes", []) if is_hotpluggable(volume)}
 
 
-def restart_reason(started_from: Json, wanted: Json, vmi: Json) -> str:
-    if _fixed_part(started_from, wanted) != _fixed_part(wanted, started_from):
+def restart_reason(started_from: Json, wanted: Json, vmi: Json, *, updates_live: bool) -> str:
+    is_staged = not updates_live and resized_and_placed(started_from, wanted) != started_from
+    if is_staged or _fixed_part(started_from, wanted) != _fixed_part(wanted, started_from):
         return "a non-live-updatable field was changed in the template spec"
     cpu, memory = (vmi["spec"]["domain"].get(section, {}) for section in ("cpu", "memory"))
     sockets, guest = dig(wanted, "domain", "cpu", "sockets"), dig(wanted, "domain", "memory", "guest")
     if sockets and sockets > cpu["maxSockets"]:
         return "CPU sockets updated in template spec to a value higher than what's available"
-    if sockets and sockets < cpu["sockets"]:
+    # Without a topology, the template's count is taken for 0, and the guest has been given 1.
+    lacks_topology = "cpu" in wanted["domain"] and not wanted["domain"]["cpu"].keys() & {"sockets", "cores", "threads"}
+    if (sockets and sockets < cpu["sockets"]) or (lacks_topology and updates_live):
         return "Reduction of CPU socket count requires a restart"
     if not guest or not dig(vmi, "status", "memory") or value_of(guest) == value_of(memory["guest"]):
         return ""

@@ -61,10 +61,15 @@ def booted_from(vmi: Json) -> Json:
     return dict(json.loads(annotations_of(vmi)[_BOOTED_WITH])["machine"])
 
 
-def _restart_reason(vm: Json, wanted: Json, vmi: Json) -> str:
+def _restart_reason(vm: Json, wanted: Json, vmi: Json, *, updates_live: bool) -> str:
     booted_with = json.loads(annotations_of(vmi)[_BOOTED_WITH])
     preference = {"preference": dig(vm, "spec", "preference", "name")}
-    return restart_reason(booted_with["spec"] | {"preference": booted_with["preference"]}, wanted | preference, vmi)
+    return restart_reason(
+        booted_with["spec"] | {"preference": booted_with["preference"]},
+        wanted | preference,
+        vmi,
+        updates_live=updates_live,
+    )
 
 
 def _seconds_of_backoff(status: Json) -> float:
@@ -197,10 +202,11 @@ class Machines(Controller):
         if (vmi := self._instance(vm)) is None:
             return
         wanted = expanded(self.cluster, vm)
-        if reason := _restart_reason(vm, wanted, vmi):
+        release = self.cluster.release
+        if reason := _restart_reason(vm, wanted, vmi, updates_live=release.updates_live):
             status["conditions"] = [condition("RestartRequired", True, message=reason)]
         if phase_of(vmi) == "Running" and not is_terminating(vmi):
-            spec = with_plugged_volumes(vmi, wanted)
+            spec = with_plugged_volumes(vmi, wanted) if release.plugs_from_templates else vmi["spec"]
             await self.cluster.instances.replace(vmi, "spec", spec if reason else resized_and_placed(spec, wanted))
 
     def _status(self, vm: Json, status: Json, failure: Json | None) -> Json:

@@ -79,7 +79,19 @@ class Provisioner(Controller):
     async def _expand(self, claim: Json, capacity: Json) -> None:
         if volume := self.cluster.volumes.peek(("", claim["spec"]["volumeName"])):
             await self.cluster.volumes.patch(volume, {"spec": {"capacity": capacity}}, guarded=False)
-        await self.store.patch(claim, {"status": {"capacity": capacity}}, "status")
+        status: Json = {"capacity": capacity, "conditions": None}
+        if (seconds := self.cluster.settings(claim).node_expansion_seconds) is not None:
+            users = (
+                each
+                for store in (self.cluster.pods, self.cluster.instances)
+                for each in store.under("claim", *key_of(claim))
+            )
+            is_mounted = any(phase_of(each) == "Running" for each in users)
+            if not (is_mounted and self.waited(claim, f"the node's expansion to {capacity}", seconds)):
+                status = {
+                    "conditions": [{"type": kind, "status": "True"} for kind in ("Resizing", "FileSystemResizePending")]
+                }
+        await self.store.patch(claim, {"status": status}, "status")
 
 
 class Reclaimer(Controller):

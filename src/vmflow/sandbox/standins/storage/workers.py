@@ -157,6 +157,9 @@ class Workers(Controller):
         is_sending = cdi.SOURCE_RUNNING in cdi.state_of(claim) or cdi.SNAPSHOT in request
         if not is_sending and not await self._source_is_free(claim, request):
             return receiving
+        if cdi.CLONE_REQUEST in request and not claim["metadata"].get("ownerReferences"):
+            # The cloner needs a DataVolume. It ends at once, again and again, and is still said to run.
+            return receiving | cdi.running(True, "Error", "Error getting env var OWNER_UID", cdi.SOURCE_RUNNING)
         progress = self._progress(claim, "clone", settings.clone_seconds, settings.hold_import)
         if progress is not None:
             return receiving | progress | cdi.running(True, "Pod is running", prefix=cdi.SOURCE_RUNNING)

@@ -92,6 +92,10 @@ options:
   image_name:
     description: The image's name. At creation only.
     type: str
+  keep_source:
+    description: Accept a VM that was made from another image.
+    type: bool
+    default: false
   arch:
     description: The architecture.
     type: str
@@ -180,7 +184,11 @@ action:
   type: str
   returned: where it applies
 notes:
-  description: What else there is to know, such as a change that waits for a restart.
+  description: What else there is to know.
+  type: list
+  returned: where it applies
+pending:
+  description: What was asked for and is not in effect, each with its reason and remedy.
   type: list
   returned: where it applies
 """

@@ -69,11 +69,12 @@ options:
     description: For an object that does not give its own.
     type: str
   state:
-    description: Whether they should exist.
+    description: Whether they should exist. patched changes those that do, and creates none.
     type: str
     choices:
     - present
     - absent
+    - patched
     default: present
   wait_condition:
     description: Wait for this, in place of the kind's usual signs of readiness.
@@ -82,7 +83,7 @@ options:
     description: "For named entries that a list leaves out and this pipeline did not add, such as a container: false removes them. Unset: they stay, and a guest's disks and networks refuse the step."
     type: bool
   force:
-    description: Update with a guarded PUT instead of a patch. It never deletes.
+    description: Update with a guarded PUT. An object that cannot change, such as a Job, is replaced.
     type: bool
     default: false
   merge_type:
@@ -128,7 +129,11 @@ action:
   type: str
   returned: where it applies
 notes:
-  description: What else there is to know, such as a change that waits for a restart.
+  description: What else there is to know.
+  type: list
+  returned: where it applies
+pending:
+  description: What was asked for and is not in effect, each with its reason and remedy.
   type: list
   returned: where it applies
 """

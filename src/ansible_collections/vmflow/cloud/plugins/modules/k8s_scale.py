@@ -126,7 +126,11 @@ action:
   type: str
   returned: where it applies
 notes:
-  description: What else there is to know, such as a change that waits for a restart.
+  description: What else there is to know.
+  type: list
+  returned: where it applies
+pending:
+  description: What was asked for and is not in effect, each with its reason and remedy.
   type: list
   returned: where it applies
 """
