@@ -99,6 +99,8 @@ async def _of_deletion(
         )
     if write.is_empty or write.is_spare:
         effects[0] = replace(effects[0], type="deletes", consent=None, is_spare=write.is_spare)
+    elif write.on_behalf_of and not effects[0].manager:  # A VM's disk is whose the VM is.
+        effects[0] = replace(effects[0], manager=await around.manager_of_controller(live, pipeline))
     if write.is_spare:
         effects[0] = effects[0].of(Ownership(is_ours=True))
     if write.replacement:

@@ -110,6 +110,11 @@ class Dependents:
         is_inherited = found.manager is None and any(each["uid"] in beneath for each in references)
         return found._replace(is_ours=True) if is_inherited else found
 
+    async def manager_of_controller(self, obj: Object, pipeline: str | None) -> str | None:
+        reference = _controller(obj)
+        owner = await self._owner(reference, must_see=False) if reference else None
+        return ownership_of(owner, pipeline).manager if owner else None
+
     async def going_with(self, doomed: Sequence[Object], sparing: Container[str | None] = ()) -> list[Object]:
         """These, and all that the garbage collector would then take: whatever has no other owner left."""
         found = {uid_of(obj): obj for obj in doomed}
