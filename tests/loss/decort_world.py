@@ -113,7 +113,8 @@ class Outsider:
         return can
 
     def connect(self, name):
-        if can := (vm := self._find(name)) and vm.status == "ENABLED" and len(vm.interfaces) == 1:
+        vm = self._find(name)
+        if can := vm and vm.status == "ENABLED" and [nic.net_type for nic in vm.interfaces] == ["VINS"]:
             vm.interfaces.append(self._state.new_interface("EXTNET", 3, "", vm.interfaces))
         return can
 

@@ -77,6 +77,10 @@ class Judge:
         if thing.kind == "disk" and thing.parent in self.before and thing.key not in self.ledger.tracked:
             owner = self.before[thing.parent]
             return self._manager(owner) if self._naming(owner) or self._about(owner) else None
+        # A step on a pool has the pool replace its members.
+        owner = self.before.get(thing.parent)
+        if owner and owner.kind == "pool" and self._naming(owner) and not self._naming(thing):
+            return self._manager(owner)
         return self.ledger.manager(thing, self.round.pipeline, self.after)
 
     def _unmarked(self, harm):

@@ -82,7 +82,7 @@ class HazardAuthor(KubeAuthor):
 
     def overlap(self):
         yield self._first()
-        yield from self._restore(overlap=Round("shop", {"db": {"kubevirt_vm": self._db | {"wait_timeout": 1}}}))
+        yield from self._restore(overlap=Round("shop", {"db": {"kubevirt_vm": self._db | {"wait_timeout": 4}}}))
 
     def fragile_snapshots(self):
         yield replace(self._first(), beforehand=(Act("keep_snapshots_in_volumes", ()),))

@@ -112,6 +112,7 @@ def test_each_check_has_a_seed():
     assert ON_KUBERNETES.keys() | ON_DECORT.keys() == SWITCHED_OFF.keys()
 
 
+@pytest.mark.chaos
 @pytest.mark.parametrize("check", ON_KUBERNETES)
 async def test_a_check_that_is_switched_off_is_noticed_on_kubernetes(check, sandbox, monkeypatch):
     await expect_broken(check, on_kubernetes([ON_KUBERNETES[check]], sandbox.cluster), monkeypatch)
