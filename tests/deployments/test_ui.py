@@ -55,7 +55,7 @@ def test_a_form_changes_only_what_was_typed(ui, api, kube):
 
     typed = {"name": "db", "namespace": kube.namespace, "memory": "2Gi"}
     assert run["parameters"] == defaults(api, "kubevirt-vm") | {"spec": typed}
-    assert api.ended(run["id"])["name"] == "Completed"
+    assert api.ended(run["id"])["name"] == "NotInEffect"
     assert api.run(run["id"])["name"].startswith(f"apply kubevirt_vm {kube.namespace}/db")
     before["template"]["spec"]["domain"]["resources"]["requests"]["memory"] = "2Gi"
     assert (kube.get(VMS, "db")["spec"], kube.get(VMIS, "db")["metadata"]["uid"]) == (before, guest)
@@ -121,7 +121,7 @@ def test_a_published_form_waits_for_an_approval_whose_switch_is_in_sight(ui, api
     eventually(lambda: api.has_asked(run["id"]), lambda: api.run(run["id"])["state"])
     ui.visit(f"/runs/flow-run/{run['id']}")
     ui.begin_to_resume()
-    expect(ui.page.get_by_text("destroys nothing and restarts nothing")).to_be_visible()
+    expect(ui.page.get_by_text("destroys, detaches and restarts nothing")).to_be_visible()
     switch = ui.page.get_by_role("switch").last
     expect(switch).to_be_in_viewport()
     assert kube.writes() == []
