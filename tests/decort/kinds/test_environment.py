@@ -101,10 +101,10 @@ async def test_a_disk_goes_to_the_recycle_bin_comes_back_from_it_and_can_be_dest
     assert disk.status == "DESTROYED"
 
 
-async def test_growth_that_the_guest_cannot_see_yet_is_noted(lab, guesses):
+async def test_growth_that_the_guest_cannot_see_yet_is_pending(lab, guesses):
     lab.state.add_disk("data", compute_id=lab.state.add_compute("web", tech_status="STARTED").id)
     result = await lab.converge({**DISK, "size": 20}, "decort_disk")
-    assert bool(result.notes) == (guesses.hot_disk_resize_status == 202)
+    assert bool(result.pending) == (guesses.hot_disk_resize_status == 202)
 
 
 async def test_two_disks_of_one_name_are_an_error(lab):
