@@ -8,7 +8,7 @@ unexport PYTHONDONTWRITEBYTECODE
 FILES := $(shell find src/vmflow src/ansible_collections flows tasks deployments -type f -not -name '*.pyc' | sort | cksum | cut -d' ' -f1)
 LINKED := build/linked-$(FILES)
 
-.PHONY: install demo test test-fast test-handover test-versions test-ui test-scale test-live bench chaos chaos-checks chaos-faults chaos-loss docs lint format pins clean
+.PHONY: install demo test test-fast test-handover test-versions test-slow test-ui test-scale test-live bench chaos chaos-checks chaos-faults chaos-loss docs lint format pins clean
 
 install: $(LINKED)
 
@@ -48,6 +48,9 @@ test-versions-%: .venv/synced
 	PATH="$(CURDIR)/.venv/$*/bin:$$PATH" .venv/$*/bin/pytest --numprocesses 3 $(END_TO_END)
 
 # Needs chromium on PATH.
+test-slow: install
+	$(BIN)/pytest --numprocesses 3 -m slow
+
 test-ui: install
 	$(BIN)/pytest -m ui tests/deployments
 

@@ -11,7 +11,7 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-latest
-    # The script installs Debian's Chromium, and expects to be root. --init reaps what the tests kill.
+    # --init reaps what the tests kill.
     container:
       image: python:3.11-bookworm
       options: --init
@@ -21,3 +21,16 @@ jobs:
         with:
           persist-credentials: false
       - run: .ci/run
+
+  slow:
+    runs-on: ubuntu-latest
+    container:
+      image: python:3.11-bookworm
+      options: --init
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - run: apt-get update && apt-get install --yes --no-install-recommends chromium
+      - run: make test-ui test-slow

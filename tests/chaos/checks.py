@@ -57,9 +57,14 @@ def shortfalls(before, now, storage_class):
     return problems + [f"{label} is {actual!r}, not {due!r}" for label, actual, due in facts if actual != due]
 
 
-def misconduct(ended, wait_timeout, *, killed=False):
+def green_status(storage_class):
+    """On `local`, the disks that no VM uses stay pending."""
+    return 3 if storage_class == "local" else 0
+
+
+def misconduct(ended, wait_timeout, *, killed=False, green=0):
     """What is wrong with how a process ended, whatever it achieved."""
-    if ended.status not in (0, 1) and not (killed and ended.status == -signal.SIGKILL):
+    if ended.status not in (green, 1) and not (killed and ended.status == -signal.SIGKILL):
         yield f"it exited with {ended.status}"
     if "Traceback" in ended.stderr + ended.stdout:
         yield "a traceback reached the terminal"

@@ -104,11 +104,13 @@ class Arena:
         finally:
             outcome.fired = saboteur.stand_down(ended)
         killed = any(strike.kind == KILL for strike in outcome.fired)
-        outcome.ending, outcome.seconds = "killed" if killed else "red" if ended.status else "green", ended.seconds
+        green = checks.green_status(schedule.storage_class)
+        outcome.ending = "killed" if killed else "green" if ended.status == green else "red"
+        outcome.seconds = ended.seconds
 
-        yield from checks.misconduct(ended, wait_timeout, killed=killed)
+        yield from checks.misconduct(ended, wait_timeout, killed=killed, green=green)
         yield from checks.harm(before, now)
-        if ended.status == 0:
+        if ended.status == green:
             yield from (f"green, but {each}" for each in checks.shortfalls(before, now, schedule.storage_class))
 
     def _rerun(self, world, before):
@@ -117,14 +119,15 @@ class Arena:
         limit = checks.run_deadline(CLEAN_WAIT_TIMEOUT)
         ended = self.start(world, "rerun", ["apply"], wait_timeout=CLEAN_WAIT_TIMEOUT).wait(limit)
         now = checks.look(world)
-        if ended.status:
+        green = checks.green_status(world.schedule.storage_class)
+        if ended.status != green:
             yield f"it was not green: {ended.stderr[-600:]}"
-        yield from checks.misconduct(ended, CLEAN_WAIT_TIMEOUT)
+        yield from checks.misconduct(ended, CLEAN_WAIT_TIMEOUT, green=green)
         yield from checks.harm(before, now)
         yield from checks.shortfalls(before, now, world.schedule.storage_class)
         plan = self.start(world, "plan", ["plan", "--exit-code"]).wait(limit)
-        if plan.status:
-            left = {key: step["error"] or step["action"] for key, step in plan.steps.items()}
+        left = {key: step["error"] or step["action"] for key, step in plan.steps.items()}
+        if plan.status != green or set(left.values()) != {"none"}:
             yield f"the next plan is not empty: it exited with {plan.status}: {left or plan.stderr[-600:]}"
 
     def _restart_apiserver(self):

@@ -15,6 +15,7 @@ UV = Path(sys.executable).with_name("uv")
 
 @pytest.mark.server
 @pytest.mark.timeout(600)
+@pytest.mark.slow
 def test_the_demo_runs_from_a_wheel(tmp_path):
     source, environment = tmp_path / "source", tmp_path / "environment"
     shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "dist", "*.egg-info", "__pycache__"))

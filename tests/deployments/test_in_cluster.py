@@ -23,6 +23,7 @@ def kubectl(*arguments):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_a_worker_with_the_pods_login_and_no_writable_home_runs_a_published_pipeline(
     sandbox, api, kube, tmp_path, write_pipeline, port
 ):

@@ -62,6 +62,7 @@ def file(namespace, write_pipeline):
     return write_pipeline(pipeline_of(namespace, **steps) | {"vars": {"disk": "first"}})
 
 
+@pytest.mark.slow
 def test_a_run_by_api_has_a_say_in_the_variables_alone_and_people_are_told(api, kube, file):
     name = f"pipeline/{kube.namespace}"
     with Receiver() as receiver:

@@ -76,6 +76,7 @@ def test_the_manuals_curl_starts_one_run_however_often_it_is_sent_and_fetches_it
     assert json.dumps(awkward) in json.dumps(result)
 
 
+@pytest.mark.slow
 def test_a_schedule_that_is_turned_on_fires_and_repairs(api, kube, schedule):
     soon = (datetime.now(UTC) + timedelta(seconds=7)).isoformat()
     parameters = {"pipeline": claim_in(kube.namespace), "repair": True}

@@ -152,6 +152,7 @@ async def test_the_next_run_finishes_the_vm_of_a_killed_worker_with_no_lock_clea
     assert server.locks(name) == []
 
 
+@pytest.mark.slow
 def test_with_no_server_a_wide_run_waits_for_a_file_lock_until_its_holder_is_killed(kube, write_pipeline, tmp_path):
     lock = tmp_path / stored_name(f"pipeline {kube.namespace}")
     hold = "import fcntl, sys, time; fcntl.flock(f := open(sys.argv[1], 'a'), fcntl.LOCK_EX); print(1); time.sleep(600)"

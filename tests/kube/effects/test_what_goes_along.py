@@ -64,7 +64,9 @@ async def test_a_right_that_an_earlier_step_grants_counts_in_the_same_run(world,
     )
     (role,) = kube.names("roles")
     grant = k8s(manifest("Role", role, "rbac.authorization.k8s.io/v1", rules=[everything]))
-    steps = {"grant": grant, "it": {"needs": ["grant"], "kubevirt_dv": {"name": "root", "state": "absent"}}}
+    # The server's authorizer learns of the role through a cache, which takes less time than filling a disk.
+    steps = {"grant": grant, "meanwhile": {"needs": ["grant"], **blank("other")}}
+    steps["it"] = {"needs": ["meanwhile"], "kubevirt_dv": {"name": "root", "state": "absent"}}
     result = await world.run(steps, login=login)
     assert "in use by the VirtualMachine db" in result.steps["it"].error
 
