@@ -11,7 +11,8 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --no-create-home vmflow
 COPY --from=build /opt/vmflow /opt/vmflow
-ENV PATH=/opt/vmflow/bin:$PATH PREFECT_HOME=/tmp/prefect PYTHONUNBUFFERED=1
+# The SSH client wants a user name, which a user id that the cluster has chosen does not have.
+ENV PATH=/opt/vmflow/bin:$PATH USER=vmflow PREFECT_HOME=/tmp/prefect PYTHONUNBUFFERED=1
 USER 10001
 WORKDIR /tmp
 ENTRYPOINT ["tini", "--"]

@@ -8,7 +8,7 @@ unexport PYTHONDONTWRITEBYTECODE
 FILES := $(shell find src/vmflow src/ansible_collections flows tasks deployments -type f -not -name '*.pyc' | sort | cksum | cut -d' ' -f1)
 LINKED := build/linked-$(FILES)
 
-.PHONY: install demo test test-fast test-handover test-versions test-slow test-ui test-scale test-live bench chaos chaos-checks chaos-faults chaos-loss docs lint format pins clean
+.PHONY: install demo test test-fast test-guest test-handover test-versions test-slow test-ui test-scale test-live bench chaos chaos-checks chaos-faults chaos-loss docs lint format pins clean
 
 install: $(LINKED)
 
@@ -31,7 +31,7 @@ test: lint
 	$(BIN)/pytest --numprocesses 3
 
 test-fast: install
-	$(BIN)/pytest --numprocesses 2 -m "not (server or ui or scale)"
+	$(BIN)/pytest --numprocesses 2 -m "not (server or ui or scale or qemu)"
 
 test-handover: install
 	$(BIN)/pytest --numprocesses 3 -m handover
@@ -47,10 +47,14 @@ test-versions-%: .venv/synced
 	$(BIN)/uv pip install --quiet --python .venv/$* hypothesis jsonschema mypy pytest pytest-asyncio pytest-timeout pytest-xdist
 	PATH="$(CURDIR)/.venv/$*/bin:$$PATH" .venv/$*/bin/pytest --numprocesses 3 $(END_TO_END)
 
-# Needs chromium on PATH.
 test-slow: install
 	$(BIN)/pytest --numprocesses 3 -m slow
 
+# Needs root, and Debian's qemu-system-x86, qemu-utils, mmdebstrap and genisoimage.
+test-guest: install
+	$(BIN)/pytest -m qemu --capture no --timeout 1800 tests/guest
+
+# Needs chromium on PATH.
 test-ui: install
 	$(BIN)/pytest -m ui tests/deployments
 

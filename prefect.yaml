@@ -136,6 +136,20 @@ deployments:
     description: Live-migrate the VMs off a node. Those that cannot migrate are 
       restarted, if that is allowed.
   - name: default
+    entrypoint: vmflow.flows.bake_image
+    tags:
+      - vmflow
+    work_pool:
+      name: vmflow
+    description: Build an image from a base and scripts, prove it by booting a 
+      clone, and only then point a DataSource at it.
+    concurrency_limit: 1
+    schedules:
+      - slug: monthly
+        cron: 0 3 1 * *
+        timezone: UTC
+        active: false
+  - name: default
     entrypoint: vmflow.flows.kubevirt_pvc
     tags:
       - vmflow
@@ -229,17 +243,10 @@ deployments:
       {
         "name": "example-vm",
         "namespace": "vms",
-        "memory": "128Mi",
-        "disks": [
-          {
-            "name": "root",
-            "volume": {
-              "containerDisk": {
-                "image": "kubevirt/cirros-container-disk-demo"
-              }
-            }
-          }
-        ]
+        "image": "https://images.example/ubuntu-22.04.qcow2",
+        "disk_size": "5Gi",
+        "cpu": 1,
+        "memory": "1Gi"
       }
       ```
   - name: default
@@ -433,5 +440,27 @@ deployments:
         "account_name": "demo",
         "rg_name": "demo",
         "snapshot": "example"
+      }
+      ```
+  - name: default
+    entrypoint: vmflow.flows.guest_script
+    tags:
+      - vmflow
+    work_pool:
+      name: vmflow
+    description: |-
+      Run a script, once, in the guest of a KubeVirt or DECORT VM.
+
+      An example, which works in the sandbox:
+
+      ```
+      {
+        "vm": "example-vm",
+        "namespace": "vms",
+        "script": "uptime",
+        "ssh": {
+          "user": "ops",
+          "private_key": "${{ secrets.OPS_KEY }}"
+        }
       }
       ```

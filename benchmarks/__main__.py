@@ -6,7 +6,7 @@ import platform
 import sys
 from importlib.metadata import version
 
-from benchmarks import chains, decort, flat, growth, serving, single, startup
+from benchmarks import chains, decort, flat, growth, guests, serving, single, startup
 from benchmarks.lab import Lab, Void
 from benchmarks.table import Check, markdown
 from vmflow.sandbox import Sandbox
@@ -20,6 +20,7 @@ GROUPS = [
         "serve": serving.first_write,
         "decort": decort.machines,
         "chains": chains.chains,
+        "guests": guests.guests,
         "100": flat.hundred,
         "mapped": flat.mapped,
         "1000": flat.thousand,

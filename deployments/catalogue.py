@@ -79,6 +79,7 @@ _OPERATIONS = (
     Entry("vmflow.flows.expire", {}, (Cron("hourly", "15 * * * *", {"all_namespaces": True}),)),
     Entry("vmflow.flows.take_snapshots", {}, (Cron("nightly", "0 2 * * *", _SNAPSHOTS),)),
     Entry("vmflow.flows.evacuate", {}),
+    Entry("vmflow.flows.bake_image", {}, (Cron("monthly", "0 3 1 * *"),)),
 )
 
 

@@ -6,6 +6,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from vmflow.flows.bake_image import bake_image
     from vmflow.flows.check_drift import check_drift
     from vmflow.flows.decort_disk import decort_disk
     from vmflow.flows.decort_kvmvm import decort_kvmvm
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from vmflow.flows.destroy_pipeline import destroy_pipeline
     from vmflow.flows.evacuate import evacuate
     from vmflow.flows.expire import expire
+    from vmflow.flows.guest_script import guest_script
     from vmflow.flows.k8s import k8s
     from vmflow.flows.k8s_scale import k8s_scale
     from vmflow.flows.kubevirt_dv import kubevirt_dv
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
     from vmflow.flows.take_snapshots import take_snapshots
 
 __all__ = [
+    "bake_image",
     "check_drift",
     "decort_disk",
     "decort_kvmvm",
@@ -39,6 +42,7 @@ __all__ = [
     "destroy_pipeline",
     "evacuate",
     "expire",
+    "guest_script",
     "k8s",
     "k8s_scale",
     "kubevirt_dv",

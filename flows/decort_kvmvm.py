@@ -25,5 +25,6 @@ async def decort_kvmvm(
             await tasks.placement(vm)
             await tasks.port_forwards(vm)
             await tasks.power(vm)
+            await tasks.wait_for_vm(vm)
             await tasks.remove(vm)
     return run.result()

@@ -20,4 +20,5 @@ async def decort_restore(
             await tasks.power_off(restore)
             await tasks.roll_back(restore)
             await tasks.power(restore)
+            await tasks.wait_for_vm(restore)
     return run.result()

@@ -44,7 +44,7 @@ class _Live(NamedTuple):
         return stage in self.resource.plan.stages
 
     async def perform(self, stage: str) -> None:
-        async with shown_in_prefect(self.resource.label) as listener:
+        async with shown_in_prefect(self.resource.label, is_alone=False) as listener:
             await self.resource.perform(stage, listener)
 
 

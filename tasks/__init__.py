@@ -5,6 +5,7 @@
 
 from vmflow.tasks.common import build, connect, ensure
 from vmflow.tasks.decort import disks, networks, placement, port_forwards, power, power_off, provision, remove, resize
+from vmflow.tasks.guest import run_script
 from vmflow.tasks.kube import (
     apply,
     restart_vm,
@@ -22,6 +23,7 @@ from vmflow.tasks.kube import (
 )
 from vmflow.tasks.resource import Resource
 from vmflow.tasks.snapshots import finish_restore, roll_back, take_snapshot, wait_for_restore, wait_for_snapshot
+from vmflow.tasks.surroundings import find, lock
 
 __all__ = [
     "Resource",
@@ -30,7 +32,9 @@ __all__ = [
     "connect",
     "disks",
     "ensure",
+    "find",
     "finish_restore",
+    "lock",
     "networks",
     "placement",
     "port_forwards",
@@ -42,6 +46,7 @@ __all__ = [
     "restart_vm",
     "roll",
     "roll_back",
+    "run_script",
     "start_vm",
     "stop_vm",
     "take_snapshot",

@@ -54,7 +54,7 @@ class Connected:
 
     def resource(self, kind: str, spec: Spec | Mapping[str, object]) -> Resource:
         """For `build` or `ensure`, on this connection."""
-        if kind in KINDS and platform_of(kind) != self._platform:
+        if kind in KINDS and platform_of(kind) not in (None, self._platform):
             raise InvalidInput(f"{kind} needs a connection to {platform_of(kind)}, not to {self._platform}")
         return Resource.of({kind: spec}, self._connection)
 

@@ -178,7 +178,7 @@ async def restart_vm(resource: Resource) -> Resource:
 
 @task(retries=3, timeout_seconds=WEEK, **ALIKE)
 async def wait_for_vm(resource: Resource) -> Resource:
-    """Wait until a VM is stopped, or running, with its agent or an address if `wait_for` asks for that.
+    """Wait until a VM is stopped, or its guest has reached what `wait_for` asks for.
 
     Example:
         ```python

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 from pydantic import BaseModel, Field, JsonValue, PrivateAttr, SecretStr, ValidationError, field_serializer
 
@@ -61,7 +61,12 @@ class Resource(BaseModel):
         """Checked as a file's step is, without the network."""
         kind, options, connection = _parts(step, connection)
         try:
-            resource = cls(kind=kind, label=kind, options=adopt(options, _reference), connection=_plain(connection))
+            resource = cls(
+                kind=kind,
+                label=kind,
+                options=_without_key(adopt(options, _reference)),
+                connection=plain_connection(connection),
+            )
         except ValidationError as error:
             path = ".".join(str(part) for part in error.errors()[0]["loc"][:2])
             raise InvalidInput(f"{path}: expected text, numbers, true, false, lists and mappings") from None
@@ -119,7 +124,21 @@ def _reference(secret: str) -> str:
     return f"${{{{ secrets.{hold(secret)} }}}}"
 
 
-def _plain(connection: Connection) -> str | dict[str, JsonValue] | None:
+def _without_key(options: Any) -> Any:
+    """A private key that was given in clear stays in this process too."""
+    if not isinstance(options, dict):
+        return options
+    return {
+        key: _reference(value)
+        if key.lower() == "private_key" and isinstance(value, str) and "${{" not in value
+        else _without_key(value)
+        if key.lower() == "ssh"
+        else value
+        for key, value in options.items()
+    }
+
+
+def plain_connection(connection: Connection) -> str | dict[str, JsonValue] | None:
     """A credential that was given in clear stays in this process, and the resource only refers to it."""
 
     def referred(option: str, value: JsonValue) -> JsonValue:

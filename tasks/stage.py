@@ -20,6 +20,7 @@ from vmflow.core.waiting import Verdict, waiting
 from vmflow.engine.locks.held import HeldLocks
 from vmflow.engine.sessions import fetch_secrets
 from vmflow.engine.steps.runner import DIRECT, StepRun
+from vmflow.flowrun.terminal import TERMINAL
 from vmflow.kinds import kind_named
 from vmflow.tasks.progress import progress_artifact
 from vmflow.tasks.resource import Resource
@@ -175,19 +176,24 @@ async def _locks(resource: Resource, live: AnyResource, shared: Shared, *, write
 
 
 @contextlib.asynccontextmanager
-async def shown_in_prefect(label: str) -> AsyncIterator[Listener]:
-    """A listener that logs each change of state, and shows progress as an artifact. Any thread may call it."""
+async def shown_in_prefect(label: str, *, is_alone: bool = True) -> AsyncIterator[Listener]:
+    """A listener that logs each change of state, and shows progress as an artifact. Any thread may call it.
+
+    Unless it `is_alone`, an engine tells the terminal.
+    """
     context = TaskRunContext.get()
     if not (context and context.task_run.flow_run_id):  # Logs and artifacts belong to a flow run.
         yield lambda verdict: None
         return
-    logger, last_reason = get_run_logger(), ""
+    logger, last_reason, terminal = get_run_logger(), "", TERMINAL.get()
 
     def hear(verdict: Verdict) -> None:
         nonlocal last_reason
         if verdict.reason != last_reason:
             last_reason = verdict.reason
             (logger.warning if verdict.state == "fault" else logger.info)("%s: %s", label, verdict.reason)
+            if terminal and terminal.display and is_alone:
+                terminal.display.run_waits(f"{label}: {verdict.reason}")
         show_progress(verdict)
 
     async with progress_artifact(label) as show_progress:

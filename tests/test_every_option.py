@@ -24,6 +24,10 @@ HOW_THE_STEP_GOES = {
     *("delete_options", "permanently", "grace_period_seconds", "hidden_fields", "start_when_created"),
     *("current_replicas", "resource_version", "continue_on_error"),
 }
+BY_THEIR_OWN_TESTS = {
+    "guest_script": {"script", "unless", "env", "ssh"},
+    **dict.fromkeys(("kubevirt_restore", "decort_restore"), frozenset({"ssh"})),
+}
 
 TERM = {"term": {"match_expressions": [{"key": "a", "operator": "Exists"}]}}
 NEAR = {"soft": [{"weight": 1, "topology_key": "zone", **TERM}]}
@@ -31,6 +35,9 @@ LABELLED = {"metadata": {"labels": {"raw": "yes"}}}
 GUEST = {
     "memory": ("128Mi", PENDING),
     "memory_limit": ("1Gi", PENDING),
+    "cpu": (2, PENDING),
+    "image": ("docker://images.example/other", REFUSED),
+    "ssh": ({"user": "ops", "authorized_keys": ["ssh-ed25519 AAAA"]}, PENDING),
     "cpu_cores": (2, PENDING),
     "cpu_shares": ("500m", PENDING),
     "cpu_limit": ("2", PENDING),
@@ -50,7 +57,12 @@ GUEST = {
     "labels": ({"app": "web", "tier": "gold"}, PENDING),
     "resource_definition": (LABELLED, EFFECT),
 }
-PLACEMENT = {"affinity": NEAR, "anti_affinity": NEAR, "node_affinity": {"soft": [{"weight": 1, **TERM}]}}
+PLACEMENT = {
+    "node_selector": {"kubernetes.io/hostname": "sandbox"},
+    "affinity": NEAR,
+    "anti_affinity": NEAR,
+    "node_affinity": {"soft": [{"weight": 1, **TERM}]},
+}
 DISK = {
     "cdi_source": ({"http": {"url": "https://images.example/a.img"}}, REFUSED),
     "access_modes": (["ReadWriteMany"], REFUSED),
@@ -107,6 +119,11 @@ ON_KUBERNETES = [
         {"memory": "64Mi", "disks": [mount("root", "root")], "data_volume_templates": [template("root")]},
         {"data_volume_templates": ([template("root", DISK["cdi_source"][0])], REFUSED)},
     ),
+    (
+        "kubevirt_vm",
+        {"memory": "64Mi", "image": "https://images.example/a.img", "disk_size": "1Gi", "run_strategy": "Halted"},
+        {"disk_size": ("2Gi", EFFECT), "image": ("https://images.example/b.img", REFUSED)},
+    ),
     ("kubevirt_snapshot", {"vm": "db"}, {"state": ("absent", EFFECT)}),
     (
         "k8s_scale",
@@ -139,6 +156,7 @@ ON_DECORT = [
             "storage_policy_id": (2, PENDING),
             "ssh_key": ("ssh-ed25519 BBBB", PENDING),
             "ssh_key_user": ("other", PENDING),
+            "ssh": ({"user": "other", "authorized_keys": ["ssh-ed25519 AAAA"]}, PENDING),
             "user_data": ({"hostname": "other"}, PENDING),
             "networks": ([VINS, EXTNET], EFFECT),
             "data_disks": ([999], REFUSED),
@@ -176,6 +194,7 @@ ON_DECORT = [
 @pytest.mark.parametrize("kind", kinds.KINDS)
 def test_each_option_has_a_row(kind):
     covered = {option for each, _, changes in (*ON_KUBERNETES, *ON_DECORT) if each == kind for option in changes}
+    covered |= BY_THEIR_OWN_TESTS.get(kind, set())
     assert kinds.kind_named(kind).spec_type.model_fields.keys() - WHICH_OBJECT - HOW_THE_STEP_GOES - covered == set()
 
 

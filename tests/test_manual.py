@@ -4,8 +4,10 @@ import re
 from pathlib import Path
 
 import pytest
+from support.guests import PRIVATE_KEY
+from support.runs import apply_document
 
-from vmflow import flows
+from vmflow.cli import main
 from vmflow.kinds import KINDS, kind_named
 from vmflow.pipeline.load import load_pipeline
 
@@ -34,10 +36,6 @@ def resolves(link, page):
     return target.exists() and (not anchor or anchor in anchors(target))
 
 
-def actions(result):
-    return {key: step.action for key, step in result.steps.items()}
-
-
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_every_relative_link_and_anchor_resolves(page):
     links = re.findall(r"\]\((?!\w+:)([^)\s]+)\)", re.sub(r"`[^`]*`", "", prose(page)))
@@ -49,21 +47,35 @@ def test_the_pipelines_of_the_how_tos_are_valid(page):
     assert {bool(load_pipeline(text).steps) for text in examples(page, "yaml")} == {True}
 
 
-async def test_the_tutorials_pipeline_starts_a_vm_and_a_rerun_is_unchanged(kube, write_pipeline):
-    (text,) = examples("tutorial.md", "yaml")
-    path = write_pipeline(text.replace("name: tutorial\n", f"name: {kube.namespace}\n"))
-    variables = {"namespace": kube.namespace}
+@pytest.fixture
+def ops_key(monkeypatch):
+    monkeypatch.setenv("VMFLOW_SECRET_OPS_KEY", PRIVATE_KEY)
 
-    created = await flows.run_pipeline(path, variables)
-    assert actions(created) == {"disk": "create", "vm": "create"}
-    assert kube.get("datavolumes", "db-root")["status"]["phase"] == "Succeeded"
-    assert kube.get("virtualmachineinstances", "db")["status"]["phase"] == "Running"
-    assert created.steps["vm"].outputs["addresses"]
 
-    kube.forget_requests()
-    again = await flows.run_pipeline(path, variables)
-    assert {step.status for step in again.steps.values()} == {"unchanged"}
-    assert kube.writes() == []
+def test_the_tutorials_commands_print_what_it_shows(kube, ops_key, tmp_path, monkeypatch, capsys):
+    def alike(text):
+        text = text.replace(kube.namespace, "vms")
+        return re.sub(r"10\.128\.[\d.]+|127\.0\.0\.1:\d+", "ADDRESS", text).replace("vms-tutorial", "tutorial")
+
+    monkeypatch.chdir(tmp_path)
+    [text] = examples("tutorial.md", "yaml")
+    text = text.replace("name: tutorial", f"name: {kube.namespace}-tutorial").replace("vms}", f"{kube.namespace}}}")
+    for command, *shown in (each.splitlines() for each in examples("tutorial.md", "console")[1:]):
+        is_the_edit = any("->" in line for line in shown)
+        text = text.replace("10Gi", "20Gi").replace("1Gi", "2Gi") if is_the_edit else text
+        Path("db.yaml").write_text(text)
+        assert main(command.split()[2:]) == (3 if is_the_edit else 0)
+        pattern = "".join("(.*\n)*" if line == "…" else re.escape(alike(line)) + "\n" for line in shown)
+        assert re.fullmatch(pattern, printed := alike(capsys.readouterr().out)), printed
+    assert kube.names("datavolumes") == []
+
+
+async def test_the_pipelines_of_the_readme_and_of_the_guide_end_inside_their_guests(new_kube, ops_key):
+    for page in ("../README.md", "guests.md"):
+        namespace = new_kube().namespace
+        for text in examples(page, "yaml"):
+            result = await apply_document(text.replace("namespace: vms", f"namespace: {namespace}"))
+            assert [*result.steps.values()][-1].outputs["exit_code"] == 0, result.steps
 
 
 @pytest.mark.parametrize("number", range(len(examples("python.md", "python"))))
@@ -80,6 +92,8 @@ def test_the_readmes_flow_fills_its_disks(namespace, capsys):
 
 
 def test_the_table_of_tasks_is_that_of_the_kinds():
-    rows = re.findall(r"^\| (`(?:kubevirt|k8s|decort).*?) \| (.*) \|$", (DOCS / "python.md").read_text(), re.MULTILINE)
+    rows = re.findall(
+        r"^\| (`(?:kubevirt|k8s|decort|guest).*?) \| (.*) \|$", (DOCS / "python.md").read_text(), re.MULTILINE
+    )
     listed = {kind: tuple(re.findall(r"\w+", stages)) for kinds, stages in rows for kind in re.findall(r"\w+", kinds)}
     assert listed == {name: kind_named(name).stages for name in KINDS}

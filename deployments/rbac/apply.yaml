@@ -32,6 +32,10 @@ rules:
   - apiGroups: [""]
     resources: [pods, events]
     verbs: [list, watch]
+  # The tunnel to a guest's SSH port, for `wait_for` and for scripts. Logging in there still takes a key.
+  - apiGroups: [subresources.kubevirt.io]
+    resources: [virtualmachineinstances/portforward]
+    verbs: [get]
   # To see beforehand that a disk or a guest will not fit.
   - apiGroups: [""]
     resources: [resourcequotas]
@@ -56,6 +60,10 @@ rules:
     resources: [namespaces]
     verbs: [get]
 
+  # The serial console of a guest that does not boot. All else works without it.
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
   # Disks. `update` is for `force: true`.
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
@@ -67,6 +75,10 @@ rules:
     resources: [uploadtokenrequests]
     verbs: [create]
 
+  # Baking an image.
+  - apiGroups: [cdi.kubevirt.io]
+    resources: [datasources]
+    verbs: [list, watch, create, patch]
   # Guests. Deleting a VMI is how a replica set is rolled.
   - apiGroups: [kubevirt.io]
     resources: [virtualmachines, virtualmachineinstancereplicasets]

@@ -32,6 +32,10 @@ rules:
   - apiGroups: [""]
     resources: [pods, events]
     verbs: [list, watch]
+  # The tunnel to a guest's SSH port, for `wait_for` and for scripts. Logging in there still takes a key.
+  - apiGroups: [subresources.kubevirt.io]
+    resources: [virtualmachineinstances/portforward]
+    verbs: [get]
   # To see beforehand that a disk or a guest will not fit.
   - apiGroups: [""]
     resources: [resourcequotas]

@@ -6,6 +6,7 @@ from vmflow.decort.kinds.restore.spec import DecortRestoreSpec
 from vmflow.decort.kinds.rg.spec import DecortRgSpec
 from vmflow.decort.kinds.snapshot.spec import DecortSnapshotSpec
 from vmflow.decort.kinds.vins.spec import DecortVinsSpec
+from vmflow.guest.script_spec import GuestScriptSpec
 from vmflow.kube.kinds.disk.spec import KubevirtDvSpec, KubevirtPvcSpec
 from vmflow.kube.kinds.k8s.spec import K8sSpec
 from vmflow.kube.kinds.replicaset.spec import KubevirtRsSpec
@@ -21,6 +22,7 @@ __all__ = [
     "DecortRgSpec",
     "DecortSnapshotSpec",
     "DecortVinsSpec",
+    "GuestScriptSpec",
     "K8sScaleSpec",
     "K8sSpec",
     "KubevirtDvSpec",

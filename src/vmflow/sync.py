@@ -36,6 +36,7 @@ def _is_on_an_event_loop() -> bool:
 
 
 if TYPE_CHECKING:
+    bake_image = _blocking(flows.bake_image)
     check_drift = _blocking(flows.check_drift)
     decort_disk = _blocking(flows.decort_disk)
     decort_kvmvm = _blocking(flows.decort_kvmvm)
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
     destroy_pipeline = _blocking(flows.destroy_pipeline)
     evacuate = _blocking(flows.evacuate)
     expire = _blocking(flows.expire)
+    guest_script = _blocking(flows.guest_script)
     k8s = _blocking(flows.k8s)
     k8s_scale = _blocking(flows.k8s_scale)
     kubevirt_dv = _blocking(flows.kubevirt_dv)

@@ -29,7 +29,7 @@ def test_only_the_two_base_classes_write_and_only_through_the_gate():
     # The doctor's reviews and an upload's token are sent by POST, and store nothing.
     asks_only = {"operations/doctor/kube.py": 2, "kube/kinds/disk/upload.py": 1}
     # These alter nothing but vmflow's own marks.
-    marks_only = {"kube/marking.py": 1, "kube/busy.py": 2, "decort/kinds/kvmvm/resource.py": 1}
+    marks_only = {"kube/marking.py": 1, "kube/busy.py": 2, "decort/kinds/kvmvm/resource.py": 1, "decort/guest.py": 1}
     outside = {}
     for path in (
         path for path in SOURCE.rglob("*.py") if not {"api", "auth", "sandbox"} & set(path.relative_to(SOURCE).parts)

@@ -65,7 +65,7 @@ class Lab:
 
         class WiredCloud(cloud.Cloud):
             def __init__(self, options=None, **settings):
-                super().__init__(options, transport=wire, **settings)
+                super().__init__(options, **settings | {"transport": wire})
 
         with (
             mock.patch.object(cloud, "Cloud", WiredCloud),

@@ -15,6 +15,8 @@ from vmflow.core.values import Boolean, Count, Text
 from vmflow.engine.options import CALLBACKS, CONSENTS, EXTENT, OPTIONS
 
 PIPELINE = "pipeline"
+MODULES = (*filter(kinds.platform_of, kinds.KINDS), PIPELINE)
+"""Ansible has its own ways to run a script in a guest."""
 
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "kubevirt_pvc": {"wait": False, "wait_timeout": 300, "wait_sleep": 5},

@@ -11,7 +11,7 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from vmflow import kinds
-from vmflow.ansible.arguments import PIPELINE, Argument, Reporting, arguments_in, models_of
+from vmflow.ansible.arguments import MODULES, PIPELINE, Argument, Reporting, arguments_in, models_of
 from vmflow.core.spec import Options
 from vmflow.pipeline.playbooks.modules import COLLECTION
 
@@ -51,7 +51,7 @@ _OF_ONE_KIND = {
 
 def generated_files() -> Iterator[tuple[str, str]]:
     """By their paths in the collection."""
-    for module in (*kinds.KINDS, PIPELINE):
+    for module in MODULES:
         yield f"plugins/modules/{module}.py", _module(module)
     shared: dict[str, type[Options]] = {
         platform: kinds.session_type(platform).options_type for platform in kinds.PLATFORMS
@@ -64,12 +64,12 @@ def generated_files() -> Iterator[tuple[str, str]]:
 
 def _runtime() -> dict[str, Any]:
     groups = {each: [name for name in kinds.KINDS if kinds.platform_of(name) == each] for each in kinds.PLATFORMS}
-    routes = {name: {"action_plugin": f"{COLLECTION}.beside_vmflow"} for name in (*kinds.KINDS, PIPELINE)}
+    routes = {name: {"action_plugin": f"{COLLECTION}.beside_vmflow"} for name in MODULES}
     return {"requires_ansible": ">=2.16", "action_groups": groups, "plugin_routing": {"modules": routes}}
 
 
 def _module(module: str) -> str:
-    model, platforms = models_of(module)[0], [] if module == PIPELINE else [kinds.platform_of(module)]
+    model, platforms = models_of(module)[0], [] if module == PIPELINE else [kinds.kind_named(module).platform]
     summary = _text(inspect.cleandoc(model.__doc__ or "").partition("\n\n")[0])
     documentation = {
         "module": module,

@@ -22,7 +22,7 @@ _NO_VM: dict[str, Any] = {
 
 def of_pipeline(result: Result, *, check_mode: bool, show_secrets: bool) -> dict[str, Any]:
     shown = json.loads(result.to_json(show_secrets=show_secrets))
-    returned = {name: shown[name] for name in ("pipeline", "steps", "connections", "orphans")}
+    returned = {name: shown[name] for name in ("pipeline", "outputs", "steps", "connections", "orphans")}
     return returned | {"msg": success(result, planned=check_mode)}
 
 

@@ -8,7 +8,7 @@ from types import TracebackType
 
 from cyclopts import App, CycloptsError, CycloptsPanel
 
-from vmflow.cli import commands, demo, deploy, doctor, operations, sandbox, serve
+from vmflow.cli import bake, commands, demo, deploy, doctor, operations, sandbox, serve
 from vmflow.cli import status as looking
 from vmflow.cli.exit_codes import BAD_INPUT, FAILED, INTERRUPTED
 from vmflow.cli.streams import surviving_closed_pipes
@@ -23,6 +23,7 @@ app = App(
 )
 for command in (*commands.COMMANDS, *looking.COMMANDS, *operations.COMMANDS):
     app.command(command)
+app.command(bake.bake)
 app.command(serve.serve)
 app.command(serve.setup)
 app.command(deploy.deploy)

@@ -74,7 +74,7 @@ def power(
     """
     from vmflow.operations.power.request import office_hours
 
-    matching = {"selector": selector, "tags": tags_from(tag), "groups": group, "max_targets": max_targets}
+    matching = {"selector": selector, "tags": assignments("--tag", tag), "groups": group, "max_targets": max_targets}
     request = {"action": action, **where.as_parameters(), **matching}
     return operate("power", office_hours, request, options, direct=direct, json=json)
 
@@ -122,7 +122,12 @@ def snapshots(
     """
     from vmflow.operations.snapshots.request import scheduled_snapshots
 
-    matching = {**where.as_parameters(), "selector": selector, "tags": tags_from(tag), "max_targets": max_targets}
+    matching = {
+        **where.as_parameters(),
+        "selector": selector,
+        "tags": assignments("--tag", tag),
+        "max_targets": max_targets,
+    }
     keeping = {"policy": policy, "keep_last": keep_last, "keep_daily": keep_daily, "keep_weekly": keep_weekly}
     taken = {"allow_partial": allow_partial, "max_parallel": max_parallel, "wait_timeout": wait_timeout}
     return operate("take_snapshots", scheduled_snapshots, matching | keeping | taken, options, direct=direct, json=json)
@@ -201,12 +206,12 @@ def drift(
     return NOT_IN_EFFECT if exit_code and verdict == "Drifted" else DONE
 
 
-def tags_from(assignments: list[str] | None) -> dict[str, str]:
+def assignments(flag: str, words: list[str] | None) -> dict[str, str]:
     from vmflow.core.errors import InvalidInput
 
-    if not all("=" in each for each in assignments or ()):
-        raise InvalidInput("--tag: expected KEY=VALUE, such as env=dev")
-    return dict(each.split("=", 1) for each in assignments or ())
+    if not all("=" in each for each in words or ()):
+        raise InvalidInput(f"{flag}: expected KEY=VALUE, such as env=dev")
+    return dict(each.split("=", 1) for each in words or ())
 
 
 def operate(

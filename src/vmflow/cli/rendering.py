@@ -10,12 +10,14 @@ from rich.text import Text
 from vmflow.core.durations import spelt
 from vmflow.core.escapes import one_line
 from vmflow.core.result import Result, StepResult
+from vmflow.core.secrets import scrub
 from vmflow.report.text import (
     change_line,
     effect_line,
     expiry,
     marks,
     outcome,
+    output_lines,
     pending_lines,
     places,
     remarks,
@@ -33,6 +35,7 @@ _SIGNS = {"create": "+", "update": "~", "replace": "±", "delete": "-", "none": 
 _STYLES = {"+": "green", "~": "yellow", "±": "magenta", "-": "red", "=": "dim", "!": "bold red", "·": "dim"}
 _SHOWN_OUTPUTS = ("id", "phase", "capacity", "ready_replicas", "addresses", "public_ips", "private_ips", "username")
 _MOST_UNCHANGED = 20
+_MOST_LINES = 5
 
 
 def sign(step: StepResult) -> tuple[str, str]:
@@ -78,9 +81,12 @@ def describe(result: Result, *, planned: bool, show_secrets: bool = False) -> Te
             text.append("".join(f"    {one_line(change_line(change))}\n" for change in step.changes))
         if not planned and (facts := _facts(step, show_secrets)):
             text.append(f"    {one_line(facts)}\n", "dim")
+        said = scrub(step.outputs.get("stdout", "")).splitlines() if step.status == "changed" else []
+        text.append("".join(f"    | {one_line(line)}\n" for line in said[-_MOST_LINES:]))
         text.append("".join(f"    {one_line(line)}\n" for line in pending_lines(step)), "yellow")
         text.append("".join(f"    note: {one_line(note)}\n" for note in step.notes), "cyan")
     text.append("".join(f"{one_line(remark)}\n" for remark in remarks(result)), "yellow")
+    text.append("".join(f"{one_line(line)}\n" for line in output_lines(result) if not planned), "bold green")
     text.append(f"On {one_line(places(result.connections))}\n" if result.connections else "", "bold")
     text.append(f"{expiry(result)}\n" if result.expires_at else "", "yellow")
     summary = f"{'Plan for ' if planned else ''}{one_line(result.pipeline)}: {tally(result, planned=planned)}"

@@ -5,7 +5,7 @@ from typing import Any
 
 from vmflow.core.secrets import HIDDEN, has_login_or_query, scrub
 
-_NAME = r"passw(or)?d|passphrase|(api|private|secret|access|auth)[-_]?key|_private|secret|token|jwt"
+_NAME = r"(?<!no)passw(or)?d|passphrase|(api|private|secret|access|auth)[-_]?key|_private|secret|token|jwt"
 _KEY = re.compile(rf"({_NAME}|extra_?headers|proxy_headers|string_?data|base64)$", re.IGNORECASE)
 _NAMES_AN_OBJECT = re.compile(r"(imagePull)?secret|secretExtraHeaders", re.IGNORECASE)
 _REFERENCE = re.compile(r"\$\{\{[^}]*\}\}")

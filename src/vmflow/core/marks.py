@@ -75,6 +75,15 @@ ROLLBACK_SENT = "vmflow.io/rollback-sent"
 RESTORED = "vmflow.io/restored-"
 """The beginning of a DECORT tag that records one finished restore, so that a rerun is quiet."""
 
+HOST_KEY = "vmflow.io/host-key"
+"""DECORT tag: the fingerprint of the SSH host key that the VM showed at vmflow's first login."""
+
+IMAGE_OF = "bake.vmflow.io/image-of"
+"""Label on what `bake_image` makes: the name of the DataSource that it is for."""
+
+PROVEN = "bake.vmflow.io/proven"
+"""Label beside that, on an image whose clone has booted."""
+
 TAKEN_FOR = "vmflow.io/taken-for"
 """Annotation on a snapshot that no step names: JSON with a version, the policy and the very object."""
 

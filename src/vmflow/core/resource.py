@@ -97,6 +97,11 @@ class Resource(ABC, Generic[SpecT, SessionT]):
     power_fields: ClassVar[frozenset[str]] = frozenset()
     """The changes that only start, stop or scale an object. A pipeline may make them to somebody else's."""
 
+    has_guest: ClassVar[bool] = False
+    """Whether its object is one VM, in which other steps may work."""
+    place_options: ClassVar[tuple[str, ...]] = ()
+    """For a kind that works in the guest of its option `vm`: the options that say where that VM is."""
+
     def __init__(
         self,
         spec: SpecT,

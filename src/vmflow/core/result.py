@@ -121,6 +121,8 @@ class Result(BaseModel):
     pipeline: str
     ok: bool
     changed: bool
+    outputs: dict[str, Any] = {}
+    """The pipeline's own. One that has no value is None."""
     steps: dict[str, StepResult]
     connections: dict[str, Destination] = {}
     orphans: list[str] = []
@@ -130,6 +132,10 @@ class Result(BaseModel):
     """When the pipeline expires, if nothing is applied after this run."""
     commit: str | None = None
     """The git commit that a published pipeline was read from."""
+
+    @field_serializer("outputs", when_used="json")
+    def _shown_outputs(self, outputs: dict[str, Any], info: SerializationInfo) -> dict[str, Any]:
+        return outputs if info.context == "show secrets" else dict(scrub_tree(outputs))
 
     @property
     def pending(self) -> list[str]:

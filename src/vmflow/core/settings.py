@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import Field, ValidationError
+from pydantic import Field, HttpUrl, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from vmflow.core.errors import InvalidInput
@@ -16,6 +16,7 @@ class Settings(BaseSettings):
     upload_directory: Path | None = Field(
         default=None, description="Where the images are that a run's parameters may name."
     )
+    ssh_proxy: HttpUrl | None = Field(default=None, description="An HTTP proxy through which to reach DECORT's guests.")
     lock_timeout: float = Field(default=3600, gt=0, description="Seconds that a run waits for its turn.")
     lock_lease: float = Field(default=60, ge=1, description="Seconds after which the lock of a dead run passes on.")
     lock_directory: Path = Field(

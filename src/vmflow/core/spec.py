@@ -1,7 +1,7 @@
 """The base of every spec, and pydantic's errors reworded for the person who wrote the input."""
 
 import difflib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -119,6 +119,14 @@ class Spec(Options):
 
     local_options: ClassVar[frozenset[str]] = frozenset()
     """The options that can have files of this machine sent somewhere."""
+
+    code_options: ClassVar[frozenset[str]] = frozenset()
+    """The options that are run as code, so that no value may be written into them."""
+
+    @classmethod
+    def takes_default(cls, option: str, value: object, given: Container[str]) -> bool:
+        """Whether an entry of a file's `defaults` is meant for a step with the `given` options, defaults included."""
+        return True
 
     def operator_only(self) -> Iterator[tuple[str, str]]:
         """Yield (field, message with the remedy) for what in `local_options` only this machine's owner may ask for."""

@@ -23,6 +23,8 @@ class Verdict:
     """Seconds for which a fault had held before it was found."""
     remedy: str = ""
     """With one, what the reason tells of is pending. A fault that has one ends the wait as that, and not in red."""
+    ask_again: float | None = field(default=None, compare=False)
+    """Seconds until the next look, where no watch will tell of a change."""
 
     @property
     def ready(self) -> bool:
@@ -86,6 +88,7 @@ class Waiter:
                 self._report(verdict)
 
             next_look = self._deadline if changed and answered else min(self._deadline, now + poll_seconds)
+            next_look = min(next_look, now + verdict.ask_again) if verdict.ask_again else next_look
             if verdict.state == "fault":
                 fault_began, last_fault = fault_began or now - verdict.has_lasted, verdict.reason
                 if verdict.remedy and (now - fault_began >= self._fail_after or now >= self._deadline):

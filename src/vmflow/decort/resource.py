@@ -223,6 +223,8 @@ class DecortResource(Resource[S, Cloud], Generic[S, E]):
             if self.gate.authority.owner
             else {}
         )
+        if login := options.pop("ssh", None):  # The rest of it only says how to log in.
+            options |= {"ssh": [login["user"], login["authorized_keys"]]} if login.get("authorized_keys") else {}
         safe = scrub_tree(without_credentials(options))
         return {option: digest(json.dumps(value, sort_keys=True, default=str)) for option, value in safe.items()}
 

@@ -14,8 +14,9 @@ from vmflow.core.values import Text, any_case, as_integer
 _EMPTY_MEANS_NOT_GIVEN = ("name", "account_name", "rg_name", "image_name", "pool", "ip_addr", "ext_ip_addr")
 
 
-def _in_unit(unit: str, example: str) -> BeforeValidator:
+def _in_unit(unit: str, example: str, suffix: str) -> BeforeValidator:
     def bare_number(value: Any) -> Any:
+        value = value.removesuffix(suffix) if isinstance(value, str) else value
         if isinstance(value, str) and re.fullmatch(r"[\d.]+\s*[A-Za-z]+", value):
             raise ValueError(f"expected a bare number of {unit}, such as {example}")
         return as_integer(value)
@@ -31,8 +32,8 @@ def _address(text: str) -> str:
 
 
 Positive = Annotated[int, Field(ge=1), BeforeValidator(as_integer)]
-Megabytes = Annotated[int, Field(ge=1), _in_unit("megabytes", "2048 for 2 GB")]
-Gigabytes = Annotated[int, Field(ge=1), _in_unit("gigabytes", "20")]
+Megabytes = Annotated[int, Field(ge=1), _in_unit("megabytes", "2048 for 2 GB", "Mi")]
+Gigabytes = Annotated[int, Field(ge=1), _in_unit("gigabytes", "20", "Gi")]
 Address = Annotated[Text, AfterValidator(_address)]
 _Presence = Literal["present", "absent"]
 Presence = Annotated[_Presence, any_case(_Presence)]

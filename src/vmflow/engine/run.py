@@ -246,9 +246,15 @@ class Run:
             for key, each in self.planned.items()
             if each.resource and each.resource.plan.matches_nothing and not self.pipeline.steps[key].needs
         ]
+        ok = all(step.status in ("changed", "unchanged") for step in steps.values())
+        own = None if self._destroy else self.pipeline.outputs
+        outputs = own({key: step.outputs for key, step in steps.items()}) if own else {}
+        lacking = [f"the output {name} has no value" for name, value in outputs.items() if value is None]
+        unmatched += lacking if ok and self.pipeline.is_whole and not planned else []
         return Result(
             pipeline=self.pipeline.name,
-            ok=all(step.status in ("changed", "unchanged") for step in steps.values()),
+            ok=ok,
+            outputs=outputs,
             changed=any(step.status == "changed" for step in steps.values()),
             steps=steps,
             connections=self._destinations,

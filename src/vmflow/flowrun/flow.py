@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any, ParamSpec, TypeVar, cast
 
 import httpx
 from prefect import Flow
-from prefect.client.orchestration import PrefectClient, get_client
+from prefect.client.orchestration import get_client
 from prefect.client.schemas.objects import State
 from prefect.context import FlowRunContext
 from prefect.exceptions import TerminationSignal
+from prefect.runtime import flow_run
 from prefect.states import Completed, Failed
 from pydantic import Field
 from pydantic_core import to_jsonable_python
@@ -23,11 +24,14 @@ from vmflow.engine.execution import Execution
 from vmflow.engine.options import Option, spelt_out
 from vmflow.engine.signals import stopped_by_sigterm
 from vmflow.engine.steps.runner import Runner
+from vmflow.flowrun.artifacts import publish
 from vmflow.flowrun.forms import form_signature
 from vmflow.flowrun.host import PrefectHost
 from vmflow.flowrun.lateness import refuse_if_late
 from vmflow.flowrun.terminal import TERMINAL, unless_cancelled
 from vmflow.flowrun.trust import in_deployment
+from vmflow.report.markdown import markdown
+from vmflow.report.text import success
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -74,16 +78,16 @@ def vmflow_flow(*options: str) -> Callable[[Body[P]], Flow[P, Coroutine[Any, Any
 async def prefect_host(execution: Execution, runner: Runner) -> AsyncIterator[PrefectHost]:
     refuse_if_late(execution.given.get("max_lateness"))
     async with get_client() as client:
-        await _overwrite_credentials(client)
         yield PrefectHost(client, runner, TERMINAL.get())
 
 
-async def _overwrite_credentials(client: PrefectClient) -> None:
+async def _overwrite_credentials() -> None:
     """The server has stored the parameters of a deployment's run before any flow could see them."""
     run = (context := FlowRunContext.get()) and context.flow_run
     if run and (safe := without_credentials(run.parameters)) != run.parameters:
         try:
-            await client.update_flow_run(run.id, parameters=safe)
+            async with get_client() as client:
+                await client.update_flow_run(run.id, parameters=safe)
         except httpx.HTTPError as error:
             raise PlatformError(
                 f"the credentials among the run's parameters could not be overwritten: {error}"
@@ -106,7 +110,9 @@ async def _final_state(work: Coroutine[Any, Any, Result]) -> State[Any]:
     owns_process = TERMINAL.get() is not None or in_deployment()
     try:
         with stopped_by_sigterm() if owns_process else contextlib.nullcontext():
-            return cast(State[Any], await work)
+            await _overwrite_credentials()
+            ended = await work
+            return await _reported(ended) if isinstance(ended, Result) else cast(State[Any], ended)
     except TooLate as error:
         return Completed(name="Skipped", message=f"{error} Nothing was done.")
     except VmflowError as error:
@@ -115,6 +121,17 @@ async def _final_state(work: Coroutine[Any, Any, Result]) -> State[Any]:
     except BaseExceptionGroup as group:
         signals = group.subgroup(TerminationSignal)
         raise (_first_leaf(signals) if signals else group) from None
+    finally:
+        work.close()
+
+
+async def _reported(result: Result) -> State[Any]:
+    """For a flow that is made of the public tasks. The others have an `Execution` to do this."""
+    is_plan = flow_run.parameters.get("dry_run") in (True, "yes", "true")
+    await publish(result, markdown(result, planned=is_plan))
+    if terminal := TERMINAL.get():
+        terminal.result = result
+    return Completed(message=success(result, planned=is_plan), data=result)
 
 
 def _first_leaf(error: BaseException) -> BaseException:

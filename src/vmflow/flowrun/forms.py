@@ -23,9 +23,10 @@ Schema = dict[str, Any]
 
 _FIRST = (
     *("kind", "name", "vm", "snapshot", "namespace", "account_name", "rg_name", "state"),
-    *("replicas", "size", "cdi_source", "memory", "cpu_cores", "instancetype", "cpu", "ram", "image_name", "boot_disk"),
+    *("script", "unless", "env", "replicas", "size", "cdi_source", "image", "image_name", "disk_size", "boot_disk"),
+    *("cpu", "memory", "ram", "ssh", "wait_for", "node_selector", "instancetype"),
     *("disks", "data_volume_templates", "data_disks", "interfaces", "networks", "keep_unlisted"),
-    *("cloud_init_nocloud", "user_data", "ssh_key", "ssh_key_user", "labels", "tags", "wait_for"),
+    *("cloud_init_nocloud", "user_data", "ssh_key", "ssh_key_user", "labels", "tags"),
 )
 _LAST = ("force", "delete_options", "hidden_fields")
 _NOT_DRAWN = {

@@ -67,6 +67,7 @@ SNAPSHOTS = Api("snapshot.kubevirt.io/v1beta1", "VirtualMachineSnapshot", "virtu
 SNAPSHOT_CONTENTS = Api(SNAPSHOTS.version, "VirtualMachineSnapshotContent", "virtualmachinesnapshotcontents")
 RESTORES = Api(SNAPSHOTS.version, "VirtualMachineRestore", "virtualmachinerestores")
 VM_CALLS = Api("subresources.kubevirt.io/v1", VMS.kind, VMS.plural)
+GUEST_CALLS = Api(VM_CALLS.version, VMIS.kind, VMIS.plural)
 VM_POOLS = Api("pool.kubevirt.io/v1beta1", "VirtualMachinePool", "virtualmachinepools")
 
 

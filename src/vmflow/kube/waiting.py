@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from vmflow.core.resource import Resource
@@ -47,7 +48,7 @@ class Watcher:
         async def check_and_explain() -> Verdict:
             verdict = await check()
             if not verdict.ready:
-                verdict = await stall.explain(verdict, related())
+                verdict = replace(await stall.explain(verdict, related()), ask_again=verdict.ask_again)
                 follow(stall.triggers)
             return verdict
 

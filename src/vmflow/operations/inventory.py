@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from vmflow.core.errors import NotReady
 from vmflow.core.result import Result, StepResult
+from vmflow.guest.options import SSH_PORT
 from vmflow.pipeline.model import Pipeline
 from vmflow.report.text import some
 
@@ -55,17 +56,19 @@ def _hosts(step: StepResult, show_secrets: bool) -> Iterator[tuple[str, dict[str
         yield name, {"ansible_host": addresses[0]}
     addresses = [*outputs.get("public_ips", []), *outputs.get("private_ips", [])]
     if addresses and outputs["state"] not in ("DELETED", "DESTROYED"):
-        variables = {"ansible_host": addresses[0]}
-        if outputs.get("username"):
-            variables["ansible_user"] = outputs["username"]
-        if show_secrets and outputs.get("password"):
+        variables = {"ansible_host": outputs.get("ssh_address") or addresses[0]}
+        if outputs.get("ssh_port") not in (None, SSH_PORT):
+            variables["ansible_port"] = outputs["ssh_port"]
+        if user := outputs.get("ssh_user") or outputs.get("username"):
+            variables["ansible_user"] = user
+        if show_secrets and outputs.get("password") and user == outputs.get("username"):
             variables["ansible_password"] = outputs["password"].get_secret_value()
         yield outputs["name"], variables
 
 
-def _as_text(value: str) -> str | dict[str, str]:
+def _as_text(value: str | int) -> str | int | dict[str, str]:
     """Ansible would run a template in a value, on its own machine. This is how JSON spells its `!unsafe`."""
-    return {"__ansible_unsafe": value} if _TEMPLATE.search(value) else value
+    return {"__ansible_unsafe": value} if isinstance(value, str) and _TEMPLATE.search(value) else value
 
 
 def group_name(step: str, prefix: str = "step") -> str:

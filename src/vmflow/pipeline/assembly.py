@@ -9,14 +9,16 @@ from typing import Any, NamedTuple
 from vmflow import kinds
 from vmflow.core.durations import seconds_in
 from vmflow.core.resource import AnyResource
-from vmflow.core.spec import unknown_name
-from vmflow.pipeline.binding import PLACEHOLDER
+from vmflow.core.spec import Options, unknown_name
+from vmflow.pipeline.binding import PLACEHOLDER, Draft
 from vmflow.pipeline.connections import Connections
 from vmflow.pipeline.drafting import Drafter, Item
 from vmflow.pipeline.graph import Graph, Node
+from vmflow.pipeline.guests import Hosts
 from vmflow.pipeline.inputs import read_inputs
 from vmflow.pipeline.model import IdleScope, Pipeline, Step
 from vmflow.pipeline.outline import SECTIONS, Group, known_keys, known_text, read_groups
+from vmflow.pipeline.outputs import values_of
 from vmflow.pipeline.reader import is_manifest
 from vmflow.pipeline.references import BROKEN, Reference, StepName, Template, Unusable
 from vmflow.pipeline.tree import Problems, Where, locate
@@ -61,6 +63,8 @@ class Assembly:
         self._defaults = {
             key: self._variables.scan(value, ("defaults", key)) for key, value in self._section("defaults").items()
         }
+        outputs = self._variables.resolve(self._section("outputs"), ("outputs",))
+        self._outputs = Draft(Options, outputs, problems.located)
         self._groups = read_groups(self._section("steps"), self._variables, problems)
         self._keys = {name: tuple(map(group.key, group.items or ())) for name, group in self._groups.items()}
         self.nodes: dict[str, Node] = {}
@@ -83,6 +87,8 @@ class Assembly:
             self._add_group(group)
         for key in self._items:
             self._trace_outputs(key)
+        self._settle_guests()
+        self._trace_own_outputs()
         graph = Graph(self.nodes, self.problems)
         for key in graph.order:
             if key in self._items:
@@ -127,6 +133,7 @@ class Assembly:
             shared=frozenset(ref for (_, ref), count in described.items() if ref and count > 1),
             idle_scopes=frozenset(self._idle_scopes),
             warnings=warnings,
+            outputs=partial(values_of, self._outputs) if self._outputs.options else None,
         )
 
     def _expires_after(self) -> int | None:
@@ -206,8 +213,9 @@ class Assembly:
         complain = partial(self._fault, group, label)
         where = (*group.where, "connection")
         connection = self._variables.fill(group.connection, where, item, complain)
-        node.connection = kind.platform if connection is None else known_text(connection, where, self.problems) or ""
-        if node.connection:
+        implied = "" if kind.place_options else kind.platform
+        node.connection = implied if connection is None else known_text(connection, where, self.problems) or ""
+        if node.connection and not kind.place_options:
             self._connections.use(node.connection, kind.platform, where)
         key, items = group.key(label), self._drafter.items(group, kind, item, complain)
         if "" in items:
@@ -219,6 +227,31 @@ class Assembly:
             self._items |= parts
             node.needs, node.is_fan_out = set(parts), True
         self._labels |= {f"{key}[{name}]" if name else key: label for name in items}
+
+    def _settle_guests(self) -> None:
+        in_guests = {key: item for key, item in self._items.items() if item.kind.place_options}
+        hosts = Hosts(self._items if in_guests else {}, self.nodes)
+        for key, item in in_guests.items():
+            node, where = self.nodes[key], item.group.where
+            node.queues = True
+            try:
+                hosts.settle(item, node, self._connections.platform_of(node.connection))
+                self._connections.use(node.connection, item.kind.platform, (*where, "connection"))
+            except Unusable as error:
+                self._fault(item.group, self._labels[key], (*where, item.kind.kind), str(error))
+
+    def _trace_own_outputs(self) -> None:
+        for path, reference in self._outputs.references:
+            try:
+                if reference.root == "secrets":
+                    raise Unusable("outputs are shown and stored, so they take no secrets")
+                if reference.step is not None:
+                    self._trace(reference, self._outputs, Group(""), None)
+            except _LeftOut:
+                self._outputs.sources[reference] = ""
+            except Unusable as error:
+                if str(error):
+                    self.problems.add(("outputs", *path), str(error))
 
     def _add_idle(self, group: Group, kind: type[AnyResource], item: Any) -> None:
         """Note where a step that is left out would have its objects. Its mistakes wait until it is on."""
@@ -234,14 +267,19 @@ class Assembly:
         for path, reference in item.draft.references:
             try:
                 if reference.step is not None:
-                    source = self._node_named(reference.step, item.group, label)
-                    whole = source in self._groups and self._groups[source].fans_out
-                    self._check_output(reference, self._groups[reference.step.group], None if whole else source)
-                    self.nodes[key].needs.add(source)
-                    item.draft.sources[reference] = self._keys[source] if whole else source
+                    self.nodes[key].needs.add(self._trace(reference, item.draft, item.group, label))
             except Unusable as error:
                 if str(error):
                     self._fault(item.group, label, item.draft.place(path, "").path, str(error))
+
+    def _trace(self, reference: Reference, draft: Draft[Any], asker: Group, label: str | None) -> str:
+        """Note whose output it is, and return that node."""
+        assert reference.step
+        source = self._node_named(reference.step, asker, label)
+        whole = source in self._groups and self._groups[source].fans_out
+        self._check_output(reference, self._groups[reference.step.group], None if whole else source)
+        draft.sources[reference] = self._keys[source] if whole else source
+        return source
 
     def _check_output(self, reference: Reference, source: Group, key: str | None) -> None:
         """`key` is that of the one item that is meant."""

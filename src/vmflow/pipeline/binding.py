@@ -74,6 +74,13 @@ class Draft(Generic[OptionsT]):
             raise InvalidInput(*self._placed(problems + found))
         return bound, {self._field(key): waiting[key] for key in options if key in waiting}
 
+    def option(self, name: str) -> Any:
+        return next((value for key, value in self.options.items() if self._field(key) == name), None)
+
+    def filled(self, outputs: Outputs) -> Any:
+        """For values that no model judges. A reference that has no value stays."""
+        return fill(self.options, lambda reference: self._value(reference, outputs, {}), (), lambda *_: None)
+
     def _value(self, reference: Reference, outputs: Outputs, secrets: Secrets) -> Any:
         if reference.root == "secrets":
             secret = secrets.get(str(reference.path[0]))

@@ -34,11 +34,15 @@ class Connections:
             unknown = unknown_name(f"connection {name}", name, {*self._entries, platform})
             self._problems.add(where, f"{unknown} (declare it under connections)")
             return
-        owner = self.used[name].platform if name in self.used else name if name in kinds.PLATFORMS else platform
+        owner = self.platform_of(name) or platform
         if owner != platform:
             self._problems.add(where, f"{name} is a connection to {owner}, and this step needs one to {platform}")
         elif name not in self.used:
             self.used[name] = self._read(name, platform)
+
+    def platform_of(self, name: str) -> str | None:
+        """As far as it is known yet."""
+        return self.used[name].platform if name in self.used else name if name in kinds.PLATFORMS else None
 
     def idle(self, name: object, platform: Platform) -> Connection | None:
         """The connection of a step that is left out. The run does not depend on it."""

@@ -13,10 +13,12 @@ from vmflow.pipeline.binding import Draft, Place
 from vmflow.pipeline.model import Binding, Outputs, Secrets
 from vmflow.pipeline.outline import Group
 from vmflow.pipeline.reader import read_documents, text_of
-from vmflow.pipeline.references import BROKEN, Complain
+from vmflow.pipeline.references import BROKEN, Complain, references_in
 from vmflow.pipeline.tree import Problems, Where
 from vmflow.pipeline.trust import Trust
 from vmflow.pipeline.variables import Variables
+
+_NO_VALUES_IN_CODE = 'a value in a script would run as code; give it under env, and write "$NAME" here'
 
 
 @dataclass
@@ -79,7 +81,10 @@ class Drafter:
         written = [group.options, self._defaults]
         confined = self._trust.confines(kind.spec_type, written, self._variables, steered_items=group.steered)
         if self._trust.oversteps(kind.spec_type, written, self._variables, steered_items=group.steered):
-            complain(group.where, "a run's variables may not decide on consent; fix them with --var when you publish")
+            complain(
+                group.where,
+                "a run's variables may not decide on consent or scripts; fix them with --var when you publish",
+            )
         used: list[Any] = []
         try:
             parts = kind.parts(draft.options, _Reader(self._directory, confined, self._trust.stored, self._read, used))
@@ -105,10 +110,16 @@ class Drafter:
             return None
         options = {str(key): value for key, value in filled.items()}
         origins: dict[str | int, Where] = {model.option_named(key) or key: (*where, key) for key in options}
+        given = {name for key in (*options, *self._defaults) if (name := model.option_named(key))}
         for key, default in self._defaults.items():
             if (name := model.option_named(key)) and name not in origins:
-                origins[name] = ("defaults", key)
-                options[name] = self._variables.fill(default, origins[name], item, complain)
+                value = self._variables.fill(default, ("defaults", key), item, complain)
+                if model.takes_default(name, value, given):
+                    origins[name], options[name] = ("defaults", key), value
+        for written in (group.options, self._defaults) if model.code_options else ():
+            for key, value in written.items() if isinstance(written, dict) else ():
+                if (name := model.option_named(key)) in model.code_options and any(references_in(value)):
+                    complain(origins.get(name or "", where), _NO_VALUES_IN_CODE)
 
         def place(path: Where, message: str) -> Problem:
             origin = origins.get(model.option_named(path[0]) or path[0]) if path else None

@@ -29,6 +29,8 @@ class Node:
     uses: Sequence[Use] = ()
     provides: Sequence[Ref] = ()
     removes: bool = False
+    queues: bool = False
+    """The steps on its object need no stated order, and go in that of the file."""
 
     @property
     def only_scales(self) -> bool:
@@ -54,6 +56,8 @@ class Graph:
         for scaling in (False, True):
             if self._acyclic and self._add_edges(scaling):
                 self._sort()
+        if self._acyclic and self._add_queues():
+            self._sort()
         if self._acyclic:
             self._refuse_unordered()
 
@@ -126,6 +130,13 @@ class Graph:
                     if not removed and not node.removes:
                         self._roles[manager].setdefault(user, set()).add(role)
         return added
+
+    def _add_queues(self) -> bool:
+        queues = self._by_object(key for key in self.order if self.nodes[key].queues).values()
+        pairs = [pair for keys in queues for pair in pairwise(keys)]
+        for earlier, later in pairs:
+            self.nodes[later].needs.add(earlier)
+        return bool(pairs)
 
     def _refuse_unordered(self) -> None:
         crowded: set[Where] = set()

@@ -61,8 +61,10 @@ def single_step(
     """A pipeline of one step, keyed by its kind. `connection` is a block's name, or an entry of `connections`."""
     if kind not in kinds.KINDS:
         raise InvalidInput(unknown_name(f"kind {kind}", kind, kinds.KINDS))
-    platform = kinds.kind_named(kind).platform
-    document = {"connections": {platform: _entry(connection)}, "steps": {kind: {kind: adopt(spec)}}}
+    given = adopt(spec)
+    placed = kinds.placed_by(kind, (key for key in given if given[key] is not None)) if isinstance(given, dict) else []
+    platform = (placed or [kinds.kind_named(kind)])[0].platform
+    document = {"connections": {platform: _entry(connection)}, "steps": {kind: {kind: given}}}
     pipeline = Assembly(_ArgumentProblems(document), {}, Trust(sender, inline=True)).pipeline(kind)
     step = pipeline.steps.get(kind)
     name = f"{kind} {(step.ref if step else None) or ''}".strip()

@@ -102,6 +102,7 @@ class Pipeline:
     matches_nothing: bool = False
     """It was made from selectors or tags, and has no steps."""
     commit: str | None = None
+    outputs: Callable[[Outputs], dict[str, Any]] | None = None
 
     @property
     def secret_names(self) -> frozenset[str]:

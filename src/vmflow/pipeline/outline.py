@@ -15,7 +15,7 @@ from vmflow.pipeline.references import BROKEN, NAME, Template
 from vmflow.pipeline.tree import MAX_STEPS, Problems, Where
 from vmflow.pipeline.variables import NO_ITEM, Variables
 
-SECTIONS = ("name", "expires_after", "vars", "inputs", "connections", "defaults", "steps")
+SECTIONS = ("name", "expires_after", "vars", "inputs", "connections", "defaults", "outputs", "steps")
 STEP_KEYS = ("needs", "when", "for_each", "count", "max_parallel", "retries", "connection")
 
 _KNOWN_TOO_LATE = "must be known before the run, so it takes vars, but no secrets and no outputs of steps"

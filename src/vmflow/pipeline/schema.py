@@ -75,6 +75,7 @@ def pipeline_schema() -> Schema:
             },
             "defaults": _mapping(defaults)
             | {"type": ["object", "null"], "description": "Options for every step whose kind has them."},
+            "outputs": {"type": ["object", "null"], "description": "Values that lead the result, from those of steps."},
             "steps": {"type": "object", "minProperties": 1, "additionalProperties": {"$ref": "#/$defs/step"}},
         }
     )

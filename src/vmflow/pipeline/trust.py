@@ -60,8 +60,9 @@ class Trust:
         return variables.is_steered(_giving(model.local_options, model, written))
 
     def oversteps(self, model: type[Spec], written: list[Any], variables: Variables, *, steered_items: bool) -> bool:
-        """Whether a published pipeline's run has a say in a step's consent."""
-        consents = _giving({"allow_restart", "allow_data_loss", "adopt"}, model, written) if self.published else []
+        """Whether a published pipeline's run has a say in a step's consent, or in its code."""
+        fixed = {"allow_restart", "allow_data_loss", "adopt", *model.code_options}
+        consents = _giving(fixed, model, written) if self.published else []
         by_item = steered_items and any(reference.root == "item" for _, reference in references_in(consents))
         return by_item or variables.is_steered(consents)
 

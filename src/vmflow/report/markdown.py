@@ -15,6 +15,7 @@ from vmflow.report.text import (
     marks,
     origin,
     outcome,
+    output_lines,
     overview,
     pending_lines,
     remarks,
@@ -40,6 +41,7 @@ def markdown(
     found = [] if planned else facts(result, planned=False, most=_MOST_FACTS)
     paragraphs = [
         f"# {_escaped(heading)}",
+        "" if planned else _bullets(output_lines(result)),
         f"**{tally(result, planned=planned)}.** {_escaped(origin(result))}".strip(),
         _bullets(found),
         *(f"> {_escaped(each)}" for each in remarks(result)),

@@ -20,6 +20,7 @@ _EFFECTS = {
 }
 _MOST_FACTS = 5
 _MOST_ORPHANS = 20
+_LONGEST_IN_A_STATE = 200
 
 
 def outcome(step: StepResult, *, planned: bool) -> str:
@@ -103,7 +104,13 @@ def success(result: Result, *, planned: bool) -> str:
     """For the final state of a run that is green."""
     counts = f"{'Dry run of ' if planned else ''}{result.pipeline}: {tally(result, planned=planned)}"
     pending = [f"Pending for {key}: {result.steps[key].pending[0]}" for key in result.pending[:3]]
-    parts = [counts, *pending, *facts(result, planned=planned), *(f"Warning: {each}" for each in result.warnings[:3])]
+    parts = [
+        counts,
+        *pending,
+        *output_lines(result, _LONGEST_IN_A_STATE)[:_MOST_FACTS],
+        *facts(result, planned=planned),
+        *(f"Warning: {each}" for each in result.warnings[:3]),
+    ]
     return " ".join(filter(None, [*(f"{one_line(part)}." for part in parts), one_line(origin(result))]))
 
 
@@ -130,6 +137,14 @@ def origin(result: Result) -> str:
 
 def expiry(result: Result) -> str:
     return f"It expires on {result.expires_at:%Y-%m-%d at %H:%M} UTC." if result.expires_at else ""
+
+
+def output_lines(result: Result, longest: int | None = None) -> list[str]:
+    shown = {name: value for name, value in scrub_tree(result.outputs).items() if value is not None}
+    return [
+        f"{name}: {(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str))[:longest]}"
+        for name, value in shown.items()
+    ]
 
 
 def facts(result: Result, *, planned: bool, most: int = _MOST_FACTS) -> list[str]:

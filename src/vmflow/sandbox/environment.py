@@ -7,7 +7,7 @@ from pathlib import Path
 from vmflow.sandbox.processes import LOOPBACK
 
 # Whatever can hold the address of a real system, or a credential for one.
-_OUTSIDE = ("KUBECONFIG", "KUBERNETES_", "K8S_AUTH_", "DECORT_", "PREFECT_", "ETCD_", "VMFLOW_SANDBOX")
+_OUTSIDE = ("KUBECONFIG", "KUBERNETES_", "K8S_AUTH_", "DECORT_", "PREFECT_", "ETCD_", "VMFLOW_SANDBOX", "VMFLOW_SSH_")
 _HARMLESS = ("PREFECT_LOGGING_",)
 
 

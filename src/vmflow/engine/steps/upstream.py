@@ -38,7 +38,8 @@ class Upstreams:
         bit = 1 << len(self._busy_up_to) if busy else 0
         self._busy_up_to[step.key] = self._busy_before(step) | bit
         changers = self._changers[self._clusters[step.connection]]
-        for ref in filter(None, (step.ref, *step.provides)) if changes else ():
+        # The steps that work in one guest share a reference only to take turns.
+        for ref in filter(None, (step.ref, *step.provides)) if changes and not step.kind.place_options else ():
             changers[ref] = changers.get(ref, 0) | bit
 
     def _busy_before(self, step: Step) -> int:

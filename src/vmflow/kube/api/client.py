@@ -93,6 +93,17 @@ class Client:
             raise TransientError(f"{host} answered {method} {path} with something other than JSON") from None
         return reply
 
+    async def text(self, path: str, params: Params) -> str:
+        async with self._slots, contextlib.AsyncExitStack() as in_use:
+            return (await self._attempt(_Request("GET", path, params, {}, None), in_use)).text
+
+    async def upgrade(self, path: str, headers: Mapping[str, str], in_use: contextlib.AsyncExitStack) -> httpx.Response:
+        """One attempt, which holds none of the slots. The connection is the caller's until `in_use` closes."""
+        response = await self._attempt(_Request("GET", path, {}, headers, None), in_use)
+        if response.status_code != httpx.codes.SWITCHING_PROTOCOLS:
+            raise PlatformError("something between here and the API server does not pass WebSockets on")
+        return response
+
     async def watch(self, path: str, params: Params, seconds: int) -> AsyncGenerator[Object, None]:
         """The events of one watch request. It holds none of the slots, and raises if the stream breaks."""
         params = {**params, "watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": seconds}
@@ -131,16 +142,6 @@ class Client:
         await self.login()
         began = time.monotonic()
 
-        async def attempt() -> httpx.Response:
-            login = await self.login()
-            response = await self._exchange(request, login, in_use)
-            if response.status_code == 401:
-                login = await self.login(refused=login)
-                response = await self._exchange(request, login, in_use)
-            if not response.is_success:
-                raise _refusal(login, response)
-            return response
-
         def may_repeat(error: TransientError) -> bool:
             waited = time.monotonic() - began
             if isinstance(error, NotDelivered) and not self._has_answered and waited > _RETRY_SECONDS_AT_FIRST:
@@ -149,11 +150,21 @@ class Client:
             return is_harmless and error.status not in _NEVER_AGAIN and waited <= _RETRY_SECONDS
 
         return await retry(
-            attempt,
+            lambda: self._attempt(request, in_use),
             on=TransientError,
             when=may_repeat,
             delay=lambda error, pauses: request_delay(pauses, error.retry_after),
         )
+
+    async def _attempt(self, request: _Request, in_use: contextlib.AsyncExitStack) -> httpx.Response:
+        login = await self.login()
+        response = await self._exchange(request, login, in_use)
+        if response.status_code == 401:
+            login = await self.login(refused=login)
+            response = await self._exchange(request, login, in_use)
+        if not (response.is_success or response.is_informational):
+            raise _refusal(login, response)
+        return response
 
     async def _exchange(self, request: _Request, login: Login, in_use: contextlib.AsyncExitStack) -> httpx.Response:
         headers = httpx.Headers(login.headers)
@@ -169,7 +180,7 @@ class Client:
             async with asyncio.timeout(self.request_timeout), contextlib.AsyncExitStack() as stack:
                 response = await stack.enter_context(self._pool.lend()).handle_async_request(sent)
                 stack.push_async_callback(response.aclose)
-                if request.silence is not None and response.is_success:
+                if (request.silence is not None and response.is_success) or response.is_informational:
                     in_use.push_async_exit(stack.pop_all())
                 else:
                     await response.aread()
@@ -211,7 +222,8 @@ def _refusal(login: Login, response: httpx.Response) -> PlatformError:
     try:
         message = str(response.json()["message"])
     except (ValueError, LookupError, TypeError):
-        message = f"{status} {response.reason_phrase}"
+        is_plain = response.headers.get("Content-Type", "").startswith("text/plain") and response.text.strip()
+        message = response.text.strip() if is_plain else f"{status} {response.reason_phrase}"
     # A refused patch or template is quoted back whole, cloud-init included, ahead of the part that matters.
     message = _QUOTED_STRUCTURE.sub("", message)
     _, strict, unknown_fields = message.rpartition("strict decoding error: ")

@@ -62,7 +62,11 @@ def module_named(name: str, options: object = None, collections: Collection[str]
     if not (match := re.fullmatch(r"(?:(\w+\.\w+)\.)?(\w+)", name)):
         return None
     collection, short = match.groups()
-    if short in kinds.KINDS and COLLECTION in ([collection] if collection else collections):
+    if (
+        short in kinds.KINDS
+        and kinds.platform_of(short)
+        and COLLECTION in ([collection] if collection else collections)
+    ):
         return own_module(short)
     if short == "kubevirt_vm" and (collection in _COMMUNITY if collection else _is_community_vm(options)):
         return _COMMUNITY_VM

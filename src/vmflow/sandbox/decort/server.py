@@ -6,6 +6,7 @@ import tempfile
 import threading
 from concurrent.futures import Future
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,6 +18,7 @@ from vmflow.sandbox.decort.app import SSO_PREFIX, ConnectionDropped, Controller,
 from vmflow.sandbox.decort.control import PREFIX, control
 from vmflow.sandbox.decort.faults import Fault
 from vmflow.sandbox.decort.guesses import Guesses
+from vmflow.sandbox.decort.guests import Guests
 from vmflow.sandbox.decort.logins import Logins
 from vmflow.sandbox.decort.state import State
 from vmflow.sandbox.tls import write_certificates
@@ -40,6 +42,8 @@ class Simulator:
         self.logins = Logins(token_lifetime)
         self.controller = Controller(State(version, guesses or Guesses(), passing_seconds), self.logins, latency)
         self.url = "http://decort.invalid"  # until it is served
+        self.guests = Guests(self.controller.state)
+        self.ssh_proxy: str | None = None
         self.ca_cert: Path | None = None
         self._tls, self._port, self._directory = tls, port, directory
         self._cleanup = ExitStack()
@@ -57,6 +61,7 @@ class Simulator:
             "DECORT_APP_SECRET": self.logins.app_secret,
             "DECORT_OAUTH2_URL": self.url + SSO_PREFIX,
             **({"DECORT_CA_CERT": str(self.ca_cert)} if self.ca_cert else {}),
+            **({"VMFLOW_SSH_PROXY": self.ssh_proxy} if self.ssh_proxy else {}),
         }
 
     @property
@@ -110,7 +115,9 @@ class Simulator:
                 directory = self._directory or Path(stack.enter_context(tempfile.TemporaryDirectory()))
                 self.ca_cert, certificate = write_certificates(directory)
             self.url = f"{'https' if self._tls else 'http'}://127.0.0.1:{listener.getsockname()[1]}"
-            stack.callback(_Server(self, certificate).start(listener).stop)
+            proxy = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+            self.ssh_proxy = f"http://127.0.0.1:{proxy.getsockname()[1]}"
+            stack.callback(_Server(self, certificate, proxy).start(listener).stop)
             self._cleanup = stack.pop_all()
         return self
 
@@ -121,7 +128,7 @@ class Simulator:
 class _Server(uvicorn.Server):
     """uvicorn in a thread, able to drop one connection, and to stop without its usual pauses."""
 
-    def __init__(self, simulator: Simulator, certificate: Path | None) -> None:
+    def __init__(self, simulator: Simulator, certificate: Path | None, proxy: socket.socket) -> None:
         async def app(scope: Scope, receive: Receive, send: Send) -> None:
             try:
                 await simulator.app(scope, receive, send)
@@ -133,6 +140,7 @@ class _Server(uvicorn.Server):
         super().__init__(uvicorn.Config(app, ssl_certfile=certificate, timeout_keep_alive=600, **options))
         self._serving: Future[asyncio.AbstractEventLoop] = Future()
         self._stopping = asyncio.Event()
+        self._serve_guests = partial(simulator.guests.serve, proxy)
 
     def start(self, listener: socket.socket) -> Self:
         def run() -> None:
@@ -157,7 +165,9 @@ class _Server(uvicorn.Server):
 
     async def main_loop(self) -> None:
         self._serving.set_result(asyncio.get_running_loop())
+        guests = asyncio.create_task(self._serve_guests())
         await self._stopping.wait()
+        guests.cancel()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         for server in self.servers:

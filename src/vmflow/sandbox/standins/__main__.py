@@ -17,6 +17,7 @@ from vmflow.sandbox.standins.guests.machines import Machines
 from vmflow.sandbox.standins.guests.migrations import Migrations
 from vmflow.sandbox.standins.guests.pools import Pools
 from vmflow.sandbox.standins.guests.replicasets import ReplicaSets
+from vmflow.sandbox.standins.guests.tunnel import Tunnel
 from vmflow.sandbox.standins.install import install
 from vmflow.sandbox.standins.kubelet import Kubelet
 from vmflow.sandbox.standins.release import RELEASES
@@ -37,6 +38,7 @@ async def _build_server(cluster: Cluster, directory: Path) -> Server:
         *Admission(cluster, identity["status"]["userInfo"]["username"]).routes,
         *power.Power(cluster).routes,
         Route(f"/apis/{power.GROUP_VERSION}/version", lambda _: JSONResponse({"gitVersion": cluster.release.name})),
+        *Tunnel(cluster).routes,
         *uploads.Uploads(cluster).routes,
         discovery(power.GROUP_VERSION, "", "update", [f"virtualmachines/{action}" for action in power.ACTIONS]),
         discovery(uploads.GROUP_VERSION, "UploadTokenRequest", "create", ["uploadtokenrequests"]),

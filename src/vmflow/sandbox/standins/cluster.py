@@ -68,6 +68,8 @@ class Cluster:
         self.stores = [store for store in vars(self).values() if isinstance(store, Store)]
         self.copying: dict[str, str] = {}
         """For the UID of each claim that is being cloned into, the identity of the data that it gets."""
+        self.booted: dict[str, float] = {}
+        """When each guest began to run, by its UID."""
         self._addresses = count()
 
     def settings(self, obj: Json) -> settings.Settings:

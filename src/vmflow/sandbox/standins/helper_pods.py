@@ -6,14 +6,14 @@ from vmflow.sandbox.standins.objects import Json, claim_names, dig, is_hotplugga
 from vmflow.sandbox.standins.settings import inherited
 
 
-async def ensure_pod(cluster: Cluster, owner: Json, name: str, volumes: list[Json]) -> Json | None:
+async def ensure_pod(cluster: Cluster, owner: Json, name: str, volumes: list[Json], *sidecars: str) -> Json | None:
     """None if the API server refuses it."""
     namespace = key_of(owner)[0]
     if pod := cluster.pods.get(namespace, name):
         return pod
     metadata = {"namespace": namespace, "name": name, "ownerReferences": [owner_reference(owner)]}
     spec = {
-        "containers": [{"name": "compute", "image": "stand-in"}],
+        "containers": [{"name": each, "image": "stand-in"} for each in ("compute", *sidecars)],
         "volumes": [{"name": f"volume{number}", **volume} for number, volume in enumerate(volumes)],
     }
     try:
@@ -25,7 +25,7 @@ async def ensure_pod(cluster: Cluster, owner: Json, name: str, volumes: list[Jso
 
 
 async def ensure_launcher(cluster: Cluster, vmi: Json) -> Json | None:
-    return await ensure_pod(cluster, vmi, launcher_name(vmi), launcher_volumes(vmi))
+    return await ensure_pod(cluster, vmi, launcher_name(vmi), launcher_volumes(vmi), "guest-console-log")
 
 
 def launcher_name(vmi: Json) -> str:

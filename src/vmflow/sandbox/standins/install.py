@@ -10,7 +10,7 @@ from vmflow.sandbox.standins.guests import power
 from vmflow.sandbox.standins.guests.instancetypes import SIZES
 from vmflow.sandbox.standins.objects import Json, condition
 from vmflow.sandbox.standins.release import installation
-from vmflow.sandbox.standins.server import Server
+from vmflow.sandbox.standins.server import LOOPBACK, Server
 from vmflow.sandbox.standins.storage import uploads
 from vmflow.sandbox.standins.storage.provisioner import PLAIN_PROVISIONER, PROVISIONER
 from vmflow.sandbox.standins.store import Store
@@ -29,7 +29,13 @@ async def install(cluster: Cluster, server: Server, release: str) -> None:
     await cluster.installations.apply(installation(release))
     for name in settings.Settings().nodes.split(","):
         node = await cluster.nodes.apply({"metadata": {"name": name, "labels": {"kubernetes.io/hostname": name}}})
-        await cluster.nodes.patch(node, {"status": {"conditions": [condition("Ready", True)]}}, "status", guarded=False)
+        status = {
+            "conditions": [condition("Ready", True)],
+            # Where the API server asks for a pod's log.
+            "addresses": [{"type": "InternalIP", "address": LOOPBACK}],
+            "daemonEndpoints": {"kubeletEndpoint": {"Port": server.port}},
+        }
+        await cluster.nodes.patch(node, {"status": status}, "status", guarded=False)
         # The controller that would take the taint `not-ready` off is not running.
         await cluster.nodes.patch(node, {"spec": {"taints": None}}, guarded=False)
     snapshot_class = {"metadata": {"name": "standard"}, "driver": PROVISIONER, "deletionPolicy": "Delete"}

@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from starlette.applications import Starlette
 from starlette.responses import JSONResponse
-from starlette.routing import Route
+from starlette.routing import BaseRoute, Route
 
 LOOPBACK = "127.0.0.1"
 
@@ -44,7 +44,7 @@ def discovery(group_version: str, kind: str, verb: str, names: list[str]) -> Rou
 
 
 class Server(uvicorn.Server):
-    def __init__(self, routes: list[Route], directory: Path) -> None:
+    def __init__(self, routes: list[BaseRoute], directory: Path) -> None:
         certificate_file, key_file = directory / "stand-ins.crt", directory / "stand-ins.key"
         _write_certificate(certificate_file, key_file)
         self.certificate = certificate_file.read_text()
@@ -60,7 +60,8 @@ class Server(uvicorn.Server):
             ssl_keyfile=key_file,
             log_level="warning",
             lifespan="off",
-            ws="none",
+            ws="wsproto",
+            ws_ping_interval=None,
             # Longer than the API server keeps an idle connection, so that it never sends into one that is closing.
             timeout_keep_alive=600,
         )

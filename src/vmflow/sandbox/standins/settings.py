@@ -28,6 +28,12 @@ class Settings:
     crash_backoff_seconds: float = 10
     ignores_shutdown: bool = False
     guest_interface: str = ""
+    guest_run_seconds: float | None = None
+    ssh_seconds: float | None = 0.2
+    cloud_init_seconds: float | None = 0.4
+    ssh_server_port: int = 0
+    scripts: dict | None = None  # type: ignore[type-arg]
+    console: str = ""
 
     nodes: str = "sandbox,sandbox-2"
     migration_error: str = ""

@@ -3,14 +3,14 @@
 from typing import Any
 
 from vmflow.core.listing import Link, Search
-from vmflow.core.marks import OFFICE_HOURS_MARK, RESTORED, RESTORING, ROLLBACK_SENT
+from vmflow.core.marks import HOST_KEY, OFFICE_HOURS_MARK, RESTORED, RESTORING, ROLLBACK_SENT
 from vmflow.decort.api.cloud import Cloud
 from vmflow.decort.api.records import Compute, Interface
 from vmflow.decort.kinds.kvmvm.plan import DEFAULT_DESCRIPTION, STOPPED, read_mark
 from vmflow.decort.listing import coverage
 from vmflow.decort.spec import by_id
 
-_OUR_TAGS = (OFFICE_HOURS_MARK, RESTORING, ROLLBACK_SENT, RESTORED)
+_OUR_TAGS = (OFFICE_HOURS_MARK, RESTORING, ROLLBACK_SENT, RESTORED, HOST_KEY)
 
 
 async def vm_options(cloud: Cloud, vm: Compute) -> dict[str, Any]:

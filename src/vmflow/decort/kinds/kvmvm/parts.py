@@ -25,7 +25,18 @@ from vmflow.decort.kinds.kvmvm import entries
 from vmflow.decort.kinds.kvmvm.entries import Unlisted
 from vmflow.decort.kinds.kvmvm.spec import AffinityRule, DecortKvmvmSpec, Network
 
-STAGES = ("provision", "power_off", "networks", "disks", "resize", "placement", "port_forwards", "power", "remove")
+STAGES = (
+    "provision",
+    "power_off",
+    "networks",
+    "disks",
+    "resize",
+    "placement",
+    "port_forwards",
+    "power",
+    "wait_for_vm",
+    "remove",
+)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,13 +1,13 @@
 """`decort_kvmvm`: a KVM virtual machine. `survey` reads its surroundings, `plan` decides, and this module writes."""
 
 import contextlib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, ClassVar
 
 from vmflow.core.effects import Ownership
-from vmflow.core.errors import NotDelivered, NotReady, PlatformError, TransientError, VmflowError
+from vmflow.core.errors import InvalidInput, NotDelivered, NotReady, PlatformError, Problem, TransientError, VmflowError
 from vmflow.core.gate import PlanOutdated
 from vmflow.core.listing import Layer, LiveObject, Search
 from vmflow.core.marks import OFFICE_HOURS_MARK, RESTORING
@@ -20,8 +20,9 @@ from vmflow.decort.api.cloud import Cloud
 from vmflow.decort.api.lookups import ANY_AGE, together
 from vmflow.decort.api.records import BINNED, Compute
 from vmflow.decort.effects import Call
+from vmflow.decort.guest import UNREACHABLE, Endpoint, Login, endpoint_of
 from vmflow.decort.kinds.disk.resource import ACCEPTED, GROWN_AFTER_RESTART
-from vmflow.decort.kinds.kvmvm import entries, userdata
+from vmflow.decort.kinds.kvmvm import entries
 from vmflow.decort.kinds.kvmvm.export import vm_options
 from vmflow.decort.kinds.kvmvm.parts import STAGES, Action, Observed, VmPlan
 from vmflow.decort.kinds.kvmvm.plan import (
@@ -38,11 +39,13 @@ from vmflow.decort.kinds.kvmvm.plan import (
 from vmflow.decort.kinds.kvmvm.spec import KIND, DecortKvmvmSpec
 from vmflow.decort.kinds.kvmvm.status import POWER_AFTER, power_verdict
 from vmflow.decort.kinds.kvmvm.survey import Survey
+from vmflow.decort.kinds.kvmvm.userdata import user_data_of
 from vmflow.decort.listing import coverage
 from vmflow.decort.ownership import identity_of, owner_mark, with_marks
 from vmflow.decort.resource import DecortMemory, DecortResource
 from vmflow.decort.spec import by_id
 from vmflow.decort.tracker import group_of
+from vmflow.guest.options import SSH_PORT
 
 _QUOTAS = {"CU_C": ("CPUs", ""), "CU_M": ("RAM", " MB")}
 _BEING_BUILT = ("MODELED", "CREATED", "ALLOCATED")
@@ -58,6 +61,8 @@ class KvmvmMemory(DecortMemory):
     restarted: bool = False
     restored: bool = False
     interrupted: bool = False
+    earlier_boot: str | None = None
+    """What the guest called the boot that this run has ended."""
 
 
 class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
@@ -73,9 +78,12 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
     }
     spec_type = DecortKvmvmSpec
     stages = STAGES
+    read_only_stages = frozenset({"wait_for_vm"})
+    has_guest = True
     output_names = frozenset(
         {"id", "name", "arch", "cpu", "ram", "image_id", "disk_size", "data_disks", "state", "tech_status"}
         | {"account_id", "rg_id", "username", "password", "public_ips", "private_ips", "nat_ip", "tags"}
+        | {"ssh_address", "ssh_port", "ssh_user"}
     )
     noun = "VM"
     record_type = Compute
@@ -83,7 +91,7 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
     description_can_change = True
     keeps_record = True
     power_fields = frozenset({"tech_status", "provisioning", OFFICE_HOURS_MARK})
-    unreadable_options = ("sep_id", "pool", "storage_policy_id", "ssh_key", "ssh_key_user", "user_data")
+    unreadable_options = ("sep_id", "pool", "storage_policy_id", "ssh_key", "ssh_key_user", "user_data", "ssh")
     layer = Layer.GUESTS
 
     plan: VmPlan
@@ -94,6 +102,15 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
     @cached_property
     def _survey(self) -> Survey:
         return Survey(self.session, self.spec, self.gate.authority.owner)
+
+    @cached_property
+    def _login(self) -> Login:
+        return Login(self, self.spec.ssh, self.spec.wait_for)
+
+    @property
+    def _endpoint(self) -> Endpoint | None:
+        seen = self._survey.seen
+        return endpoint_of(self.found, seen.vinses, seen.forwards, self.spec.ssh) if self.found else None
 
     @classmethod
     def uses(cls, spec: DecortKvmvmSpec) -> list[Use]:
@@ -150,7 +167,9 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
 
     @property
     def is_down(self) -> bool:
-        return bool(self.found and self.found.tech_status != STARTED and read_mark(self.found)[1])
+        if self.found and self.found.tech_status == STARTED:
+            return self._login.is_wanted and not (self._is_to_stop or self._login.has_reached)
+        return bool(self.found and read_mark(self.found)[1])
 
     @property
     def _is_to_stop(self) -> bool:
@@ -171,6 +190,8 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
         self._behind = False
         self._survey.seen = Observed(vm=self.found, group=self._survey.group, group_names=names)
         await self._survey.around(self.found)
+        if not (spec.removes or self._is_to_stop):
+            await self._login.look(self.found, self.memory.earlier_boot)
 
     async def _candidates(self, since: float) -> list[Compute]:
         return await self._survey.candidates(since)
@@ -205,7 +226,25 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
         plan.updates_marks = self._marks_are_behind and not plan.blocked
         if "provision" in plan.stages and self._survey.group:
             plan.locks = [self.session.lock(self._survey.group.account_id, self._survey.group.name)]
+        if self._login.is_due(is_to_run=self._is_to_run, has_work=bool(plan.stages)):
+            self._require_a_way_in()
+            plan.stages.append("wait_for_vm")
         return plan
+
+    @property
+    def _is_to_run(self) -> bool:
+        if self.spec.state != "present":
+            return self.spec.state in ("poweredon", "restarted")
+        vm = self.found
+        return not (vm and vm.status == "ENABLED") or STARTED in (vm.tech_status, read_mark(vm)[1])
+
+    def _require_a_way_in(self) -> None:
+        spec = self.spec
+        port = spec.ssh.port if spec.ssh else SSH_PORT
+        is_public = any(each.type == "EXTNET" for each in spec.networks or ())
+        is_forwarded = any((each.int_port, each.proto) == (port, "tcp") for each in spec.port_forwards or ())
+        if not (is_public or is_forwarded or self._endpoint or self.is_partial):
+            raise InvalidInput(Problem(f"{UNREACHABLE}, or wait_for: running", ("ssh",)))
 
     async def planned_demands(self) -> list[Demand]:
         """Of its group's quotas. Few logins can see all that an account holds."""
@@ -237,6 +276,7 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
             return {"name": self.spec.name} if self.spec.name else {}
         user = vm.os_users[0] if vm.os_users and not vm.gone else None
         vinses = (self._survey.seen.vinses.get(interface.net_id) for interface in vm.interfaces_on("VINS"))
+        endpoint = self._endpoint
         return {
             **vm.model_dump(include={"id", "name", "arch", "ram", "image_id", "account_id", "rg_id", "tags"}),
             "cpu": vm.cpus,
@@ -249,6 +289,9 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
             "public_ips": [interface.ip_address for interface in vm.interfaces_on("EXTNET")],
             "private_ips": [interface.ip_address for interface in vm.interfaces_on("VINS")],
             "nat_ip": next((vins.nat_ip for vins in vinses if vins and vins.nat_ip), None),
+            "ssh_address": endpoint and endpoint.address,
+            "ssh_port": endpoint and endpoint.port,
+            "ssh_user": self.spec.ssh and self.spec.ssh.user,
         }
 
     async def provision(self) -> None:
@@ -288,6 +331,12 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
         """Start, resume, pause or reboot the VM."""
         await self._carry_out("power")
 
+    async def wait_for_vm(self) -> None:
+        """Wait until the guest takes a login, or cloud-init has ended."""
+        await self.refresh()
+        if self._login.is_wanted and self._is_to_run:
+            await self._login.wait(self._vm, self.memory.earlier_boot)
+
     def _next(self, stage: str) -> Action | None:
         return next((action for action in getattr(self.plan, "actions", ()) if action.stage == stage), None)
 
@@ -295,11 +344,8 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
         spec, form = self.spec, dict(action.form)
         # Left unsaid, the platform connects the VM to the group's default network.
         form.update({"interfaces": "[]"} if await self.session.is_modern() else {"netType": "NONE"})
-        data = spec.user_data if isinstance(spec.user_data, Mapping) else {}
-        if spec.ssh_key and spec.ssh_key_user:
-            data = userdata.with_ssh_key(data, spec.ssh_key_user, spec.ssh_key.strip())
         form["desc"] = self._marked(form["desc"], form["rgId"], entries.said(spec))
-        form["userdata"], private = userdata.encode(data) if data else (None, [])
+        form["userdata"], private = user_data_of(spec)
         try:
             vm_id = await self._create(action.call, form, [text for text in private if text != spec.name])
         except PlatformError as error:
@@ -428,6 +474,7 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
         stops = call == "compute/stop"
         self.memory.interrupted |= stops and read_mark(self._vm)[1] is not None
         self.memory.restarted |= call == "compute/start"
+        self.memory.earlier_boot = self._login.boot_id if call == "compute/reboot" else self.memory.earlier_boot
         self._behind = True
         try:
             await self.tracker.write(call, {"computeId": self._vm.id, "force": False if stops else None})

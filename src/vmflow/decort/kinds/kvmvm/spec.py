@@ -1,7 +1,7 @@
 """The options of `decort_kvmvm`."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Container, Hashable, Iterable, Iterator
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field
@@ -9,8 +9,10 @@ from pydantic import BeforeValidator, Field
 from vmflow.core.marks import OFFICE_HOURS_MARK
 from vmflow.core.spec import Options
 from vmflow.core.values import Boolean, Integer, Text, TextMap, any_case
-from vmflow.decort.kinds.kvmvm.userdata import read_user_data
+from vmflow.decort.guest import WaitFor, takes_wait_default
 from vmflow.decort.spec import Address, Gigabytes, InGroup, Megabytes, Positive, without_blanks
+from vmflow.guest.cloud_config import read_user_data
+from vmflow.guest.options import Ssh, login_conflicts
 
 __all__ = ["AffinityRule", "DecortKvmvmSpec", "Network", "PortForward"]
 
@@ -65,7 +67,12 @@ class AffinityRule(Options):
 class DecortKvmvmSpec(InGroup):
     """A KVM virtual machine in a DECORT resource group."""
 
-    aliases: ClassVar[dict[str, str]] = {"ci_user_data": "user_data", "tag": "tags"}
+    aliases: ClassVar[dict[str, str]] = {
+        "ci_user_data": "user_data",
+        "tag": "tags",
+        "image": "image_name",
+        "disk_size": "boot_disk",
+    }
 
     state: Annotated[State, any_case(State)] = Field(
         default="present", description="`present` starts a new VM, and leaves the power of an existing one alone."
@@ -96,6 +103,10 @@ class DecortKvmvmSpec(InGroup):
         default=None,
         description="The storage policy, where the platform has them. Unset: the account's only enabled one.",
     )
+    ssh: Ssh | None = Field(
+        default=None, description="A user for cloud-init to make, at creation only, and how to log in as that user."
+    )
+    wait_for: WaitFor = None
     ssh_key: Text | None = Field(default=None, description="A public key for `ssh_key_user`. At creation only.")
     ssh_key_user: Text | None = Field(
         default=None, description="The guest's user who gets `ssh_key`. At creation only."
@@ -133,6 +144,7 @@ class DecortKvmvmSpec(InGroup):
 
     def conflicts(self) -> Iterator[tuple[str, str]]:
         yield from super().conflicts()
+        yield from login_conflicts(self.ssh, self.wait_for)
         if bool(self.ssh_key) != bool(self.ssh_key_user):
             yield "ssh_key_user" if self.ssh_key else "ssh_key", "ssh_key and ssh_key_user go together; give both"
         if self.ram and self.ram < _LEAST_RAM:
@@ -148,6 +160,10 @@ class DecortKvmvmSpec(InGroup):
         }
         for option, items in repeatable.items():
             yield from ((option, f"{item} is given twice; keep one") for item, n in Counter(items).items() if n > 1)
+
+    @classmethod
+    def takes_default(cls, option: str, value: object, given: Container[str]) -> bool:
+        return option != "wait_for" or takes_wait_default(value)
 
     @property
     def may_restart(self) -> bool:

@@ -6,7 +6,8 @@ from typing import Any
 from vmflow.core.record import Record
 from vmflow.decort.api.cloud import Cloud
 from vmflow.decort.api.lookups import ANY_AGE, together
-from vmflow.decort.api.records import Compute, Disk, Forward, Group, Vins
+from vmflow.decort.api.records import Compute, Disk, Group, Vins
+from vmflow.decort.guest import forwards_of, vinses_of
 from vmflow.decort.kinds.kvmvm.entries import HAS_FORWARDS
 from vmflow.decort.kinds.kvmvm.parts import Observed, pair_networks
 from vmflow.decort.kinds.kvmvm.spec import DecortKvmvmSpec
@@ -46,10 +47,10 @@ class Survey:
                 seen["neighbours"] = await self.candidates(ANY_AGE)
             if unattached := set(spec.data_disks or ()) - {disk.id for disk in vm.disks}:
                 seen["disks"] = await self._data_disks(account_id, unattached)
-            has_forwards = (
-                spec.port_forwards is not None or HAS_FORWARDS in Record.read(vm.record, self._pipeline).entries
-            )
-            seen["forwards"] = await self._forwards(vm) if has_forwards and vm.live else []
+        has_forwards = spec.port_forwards is not None or HAS_FORWARDS in Record.read(vm.record, self._pipeline).entries
+        is_behind_nat = (spec.ssh or spec.state == "check") and not vm.interfaces_on("EXTNET")
+        is_needed = vm.live and exists and not spec.removes and (has_forwards or is_behind_nat)
+        seen["forwards"] = await forwards_of(cloud, vm) if is_needed else []
         self.seen = replace(self.seen, **seen)
 
     async def _account_id(self) -> int | None:
@@ -59,25 +60,10 @@ class Survey:
         return None if spec.id or spec.rg_id else (await self._cloud.account(spec.account_id, spec.account_name)).id
 
     async def vinses(self, vm: Compute) -> dict[int, Vins]:
-        ids = {interface.net_id for interface in vm.interfaces_on("VINS")}
-        ids.update(network.id for network in self._spec.networks or () if network.type == "VINS")
-        return {vins.id: vins for vins_id in sorted(ids) if (vins := await self._cloud.vins(vins_id))}
+        named = (network.id for network in self._spec.networks or () if network.type == "VINS")
+        return await vinses_of(self._cloud, vm, named)
 
     async def _data_disks(self, account_id: int, ids: set[int]) -> dict[int, Disk]:
         listed = [disk for disk in await self._cloud.disks(account_id) if disk.id in ids and disk.live]
         # An earlier step may have detached a disk since the list was read.
         return {disk.id: await self._cloud.get(Disk, disk.id) if disk.computes else disk for disk in listed}
-
-    async def _forwards(self, vm: Compute) -> list[Forward]:
-        client, interfaces = self._cloud.client, vm.interfaces_on("VINS")
-        gateways = [vins for vins in (await self.vinses(vm)).values() if vins.nat_ip]
-        if len(interfaces) == 1 and any(vins.id == interfaces[0].net_id for vins in gateways):
-            call = "compute/pfwList"
-            return [Forward.read(call, item) for item in await client.items(call, {"computeId": vm.id}, paged=False)]
-        forwards, call = [], "vins/natRuleList"
-        for vins in gateways:
-            if addresses := {interface.ip_address for interface in interfaces if interface.net_id == vins.id}:
-                items = await client.items(call, {"vinsId": vins.id}, paged=False)
-                ours = (item for item in items if item.get("localIp") in addresses or item.get("vmId") == vm.id)
-                forwards += [Forward.read(call, {**item, "vinsId": vins.id}) for item in ours]
-        return forwards

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 from vmflow.core.errors import NotDelivered, NotReady, PlatformError, TransientError, VmflowError
@@ -13,6 +13,7 @@ from vmflow.core.progress import Memory
 from vmflow.core.refs import Ref, Use
 from vmflow.core.resource import Kept
 from vmflow.decort.effects import Call
+from vmflow.decort.guest import Login
 from vmflow.decort.kinds.kvmvm.plan import DOWN, STARTED, STOPPED, power_calls
 from vmflow.decort.kinds.kvmvm.status import POWER_AFTER, power_verdict
 from vmflow.decort.kinds.restore.plan import OWED, Record, is_done, owed_power, plan_restore
@@ -33,7 +34,8 @@ class VmRestore(AboutVm[DecortRestoreSpec]):
     memory_type = RestoreMemory
     kind = "decort_restore"
     spec_type = DecortRestoreSpec
-    stages = ("power_off", "roll_back", "power")
+    stages = ("power_off", "roll_back", "power", "wait_for_vm")
+    read_only_stages = frozenset({"wait_for_vm"})
     example: ClassVar[dict[str, Any]] = {
         "vm": "example",
         "account_name": "demo",
@@ -61,10 +63,31 @@ class VmRestore(AboutVm[DecortRestoreSpec]):
     def for_destroy(cls, spec: DecortRestoreSpec, unknown: Collection[str] = ()) -> Kept:
         return Kept("left alone: a restore cannot be undone")
 
+    @cached_property
+    def _login(self) -> Login:
+        return Login(self, self.spec.ssh, self.spec.wait_for)
+
+    async def observe(self) -> None:
+        await super().observe()
+        await self._login.look(self.found)
+
     def decide(self) -> Plan:
+        plan = self._decide()
+        plan.stages += self._wait_stage(has_work=bool(plan.stages))
+        return plan
+
+    def _wait_stage(self, *, has_work: bool) -> list[str]:
+        is_to_run = (owed_power(self._vm) or self._vm.tech_status) == STARTED
+        return ["wait_for_vm"] * self._login.is_due(is_to_run=is_to_run, has_work=has_work)
+
+    async def wait_for_vm(self) -> None:
+        if self._vm.tech_status == STARTED:
+            await self._login.wait(self._vm)
+
+    def _decide(self) -> Plan:
         if self.memory.answered:
             return Plan(stages=["roll_back", "power"])
-        vm = self._require_vm()
+        vm = self.finder.require_vm()
         if self.memory.is_unsent:
             vm = vm.model_copy(update={"tags": {key: value for key, value in vm.tags.items() if key != ROLLBACK_SENT}})
         plan = plan_restore(self.spec, vm, _snapshot_ref(self.spec))
@@ -140,7 +163,7 @@ class VmRestore(AboutVm[DecortRestoreSpec]):
     async def _give_power_back(self) -> None:
         vm = await self._at_rest()
         self.memory.answered = None
-        self.plan.stages = ["power"]
+        self.plan.stages = ["power", *self._wait_stage(has_work=True)]
         self.gate.review(self.plan, await self.planned_effects())
         await self._go_to(owed_power(vm) or vm.tech_status)
         for key in (ROLLBACK_SENT, RESTORING):

@@ -1,8 +1,9 @@
 """What a snapshot and a restore do alike: find their VM, and wait until it is at rest."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from vmflow.core.effects import Effect
 from vmflow.core.errors import InvalidInput, MissingDependency, NotReady
@@ -34,15 +35,45 @@ def rest_verdict(vm: Compute | None) -> Verdict:
     return READY if vm.status == "ENABLED" else failed(f"the VM is {vm.status}; it must be put right on the platform")
 
 
+class VmFinder:
+    def __init__(self, step: Resource[Any, Cloud], spec: OfVm, is_to_stop: Callable[[], bool] = bool) -> None:
+        self.tracker = Tracker(step, Compute, "VM", self._candidates, is_to_stop)
+        self._cloud = step.session
+        self._spec = spec
+        self._group: Group | None = None
+        self._group_names: list[str] = []
+
+    async def look(self) -> None:
+        machine = self._spec.machine
+        self._group, self._group_names = (None, []) if machine.id else await group_of(self._cloud, machine)
+        listed = await self._candidates(self.tracker.since)
+        named = only([vm for vm in listed if matches(vm, machine.id, machine.name) and vm.live], "VM", "vm_id")
+        self.tracker.found = await self.tracker.read(named.id) if named else None
+
+    def require_vm(self) -> Compute:
+        if (found := self.tracker.found) is None or not found.live:
+            ref = vm_ref(self._spec)
+            if not self._spec.vm_id:
+                checks.require_group(self._spec.machine, self._group, self._group_names)
+            raise MissingDependency(f"vm: there is no VM {ref}; check its name and its resource group", ref)
+        return found
+
+    async def _candidates(self, since: float) -> list[Compute]:
+        if self._group:
+            return await self._cloud.computes(self._group.id, since)
+        return await self._cloud.computes(None, since) if self._spec.vm_id else []
+
+
 class AboutVm(Resource[SpecT, Cloud]):
     platform = "decort"
 
-    _owner: Group | None = None
-    _group_names: list[str]
-
     @cached_property
+    def finder(self) -> VmFinder:
+        return VmFinder(self, self.spec, lambda: self._is_to_stop)
+
+    @property
     def tracker(self) -> Tracker[Compute]:
-        return Tracker(self, Compute, "VM", self._candidates, lambda: self._is_to_stop)
+        return self.finder.tracker
 
     @property
     def found(self) -> Compute | None:
@@ -71,29 +102,10 @@ class AboutVm(Resource[SpecT, Cloud]):
         return not isinstance(error, MissingDependency)
 
     async def observe(self) -> None:
-        machine = self.spec.machine
-        self._owner, self._group_names = (None, []) if machine.id else await group_of(self.session, machine)
-        named = [
-            vm for vm in await self._candidates(self.tracker.since) if matches(vm, machine.id, machine.name) and vm.live
-        ]
-        listed = only(named, "VM", "vm_id")
-        self.tracker.found = await self.tracker.read(listed.id) if listed else None
+        await self.finder.look()
 
     def ownership(self) -> None:
         """A snapshot has no description to hold a mark."""
-
-    def _require_vm(self) -> Compute:
-        if self.found is None or not self.found.live:
-            ref = vm_ref(self.spec)
-            if not self.spec.vm_id:
-                checks.require_group(self.spec.machine, self._owner, self._group_names)
-            raise MissingDependency(f"vm: there is no VM {ref}; check its name and its resource group", ref)
-        return self.found
-
-    async def _candidates(self, since: float) -> list[Compute]:
-        if self._owner:
-            return await self.session.computes(self._owner.id, since)
-        return await self.session.computes(None, since) if self.spec.vm_id else []
 
     @property
     def _vm(self) -> Compute:

@@ -54,7 +54,9 @@ class VmSnapshot(AboutVm[DecortSnapshotSpec]):
         return spec.model_copy(update={"state": "absent", "wait": True})
 
     def decide(self) -> Plan:
-        return Plan() if self.spec.removes and self.found is None else plan_snapshot(self.spec, self._require_vm())
+        return (
+            Plan() if self.spec.removes and self.found is None else plan_snapshot(self.spec, self.finder.require_vm())
+        )
 
     def planned_calls(self) -> list[Call]:
         return [Call("compute/snapshotDelete", self._form)] if "remove" in self.plan.stages else []

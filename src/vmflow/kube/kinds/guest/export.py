@@ -9,9 +9,10 @@ from vmflow.kube.diff.merge import by_name
 from vmflow.kube.export import Exporter
 from vmflow.kube.kinds.guest.manifest import SCALARS
 from vmflow.kube.kinds.guest.rules import GUEST_RULES
+from vmflow.kube.kinds.guest.short_form import POD_INTERFACE, root_disk, topology
 from vmflow.kube.kinds.guest.status import addresses_of
 from vmflow.kube.listing import listed
-from vmflow.kube.objects import VMIS, Object, dig, has_ended, owner_uid
+from vmflow.kube.objects import VMIS, Object, dig, has_ended, owner_uid, put
 
 GUEST = "spec.template.spec"
 
@@ -40,10 +41,38 @@ def addresses_among(guests: Iterable[Object]) -> list[str]:
 
 def guest_exporter(owner: Object) -> Exporter:
     exporter = Exporter(owner, GUEST_RULES, _DEFAULTS)
+    _extract_size(exporter)
     exporter.extract({option: f"{GUEST}.{path}" for option, path in SCALARS.items()})
     _extract_pairs(exporter, "disks", "volumes", "volume")
     _extract_pairs(exporter, "interfaces", "networks", "network")
     return exporter
+
+
+def _extract_size(exporter: Exporter) -> None:
+    cpu = dig(exporter.rest, f"{GUEST}.domain.cpu", {})
+    if topology(cpu.get("sockets", -1)).items() <= cpu.items():
+        exporter.options["cpu"], *_ = [exporter.take(f"{GUEST}.domain.cpu.{key}") for key in topology(1)]
+
+
+def with_guest_memory(exporter: Exporter) -> None:
+    """Beside `image` or `cpu`, the option `memory` stands for `memory.guest`, and a request has no option."""
+    options = exporter.options
+    if not (options.get("image") or options.get("cpu")):
+        return
+    if options["memory"]:
+        put(exporter.rest, f"{GUEST}.{SCALARS['memory']}", options.pop("memory"))
+    else:
+        options["memory"] = exporter.take(f"{GUEST}.domain.memory.guest")
+
+
+def take_root(exporter: Exporter, volume: Object) -> bool:
+    """Take out the disk and the interface, if they are just what `image` would give."""
+    options = exporter.options
+    if (options.get("disks") or [])[:1] != [root_disk(volume)] or not options.get("interfaces"):
+        return False
+    options["disks"] = options["disks"][1:] or None
+    options["interfaces"] = None if options["interfaces"] == [POD_INTERFACE] else options["interfaces"]
+    return True
 
 
 def _extract_pairs(exporter: Exporter, option: str, backings: str, key: str) -> None:

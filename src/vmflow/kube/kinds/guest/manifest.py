@@ -12,6 +12,7 @@ from vmflow.core.credentials import has_credential
 from vmflow.core.marks import MANAGED
 from vmflow.core.secrets import holds_secret
 from vmflow.kube.diff.merge import by_name
+from vmflow.kube.kinds.guest.short_form import topology
 from vmflow.kube.kinds.guest.spec import BINDINGS, CLOUD_INIT_DISK, NodeAffinity, PodAffinity, TemplateSpec
 from vmflow.kube.objects import SECRETS, Object, dig, name_of, namespace_of, put, uid_of
 
@@ -29,6 +30,7 @@ SCALARS = {
     "hugepage_size": "domain.memory.hugepages.pageSize",
     "hostname": "hostname",
     "subdomain": "subdomain",
+    "node_selector": "nodeSelector",
 }
 _COMPOUNDS = {
     "bootloader": "domain.firmware.bootloader",
@@ -41,16 +43,25 @@ _COMPOUNDS = {
     "anti_affinity": "affinity.podAntiAffinity",
     "node_affinity": "affinity.nodeAffinity",
 }
-TEMPLATE_OPTIONS = {
+_NAMES = {
     "spec.template.metadata.labels": "labels",
-    **{f"{_SPEC}.{path}": option for option, path in (SCALARS | _COMPOUNDS).items()},
+    **{f"{_SPEC}.{path}": option for option, path in (SCALARS | _COMPOUNDS).items() if option != "node_selector"},
 }
-"""What to call each path in a list of changes."""
 
 _SOFT = "preferredDuringSchedulingIgnoredDuringExecution"
 _HARD = "requiredDuringSchedulingIgnoredDuringExecution"
 _MOST_INLINE_BYTES = 2048
 _CLOUD_INIT_DATA = {"userData": "secretRef", "networkData": "networkDataSecretRef"}
+
+
+def option_names(spec: TemplateSpec) -> dict[str, str]:
+    """What to call each path in a list of changes."""
+    short = {
+        "domain.cpu.sockets": spec.cpu and "cpu",
+        "domain.memory.guest": spec.has_guest_memory and "memory",
+        "nodeSelector": spec.node_selector is not None and "node_selector",
+    }
+    return _NAMES | {f"{_SPEC}.{path}": option for path, option in short.items() if option}
 
 
 def build_template(spec: TemplateSpec, current: Object) -> Object:
@@ -59,6 +70,8 @@ def build_template(spec: TemplateSpec, current: Object) -> Object:
     guest: Object = {"domain": {"devices": {}}}
     for option, value in given.items():
         put(guest, SCALARS[option], value)
+    if spec.cpu:
+        guest["domain"].setdefault("cpu", {}).update(topology(spec.cpu))
     if spec.headless is not None:
         guest["domain"]["devices"]["autoattachGraphicsDevice"] = not spec.headless
     if spec.tablets is not None:

@@ -8,6 +8,7 @@ from typing import Any
 from vmflow.core.errors import PlatformError
 from vmflow.core.refs import Use
 from vmflow.core.waiting import READY, Verdict
+from vmflow.guest.options import checked_login
 from vmflow.kube.api.store import Store
 from vmflow.kube.causes.choosing import Related
 from vmflow.kube.diff.merge import overlaid
@@ -16,8 +17,10 @@ from vmflow.kube.kinds.disk.manifest import disk_ref
 from vmflow.kube.kinds.disk.mounts import mounted_disks
 from vmflow.kube.kinds.disk.sources import with_certificates
 from vmflow.kube.kinds.disk.status import Attempts, SeenDisk, disk_verdict
+from vmflow.kube.kinds.guest.inside import Inside, add_inside_needs
 from vmflow.kube.kinds.guest.manifest import build_template, owned_by, taken_out, with_cloud_init_apart
 from vmflow.kube.kinds.guest.prerequisites import mounted_by
+from vmflow.kube.kinds.guest.short_form import spelt_out
 from vmflow.kube.kinds.guest.spec import TemplateSpec
 from vmflow.kube.needs import FOLLOW, Needs
 from vmflow.kube.objects import (
@@ -44,9 +47,14 @@ Built = tuple[Object, Object | None]
 
 
 def build_owner(spec: TemplateSpec, live: Object | None, beside_template: Object) -> Built:
+    spec = spelt_out(spec)
     current = overlaid(*(dig(obj, "spec.template.spec", {}) for obj in (live, spec.resource_definition)))
     manifest = spec.manifest({"spec": {"template": build_template(spec, current), **beside_template}})
-    if spec.memory and dig(live, _GUEST_MEMORY) and not dig(spec.resource_definition, _GUEST_MEMORY):
+    if (
+        spec.memory
+        and (spec.has_guest_memory or dig(live, _GUEST_MEMORY))
+        and not dig(spec.resource_definition, _GUEST_MEMORY)
+    ):
         manifest = copy.deepcopy(manifest)
         # Beside that field, a request only reserves memory on the node, and the guest would keep what it has.
         put(manifest, _GUEST_MEMORY, spec.memory)
@@ -73,6 +81,7 @@ def add_guest_needs(spec: TemplateSpec, built: Built, needs: Needs) -> None:
     needs.allow("plan", VMIS, spec.namespace, *FOLLOW)
     if spec.removes:
         return
+    add_inside_needs(spec.namespace, spec.level, needs)
     for api in (EVENTS, PODS):
         needs.allow("explain", api, spec.namespace, *FOLLOW)
     manifest, secret = built
@@ -101,6 +110,7 @@ class GuestOwner:
         self._cluster = step.session
         self._memory = memory
         self._build = build
+        self.inside = Inside(self._cluster, self._spec.level, self._spec.interface, self._spec.ssh)
 
     async def look(self) -> None:
         found = await self._cluster.cached(self._spec.api, self._spec.namespace, self._spec.name)
@@ -119,6 +129,7 @@ class GuestOwner:
         """Look at the Secret and the disks. Call it once `live` is set."""
         if self._spec.removes:
             return
+        checked_login(self._spec.ssh, self._spec.level)
         wanted, secret = self._build(self._spec, self.live)
         self.secret_is_missing = secret is not None and not await self._secret_exists(secret)
         unfilled = await self._unfilled([*mounted_disks(wanted), *mounted_disks(self.live)])

@@ -1,14 +1,18 @@
 """The options that describe a guest. They become a VMI template."""
 
-from collections.abc import Iterator
+import difflib
+from collections.abc import Container, Iterator, Mapping
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from vmflow.core.spec import Options
 from vmflow.core.values import Boolean, Integer, Shape, Text, any_case
+from vmflow.guest.cloud_config import as_yaml, read_user_data
+from vmflow.guest.options import Ssh, default_level, login_conflicts
 from vmflow.kube.diff.quantity import Cpus, Size, amount
 from vmflow.kube.fields import DnsLabel, Expression, Labels, Name, OneOrMany, Raw, is_base64
+from vmflow.kube.kinds.guest.image import ROOT, Image
 from vmflow.kube.kinds.guest.rules import GUEST_RULES
 from vmflow.kube.objects import Object, dig
 from vmflow.kube.spec import ObjectSpec
@@ -20,7 +24,8 @@ BINDINGS = {"bridge", "masquerade", "sriov", "passtBinding", "binding"}
 Bootloader = Literal["bios", "efi"]
 FeaturePolicy = Literal["force", "require", "optional", "disable", "forbid"]
 TabletBus = Literal["usb", "virtio"]
-WaitLevel = Literal["running", "agent", "address"]
+RunningLevel = Literal["running", "agent", "address", "ssh", "cloud-init"]
+WaitLevel = Literal["running", "agent", "address", "ssh", "cloud-init", "finished"]
 
 
 class CpuFeature(Options):
@@ -39,6 +44,13 @@ class SecretName(Options):
     name: Name = Field(description="The Secret's name.")
 
 
+def _or_mapping(heading: str) -> BeforeValidator:
+    def as_text(value: Any) -> Any:
+        return as_yaml(read_user_data(value), heading=heading) if isinstance(value, Mapping) else value
+
+    return BeforeValidator(as_text, json_schema_input_type=str | dict[str, Any])
+
+
 class CloudInit(Options):
     aliases: ClassVar[dict[str, str]] = {
         "user_data": "userData",
@@ -46,14 +58,16 @@ class CloudInit(Options):
         "userdatasecretref": "secretRef",
     }
 
-    userData: Text | None = Field(
+    userData: Annotated[Text, _or_mapping("#cloud-config\n")] | None = Field(
         default=None,
         repr=False,
         description="User data. If it holds a secret, or over 2048 bytes, it goes into a Secret.",
     )
     userDataBase64: Text | None = Field(default=None, repr=False, description="The same, in base64.")
     secretRef: SecretName | None = Field(default=None, description="A Secret of your own that holds the user data.")
-    networkData: Text | None = Field(default=None, repr=False, description="Network data, with the same limit.")
+    networkData: Annotated[Text, _or_mapping("")] | None = Field(
+        default=None, repr=False, description="Network data, with the same limit."
+    )
     networkDataBase64: Text | None = Field(default=None, repr=False, description="The same, in base64.")
     networkDataSecretRef: SecretName | None = Field(default=None, description="A Secret that holds the network data.")
 
@@ -69,10 +83,21 @@ class CloudInit(Options):
 
 
 def _as_user_data(value: Any) -> Any:
-    return {"userData": value} if isinstance(value, str) else value
+    """A mapping is cloud-config, unless it has one of the options above, or a slip for one."""
+    names = [name.lower() for name in (*CloudInit.model_fields, *CloudInit.aliases)]
+    keys = list(value) if isinstance(value, Mapping) else []
+    is_config = keys and not any(difflib.get_close_matches(str(key).lower(), names, cutoff=0.85) for key in keys)
+    return {"userData": value} if isinstance(value, str) or is_config else value
 
 
-_CloudInitOrText = Annotated[CloudInit, BeforeValidator(_as_user_data, json_schema_input_type=str | CloudInit)]
+def _image(text: str) -> str:
+    Image.read(text)
+    return text
+
+
+_CloudInitOrText = Annotated[
+    CloudInit, BeforeValidator(_as_user_data, json_schema_input_type=str | CloudInit | dict[str, Any])
+]
 
 
 class Term(Options):
@@ -177,11 +202,21 @@ interfaces:
 )
 
 
+ImageName = Annotated[Text, AfterValidator(_image)]
+UNSET_LEVEL = "Unset: cloud-init if `ssh` has a private key, address if `interface` is given, and otherwise running."
+
+
 class TemplateSpec(ObjectSpec):
     rules = GUEST_RULES
 
+    image: ImageName | None = Field(
+        default=None, description="What the guests boot from: docker://..., or disk:NAME. What they write is not kept."
+    )
+    cpu: Annotated[Integer, Field(ge=1)] | None = Field(default=None, description="The CPUs that a guest sees.")
+    ssh: Ssh | None = Field(default=None, description="A user for cloud-init to make, and how to log in as that user.")
+    node_selector: Labels | None = Field(default=None, description="Run only on nodes with these labels.")
     labels: Labels | None = Field(default=None, description="The guests' labels. Null removes one.")
-    memory: Size | None = Field(default=None, description="Memory to request, such as 512Mi.")
+    memory: Size | None = Field(default=None, description="A guest's memory, such as 2Gi.")
     memory_limit: Size | None = Field(default=None, description="The most memory that a guest's pod may use.")
     cpu_cores: Annotated[Integer, Field(ge=1)] | None = Field(default=None, description="The cores that a guest sees.")
     cpu_shares: Cpus | None = Field(default=None, description="CPU to request: 500m is half a CPU.")
@@ -211,14 +246,16 @@ class TemplateSpec(ObjectSpec):
         "and false detaches them. Unset: the step is refused.",
     )
     cloud_init_nocloud: _CloudInitOrText | None = Field(
-        default=None, description="cloud-init data, or just the user data as text. An empty mapping detaches it."
+        default=None,
+        description="Cloud-init: the user data, as a mapping or as text, or else the options of its volume. "
+        "An empty mapping detaches it.",
     )
     affinity: PodAffinity | None = Field(default=None, description="Run near the pods and VMs that match.")
     anti_affinity: PodAffinity | None = Field(default=None, description="Run away from the pods and VMs that match.")
     node_affinity: NodeAffinity | None = Field(default=None, description="Run on the nodes that match.")
-    wait_for: Annotated[WaitLevel, any_case(WaitLevel)] | None = Field(
+    wait_for: Annotated[RunningLevel, any_case(RunningLevel)] | None = Field(
         default=None,
-        description="What a guest that is to run must reach. Unset: running, or address if interface is given.",
+        description=f"What a guest that is to run must reach. {UNSET_LEVEL}",
     )
     interface: Text | None = Field(
         default=None, description="Count only the addresses of this interface, by either name."
@@ -226,10 +263,65 @@ class TemplateSpec(ObjectSpec):
 
     @property
     def level(self) -> WaitLevel:
-        return self.wait_for or ("address" if self.interface else "running")
+        return self.wait_for or default_level(self.ssh) or ("address" if self.interface else "running")
+
+    @classmethod
+    def takes_default(cls, option: str, value: object, given: Container[str]) -> bool:
+        """A `cpu` may be there for the file's DECORT steps."""
+        return option != "cpu" or "image" in given
+
+    @property
+    def has_guest_memory(self) -> bool:
+        """Whether `memory` stands for `memory.guest`, which can grow while the guest runs, and not for a request."""
+        return bool(self.memory and (self.image or self.cpu))
+
+    @property
+    def root_volume(self) -> Object | None:
+        """What `image` stands for."""
+        image = Image.read(self.image) if self.image else None
+        return image.shared_volume if image and image.namespace in (None, self.namespace) else None
+
+    @property
+    def raw_guests(self) -> list[Object | None]:
+        """The template's spec, wherever it is given as KubeVirt spells it."""
+        return [dig(self.resource_definition, "spec.template.spec")]
+
+    @property
+    def closed_user_data(self) -> str | None:
+        """Why no user can be added to the user data."""
+        given = self.cloud_init_nocloud or CloudInit()
+        volumes = [*(each.get("volume") or {} for each in self.disks or ())]
+        volumes += [each for raw in self.raw_guests for each in dig(raw, "volumes", [])]
+        if (
+            given.userDataBase64
+            or given.secretRef
+            or any(key.startswith("cloudInit") for each in volumes for key in each)
+        ):
+            return "give it as a mapping or as text in cloud_init_nocloud"
+        try:
+            read_user_data(given.userData or {})
+        except ValueError as error:
+            return str(error).replace("is not valid", "it is not valid")
+        return None
+
+    def _short_form_conflicts(self) -> Iterator[tuple[str, str]]:
+        yield from login_conflicts(self.ssh, self.wait_for)
+        if self.ssh and self.ssh.authorized_keys and (why := self.closed_user_data):
+            yield "ssh.authorized_keys", f"cannot be added to this user data: {why}"
+        if self.cpu and (self.cpu_cores or any(dig(raw, "domain.cpu.sockets") for raw in self.raw_guests)):
+            yield "cpu", "the cores or the sockets are given too; keep one of the two"
+        if self.image and not self.root_volume:
+            yield "image", "a set has no disks of its own; give docker://..., or disk:NAME of its namespace"
+        if self.image and any(disk["name"] == ROOT for disk in self.disks or ()):
+            yield "disks", f"image makes the disk {ROOT}; give this one another name"
+        if self.image and any(
+            dig(raw, each) for raw in self.raw_guests for each in ("volumes", "domain.devices.disks")
+        ):
+            yield "image", "the raw spec has disks or volumes too; give those under disks"
 
     def conflicts(self) -> Iterator[tuple[str, str]]:
         yield from super().conflicts()
+        yield from self._short_form_conflicts()
         for limit, request in (("memory_limit", "memory"), ("cpu_limit", "cpu_shares")):
             most, least = amount(getattr(self, limit)), amount(getattr(self, request))
             if most and least and most < least:

@@ -2,11 +2,15 @@
 
 import ipaddress
 import time
+from dataclasses import replace
 from datetime import datetime
 
 from vmflow.core.waiting import READY, Verdict, fault, waiting
+from vmflow.guest.options import LOGIN_LEVELS
 from vmflow.kube.kinds.guest.spec import WaitLevel
 from vmflow.kube.objects import Object, condition, dig, holds
+
+_SECONDS_BETWEEN_KNOCKS = 3
 
 
 def addresses_of(vmi: Object, interface: str | None = None) -> list[str]:
@@ -26,10 +30,14 @@ def addresses_of(vmi: Object, interface: str | None = None) -> list[str]:
     return [str(ip) for ip in sorted(usable, key=lambda ip: ip.version)]
 
 
-def has_reached(vmi: Object, level: WaitLevel, interface: str | None) -> bool:
+def has_reached(vmi: Object, level: WaitLevel, interface: str | None, inside: Verdict | None = None) -> bool:
     """As far as it ever may: a guest with no agent gives no sign, and is not down for that."""
-    verdict = level_verdict(vmi, level, interface)
+    verdict = level_verdict(vmi, level, interface, inside)
     return verdict.ready or bool(verdict.remedy)
+
+
+def lacks_sign_of_life(vmi: Object, interface: str | None) -> bool:
+    return bool(addresses_of(vmi, interface)) and not _has_answered(vmi, interface)
 
 
 def _has_answered(vmi: Object, interface: str | None) -> bool:
@@ -46,19 +54,24 @@ def _unconfirmed(vmi: Object, *, has_agent: bool) -> Verdict:
         "fault",
         "its address is only that of its pod, and nothing shows that the guest has booted",
         has_lasted=max(0, time.time() - datetime.fromisoformat(since).timestamp()) if since else 0,
-        remedy="put qemu-guest-agent into the image, or give the guest a readinessProbe",
+        remedy="put qemu-guest-agent or an SSH server into the image, or give the guest a readinessProbe",
     )
 
 
-def level_verdict(vmi: Object, level: WaitLevel, interface: str | None) -> Verdict:
-    """Of a guest that is up."""
+def level_verdict(vmi: Object, level: WaitLevel, interface: str | None, inside: Verdict | None = None) -> Verdict:
+    """Of a guest that is up. `inside` is what it has said through the tunnel."""
+    if level == "finished":
+        return waiting("its guest has not powered itself off yet")
+    if level in LOGIN_LEVELS and not (inside and inside.ready):
+        return inside or Verdict("waiting", "running; logging in", ask_again=0.01)
     has_agent = holds(vmi, "AgentConnected")
     if level == "agent" and not has_agent:
         return waiting("running, and the guest agent has not connected; is qemu-guest-agent in the image?")
-    if level != "address":
+    if level != "address" and not (level in LOGIN_LEVELS and interface):
         return READY
     if addresses_of(vmi, interface):
-        return READY if _has_answered(vmi, interface) else _unconfirmed(vmi, has_agent=has_agent)
+        is_alive = inside or _has_answered(vmi, interface)
+        return READY if is_alive else replace(_unconfirmed(vmi, has_agent=has_agent), ask_again=_SECONDS_BETWEEN_KNOCKS)
     entries = [*dig(vmi, "spec.domain.devices.interfaces", []), *dig(vmi, "status.interfaces", [])]
     names = sorted({entry[key] for entry in entries for key in ("name", "interfaceName") if entry.get(key)})
     agent = f"the guest agent {'is connected' if has_agent else 'has not connected'}"

@@ -5,7 +5,8 @@ from typing import Any
 
 from vmflow.core.listing import Layer, LiveObject
 from vmflow.core.marks import OFFICE_HOURS_MARK
-from vmflow.kube.kinds.guest.export import addresses_among, guest_exporter
+from vmflow.kube.kinds.guest.export import addresses_among, guest_exporter, take_root, with_guest_memory
+from vmflow.kube.kinds.guest.image import Image
 from vmflow.kube.listing import found
 from vmflow.kube.objects import Object, annotations_of, dig
 
@@ -24,4 +25,10 @@ def set_options(replica_set: Object) -> dict[str, Any]:
     )
     if OFFICE_HOURS_MARK in annotations_of(replica_set):
         exporter.options["replicas"] = None  # It is scaled down only for the night.
+    volume = dig(next(iter(exporter.options.get("disks") or ()), None), "volume")
+    container, claim = dig(volume, "containerDisk.image"), dig(volume, "ephemeral.persistentVolumeClaim.claimName")
+    image = f"docker://{container}" if container else f"disk:{claim}" if claim else None
+    if image and (plain := Image.read(image).shared_volume) and take_root(exporter, plain):
+        exporter.options["image"] = image
+    with_guest_memory(exporter)
     return exporter.finished()

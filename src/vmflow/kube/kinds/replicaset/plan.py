@@ -10,14 +10,14 @@ from vmflow.core.selectors import LabelSelector
 from vmflow.kube.diff.merge import differences, merged
 from vmflow.kube.diff.quantity import in_mebibytes
 from vmflow.kube.fields import Selector
-from vmflow.kube.kinds.guest.manifest import TEMPLATE_OPTIONS, digest, has_memory
+from vmflow.kube.kinds.guest.manifest import digest, has_memory, option_names
 from vmflow.kube.kinds.guest.rules import GUEST_RULES
 from vmflow.kube.kinds.replicaset.spec import KubevirtRsSpec
-from vmflow.kube.kinds.replicaset.status import guests_verdict, outdated
+from vmflow.kube.kinds.replicaset.status import Said, guests_verdict, outdated
 from vmflow.kube.kinds.workload.status import Fleet, fleet_verdict, wanted_count
 from vmflow.kube.objects import Object, dig, is_terminating
 
-_OPTIONS = {"spec.replicas": "replicas", "spec.selector": "selector", **TEMPLATE_OPTIONS}
+_OPTIONS = {"spec.replicas": "replicas", "spec.selector": "selector"}
 
 
 @dataclass(kw_only=True)
@@ -28,11 +28,13 @@ class ReplicaSetPlan(Plan):
     """Its guests do not match the new selector, and would run on for ever with no owner."""
 
 
-def plan_replica_set(spec: KubevirtRsSpec, wanted: Object, fleet: Fleet, *, secret_is_missing: bool) -> ReplicaSetPlan:
+def plan_replica_set(
+    spec: KubevirtRsSpec, wanted: Object, fleet: Fleet, said: Said, *, secret_is_missing: bool
+) -> ReplicaSetPlan:
     """`fleet` has no owner if there is no set, or only one that is being deleted."""
     live = fleet.owner
     desired = merged(live or {"spec": {"replicas": 1}}, _stamped(wanted, dig(live, "spec.template", {})), GUEST_RULES)
-    plan = ReplicaSetPlan(changes=differences(live, desired, _OPTIONS, GUEST_RULES))
+    plan = ReplicaSetPlan(changes=differences(live, desired, _OPTIONS | option_names(spec), GUEST_RULES))
     if live is None or desired["spec"]["template"] != live["spec"]["template"]:
         if problems := lacking_for_guests(spec, desired):
             raise InvalidInput(*problems)
@@ -63,7 +65,9 @@ def plan_replica_set(spec: KubevirtRsSpec, wanted: Object, fleet: Fleet, *, secr
         else:
             reason = f"{old} of {count} still on the old template"
             plan.pending.append(Pending(reason=reason, remedy="allow_restart replaces them"))
-    if spec.wait and (plan.stages or not (fleet_verdict(fleet, count).ready and guests_verdict(fleet, spec).ready)):
+    if spec.wait and (
+        plan.stages or not (fleet_verdict(fleet, count).ready and guests_verdict(fleet, spec, said).ready)
+    ):
         plan.stages.append("wait_for_replicas")
     return plan
 

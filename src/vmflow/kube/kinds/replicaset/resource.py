@@ -152,11 +152,15 @@ class ReplicaSet(KubeResource[KubevirtRsSpec]):
         self.fleet = await FleetView(self.session, VMI_SETS, self._set.live).look() if self._set.live else Fleet(None)
         self._set.live = self.fleet.owner
         await self._set.observe_secret_and_disks()
+        if not (self.spec.removes or self.asks_to_be_down):
+            await self._set.inside.ask(self.fleet.members)
 
     def decide(self) -> ReplicaSetPlan:
         if not self.spec.removes:
             wanted = self._set.to_store(self.build(self.spec, self._set.live)[0])
-            return plan_replica_set(self.spec, wanted, self.fleet, secret_is_missing=self._set.secret_is_missing)
+            return plan_replica_set(
+                self.spec, wanted, self.fleet, self._set.inside.answers, secret_is_missing=self._set.secret_is_missing
+            )
         waits = ["wait_for_deletion"] if self.spec.wait and (self._set.live or self._set.leaving) else []
         return (
             ReplicaSetPlan(action="delete", stages=["apply", *waits])
@@ -213,7 +217,8 @@ class ReplicaSet(KubeResource[KubevirtRsSpec]):
 
     def pending(self) -> list[Pending]:
         is_as_it_stays = not self.spec.removes and (self._has_begun or self.reported_plan.action == "none")
-        return [*super().pending(), *(pending_in(guests_verdict(self.fleet, self.spec)) if is_as_it_stays else [])]
+        guests = guests_verdict(self.fleet, self.spec, self._set.inside.answers)
+        return [*super().pending(), *(pending_in(guests) if is_as_it_stays else [])]
 
     def quota_uses(self) -> list[quotas.Use]:
         desired = self.plan.desired
@@ -251,7 +256,7 @@ class ReplicaSet(KubeResource[KubevirtRsSpec]):
         while "roll" in self.plan.stages:
             await self._wait_for_claims(self._set.live)
             await self._wait_for(batch_verdict)
-            batch = next_batch(self.fleet, self.spec)
+            batch = next_batch(self.fleet, self.spec, self._set.inside.answers)
             if not batch or self._set.live is None:
                 return
             await self.busy.take(self._set.live, "a roll")
@@ -293,14 +298,17 @@ class ReplicaSet(KubeResource[KubevirtRsSpec]):
         if self._set.live is None:
             raise NotReady(f"{self.label} does not exist; apply it first")
         planned, view = wanted_count(self._set.live), FleetView(self.session, VMI_SETS, self._set.live)
+        inside = self._set.inside
         gives_count = dig(self.asked(self._set.live), "spec.replicas") is not None
 
         def judge_members(fleet: Fleet) -> Verdict:
             # Without a count of its own, the step leaves that to others, such as an autoscaler.
             verdict = judge(fleet, planned if gives_count or not fleet.owner else wanted_count(fleet.owner))
-            return guests_verdict(fleet, self.spec, only_current=judge is batch_verdict) if verdict.ready else verdict
+            guests = guests_verdict(fleet, self.spec, inside.answers, only_current=judge is batch_verdict)
+            return guests if verdict.ready else verdict
 
         async def check() -> Verdict:
+            await inside.ask((await view.look()).members)
             verdict = await view.verdict(judge_members)
             self.fleet = view.fleet
             if uid_of(view.fleet.owner):
@@ -311,9 +319,9 @@ class ReplicaSet(KubeResource[KubevirtRsSpec]):
                 return disks
             return verdict
 
-        await self.watch.until(
-            check, [*view.triggers, *self._set.disk_triggers()], lambda: [*view.related(), *self._set.related_disks()]
-        )
+        triggers = [*view.triggers, *self._set.disk_triggers()]
+        async with inside.waiting():
+            await self.watch.until(check, triggers, lambda: [*view.related(), *self._set.related_disks()])
 
     async def undone(self) -> Verdict | None:
         """Where no dry run could tell which zero values the controller drops at first sight, they are noted now."""

@@ -1,5 +1,6 @@
 """How far the replacement of a set's VMIs has come, and which go next. No I/O."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from vmflow.core.marks import TEMPLATE_HASH
@@ -7,7 +8,10 @@ from vmflow.core.waiting import READY, Verdict, failed, waiting
 from vmflow.kube.kinds.guest.status import addresses_of, has_reached, level_verdict
 from vmflow.kube.kinds.replicaset.spec import KubevirtRsSpec
 from vmflow.kube.kinds.workload.status import Fleet, fleet_verdict, wanted_count
-from vmflow.kube.objects import Object, dig, is_terminating, is_up, name_of
+from vmflow.kube.objects import Object, dig, is_terminating, is_up, name_of, uid_of
+
+Said = Mapping[str | None, Verdict]
+"""What the guests have said through the tunnel, by their UIDs."""
 
 
 def outdated(fleet: Fleet) -> list[Object]:
@@ -31,23 +35,28 @@ def batch_verdict(fleet: Fleet, wanted: int) -> Verdict:
     return waiting(progress) if verdict.ready else Verdict(verdict.state, f"{progress}; {verdict.reason}")
 
 
-def next_batch(fleet: Fleet, spec: KubevirtRsSpec) -> list[Object]:
+def next_batch(fleet: Fleet, spec: KubevirtRsSpec, said: Said) -> list[Object]:
     """Those that are down anyway go first, and no healthy one goes beside them."""
     old = outdated(fleet)
-    down = [vmi for vmi in old if not (is_up(vmi) and has_reached(vmi, spec.level, spec.interface))]
+    good = [vmi for vmi in old if is_up(vmi) and has_reached(vmi, spec.level, spec.interface, said.get(uid_of(vmi)))]
+    down = [vmi for vmi in old if vmi not in good]
     return (down or old)[: spec.max_unavailable]
 
 
-def guests_verdict(fleet: Fleet, spec: KubevirtRsSpec, *, only_current: bool = False) -> Verdict:
+def guests_verdict(fleet: Fleet, spec: KubevirtRsSpec, said: Said, *, only_current: bool = False) -> Verdict:
     """Whether the guests that are up have reached `wait_for`."""
     old = outdated(fleet) if only_current else []
     verdicts = [
         replace(verdict, reason=f"{name_of(vmi)}: {verdict.reason}")
         for vmi in sorted(fleet.ready, key=name_of)
-        if vmi not in old and not (verdict := level_verdict(vmi, spec.level, spec.interface)).ready
+        if vmi not in old
+        and not (verdict := level_verdict(vmi, spec.level, spec.interface, said.get(uid_of(vmi)))).ready
     ]
     # One that can end as pending must not stand for those that are still to be waited for.
-    return min(verdicts, key=lambda each: (bool(each.remedy), each.has_lasted), default=READY)
+    urgency = ["failed", "fault", "waiting"]
+    return min(
+        verdicts, key=lambda each: (bool(each.remedy), urgency.index(each.state), each.has_lasted), default=READY
+    )
 
 
 def without_address(fleet: Fleet, interface: str | None) -> list[Object]:

@@ -6,8 +6,10 @@ from typing import Any, ClassVar
 
 from vmflow.core.refs import Ref, Use
 from vmflow.core.resource import Kept
+from vmflow.guest.options import LOGIN_LEVELS, checked_login
 from vmflow.kube.effects.writes import Write
 from vmflow.kube.kinds.disk.status import FILL_TIMEOUT
+from vmflow.kube.kinds.guest.inside import Inside, add_inside_needs
 from vmflow.kube.kinds.guest.status import addresses_of
 from vmflow.kube.kinds.restore.spec import KubevirtRestoreSpec
 from vmflow.kube.kinds.vm.restore_plan import RestorePlan, Wish, plan_restore
@@ -49,6 +51,7 @@ class Restore(KubeResource[KubevirtRestoreSpec]):
     @classmethod
     def add_needs(cls, spec: KubevirtRestoreSpec, needs: Needs) -> None:
         add_restore_needs(spec.namespace, needs)
+        add_inside_needs(spec.namespace, spec.level, needs)
 
     @property
     def default_timeout(self) -> float:
@@ -60,12 +63,15 @@ class Restore(KubeResource[KubevirtRestoreSpec]):
         return Restoration(self, Wish(spec.namespace, spec.vm, spec.snapshot, spec.name, spec.allow_partial))
 
     async def observe(self) -> None:
+        checked_login(self.spec.ssh, self.spec.level)
         await self.begin_observing()
         await self._restoration.look(fresh=self.wrote)
 
     def decide(self) -> RestorePlan:
         is_expected = _snapshot_ref(self.spec) in self.expected
         plan = plan_restore(self._restoration.wish, self._restoration.seen, snapshot_is_expected=is_expected)
+        if not plan.stages and self.spec.level in LOGIN_LEVELS:  # No status tells whether the guest got that far.
+            plan.stages = ["wait_for_vm"]
         plan.stages = [stage for stage in plan.stages if self.spec.wait or stage != "wait_for_vm"]
         return plan
 
@@ -105,7 +111,7 @@ class Restore(KubeResource[KubevirtRestoreSpec]):
             await self._restoration.start_vm()
 
     async def wait_for_vm(self) -> None:
-        self.verdict = await self._restoration.wait_for_vm(self.spec.wait_for, None)
+        self.verdict = await self._restoration.wait_for_vm(Inside(self.session, self.spec.level, ssh=self.spec.ssh))
 
 
 def _snapshot_ref(spec: KubevirtRestoreSpec) -> Ref:

@@ -28,7 +28,7 @@ def pending_for_guest(spec: KubevirtVmSpec, wanted: Object, seen: SeenVm) -> Ite
             reason = f"the running guest does not have the new {section} ({', '.join(keys)})"
             yield Pending(reason=reason, remedy="it gets them when it next starts, as with state: restarted")
     if is_up(seen.vmi):
-        yield from pending_in(level_verdict(seen.vmi, spec.level, spec.interface))
+        yield from pending_in(level_verdict(seen.vmi, spec.level, spec.interface, seen.inside))
 
 
 def pending_for_disks(spec: KubevirtVmSpec, wanted: Object, seen: SeenVm) -> Iterator[Pending]:

@@ -12,6 +12,7 @@ from vmflow.core.plan import Plan
 from vmflow.core.refs import Ref
 from vmflow.core.result import change
 from vmflow.core.secrets import HIDDEN
+from vmflow.guest.options import LOGIN_LEVELS
 from vmflow.kube.diff.merge import differences, merged, overlaid
 from vmflow.kube.diff.quantity import in_mebibytes
 from vmflow.kube.effects.mounts import firmware_uuid, state_holder
@@ -20,7 +21,7 @@ from vmflow.kube.kinds.disk.manifest import source_of
 from vmflow.kube.kinds.disk.mounts import unfilled_claims
 from vmflow.kube.kinds.disk.plan import UNFINISHED
 from vmflow.kube.kinds.disk.status import SeenDisk
-from vmflow.kube.kinds.guest.manifest import TEMPLATE_OPTIONS, has_memory
+from vmflow.kube.kinds.guest.manifest import has_memory, option_names
 from vmflow.kube.kinds.guest.rules import GUEST_RULES
 from vmflow.kube.kinds.snapshot.plan import check_disks
 from vmflow.kube.kinds.vm.disks import (
@@ -39,7 +40,6 @@ from vmflow.kube.objects import VMS, Object, annotations_of, dig, has_ended, is_
 from vmflow.kube.ownership import ownership_of
 
 _OPTIONS = {
-    **TEMPLATE_OPTIONS,
     "metadata.labels": "labels",
     "metadata.annotations": "annotations",
     "spec.template.metadata.annotations": "annotations",
@@ -90,14 +90,18 @@ def plan_vm(spec: KubevirtVmSpec, wanted: Object, seen: SeenVm, *, secret_is_mis
     if not dig(desired, "metadata.annotations") and dig(live, "metadata.annotations") is None:
         desired["metadata"].pop("annotations", None)
 
-    if spec.rollback_on_failure and spec.level != "agent" and not dig(desired, "spec.template.spec.readinessProbe"):
-        remedy = "give wait_for: agent, or a readinessProbe under spec"
+    sees_boot = spec.level in ("agent", "finished", *LOGIN_LEVELS) or dig(desired, "spec.template.spec.readinessProbe")
+    if spec.rollback_on_failure and not sees_boot:
+        remedy = "give wait_for: agent, ssh or cloud-init, or a readinessProbe under spec"
         raise InvalidInput(Problem(f"this wait cannot see a failed boot; {remedy}", ("rollback_on_failure",)))
     plan = VmPlan(desired=desired, goal=power.goal, call=power.call)
-    shown = differences(without(live, spec.hidden_fields), without(desired, spec.hidden_fields), _OPTIONS, GUEST_RULES)
+    names = option_names(spec) | _OPTIONS
+    shown = differences(without(live, spec.hidden_fields), without(desired, spec.hidden_fields), names, GUEST_RULES)
     # Labels and annotations change in two places at once.
     plan.changes = [entry for index, entry in enumerate(shown) if entry not in shown[:index]]
-    if not plan.changes and differences(live, desired, _OPTIONS, GUEST_RULES):
+    if live is None and spec.cpu:
+        plan.changes = [entry for entry in plan.changes if not entry.field.endswith(("cpu_cores", "cpu.threads"))]
+    if not plan.changes and differences(live, desired, names, GUEST_RULES):
         plan.changes.append(change("hidden_fields", HIDDEN, HIDDEN))
     if secret_is_missing and not plan.changes:
         plan.changes.append(change("cloud_init_nocloud", "its Secret is missing", "Secret written"))

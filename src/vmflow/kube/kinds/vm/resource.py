@@ -70,6 +70,7 @@ class VirtualMachine(KubeResource[KubevirtVmSpec]):
     spec_type = KubevirtVmSpec
     memory_type = VmMemory
     keeps_record = True
+    has_guest = True
     power_fields = frozenset({"state", "run_strategy", "running", "power", "guest", "snapshot", "restore"})
     stages: ClassVar[tuple[str, ...]] = (
         *("finish_restore", "wait_for_disks", "take_snapshot", "apply"),
@@ -79,8 +80,10 @@ class VirtualMachine(KubeResource[KubevirtVmSpec]):
     example: ClassVar[dict[str, Any]] = {
         "name": "example-vm",
         "namespace": "vms",
-        "memory": "128Mi",
-        "disks": [{"name": "root", "volume": {"containerDisk": {"image": "kubevirt/cirros-container-disk-demo"}}}],
+        "image": "https://images.example/ubuntu-22.04.qcow2",
+        "disk_size": "5Gi",
+        "cpu": 1,
+        "memory": "1Gi",
     }
     output_names = IDENTITY_OUTPUTS | {"phase", "run_strategy", "addresses", "instances", "snapshot"}
 
@@ -167,7 +170,7 @@ class VirtualMachine(KubeResource[KubevirtVmSpec]):
         put(fields, "metadata.annotations", spec.annotations)
         put(fields, "spec.template.metadata.annotations", spec.annotations)
         put(fields, "spec.template.spec", spec.spec)
-        put(fields, "spec.dataVolumeTemplates", spec.data_volume_templates)
+        put(fields, "spec.dataVolumeTemplates", spec.all_disk_templates)
         for option, matcher in (("instancetype", spec.instancetype), ("preference", spec.preference)):
             if (name := dig(matcher, "name")) and name != dig(live, f"spec.{option}.name", name):
                 # KubeVirt pins the old one in this field, and refuses a new name beside it.
@@ -193,7 +196,8 @@ class VirtualMachine(KubeResource[KubevirtVmSpec]):
     @property
     def is_down(self) -> bool:
         vmi, spec = self.seen.vmi, self.spec
-        return self.plan.goal == "running" and not (vmi and is_up(vmi) and has_reached(vmi, spec.level, spec.interface))
+        is_there = vmi and is_up(vmi) and has_reached(vmi, spec.level, spec.interface, self.seen.inside)
+        return self.plan.goal == "running" and not is_there
 
     async def observe(self) -> None:
         await self.begin_observing()
@@ -203,6 +207,8 @@ class VirtualMachine(KubeResource[KubevirtVmSpec]):
         await self._vm.observe_secret_and_disks()
         if not self.spec.removes:
             await self.view.observe_instance_types()
+            if not self.asks_to_be_down:
+                await self.view.ask_guest()
             disks = self.seen.disks.items()
             templated = disk_templates(self.view.wanted, self.spec.namespace)
             self.memory.waits_for_filling |= any(
@@ -398,6 +404,9 @@ class VirtualMachine(KubeResource[KubevirtVmSpec]):
         goal, templated = self.plan.goal, list(disk_templates(self.view.wanted, self.spec.namespace))
 
         async def check() -> Verdict:
+            if goal == "running":
+                await self.view.look()
+                await self.view.ask_guest()
             verdict = await self.view.judge(lambda seen: vm_verdict(seen, goal, self.spec.level, self.spec.interface))
             if verdict.state == "failed":
                 return verdict
@@ -408,7 +417,7 @@ class VirtualMachine(KubeResource[KubevirtVmSpec]):
                 verdict = await self.view.with_disks(verdict)
             return verdict if not verdict.ready or (own := template_disks_verdict(self.seen, templated)).ready else own
 
-        async with self._rollback.if_it_fails():
+        async with self._rollback.if_it_fails(), self._vm.inside.waiting():
             verdict = await self.view.wait(check)
         self.verdict = READY if verdict.remedy else verdict  # `pending` tells of that.
         self.memory.restart_is_pending = self.seen.restart_is_required

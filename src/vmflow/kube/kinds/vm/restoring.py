@@ -5,6 +5,8 @@ Each part looks first, and does only what is left to do.
 
 import contextlib
 from collections.abc import AsyncIterator, Callable, Iterator
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from vmflow.core.errors import NotReady, TransientError, VmflowError, WaitTimeout
@@ -18,7 +20,7 @@ from vmflow.kube.diff.merge import overlaid
 from vmflow.kube.effects.restores import template_names
 from vmflow.kube.effects.writes import Create, Delete, PowerCall, Update, Write
 from vmflow.kube.kinds.disk.needs import add_use_needs
-from vmflow.kube.kinds.guest.spec import WaitLevel
+from vmflow.kube.kinds.guest.inside import Inside
 from vmflow.kube.kinds.snapshot.taking import content_of, state_by_preference
 from vmflow.kube.kinds.vm.restore_plan import (
     RestorePlan,
@@ -177,11 +179,17 @@ class Restoration:
                 await self._step.call(PowerCall(machine.vm, "start"), {})
             await self._change_vm(_unmarked)
 
-    async def wait_for_vm(self, level: WaitLevel, interface: str | None) -> Verdict:
+    async def wait_for_vm(self, inside: Inside) -> Verdict:
         await self.look(fresh=True)
         if not should_run(self.seen.machine):
             return READY
-        return await self._wait(lambda seen: vm_verdict(seen.machine, "running", level, interface))
+        async with inside.waiting():
+            return await self._wait(partial(self.guest_verdict, inside), inside)
+
+    @staticmethod
+    def guest_verdict(inside: Inside, seen: SeenRestore) -> Verdict:
+        machine = replace(seen.machine, inside=inside.answers.get(uid_of(seen.machine.vmi)))
+        return vm_verdict(machine, "running", inside.level, inside.interface)
 
     async def _make_spares(self) -> None:
         """Under new names, the old disks outlast the restore anyway."""
@@ -247,9 +255,11 @@ class Restoration:
             await self.start_vm()
             self._step.notes.append("nothing was restored, and the VM has the power back that it had")
 
-    async def _wait(self, judge: Callable[[SeenRestore], Verdict]) -> Verdict:
+    async def _wait(self, judge: Callable[[SeenRestore], Verdict], inside: Inside | None = None) -> Verdict:
         async def check() -> Verdict:
             await self.look()
+            if inside:
+                await inside.ask([self.seen.machine.vmi])
             if judge(self.seen).state in ("ready", "failed"):
                 await self.look(fresh=True)  # The watches are not ordered against each other.
             return judge(self.seen)

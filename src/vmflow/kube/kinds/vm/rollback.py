@@ -15,6 +15,7 @@ from vmflow.core.secrets import held, hold
 from vmflow.kube.diff.rules import METADATA_RULES
 from vmflow.kube.effects.mounts import snapshot_being_restored
 from vmflow.kube.effects.writes import Create
+from vmflow.kube.kinds.guest.inside import Inside
 from vmflow.kube.kinds.snapshot.plan import snapshot_manifest, under_policy, was_taken_for
 from vmflow.kube.kinds.snapshot.status import is_usable
 from vmflow.kube.kinds.snapshot.taking import content_of, notes_on, wait_until_restorable
@@ -73,7 +74,7 @@ class Rollback:
         await restoration.spares.settle()
         is_halted = bool(spec.policy) and strategy_in(spec.policy) == "Halted"
         await restoration.start_vm(stays_down=is_halted or spec.state == "stopped")
-        await restoration.wait_for_vm("running", None)
+        await restoration.wait_for_vm(Inside(self._step.session, "running"))
 
     async def take_snapshot(self) -> None:
         spec = self._spec
@@ -137,7 +138,7 @@ class Rollback:
             reason = error.reason if isinstance(error, NotReady) else error
             return f"the rollback to the snapshot {self.way_back} did not succeed either: {reason}"
         try:
-            await restoration.wait_for_vm(self._spec.level, self._spec.interface)
+            await restoration.wait_for_vm(self._view.owner.inside)
         except NotReady as error:
             return f"it was restored to the snapshot {self.way_back}, and is not up yet: {error.reason}"
         finally:

@@ -7,8 +7,10 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from vmflow.core.spec import Options
 from vmflow.core.values import Boolean, Count, Integer, Shape, Text, TextMap, any_case
+from vmflow.kube.diff.quantity import Size
 from vmflow.kube.fields import Labels, OneOrMany, Raw
-from vmflow.kube.kinds.guest.spec import TemplateSpec
+from vmflow.kube.kinds.guest.image import root_name, root_template
+from vmflow.kube.kinds.guest.spec import UNSET_LEVEL, ImageName, TemplateSpec, WaitLevel
 from vmflow.kube.objects import VMS, Object, dig
 
 VmState = Literal["present", "absent", "started", "stopped", "restarted"]
@@ -93,6 +95,15 @@ class KubevirtVmSpec(TemplateSpec):
         default="present",
         description="present leaves the power alone; started, stopped and restarted keep the run strategy.",
     )
+    image: ImageName | None = Field(
+        default=None,
+        description="What its own root disk is filled from: https://..., docker://..., datasource:NAME or disk:NAME. "
+        "A NAME may be NAMESPACE/NAME.",
+    )
+    disk_size: Size | None = Field(default=None, description="The size of that root disk, such as 20Gi. It only grows.")
+    wait_for: Annotated[WaitLevel, any_case(WaitLevel)] | None = Field(  # type: ignore[assignment]
+        default=None, description=f"What a guest that is to run must reach. {UNSET_LEVEL}"
+    )
     labels: Labels | None = Field(default=None, description="Labels of the VM and of its guest. Null removes one.")
     annotations: TextMap | None = Field(
         default=None, description="Annotations of the VM and of its guest. Null removes one."
@@ -175,7 +186,25 @@ class KubevirtVmSpec(TemplateSpec):
         """The one field that says when the guest runs, if the user gave it."""
         if self.run_strategy or self.running is not None:
             return {"runStrategy": self.run_strategy} if self.run_strategy else {"running": self.running}
-        return policy_of(self.resource_definition)
+        return policy_of(self.resource_definition) or ({"runStrategy": "Once"} if self.wait_for == "finished" else {})
+
+    @property
+    def root_volume(self) -> Object | None:
+        return {"dataVolume": {"name": root_name(self.name)}} if self.image else None
+
+    @property
+    def raw_guests(self) -> list[Object | None]:
+        return [self.spec, *super().raw_guests]
+
+    @property
+    def all_disk_templates(self) -> list[Object] | None:
+        """With the one that `image` stands for."""
+        if not self.image:
+            return self.data_volume_templates
+        return [
+            root_template(self.name, self.namespace, self.image, self.disk_size),
+            *(self.data_volume_templates or []),
+        ]
 
     @property
     def _beside_instancetype(self) -> str | None:
@@ -189,7 +218,7 @@ class KubevirtVmSpec(TemplateSpec):
         }
         given = [
             option
-            for option in ("memory", "memory_limit", "cpu_cores", "cpu_shares", "cpu_limit")
+            for option in ("memory", "memory_limit", "cpu", "cpu_cores", "cpu_shares", "cpu_limit")
             if getattr(self, option)
         ]
         given += [f"{option}.{path}" for option, tree in raw.items() for path in SIZE_FIELDS if dig(tree, path)]
@@ -197,6 +226,12 @@ class KubevirtVmSpec(TemplateSpec):
 
     def conflicts(self) -> Iterator[tuple[str, str]]:
         yield from super().conflicts()
+        if bool(self.image) != bool(self.disk_size):
+            yield "disk_size", "is required with image, such as 20Gi" if self.image else "is that of image; give both"
+        if self.image and dig(self.resource_definition, "spec.dataVolumeTemplates"):
+            yield "image", "resource_definition has disk templates too; give those under data_volume_templates"
+        if self.wait_for == "finished" and strategy_in(self.policy) != "Once":
+            yield "wait_for", "only a guest that runs once can be finished; give run_strategy: Once, or leave that out"
         if self.generate_name:
             yield "generate_name", _NO_GENERATED_NAME
         if (self.run_strategy and self.running is not None) or len(self.policy) > 1:
@@ -221,7 +256,7 @@ class KubevirtVmSpec(TemplateSpec):
                 _disk_template(template)
         except ValueError as error:
             yield "resource_definition.spec.dataVolumeTemplates", f"each item of this list {error}"
-        names = [template["metadata"]["name"] for template in self.data_volume_templates or []]
+        names = [template["metadata"]["name"] for template in self.all_disk_templates or []]
         for name in {name for name in names if names.count(name) > 1}:
             yield "data_volume_templates", f"two are named {name}; give each a name of its own"
 

@@ -49,6 +49,8 @@ class SeenVm:
     state: Sequence[Object] = ()
     """The claims with the TPM or EFI state of a VM of this name."""
     abilities: Abilities = field(default_factory=Abilities)
+    inside: Verdict | None = None
+    """What the guest has said through the tunnel."""
 
     @property
     def strategy(self) -> str:
@@ -119,7 +121,7 @@ def vm_verdict(seen: SeenVm, goal: Goal, level: WaitLevel = "running", interface
     verdict = _running_verdict(seen)
     if verdict is READY:
         verdict = in_effect_verdict(seen)
-    return level_verdict(seen.vmi, level, interface) if verdict is READY and seen.vmi else verdict
+    return level_verdict(seen.vmi, level, interface, seen.inside) if verdict is READY and seen.vmi else verdict
 
 
 def start_verdict(seen: SeenVm) -> Verdict:

@@ -150,7 +150,14 @@ class VmView:
             self._memory.unplugged,
             await self._state(vm),
             await abilities_of(self._cluster) if vm else Abilities(),
+            self.owner.inside.answers.get(uid_of(vmi)),
         )
+
+    async def ask_guest(self) -> None:
+        """The one that was last seen, unless it has been told to go."""
+        vmi = self.seen.vmi
+        await self.owner.inside.ask([] if uid_of(vmi) == self._memory.restarted_from else [vmi])
+        self.seen = replace(self.seen, inside=self.owner.inside.answers.get(uid_of(vmi)))
 
     async def _state(self, vm: Object | None) -> list[Object]:
         may_have_it = any(asks_for_state(each) or dig(each, "spec.preference") for each in (vm, self.wanted))

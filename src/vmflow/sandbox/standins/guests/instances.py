@@ -1,5 +1,7 @@
 """The life cycle of a VirtualMachineInstance, from Pending to the removal of its finalizer. No guest runs."""
 
+import time
+
 from vmflow.sandbox.standins.cluster import SELECTED_NODE
 from vmflow.sandbox.standins.controller import Controller
 from vmflow.sandbox.standins.guests.hardware import size_status, volume_statuses
@@ -103,6 +105,10 @@ class Instances(Controller):
         await self._report(vmi, "Scheduling", conditions)
 
     async def _run(self, vmi: Json, settings: Settings) -> None:
+        self.cluster.booted.setdefault(uid_of(vmi), time.monotonic())
+        if phase_of(vmi) == "Running" and self.waited(vmi, "run", settings.guest_run_seconds):
+            await self._report(vmi, "Succeeded", [_NO_GUEST])
+            return
         paused = condition_of(vmi, "Paused")
         if vmi["spec"].get("startStrategy") == "Paused" and not paused:
             paused = condition("Paused", True, "PausedByUser", "VMI was paused by user")
@@ -113,7 +119,7 @@ class Instances(Controller):
             conditions.append(paused)
         if self.waited(vmi, "agent", settings.agent_seconds):
             conditions.append(condition("AgentConnected", True))
-        if settings.launcher_pods:
+        if settings.launcher_pods or settings.console:
             await ensure_launcher(self.cluster, vmi)
         fields, about_size = size_status(self, vmi, settings)
         fields["interfaces"] = self._interfaces(vmi, settings)

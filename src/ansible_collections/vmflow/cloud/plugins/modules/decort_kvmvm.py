@@ -86,12 +86,16 @@ options:
   boot_disk:
     description: 'The boot disk in GB: at least the image. It only grows.'
     type: int
+    aliases:
+    - disk_size
   image_id:
     description: The image's id. It beats C(image_name). At creation only.
     type: int
   image_name:
     description: The image's name. At creation only.
     type: str
+    aliases:
+    - image
   keep_source:
     description: Accept a VM that was made from another image.
     type: bool
@@ -112,6 +116,16 @@ options:
   storage_policy_id:
     description: "The storage policy, where the platform has them. Unset: the account's only enabled one."
     type: int
+  ssh:
+    description: A user for cloud-init to make, at creation only, and how to log in as that user.
+    type: dict
+  wait_for:
+    description: 'What a guest that is to run must reach. Unset: cloud-init if C(ssh) has a private key.'
+    type: str
+    choices:
+    - running
+    - ssh
+    - cloud-init
   ssh_key:
     description: A public key for C(ssh_key_user). At creation only.
     type: str
@@ -176,7 +190,7 @@ facts:
   type: dict
   returned: where it applies
 outputs:
-  description: account_id, arch, cpu, data_disks, disk_size, id, image_id, name, nat_ip, password, private_ips, public_ips, ram, rg_id, state, tags, tech_status, username.
+  description: account_id, arch, cpu, data_disks, disk_size, id, image_id, name, nat_ip, password, private_ips, public_ips, ram, rg_id, ssh_address, ssh_port, ssh_user, state, tags, tech_status, username.
   type: dict
   returned: where it applies
 action:

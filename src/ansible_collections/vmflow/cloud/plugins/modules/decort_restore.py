@@ -71,6 +71,16 @@ options:
     description: Accept a snapshot that lacks some of the VM's disks.
     type: bool
     default: false
+  ssh:
+    description: The user and the private key to log in with, for C(wait_for).
+    type: dict
+  wait_for:
+    description: 'What a guest that is to run must reach. Unset: cloud-init if C(ssh) has a private key.'
+    type: str
+    choices:
+    - running
+    - ssh
+    - cloud-init
 """
 
 EXAMPLES = r"""

@@ -59,14 +59,18 @@ options:
     description: Accept a snapshot that lacks some disks. Those stay as they are.
     type: bool
     default: false
+  ssh:
+    description: The user and the private key to log in with, for C(wait_for).
+    type: dict
   wait_for:
-    description: What the guest must reach, if it runs again afterwards.
+    description: 'What the guest must reach, if it runs again afterwards. Unset: cloud-init if C(ssh) has a private key, and otherwise running.'
     type: str
     choices:
     - running
     - agent
     - address
-    default: running
+    - ssh
+    - cloud-init
 """
 
 EXAMPLES = r"""

@@ -78,11 +78,23 @@ options:
     description: Accepted for Ansible's sake. Waits watch; they do not poll.
     type: float
     default: 5
+  image:
+    description: 'What the guests boot from: docker://..., or disk:NAME. What they write is not kept.'
+    type: str
+  cpu:
+    description: The CPUs that a guest sees.
+    type: int
+  ssh:
+    description: A user for cloud-init to make, and how to log in as that user.
+    type: dict
+  node_selector:
+    description: Run only on nodes with these labels.
+    type: dict
   labels:
     description: The guests' labels. Null removes one.
     type: dict
   memory:
-    description: Memory to request, such as 512Mi.
+    description: A guest's memory, such as 2Gi.
     type: str
   memory_limit:
     description: The most memory that a guest's pod may use.
@@ -140,7 +152,7 @@ options:
     type: bool
     default: false
   cloud_init_nocloud:
-    description: cloud-init data, or just the user data as text. An empty mapping detaches it.
+    description: 'Cloud-init: the user data, as a mapping or as text, or else the options of its volume. An empty mapping detaches it.'
     type: raw
   affinity:
     description: Run near the pods and VMs that match.
@@ -152,12 +164,14 @@ options:
     description: Run on the nodes that match.
     type: dict
   wait_for:
-    description: 'What a guest that is to run must reach. Unset: running, or address if interface is given.'
+    description: 'What a guest that is to run must reach. Unset: cloud-init if C(ssh) has a private key, address if C(interface) is given, and otherwise running.'
     type: str
     choices:
     - running
     - agent
     - address
+    - ssh
+    - cloud-init
   interface:
     description: Count only the addresses of this interface, by either name.
     type: str

@@ -79,11 +79,23 @@ options:
   wait_sleep:
     description: Accepted for Ansible's sake. Waits watch; they do not poll.
     type: float
+  image:
+    description: 'What its own root disk is filled from: https://..., docker://..., datasource:NAME or disk:NAME. A NAME may be NAMESPACE/NAME.'
+    type: str
+  cpu:
+    description: The CPUs that a guest sees.
+    type: int
+  ssh:
+    description: A user for cloud-init to make, and how to log in as that user.
+    type: dict
+  node_selector:
+    description: Run only on nodes with these labels.
+    type: dict
   labels:
     description: Labels of the VM and of its guest. Null removes one.
     type: dict
   memory:
-    description: Memory to request, such as 512Mi.
+    description: A guest's memory, such as 2Gi.
     type: str
   memory_limit:
     description: The most memory that a guest's pod may use.
@@ -141,7 +153,7 @@ options:
     type: bool
     default: false
   cloud_init_nocloud:
-    description: cloud-init data, or just the user data as text. An empty mapping detaches it.
+    description: 'Cloud-init: the user data, as a mapping or as text, or else the options of its volume. An empty mapping detaches it.'
     type: raw
   affinity:
     description: Run near the pods and VMs that match.
@@ -153,14 +165,20 @@ options:
     description: Run on the nodes that match.
     type: dict
   wait_for:
-    description: 'What a guest that is to run must reach. Unset: running, or address if interface is given.'
+    description: 'What a guest that is to run must reach. Unset: cloud-init if C(ssh) has a private key, address if C(interface) is given, and otherwise running.'
     type: str
     choices:
     - running
     - agent
     - address
+    - ssh
+    - cloud-init
+    - finished
   interface:
     description: Count only the addresses of this interface, by either name.
+    type: str
+  disk_size:
+    description: The size of that root disk, such as 20Gi. It only grows.
     type: str
   annotations:
     description: Annotations of the VM and of its guest. Null removes one.
@@ -243,12 +261,10 @@ EXAMPLES = r"""
   vmflow.cloud.kubevirt_vm:
     name: example-vm
     namespace: vms
-    memory: 128Mi
-    disks:
-    - name: root
-      volume:
-        containerDisk:
-          image: kubevirt/cirros-container-disk-demo
+    image: https://images.example/ubuntu-22.04.qcow2
+    disk_size: 5Gi
+    cpu: 1
+    memory: 1Gi
 """
 
 RETURN = r"""

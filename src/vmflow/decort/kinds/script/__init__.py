@@ -1,0 +1,1 @@
+"""`guest_script` on DECORT."""
