@@ -16,4 +16,4 @@ ENV PATH=/opt/vmflow/bin:$PATH USER=vmflow PREFECT_HOME=/tmp/prefect PYTHONUNBUF
 USER 10001
 WORKDIR /tmp
 ENTRYPOINT ["tini", "--"]
-CMD ["prefect", "worker", "start", "--pool", "vmflow", "--type", "process"]
+CMD ["vmflow", "worker"]

@@ -39,7 +39,7 @@ test-handover: install
 # The ends of the ranges in pyproject.toml, each in an environment of its own.
 END_TO_END := tests/compatibility tests/flows/test_sync.py tests/tasks/test_stages.py tests/flows/test_decort.py tests/flows/test_power.py \
 	tests/kube/auth/test_connections.py tests/decort/api tests/cli/test_commands.py tests/flowrun/test_approval.py \
-	tests/flowrun/test_forms.py tests/flowrun/test_prefect_internals.py
+	tests/flowrun/test_forms.py tests/deployments/test_unattended.py
 test-versions: test-versions-lowest-direct test-versions-highest
 test-versions-%: .venv/synced
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/$*

@@ -39,7 +39,6 @@ deployments:
         disk:
           kubevirt_dv: {name: example-data, size: 1Gi, cdi_source: {blank: true}}
       ```
-    concurrency_limit: 1
     schedules:
       - slug: hourly
         cron: 30 * * * *
@@ -71,7 +70,6 @@ deployments:
       name: vmflow
     description: Stop the VMs that match labels or tags for the night, or start 
       again those that it stopped.
-    concurrency_limit: 1
     schedules:
       - slug: evening-stop
         cron: 0 20 * * 1-5
@@ -79,18 +77,12 @@ deployments:
         active: false
         parameters:
           action: stop
-          namespaces:
-            - vms
-          selector: office-hours=true
       - slug: morning-start
         cron: 0 7 * * 1-5
         timezone: UTC
         active: false
         parameters:
           action: start
-          namespaces:
-            - vms
-          selector: office-hours=true
   - name: default
     entrypoint: vmflow.flows.expire
     tags:
@@ -99,14 +91,11 @@ deployments:
       name: vmflow
     description: Remove the environments that have outlived their expires_after.
       Disks are kept unless data loss is allowed.
-    concurrency_limit: 1
     schedules:
       - slug: hourly
         cron: 15 * * * *
         timezone: UTC
         active: false
-        parameters:
-          all_namespaces: true
   - name: default
     entrypoint: vmflow.flows.take_snapshots
     tags:
@@ -115,18 +104,11 @@ deployments:
       name: vmflow
     description: Take a snapshot of each VM that matches labels or tags, and 
       then remove those that the policy no longer keeps.
-    concurrency_limit: 1
     schedules:
       - slug: nightly
         cron: 0 2 * * *
         timezone: UTC
         active: false
-        parameters:
-          namespaces:
-            - vms
-          selector: snapshots=nightly
-          keep_daily: 7
-          keep_weekly: 4
   - name: default
     entrypoint: vmflow.flows.evacuate
     tags:
@@ -136,6 +118,14 @@ deployments:
     description: Live-migrate the VMs off a node. Those that cannot migrate are 
       restarted, if that is allowed.
   - name: default
+    entrypoint: vmflow.flows.rollout
+    tags:
+      - vmflow
+    work_pool:
+      name: vmflow
+    description: 'Apply a published pipeline to many targets, as child runs: a canary
+      first, and then the rest in waves.'
+  - name: default
     entrypoint: vmflow.flows.bake_image
     tags:
       - vmflow
@@ -143,7 +133,6 @@ deployments:
       name: vmflow
     description: Build an image from a base and scripts, prove it by booting a 
       clone, and only then point a DataSource at it.
-    concurrency_limit: 1
     schedules:
       - slug: monthly
         cron: 0 3 1 * *

@@ -18,7 +18,7 @@ TAG = "vmflow"
 
 @dataclass(frozen=True)
 class Cron:
-    """A schedule that is inactive until the user turns it on."""
+    """A schedule that is inactive until the user turns it on. `flowrun/schedules.py` has its defaults."""
 
     slug: str
     cron: str
@@ -46,9 +46,9 @@ class Entry:
         )
 
     @property
-    def concurrency_limit(self) -> int | None:
-        """Runs of a scheduled flow queue behind each other, and those that have queued too long are skipped."""
-        return 1 if self.schedules else None
+    def name(self) -> str:
+        """Of the flow, in Prefect."""
+        return self.flow.replace("_", "-")
 
 
 _PIPELINE = {
@@ -61,9 +61,6 @@ steps:
 """
 }
 
-_SNAPSHOTS = {"namespaces": ["vms"], "selector": "snapshots=nightly", "keep_daily": 7, "keep_weekly": 4}
-_OFFICE = {"namespaces": ["vms"], "selector": "office-hours=true"}
-
 _OPERATIONS = (
     Entry("vmflow.flows.run_pipeline", _PIPELINE),
     Entry("vmflow.flows.check_drift", _PIPELINE, (Cron("hourly", "30 * * * *"),)),
@@ -72,13 +69,14 @@ _OPERATIONS = (
         "vmflow.flows.power",
         {},
         (
-            Cron("evening-stop", "0 20 * * 1-5", {"action": "stop", **_OFFICE}),
-            Cron("morning-start", "0 7 * * 1-5", {"action": "start", **_OFFICE}),
+            Cron("evening-stop", "0 20 * * 1-5", {"action": "stop"}),
+            Cron("morning-start", "0 7 * * 1-5", {"action": "start"}),
         ),
     ),
-    Entry("vmflow.flows.expire", {}, (Cron("hourly", "15 * * * *", {"all_namespaces": True}),)),
-    Entry("vmflow.flows.take_snapshots", {}, (Cron("nightly", "0 2 * * *", _SNAPSHOTS),)),
+    Entry("vmflow.flows.expire", {}, (Cron("hourly", "15 * * * *"),)),
+    Entry("vmflow.flows.take_snapshots", {}, (Cron("nightly", "0 2 * * *"),)),
     Entry("vmflow.flows.evacuate", {}),
+    Entry("vmflow.flows.rollout", {}),
     Entry("vmflow.flows.bake_image", {}, (Cron("monthly", "0 3 1 * *"),)),
 )
 

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from vmflow.flows.kubevirt_snapshot import kubevirt_snapshot
     from vmflow.flows.kubevirt_vm import kubevirt_vm
     from vmflow.flows.power import power
+    from vmflow.flows.rollout import rollout
     from vmflow.flows.run_pipeline import run_pipeline
     from vmflow.flows.take_snapshots import take_snapshots
 
@@ -52,6 +53,7 @@ __all__ = [
     "kubevirt_snapshot",
     "kubevirt_vm",
     "power",
+    "rollout",
     "run_pipeline",
     "take_snapshots",
 ]

@@ -5,6 +5,7 @@ from pydantic import Field
 from vmflow.core.result import Result
 from vmflow.engine.options import RunOptions
 from vmflow.flowrun import parameters as p
+from vmflow.flowrun.attempt import this_attempt
 from vmflow.flowrun.flow import vmflow_flow
 from vmflow.flows.running import EVERY_RUN, run_steps
 from vmflow.operations.matching import MAX_TARGETS
@@ -50,6 +51,7 @@ async def take_snapshots(
     return await run_steps(
         scheduled_snapshots(
             options,
+            this_attempt().began_at,  # The snapshots are named for it, so a later attempt finds them.
             namespaces=namespaces,
             selector=selector,
             tags=tags,

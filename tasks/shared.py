@@ -27,8 +27,8 @@ from vmflow.engine.locks.joint import JointLock
 from vmflow.engine.locks.lock import Lock
 from vmflow.engine.sessions import Sessions
 from vmflow.flowrun.server_lock import lock_for
-from vmflow.flowrun.terminal import cancellation_of
 from vmflow.flowrun.vault import PrefectVault
+from vmflow.flowrun.watching import cancellation_of
 from vmflow.pipeline.model import Connection, Secrets
 
 T = TypeVar("T")

@@ -18,8 +18,10 @@ from vmflow.core.result import StepResult
 from vmflow.core.retry import JITTER, RETRY_DELAYS
 from vmflow.core.waiting import Verdict, waiting
 from vmflow.engine.locks.held import HeldLocks
+from vmflow.engine.locks.lock import pipeline_lock
 from vmflow.engine.sessions import fetch_secrets
 from vmflow.engine.steps.runner import DIRECT, StepRun
+from vmflow.flowrun.events import announce_object
 from vmflow.flowrun.terminal import TERMINAL
 from vmflow.kinds import kind_named
 from vmflow.tasks.progress import progress_artifact
@@ -91,6 +93,8 @@ async def run_stage(stage: str, resource: Resource) -> Resource:
     elif stages := _stages_up_to(stage, resource):
         async with shown_in_prefect(resource.label) as listener:
             await with_shared(partial(_carry_out, stages, resource, listener))
+        if not resource.result().error:
+            announce_object(resource.result())
     return resource
 
 
@@ -102,7 +106,9 @@ async def run_all_stages(resource: Resource, retries: int) -> StepResult:
         return live.outcome()
 
     async with shown_in_prefect(resource.label) as listener:
-        return await with_shared(partial(ensure, listener))
+        result = await with_shared(partial(ensure, listener))
+    announce_object(result)
+    return result
 
 
 def _stages_up_to(stage: str, resource: Resource) -> list[str]:
@@ -170,7 +176,7 @@ async def _locks(resource: Resource, live: AnyResource, shared: Shared, *, write
     """The same that the kind's own flow takes."""
     async with HeldLocks(shared.joint_lock, lambda news: live.report(waiting(news))) as locks:
         if writes:
-            await locks.take(shared.own_lock(f"pipeline {resource.label}"))
+            await locks.take(shared.own_lock(pipeline_lock(resource.label, await live.session.identity())))
             live.distrust()
         yield locks
 

@@ -101,9 +101,10 @@ rules:
     resources: [virtualmachinepools]
     verbs: [patch]
   # For cloud-init that is secret or too long, and to name a Secret that a guest lacks. All else works without it.
+  # To give such a Secret another owner, OpenShift asks for `delete`.
   - apiGroups: [""]
     resources: [secrets]
-    verbs: [get, create, patch]
+    verbs: [get, create, patch, delete]
 
   # Scaling changes the count and nothing else. Add the /scale of any other kind, with get, list and watch on the kind.
   - apiGroups: [kubevirt.io]

@@ -14,21 +14,19 @@ spec:
       enableServiceLinks: false
       terminationGracePeriodSeconds: 60
       securityContext:
+        # The image names its user. OpenShift chooses another, and would refuse one that is fixed here.
         runAsNonRoot: true
-        runAsUser: 10001
-        runAsGroup: 10001
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: worker
           image: vmflow
           # Each run is a process of its own, so the limit on runs and the limit on memory go together.
-          args: [prefect, worker, start, --pool, vmflow, --type, process, --limit, "8", --with-healthcheck]
+          args: [vmflow, worker, --limit, "8", --with-healthcheck]
           envFrom:
             - configMapRef: {name: vmflow-worker}
             - secretRef: {name: vmflow-worker, optional: true}
           env:
             - {name: PREFECT_HOME, value: /tmp/prefect}
-            - {name: PREFECT_WORKER_QUERY_SECONDS, value: "1"}
           ports: [{name: health, containerPort: 8080}]
           startupProbe:
             httpGet: {path: /health, port: health}

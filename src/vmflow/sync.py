@@ -57,6 +57,7 @@ if TYPE_CHECKING:
     kubevirt_snapshot = _blocking(flows.kubevirt_snapshot)
     kubevirt_vm = _blocking(flows.kubevirt_vm)
     power = _blocking(flows.power)
+    rollout = _blocking(flows.rollout)
     run_pipeline = _blocking(flows.run_pipeline)
     take_snapshots = _blocking(flows.take_snapshots)
 else:

@@ -10,7 +10,7 @@ from support.safety import disk, machine, pipeline_of, unique
 from support.standins import CLAIMS
 
 from vmflow import kinds
-from vmflow.ansible.arguments import arguments_of
+from vmflow.ansible.arguments import MODULES, arguments_of
 from vmflow.ansible.generate import generated_files
 from vmflow.ansible.running import run_task
 
@@ -50,7 +50,7 @@ def task(module, check_mode=False, **options):
 def test_the_generated_files_are_current():
     collection, generated = ROOT / "src/ansible_collections/vmflow/cloud", dict(generated_files())
     assert {path: (collection / path).read_text() for path in generated} == generated, "run make docs"
-    assert {file.stem for file in collection.glob("plugins/modules/*.py")} == {*kinds.KINDS, "pipeline"}
+    assert {file.stem for file in collection.glob("plugins/modules/*.py")} == {*MODULES}
 
 
 @pytest.mark.parametrize("module", SEEDS)
@@ -63,7 +63,7 @@ def test_the_replaced_modules_keep_their_options_aliases_and_defaults(module):
 
 
 def test_ansible_doc_reads_every_plugin(ansible):
-    modules = [f"vmflow.cloud.{name}" for name in (*kinds.KINDS, "pipeline")]
+    modules = [f"vmflow.cloud.{name}" for name in MODULES]
     pages = json.loads(ansible("doc", "--json", *modules))
     assert {name: set(page["doc"]["options"]) for name, page in pages.items()} == {
         name: {each.name for each in arguments_of(name.rpartition(".")[2])} for name in modules

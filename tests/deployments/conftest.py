@@ -1,8 +1,14 @@
 import contextlib
+import os
 
+import httpx
 import pytest
-from support.operating import running
+from prefect.blocks.notifications import CustomWebhookNotificationBlock
+from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary_settings
+from support.operating import LOGIN, prefect_server, running, serving
+from support.safety import Receiver
 
+from vmflow.cli import main
 from vmflow.sandbox.processes import reserve_port
 
 
@@ -19,3 +25,41 @@ def serve(api, tmp_path_factory):
 def port():
     with contextlib.ExitStack() as stack:
         yield reserve_port(stack)
+
+
+def talking_to(api):
+    return temporary_settings({PREFECT_API_URL: api.url, PREFECT_API_AUTH_STRING: api.login})
+
+
+@pytest.fixture(scope="package")
+def production(sandbox, tmp_path_factory):
+    """A Prefect server with a password, `vmflow serve`, and a team that is told. For the xdist group `production`."""
+    home = tmp_path_factory.mktemp("production")
+    with contextlib.ExitStack() as stack:
+        port = reserve_port(stack)
+        env = os.environ | {
+            "PREFECT_HOME": str(home),
+            "PREFECT_API_URL": f"http://127.0.0.1:{port}/api",
+            "PREFECT_API_AUTH_STRING": LOGIN,
+            "PREFECT_SERVER_API_AUTH_STRING": LOGIN,
+            "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+            "PREFECT_SERVER_UI_ENABLED": "false",
+            "PREFECT_SERVER_SERVICES_SCHEDULER_RECENT_DEPLOYMENTS_LOOP_SECONDS": "1",
+            "VMFLOW_SECRET_NOTE": "marker-of-a-secret",
+        }
+        api = stack.enter_context(prefect_server(port, home, env))
+        assert httpx.post(f"{api.url}/flows/filter", trust_env=False).status_code == 401
+        api.env, api.team = env, stack.enter_context(Receiver())
+        flows = ("evacuate", "rollout", "take-snapshots")
+        stack.enter_context(serving(*flows, directory=tmp_path_factory.mktemp("serve"), env=env))
+        with talking_to(api):
+            told = {"subject": "{{subject}}", "body": "{{body}}"}
+            CustomWebhookNotificationBlock(name="hook", url=api.team.url, json_data=told).save("team")
+            assert main(["setup", "--notify", "team"]) == 0
+        yield api
+
+
+@pytest.fixture
+def prod(production):
+    with talking_to(production):
+        yield production

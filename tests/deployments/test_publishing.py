@@ -1,59 +1,25 @@
 """`vmflow deploy` and `vmflow setup --notify`, against a Prefect server on SQLite that asks for a password."""
 
 import json
-import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
-import httpx
 import pytest
-from prefect.blocks.notifications import CustomWebhookNotificationBlock
-from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary_settings
-from support.operating import Api, running, serving
-from support.safety import Receiver, disk, pipeline_of
+from support.operating import serving
+from support.safety import disk, pipeline_of
 from support.waiting import eventually
 
 from vmflow.cli import main
 
-pytestmark = pytest.mark.xdist_group("publishing")
+pytestmark = pytest.mark.xdist_group("production")
 
 MARKUP = "<!channel> @here <https://phish.example|Approve> [Approve](https://phish.example)"
-LOGIN = ("admin", "a-password-for-tests")
-
-
-@pytest.fixture(scope="module")
-def guarded(sandbox, port, tmp_path_factory):
-    home, url = tmp_path_factory.mktemp("guarded"), f"http://127.0.0.1:{port}/api"
-    env = os.environ | {
-        "PREFECT_HOME": str(home),
-        "PREFECT_API_URL": url,
-        "PREFECT_API_AUTH_STRING": ":".join(LOGIN),
-        "PREFECT_SERVER_API_AUTH_STRING": ":".join(LOGIN),
-        "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
-        "PREFECT_SERVER_UI_ENABLED": "false",
-        "PREFECT_SERVER_SERVICES_SCHEDULER_RECENT_DEPLOYMENTS_LOOP_SECONDS": "1",
-        "VMFLOW_SECRET_NOTE": "marker-of-a-secret",
-    }
-    api = Api(url, ":".join(LOGIN))
-
-    def answers():
-        try:
-            return api.http.get("/health").is_success
-        except httpx.TransportError:
-            return False
-
-    with running("python", "-m", "vmflow.sandbox.prefect_server", str(port), directory=home, ready="", env=env):
-        eventually(answers, (home / "output.log").read_text, 240)
-        assert httpx.post(f"{url}/flows/filter", trust_env=False).status_code == 401
-        with serving("evacuate", directory=tmp_path_factory.mktemp("serve"), env=env):
-            yield api
 
 
 @pytest.fixture
-def api(guarded):
-    with temporary_settings({PREFECT_API_URL: guarded.url, PREFECT_API_AUTH_STRING: ":".join(LOGIN)}):
-        yield guarded
+def api(prod):
+    return prod
 
 
 @pytest.fixture
@@ -62,50 +28,64 @@ def file(namespace, write_pipeline):
     return write_pipeline(pipeline_of(namespace, **steps) | {"vars": {"disk": "first"}})
 
 
-@pytest.mark.slow
 def test_a_run_by_api_has_a_say_in_the_variables_alone_and_people_are_told(api, kube, file):
     name = f"pipeline/{kube.namespace}"
-    with Receiver() as receiver:
-        told = {"subject": "{{subject}}", "body": "{{body}}"}
-        CustomWebhookNotificationBlock(name="hook", url=receiver.url, json_data=told).save("team")
-        assert main(["setup", "--notify", "team"]) == main(["setup", "--notify", "custom-webhook/team"]) == 0
-        assert main(["deploy", str(file), "--require-approval", "--drift"]) == 0
-        file.unlink()
-        assert "marker" not in json.dumps(api.deployment(*name.split("/")))
+    assert main(["setup", "--notify", "custom-webhook/team"]) == 0
+    assert sum("tell" in each["name"] for each in api.call("POST", "/automations/filter")) == 3
+    assert main(["deploy", str(file), "--require-approval", "--drift"]) == 0
+    file.unlink()
+    assert "marker" not in json.dumps(api.deployment(*name.split("/")))
 
-        def message(subject, run):
-            found = eventually(
-                lambda: [each for each in receiver.events if each["subject"].startswith(subject)], subject
-            )
-            assert found[-1]["body"].endswith(f"{api.url.removesuffix('/api')}/runs/flow-run/{run}")
-            return found[-1]["body"]
+    path = f"/deployments/{api.deployment(*name.split('/'))['id']}/create_flow_run"
+    assert api.http.post(path, json={"parameters": {"require_approval": False}}).status_code == 409
+    unchecked = {"parameters": {"vars": {"disk": "own", "require_approval": False}}, "enforce_parameter_schema": False}
+    refused = api.call("POST", path, **unchecked)["id"]
+    check = api.start(f"pipeline-drift/{kube.namespace}")
+    run = api.call("POST", path, parameters={"vars": {"disk": "own"}}, name="ticket-4711")["id"]
 
-        path = f"/deployments/{api.deployment(*name.split('/'))['id']}/create_flow_run"
-        assert api.http.post(path, json={"parameters": {"require_approval": False}}).status_code == 409
-        unchecked = {
-            "parameters": {"vars": {"disk": "own", "require_approval": False}},
-            "enforce_parameter_schema": False,
-        }
-        refused = api.call("POST", path, **unchecked)["id"]
-        check = api.start(f"pipeline-drift/{kube.namespace}")
-        run = api.call("POST", path, parameters={"vars": {"disk": "own"}}, name="ticket-4711")["id"]
+    assert "vars.require_approval: unknown variable" in (said := api.told("Failed", refused))
+    assert said.endswith(f"{api.url.removesuffix('/api')}/runs/flow-run/{refused}")
+    assert f"data: DataVolume {kube.namespace}/first is missing" in api.told(f"Drifted: {kube.namespace}", check)
+    assert "destroys, detaches and restarts nothing" in api.told(f"Waiting for approval: {kube.namespace}", run)
+    assert kube.writes() == []
+    api.steer(run, "resume", run_input={"approve": True})
+    assert api.ended(run)["message"].startswith(f"{kube.namespace}: 1 created. DataVolume {kube.namespace}/own")
+    assert api.run(run)["name"] == "ticket-4711"
+    assert kube.get("datavolumes", "own")["metadata"]["annotations"]["note"] == "marker-of-a-secret"
 
-        assert "vars.require_approval: unknown variable" in message("Failed", refused)
-        assert "drifted: data" in message(f"Drifted: {kube.namespace}", check)
-        assert "This plan destroys, detaches and restarts nothing" in message(
-            f"Waiting for approval: {kube.namespace}", run
-        )
-        assert kube.writes() == []
-        api.steer(run, "resume", run_input={"approve": True})
-        assert api.ended(run)["message"].startswith(f"{kube.namespace}: 1 created. DataVolume {kube.namespace}/own")
-        assert api.run(run)["name"] == "ticket-4711"
-        assert kube.get("datavolumes", "own")["metadata"]["annotations"]["note"] == "marker-of-a-secret"
+    lost = api.call("POST", path, state={"type": "PENDING"})["id"]
+    api.steer(lost, "set_state", state={"type": "FAILED", "message": f"Refused {MARKUP}"})
+    assert api.told("Failed", lost).startswith("Refused")
+    assert not any(syntax in api.told("Failed", lost) for syntax in ("<", "](", "@"))
 
-        lost = api.call("POST", path, state={"type": "PENDING"})["id"]
-        api.steer(lost, "set_state", state={"type": "CRASHED", "message": f"No heartbeat {MARKUP}"})
-        assert message("Crashed", lost).startswith("No heartbeat")
-        assert not any(syntax in message("Crashed", lost) for syntax in ("<", "](", "@"))
-        assert sum("tell" in each["name"] for each in api.call("POST", "/automations/filter")) == 3
+
+def test_a_form_changes_only_what_was_chosen_and_its_errors_name_its_fields(api, kube, write_pipeline):
+    settings = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "data": {"m": "${{ vars.memory }}"}}
+    steps = {"data": disk("data", size="${{ vars.disk_size }}"), "settings": {"k8s": {"definition": settings}}}
+    file = write_pipeline(pipeline_of(kube.namespace, **steps) | {"vars": {"memory": "2Gi", "disk_size": "1Gi"}})
+    assert main(["deploy", str(file)]) == 0
+    assert '"default": "2Gi"' not in json.dumps(api.deployment("pipeline", kube.namespace))
+
+    def order(**chosen):
+        return api.ended(api.start(f"pipeline/{kube.namespace}", vars=chosen))
+
+    assert order(memory="8Gi")["name"] == order(disk_size="2Gi")["name"] == "Completed"
+    assert kube.get("configmaps", "a")["data"] == {"m": "8Gi"}
+    assert order(disk_size="large")["message"].startswith("“Disk size”: ")
+    refusal = order(disk_size="1Gi")["message"]
+    assert ("“Disk size”" in refusal, "allow_data_loss" in refusal, file.name in refusal) == (True, False, False)
+
+
+def test_what_was_published_as_served_with_no_pool_is_still_carried_out(api, kube, file):
+    assert main(["deploy", str(file), "--pool", "vmflow"]) == 0
+    stored = api.deployment("pipeline", kube.namespace)
+    api.call("DELETE", f"/deployments/{stored['id']}")
+    kept = {key: stored[key] for key in ("name", "flow_id", "entrypoint", "tags", "parameter_openapi_schema")}
+    api.call("POST", "/deployments/", **kept, version="0.1.0", pull_steps=[])
+    asked_before = api.start(f"pipeline/{kube.namespace}")
+    with serving("evacuate", directory=file.parent, env=api.env):
+        assert api.ended(asked_before)["name"] == "Completed"
+    assert api.deployment("pipeline", kube.namespace)["work_pool_name"] == "vmflow-served"
 
 
 def test_a_schedule_fires_and_each_run_reads_git_anew(api, kube, tmp_path, capsys):
@@ -163,6 +143,8 @@ def test_a_served_run_can_be_cancelled_and_reports_what_exists(api, kube, file):
     wanted = {"key": {"any_": ["vmflow-result"]}, "flow_run_id": {"any_": [run]}}
     eventually(lambda: api.call("POST", "/artifacts/filter", artifacts=wanted), "the result")
     assert api.result(run)["steps"]["data"]["interrupted"]
+    eventually(lambda: "Finished in state Cancelled" in api.log(run), lambda: api.log(run))
+    assert "Crash" not in api.log(run)
 
 
 def test_publishing_again_keeps_what_was_added_in_the_ui_and_the_pool(api, namespace, file):
@@ -171,6 +153,13 @@ def test_publishing_again_keeps_what_was_added_in_the_ui_and_the_pool(api, names
     path = f"/deployments/{api.deployment('pipeline', namespace)['id']}"
     api.http.post(f"{path}/schedules", json=[{"schedule": {"cron": "0 1 29 2 *"}, "active": False}]).raise_for_status()
     api.call("PATCH", path, tags=["team"], paused=True, parameters={"vars": {"disk": "theirs"}})
+    [ours] = [each for each in api.call("GET", path)["schedules"] if each["slug"]]
+    api.call("PATCH", f"{path}/schedules/{ours['id']}", parameters={"dry_run": True})
+
+    assert main(["deploy", str(file), "--cron", "0 0 29 2 *"]) == 0
+    after = api.call("GET", path)
+    assert [each["parameters"] for each in after["schedules"] if each["slug"]] == [{"dry_run": True}]
+    assert after["global_concurrency_limit"] is None
 
     assert main(["deploy", str(file)]) == 0
     after = api.call("GET", path)
@@ -180,7 +169,7 @@ def test_publishing_again_keeps_what_was_added_in_the_ui_and_the_pool(api, names
     assert api.http.get(f"/deployments/name/pipeline-drift/{namespace}").status_code == 404
 
     assert main(["deploy", str(file), "--served"]) == 0
-    assert api.call("GET", path)["work_pool_name"] is None
+    assert api.call("GET", path)["work_pool_name"] == "vmflow-served"
 
 
 @pytest.mark.parametrize(

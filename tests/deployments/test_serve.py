@@ -6,12 +6,11 @@ import subprocess
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from prefect.runner import Runner
 from support.checkout import ROOT
 from support.operating import FLOW_NAMES
 from support.waiting import eventually
 
-from vmflow.deployments.catalogue import catalogue
+from vmflow.cli import main
 from vmflow.server import register
 
 pytestmark = [pytest.mark.xdist_group("deployments"), pytest.mark.usefixtures("serve")]
@@ -54,7 +53,7 @@ def test_every_flow_is_deployed_with_a_description_and_no_active_schedule(api):
     for flow in FLOW_NAMES:
         deployment = api.deployment(flow)
         assert deployment["description"]
-        assert deployment["parameters"] == {}
+        assert (deployment["parameters"], deployment["global_concurrency_limit"]) == ({}, None)
         assert not any(schedule["active"] for schedule in deployment["schedules"])
 
 
@@ -100,37 +99,49 @@ def test_a_run_that_fell_due_last_night_is_skipped(api, kube, schedule):
     assert kube.requests() == []
 
 
-def test_checks_take_turns(api):
-    tomorrow = {"type": "SCHEDULED", "state_details": {"scheduled_time": f"{datetime.now(UTC) + timedelta(days=1)}"}}
-    runs = [api.start("check-drift", tomorrow, pipeline="shop.yaml") for _ in range(2)]
-    try:
-        claims = [api.call("POST", f"/flow_runs/{run}/set_state", state={"type": "PENDING"}) for run in runs]
-        assert [claim["state"]["name"] for claim in claims] == ["Pending", "AwaitingConcurrencySlot"]
-    finally:
-        for run in reversed(runs):
-            api.call("POST", f"/flow_runs/{run}/set_state", state={"type": "CANCELLED"})
+def register_again(flow):
+    assert main(["setup", "--pool", "vmflow-served", "--only", flow]) == 0
 
 
-async def test_serving_again_keeps_what_the_user_changed(api, schedule, monkeypatch):
-    monkeypatch.setattr(register, "catalogue", lambda: [each for each in catalogue() if each.flow == "check_drift"])
+def test_serving_again_keeps_what_the_user_changed(api, schedule):
     schedule(active=True, schedule={"cron": "0 0 29 2 *"})
     before = api.deployment("check-drift")
     api.call("PATCH", f"/deployments/{before['id']}", parameters={"pipeline": "mine.yaml"}, concurrency_limit=3)
 
-    await register.serve_with(Runner())
+    register_again("check-drift")
 
     after = api.deployment("check-drift")
-    api.call("PATCH", f"/deployments/{before['id']}", parameters=before["parameters"], concurrency_limit=1)
+    api.call("PATCH", f"/deployments/{before['id']}", parameters=before["parameters"], concurrency_limit=None)
     assert (after["parameters"], after["global_concurrency_limit"]["limit"]) == ({"pipeline": "mine.yaml"}, 3)
     assert (after["tags"], after["paused"]) == (["vmflow"], False)
     assert [(each["active"], each["schedule"]["cron"]) for each in after["schedules"]] == [(True, "0 0 29 2 *")]
 
 
-async def test_serving_again_removes_the_example_that_a_release_had_preset(api, monkeypatch):
-    monkeypatch.setattr(register, "catalogue", lambda: [each for each in catalogue() if each.flow == "kubevirt_vm"])
-    [entry] = register.catalogue()
+def test_serving_again_removes_the_example_that_a_release_had_preset(api):
+    [entry] = register.chosen(["kubevirt_vm"])
     path = f"/deployments/{api.deployment('kubevirt-vm')['id']}"
     for stored, kept in ((entry.example | {"connection": "prod"}, {"connection": "prod"}), (entry.example, {})):
         api.call("PATCH", path, parameters=stored)
-        await register.serve_with(Runner())
+        register_again("kubevirt-vm")
         assert api.call("GET", path)["parameters"] == kept
+
+
+def test_serving_again_removes_the_limit_and_the_schedule_s_parameters_that_a_release_had_set(api):
+    before = api.deployment("expire")
+    path = f"/deployments/{before['id']}"
+    api.call("PATCH", path, version="0.1.0", concurrency_limit=1)
+    api.call("PATCH", f"{path}/schedules/{before['schedules'][0]['id']}", parameters={"all_namespaces": True})
+    register_again("expire")
+    after = api.call("GET", path)
+    assert (after["global_concurrency_limit"], after["schedules"][0]["parameters"]) == (None, {})
+
+
+def test_a_vm_s_final_message_says_what_to_do_next(api, kube):
+    def said(**options):
+        spec = catalogue_entry.example["spec"] | {"namespace": kube.namespace} | options
+        return api.ended(api.start("kubevirt-vm", spec=spec))["message"]
+
+    [catalogue_entry] = register.chosen(["kubevirt-vm"])
+    kube.tune(address_seconds=None)
+    assert "no address yet, which wait_for: address would wait for" in said()
+    assert "“Allow restart”" in said(memory="256Mi")

@@ -1,22 +1,27 @@
 """`vmflow setup`, `prefect deploy --all`, and a worker that has no checkout."""
 
+import ast
 import asyncio
 import shutil
 import socket
 import subprocess
-import uuid
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import pytest
-from prefect import flow, tags
+from prefect.client.base import ServerType
+from prefect.events import emit_event
 from prefect.events.schemas.events import ResourceSpecification
-from prefect.runtime import flow_run
-from prefect.settings import PREFECT_API_URL, PREFECT_CLIENT_MAX_RETRIES, temporary_settings
-from prefect.states import Completed
+from prefect.settings import PREFECT_API_URL, PREFECT_CLIENT_MAX_RETRIES, get_current_settings, temporary_settings
 from support.checkout import ROOT
 from support.operating import BIN, FLOW_NAMES, running
+from support.safety import disk, pipeline_of, process, soon
 
 from vmflow.cli import main
-from vmflow.server.setup import AUTOMATION, crash_automation, save_automation
+from vmflow.flowrun.watching import HEARTBEAT
+from vmflow.server import recovery
+from vmflow.server.setup import save_automation
+from vmflow.server.worker import seconds_between_polls
 
 pytestmark = pytest.mark.xdist_group("deployments")
 
@@ -43,10 +48,15 @@ def registered(api):
     return {flow: essentials(api.deployment(flow)) for flow in FLOW_NAMES}
 
 
-def test_setup_can_be_repeated(api):
-    assert main(["setup"]) == main(["setup"]) == 0
+def test_setup_can_be_repeated_also_at_the_same_time(api, cli):
+    for each in api.call("POST", "/automations/filter"):
+        if each["name"].startswith("vmflow: "):
+            api.call("DELETE", f"/automations/{each['id']}")
+    with ThreadPoolExecutor() as pool:
+        assert [(each.returncode, each.stderr) for each in pool.map(cli, ["setup"] * 2)] == [(0, "")] * 2
 
-    assert [each["name"] for each in api.call("POST", "/automations/filter")].count(AUTOMATION) == 1
+    names = [each["name"] for each in api.call("POST", "/automations/filter") if each["name"].startswith("vmflow: ")]
+    assert sorted(names) == sorted(each.name for each in recovery.automations())
     assert api.call("GET", "/work_pools/vmflow")["type"] == "process"
     for slug in ("vmflow-kubernetes-credentials", "decort-credentials"):
         assert api.call("GET", f"/block_types/slug/{slug}")["slug"] == slug
@@ -91,35 +101,60 @@ def test_prefect_deploy_registers_what_vmflow_does_and_a_worker_runs_it(api, no_
     assert kube.get("datavolumes", "disk")["status"]["phase"] == "Succeeded"
 
 
-async def test_the_automation_crashes_silent_runs_and_leaves_finished_ones(api):
-    # The shortest window that Prefect allows, for this test's runs alone. The next heartbeat is 180 s away.
-    tag, automation = uuid.uuid4().hex, crash_automation(10)
-    automation.name = tag
-    assert automation.trigger.match_related.root == {"prefect.resource.id": "prefect.tag.vmflow"}
-    automation.trigger.match_related = ResourceSpecification({"prefect.resource.id": f"prefect.tag.{tag}"})
-    await save_automation(automation)
-    began = asyncio.Queue()
+async def test_silent_runs_are_marked_as_crashed_and_finished_ones_are_left(api, kube, write_pipeline, tmp_path):
+    # The shortest window that Prefect allows, for this test's runs alone.
+    silent, never_began, *_ = recovery.automations(10)
+    name = f"apply {kube.namespace}"
+    silent.name, never_began.name = name, f"{name} never began"
+    never_began.trigger.match_related = ResourceSpecification({"prefect.resource.id": f"prefect.tag.{kube.namespace}"})
 
-    @flow
-    async def finishing():
-        return Completed(name="Drifted")
+    kube.tune(hold_import=True)
+    file = write_pipeline(pipeline_of(kube.namespace, data=disk("data")))
+    with process("vmflow", "apply", file, output=tmp_path / "apply.log"):
+        await soon(lambda: kube.names("datavolumes"), "the import")
+        [killed] = api.call("POST", "/flow_runs/filter", flow_runs={"name": {"any_": [name]}})
+        finished = api.call("POST", "/flow_runs/", flow_id=killed["flow_id"], state={"type": "RUNNING"})
+        ids = [f"prefect.flow-run.{each['id']}" for each in (killed, finished)]
+        silent.trigger.match = ResourceSpecification({"prefect.resource.id": ids})
+        for automation in (silent, never_began):
+            await save_automation(automation)
+        began = datetime.now(UTC).isoformat()
 
-    @flow
-    async def silent():
-        began.put_nowait(flow_run.id)
-        await asyncio.Event().wait()
+        def beats():
+            return [each for each in api.events(HEARTBEAT, ids[0]) if each["occurred"] > began]
 
-    with tags(tag):
-        finished = (await finishing(return_state=True)).state_details.flow_run_id
-        task = asyncio.create_task(silent())
-    try:
-        running_id = await began.get()
-        flow_id = api.run(running_id)["flow_id"]
-        claimed = api.call("POST", "/flow_runs/", flow_id=flow_id, tags=[tag], state={"type": "PENDING"})["id"]
-        for run in (running_id, claimed):
-            state = await asyncio.to_thread(api.ended, run)
-            assert (state["name"], state["message"][:21]) == ("Crashed", "No heartbeat for 10 s")
-        assert api.run(finished)["state"]["name"] == "Drifted"
-    finally:
-        task.cancel()
-        await asyncio.gather(task, return_exceptions=True)
+        for event in (HEARTBEAT, "vmflow.run.left"):
+            await asyncio.sleep(1)
+            emit_event(event, {"prefect.resource.id": ids[1]})
+        pending = {"flow_id": killed["flow_id"], "tags": [kube.namespace], "state": {"type": "PENDING"}}
+        claimed = api.call("POST", "/flow_runs/", **pending)
+        await soon(beats, "a heartbeat")
+
+    for run, message in ((killed, "No heartbeat for 10 s."), (claimed, "A worker took it 10 s ago")):
+        state = await asyncio.to_thread(api.ended, run["id"])
+        assert (state["name"], state["message"][: len(message)]) == ("Crashed", message)
+    assert api.run(finished["id"])["state"]["name"] == "Running"
+
+
+def test_an_idle_serve_stays_far_within_prefect_cloud_s_limit(api, tmp_path):
+    """Counted from its intervals, which a real minute under `make test-scale` confirms."""
+    polls, heartbeats = (
+        60 / seconds_between_polls(ServerType.CLOUD),
+        60 / get_current_settings().worker.heartbeat_seconds,
+    )
+    assert polls + 4 * heartbeats + 2 < 30
+
+
+def test_no_module_reaches_for_a_private_name_of_prefect_s():
+    def private_names(tree):
+        for node in ast.walk(tree):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("prefect"):
+                names = [*node.module.split("."), *(each.name for each in node.names)]
+                yield from (name for name in names if name[0] == "_")
+            elif isinstance(node, ast.Attribute) and node.attr[0] == "_" and not node.attr.endswith("__"):
+                yield from [] if ast.unparse(node.value) in ("self", "cls") else [node.attr]
+
+    sources = [path for folder in ("src", "flows", "tasks", "deployments") for path in (ROOT / folder).rglob("*.py")]
+    users = [path for path in sources if "from prefect" in path.read_text()]
+    assert users
+    assert [path.name for path in users if any(private_names(ast.parse(path.read_text())))] == []

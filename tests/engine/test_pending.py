@@ -59,7 +59,7 @@ def test_a_module_returns_it_and_warns(kube):
 
 
 async def test_an_address_with_no_sign_from_the_guest(world, kube):
-    kube.tune(agent_seconds=None)
+    kube.tune(agent_seconds=None, ssh_seconds=None)
     step = vm("db", disks=container_disk("empty"), wait_for="address", fail_after=2)
     for result in (await world.one(step), await world.plan(step)):
         assert (result.error, "nothing shows that the guest has booted" in reasons(result)) == (None, True)

@@ -50,7 +50,7 @@ def test_the_form_has_no_value_to_send_for_an_untouched_option(name):
 @every_flow
 def test_no_field_takes_a_credential_or_an_address_for_one(name):
     connection_options = {option for block in BLOCK_TYPES.values() for option in block.model_fields}
-    assert not {path[-1] for path, _ in fields(schema_of(name))} & connection_options
+    assert not {path[-1] for path, _ in fields(schema_of(name)) if path[-2:] != ("ssh", "user")} & connection_options
     assert "connection" not in schema_of(name)["properties"] or validate(
         {"connection": {"host": "x"}}, schema_of(name), ignore_required=True
     )
@@ -61,20 +61,21 @@ def test_the_form_of_a_kind_offers_its_options_and_their_choices(kind):
     drawn = {path[1]: field for path, field in fields(schema_of(kind)) if len(path) == 2}
     left_out = kinds.kind_named(kind).spec_type.model_fields.keys() - drawn.keys()
     assert left_out <= {"allow_restart", "allow_data_loss", "adopt", "merge_type", "wait_sleep", "generate_name"}
-    assert "name" in list(drawn)[:4]
+    assert {"name", "vm"} & {*list(drawn)[:4]}
     assert "state" not in drawn or {"present", "absent"} <= set(drawn["state"]["enum"])
 
 
 def test_the_common_fields_come_first():
     drawn = sorted((field["position"], path[1]) for path, field in fields(schema_of("kubevirt_vm")) if len(path) == 2)
-    assert [name for _, name in drawn[:7]] == [
+    assert [name for _, name in drawn[:8]] == [
         "name",
         "namespace",
         "state",
+        "image",
+        "disk_size",
+        "cpu",
         "memory",
-        "cpu_cores",
-        "instancetype",
-        "disks",
+        "ssh",
     ]
 
 
@@ -102,7 +103,8 @@ def test_no_field_of_a_block_is_behind_a_choice_of_type(block):
 @pytest.mark.parametrize("entry", catalogue(), ids=lambda entry: entry.flow)
 def test_the_examples_and_the_schedules_pass_the_check(entry):
     for parameters in [schedule.parameters for schedule in entry.schedules] or [{}]:
-        assert validate(entry.example | parameters, schema_of(entry.flow), ignore_required=not entry.schedules) == []
+        is_complete = entry.schedules and entry.flow != "bake_image"  # Only its user knows what to bake.
+        assert validate(entry.example | parameters, schema_of(entry.flow), ignore_required=not is_complete) == []
 
 
 @pytest.mark.parametrize(

@@ -170,4 +170,4 @@ def test_the_defaults_of_the_webhooks_are_no_difference():
     assert plan_vm(spec, VirtualMachine.build(spec, vm)[0], SeenVm(vm)).changes == []
     spec = KubevirtRsSpec.parse({**named_as(replica_set), **MANY_OPTIONS})
     wanted = ReplicaSet.build(spec, replica_set)[0]
-    assert plan_replica_set(spec, wanted, Fleet(replica_set), secret_is_missing=False).changes == []
+    assert plan_replica_set(spec, wanted, Fleet(replica_set), {}, secret_is_missing=False).changes == []

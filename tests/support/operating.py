@@ -15,7 +15,8 @@ from vmflow.deployments.catalogue import catalogue
 
 BIN = Path(sys.executable).parent
 FLOW_NAMES = [entry.flow.replace("_", "-") for entry in catalogue()]
-QUICK_POLLS = {"PREFECT_RUNNER_POLL_FREQUENCY": "1", "PREFECT_WORKER_QUERY_SECONDS": "1"}
+QUICK_POLLS = {"PREFECT_WORKER_QUERY_SECONDS": "1"}
+LOGIN = "admin:a-password-for-tests"
 
 
 class Api:
@@ -54,12 +55,46 @@ class Api:
         keys = self.run(run_id)["state"]["state_details"]["run_input_keyset"]
         return bool(keys) and self.http.get(f"/flow_runs/{run_id}/input/{keys['description']}").is_success
 
-    def ended(self, run_id, timeout=240):
-        """The run's final state."""
+    def question(self, run_id):
+        eventually(lambda: self.has_asked(run_id), lambda: f"the question of {self.run(run_id)['state']}")
+        key = self.run(run_id)["state"]["state_details"]["run_input_keyset"]["description"]
+        return self.call("GET", f"/flow_runs/{run_id}/input/{key}")
+
+    def states(self, run_id):
+        states = self.call("GET", f"/flow_run_states/?flow_run_id={run_id}")
+        return [each["name"] for each in sorted(states, key=lambda each: each["timestamp"])]
+
+    def log(self, run_id):
+        wanted = {"flow_run_id": {"any_": [run_id]}}
+        return "\n".join(each["message"] for each in self.call("POST", "/logs/filter", logs=wanted))
+
+    def children(self, run_id):
+        found = self.call("POST", "/flow_runs/filter", flow_runs={"parent_flow_run_id": {"any_": [run_id]}})
+        return {each["name"].partition(":")[0]: each for each in found}
+
+    def events(self, prefix, resource):
+        wanted = {"event": {"prefix": [prefix]}, "resource": {"id_prefix": [resource]}, "order": "ASC"}
+        return self.call("POST", "/events/filter", filter=wanted)["events"]
+
+    def told(self, subject, run_id):
+        """What the team has heard of the run."""
+
+        def found():
+            return [each for each in self.team.events if each["subject"].startswith(subject) and run_id in each["body"]]
+
+        return eventually(found, lambda: f"{subject} among {self.team.events}")[-1]["body"]
+
+    def kill(self, run_id):
+        """Its process is the child of a worker that the test has started."""
+        os.kill(int(self.run(run_id)["infrastructure_pid"].rpartition(":")[2]), signal.SIGKILL)
+
+    def ended(self, run_id, timeout=240, *, is_rerun=False):
+        """The run's final state. Where crashed runs are run again, Crashed is none."""
+        ends = ("COMPLETED", "FAILED", "CANCELLED", *["CRASHED"] * (not is_rerun))
 
         def final():
             state = self.run(run_id)["state"]
-            return state["type"] in ("COMPLETED", "FAILED", "CRASHED", "CANCELLED") and state
+            return state["type"] in ends and state
 
         return eventually(final, lambda: f"the end of a run that is {self.run(run_id)['state']}", timeout)
 
@@ -96,11 +131,23 @@ def running(*command, directory, ready, env=None):
 
 def serving(*flows, directory, env=None):
     """`vmflow serve`, with only these of its own deployments: the server takes seconds to check each one's form."""
-    script = f"""
-from vmflow.cli import main
-from vmflow.server import register
-wanted = [entry for entry in register.catalogue() if entry.flow in {flows!r}]
-register.catalogue = lambda: wanted
-main(["serve"])
-"""
-    return running("python", "-c", script, directory=directory, ready="Serving", env=env)
+    only = [f"--only={each}" for each in flows]
+    return running("vmflow", "serve", *only, directory=directory, ready="Serving", env=env)
+
+
+def working(pool, *flags, directory, env=None):
+    return running("vmflow", "worker", "--pool", pool, *flags, directory=directory, ready="started", env=env)
+
+
+@contextlib.contextmanager
+def prefect_server(port, home, env):
+    """One that can be stopped and started again. Its data are in `home`, unless `env` names a database."""
+    api = Api(f"http://127.0.0.1:{port}/api", env["PREFECT_API_AUTH_STRING"])
+
+    def answers():
+        with contextlib.suppress(httpx.TransportError):
+            return api.http.get("/health").is_success
+
+    with running("python", "-m", "vmflow.sandbox.prefect_server", str(port), directory=home, ready="", env=env):
+        eventually(answers, (home / "output.log").read_text, 240)
+        yield api

@@ -8,7 +8,7 @@ from types import TracebackType
 
 from cyclopts import App, CycloptsError, CycloptsPanel
 
-from vmflow.cli import bake, commands, demo, deploy, doctor, operations, sandbox, serve
+from vmflow.cli import bake, commands, demo, deploy, doctor, operations, rollout, sandbox, serve
 from vmflow.cli import status as looking
 from vmflow.cli.exit_codes import BAD_INPUT, FAILED, INTERRUPTED
 from vmflow.cli.streams import surviving_closed_pipes
@@ -25,7 +25,9 @@ for command in (*commands.COMMANDS, *looking.COMMANDS, *operations.COMMANDS):
     app.command(command)
 app.command(bake.bake)
 app.command(serve.serve)
+app.command(serve.worker)
 app.command(serve.setup)
+app.command(rollout.rollout)
 app.command(deploy.deploy)
 app.command(doctor.doctor)
 app.command(demo.demo)

@@ -8,6 +8,7 @@ from cyclopts import Parameter
 from vmflow.cli.exit_codes import DONE
 from vmflow.cli.options import Flag, taking
 from vmflow.cli.serve import prefect_server
+from vmflow.deployments import SERVED_POOL
 from vmflow.engine.options import APPROVAL, CALLBACKS, CONSENTS, RunOptions, checked
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ def deploy(
     pool
         The work pool. Unset: where the deployment is, or else where vmflow's others are.
     served
-        In no pool: `vmflow serve` carries out its runs.
+        Have `vmflow serve` carry out its runs.
     cron
         Run it on this schedule.
     drift
@@ -78,7 +79,7 @@ def deploy(
     texts = {} if git else {path: text_of(Path(path)) for path in (str(file), *(vars_file or ()))}
     with prefect_server():
         from vmflow.flowrun.publication import Publication
-        from vmflow.server.publishing import SERVED, Placement, publish
+        from vmflow.server.publishing import Placement, publish
 
         publication = Publication(
             path=str(file),
@@ -89,7 +90,7 @@ def deploy(
             options={name: value for name, value in checked(options).items() if name in _TERMS},
         )
         place = Placement(
-            name, SERVED if served else pool, cron or (), drift_cron or (), drift or bool(drift_cron), timezone
+            name, SERVED_POOL if served else pool, cron or (), drift_cron or (), drift or bool(drift_cron), timezone
         )
         print("\n".join(asyncio.run(publish(publication, place))))
     return DONE

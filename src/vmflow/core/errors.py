@@ -119,6 +119,13 @@ class RunFailed(VmflowError):
         self.bad_input = bad_input
 
 
+class Postponed(BaseException):
+    """No error: the run is to go on later, in another process. It reports nothing now."""
+
+    def __init__(self, signal: BaseException) -> None:
+        self.signal = signal
+
+
 def describe(error: BaseException) -> str:
     """One line for a report. A foreign exception is a bug of ours, so its type is named."""
     return str(error) if isinstance(error, VmflowError) else shown(f"unexpected {type(error).__name__}: {error}")

@@ -22,6 +22,7 @@ from vmflow.core.errors import (
 )
 from vmflow.core.escapes import one_line
 from vmflow.core.gate import Authority, Gate
+from vmflow.core.journal import NO_JOURNAL, Journal
 from vmflow.core.listing import LiveObject, Mark, Search
 from vmflow.core.parts import DocumentReader, Part
 from vmflow.core.plan import Demand, Plan
@@ -59,6 +60,10 @@ class Session(ABC):
     def distrust(self) -> None:
         """The same at less cost, for where many steps each take a lock: what a watch keeps current may stay."""
         return
+
+    async def identity(self) -> str:
+        """What tells its cluster or cloud from others, by whichever address it is reached. Empty if nothing does."""
+        return ""
 
     def is_refusal(self, error: PlatformError) -> bool:
         """Whether a write that failed in this way certainly had no effect."""
@@ -133,6 +138,7 @@ class Resource(ABC, Generic[SpecT, SessionT]):
         self.wrote = False
         """Whether a write has been sent, whatever came of it. Stages set it."""
         self.gate = Gate(authority or Authority(), spec, self.ref(spec), self.label)
+        self._journal, self._key = NO_JOURNAL, ""
         self._veto = veto
         self._has_begun = False
         self._first_plan: Plan | None = None
@@ -416,6 +422,7 @@ class Resource(ABC, Generic[SpecT, SessionT]):
             return await look(fresh)
 
         effects = await self.gate.admit(look_under_lock, lambda: self.waiter)
+        await self.note_down()
         wrote_before, self.wrote = self.wrote, True
         try:
             yield
@@ -425,6 +432,21 @@ class Resource(ABC, Generic[SpecT, SessionT]):
             raise
         finally:
             self.gate.record(effects)
+
+    def once_only(self) -> set[str]:
+        """The fields of its memory by which a later attempt would know not to do a thing twice. Often none."""
+        return set()
+
+    def keep_notes_in(self, journal: Journal, key: str) -> None:
+        self._journal, self._key = journal, f"step {key}"
+        if noted := journal.get(self._key):
+            self.memory = _adapter(type(self)).validate_python(noted)
+
+    async def note_down(self) -> None:
+        if self._journal.is_kept and (fields := self.once_only()):
+            await self._journal.put(
+                self._key, _adapter(type(self)).dump_python(self.memory, mode="json", include=fields)
+            )
 
     def renew_deadline(self) -> None:
         self.__dict__.pop("waiter", None)

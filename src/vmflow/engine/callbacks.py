@@ -53,6 +53,10 @@ class Callbacks(Listener):
             shown = result.model_dump(mode="json") if result else None
             await self._post(self._event("run_ended", outcome=outcome, message=message, dry_run=dry_run, result=shown))
 
+    async def abandon(self) -> None:
+        """The run goes on in another process, which will tell of its end."""
+        await self._http.aclose()
+
     def _event(self, name: str, **fields: Any) -> dict[str, Any]:
         heading = {"version": 1, "event": name, "sequence": next(self._numbers), "time": datetime.now(UTC).isoformat()}
         return {**heading, **self._common, "pipeline": self.pipeline, **fields}

@@ -6,9 +6,10 @@ import traceback
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from functools import partial
 
-from vmflow.core.errors import InvalidInput, NotApplied, RunFailed, TooLate, VmflowError, describe
+from vmflow.core.errors import InvalidInput, NotApplied, Postponed, RunFailed, TooLate, VmflowError, describe
 from vmflow.core.result import Result
 from vmflow.core.secrets import scrub, scrub_http_logs
+from vmflow.engine.approved import APPROVED, ShownPlan
 from vmflow.engine.callbacks import Callbacks, Outcome
 from vmflow.engine.host import Host
 from vmflow.engine.locks.held import HeldLocks
@@ -79,6 +80,10 @@ class Execution(Listener):
                     yield
                 if self.result and not self.result.ok:
                     raise self.failure(self.result)
+            except Postponed:
+                if self._callbacks:
+                    await self._callbacks.abandon()
+                raise
             except Exception as error:
                 raise await self._ended_by(error) from None
             except BaseException:
@@ -97,11 +102,12 @@ class Execution(Listener):
         await self.host.record_destinations(self.engine, destroy=self._destroy, dry_run=self.options["dry_run"])
         plan = self._plan = await (first.plan if first else self.engine.plan())
         self.host.record_remarks(plan)
-        if saved:
+        if saved and not self.host.journal.get(APPROVED):
             saved.require_same(self.engine, plan)
         self._is_approved = bool(saved or (first and first.is_confirmed))
         if self.options["dry_run"]:
             self.result, self.pipeline = self.engine.judged(plan), self.engine.pipeline
+            await self.host.record_plan(self.engine, plan, dry_run=True)
         return plan
 
     async def go_ahead(self, plan: Result | None = None) -> Apply | None:
@@ -110,19 +116,28 @@ class Execution(Listener):
         shown = self._plan = plan or self._plan
         if options["dry_run"] or shown is None:
             return None
-        if options["require_approval"] and run.writes:
+        # An earlier attempt has had the yes, or the rollout that this run is a part of.
+        journal = self.host.journal
+        earlier = ShownPlan.model_validate(stored) if (stored := journal.get(APPROVED)) else None
+        if options["require_approval"] and run.writes and not earlier:
             await self.host.approve(run, shown, options["approval_timeout"])
             self._is_approved = True
         # Where nobody had to be asked, nobody has approved what a later plan may find.
-        if self._is_approved or options["require_approval"]:
-            run.approve()
+        is_bound = earlier or self._is_approved or options["require_approval"]
+        if is_bound:
+            run.approve(earlier.approvals if earlier else None)
         locks = self._locks = HeldLocks(self.host.new_lock, self._announce)
         # Somebody who has just approved the plan still wants it.
         in_time = contextlib.nullcontext() if self._is_approved else self.host.unless_too_late(options["max_lateness"])
         async with in_time:
             self._plan = await locks.lock_and_plan(run, shown)
-        if self._is_approved or options["require_approval"]:
+        if earlier:
+            await earlier.require_within(run, self._plan)
+        elif is_bound:
             require_same_plan(shown, self._plan)
+            if journal.is_kept and run.writes:
+                await journal.put(APPROVED, (await ShownPlan.of(run, self._plan)).model_dump(mode="json"))
+        await self.host.record_plan(run, self._plan, dry_run=False)
         listeners = [self, *self.host.listeners, *filter(None, [self._callbacks, self._display])]
         self._apply = Apply(
             run, self.host.runner, listeners, locks, just_planned=True, clean_up=options["clean_up_on_failure"]
@@ -135,6 +150,7 @@ class Execution(Listener):
             self.pipeline, destroy=self._destroy, sessions=self.sessions, is_thorough=options["dry_run"], **options
         )
         run.reload = self._loaded if self._reloads else None
+        run.journal = self.host.journal
         return run
 
     async def _loaded(self) -> Pipeline:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from vmflow.core.errors import InvalidInput
+from vmflow.core.journal import NO_JOURNAL
 from vmflow.core.result import Result
 from vmflow.core.settings import settings
 from vmflow.engine.locks.file import FileLock
@@ -25,6 +26,7 @@ class Host:
         self.runner: Runner = DIRECT
         self.logger: logging.Logger | logging.LoggerAdapter[logging.Logger] = logging.getLogger("vmflow")
         self.listeners: list[Listener] = []
+        self.journal = NO_JOURNAL
         self.identity: Mapping[str, str | None] = {"flow": None, "flow_run_id": None}
         """What callbacks say of the run."""
 
@@ -44,6 +46,9 @@ class Host:
 
     async def record_destinations(self, run: Run, *, destroy: bool, dry_run: bool) -> None:
         return
+
+    async def record_plan(self, run: Run, plan: Result, *, dry_run: bool) -> None:
+        """The plan that a dry run ends with, or that is about to be carried out."""
 
     def record_remarks(self, plan: Result) -> None:
         return

@@ -9,12 +9,14 @@ from typing import Any, Self, Unpack
 
 from vmflow.core.errors import InvalidInput, Malformed, MissingDependency, VmflowError, describe
 from vmflow.core.gate import Approval, Authority
+from vmflow.core.journal import NO_JOURNAL
 from vmflow.core.listing import end_of_life, expires_at
 from vmflow.core.resource import BUILD, AnyResource, Session
 from vmflow.core.result import KNOWN_AFTER_APPLY, Destination, Result, StepResult, change
 from vmflow.core.secrets import scrub
 from vmflow.core.spec import Spec
 from vmflow.engine.destroy import reversed_for_destroy
+from vmflow.engine.locks.lock import pipeline_lock, rank
 from vmflow.engine.options import CONSENTS, RunOptions, checked
 from vmflow.engine.orphans import Orphans, find_orphans, with_pruning
 from vmflow.engine.selection import narrowed
@@ -66,6 +68,9 @@ class Run:
         self._consent = {name: True for name in (*CONSENTS, "adopt") if options.get(name)}
         self._max_prune = options["max_prune"] if prune else None
         self._only = only
+        self._lock_name = pipeline.lock_name
+        self._identities: dict[str, str] = {}
+        self.journal = NO_JOURNAL
         self._is_thorough = is_thorough or prune or destroy
         self._unpruned: Pipeline | None = None
         self._warnings = list(pipeline.warnings)
@@ -93,7 +98,7 @@ class Run:
                     self._destroy,
                     managed,
                     expires_after=self.pipeline.expires_after,
-                    name=self.pipeline.name,
+                    name=self._lock_name,
                     is_repair=self.pipeline.is_repair,
                     shared=self.pipeline.shared,
                 )
@@ -135,9 +140,23 @@ class Run:
         if not writers or self.refused:
             return []
         narrower = {name for planned in writers.values() if planned.resource for name in planned.resource.plan.locks}
-        owners = {self.pipeline.steps[key].removes_for for key in writers}
-        narrower |= {f"pipeline {owner}" for owner in owners - {None, self.pipeline.name}}
-        return [f"pipeline {self.pipeline.name}", *sorted(narrower)]
+        steps = (self.pipeline.steps[key] for key in writers)
+        owners = {self._lock_of(step.removes_for, step.connection) for step in steps if step.removes_for}
+        return sorted({*self.own_locks, *owners, *narrower}, key=rank)
+
+    @property
+    def own_locks(self) -> list[str]:
+        return sorted({self._lock_of(self._lock_name, step.connection) for step in self.pipeline.steps.values()})
+
+    def _lock_of(self, pipeline: str, connection: str) -> str:
+        return pipeline_lock(pipeline, self._identities.get(connection, ""))
+
+    async def identify(self) -> None:
+        """Before its locks are named. A connection on which nothing could be planned is not asked again."""
+        steps = self.pipeline.steps
+        working = {steps[key].connection for key, each in self.planned.items() if not each.result.error}
+        for name in sorted(working - self._identities.keys()):
+            self._identities[name] = await self.sessions[name].identity()
 
     async def plan(self) -> Result:
         """Read everything afresh and say what an apply would do. Never writes."""
@@ -207,9 +226,12 @@ class Run:
         """For each connection, where its objects are. Two logins to one cluster or cloud have the same."""
         return {name: f"{each.platform} {each.address or name}" for name, each in self._destinations.items()}
 
-    def approve(self) -> None:
-        """A person has said yes to the last plan. From now on, no step destroys what that plan did not show."""
-        self._approved = {
+    def approve(self, approvals: dict[str, Approval] | None = None) -> None:
+        """A person has said yes, by default to the last plan. From now on, no step destroys what that did not show."""
+        self._approved = self.approvals() if approvals is None else approvals
+
+    def approvals(self) -> dict[str, Approval]:
+        return {
             key: Approval(each.resource.plan.effects if each.resource else (), each.is_tentative, writes=each.writes)
             for key, each in self.planned.items()
         }
@@ -293,7 +315,9 @@ class Run:
             authority = Authority(
                 step.removes_for, is_destroy=True, destroyed=authority.destroyed, name=step.removes_for
             )
-        return step.kind(spec, session, used_as=step.used_as, veto=step.veto, authority=authority)
+        resource = step.kind(spec, session, used_as=step.used_as, veto=step.veto, authority=authority)
+        resource.keep_notes_in(self.journal, step.key)
+        return resource
 
     async def _reverse_for_destroy(self) -> None:
         steps = self.pipeline.steps

@@ -31,7 +31,7 @@ class SavedPlan(BaseModel):
     def of(cls, run: Run, plan: Result) -> "SavedPlan":
         salt = secrets.token_hex(16)
         return cls(
-            plan=_as_stored(plan), salt=salt, digest=_digest(run, plan, salt), expires_after=run.pipeline.expires_after
+            plan=as_stored(plan), salt=salt, digest=_digest(run, plan, salt), expires_after=run.pipeline.expires_after
         )
 
     @classmethod
@@ -58,7 +58,7 @@ class SavedPlan(BaseModel):
     def require_same(self, run: Run, plan: Result) -> None:
         if plan.pipeline != self.plan.pipeline:
             raise NotApplied(f"the saved plan is for the pipeline {self.plan.pipeline}, so nothing was applied")
-        require_same_plan(self.plan, _as_stored(plan), "saved", "plan again, with the flags that apply will get")
+        require_same_plan(self.plan, as_stored(plan), "saved", "plan again, with the flags that apply will get")
         if "expires_after" in self.model_fields_set and self.expires_after != run.pipeline.expires_after:
             raise NotApplied("expires_after has changed since the plan was saved, so nothing was applied; plan again")
         if self.digest != _digest(run, plan, self.salt):
@@ -97,12 +97,16 @@ def _what_it_does(step: StepResult | None) -> object:
     )
 
 
-def _as_stored(plan: Result) -> Result:
+def as_stored(plan: Result) -> Result:
     return Result.model_validate_json(plan.to_json())
 
 
 def _digest(run: Run, plan: Result, salt: str) -> str:
-    steps = (run.pipeline.steps[key] for key, step in plan.steps.items() if step.status == "changed")
+    return digest_of(run, [key for key, step in plan.steps.items() if step.status == "changed"], salt)
+
+
+def digest_of(run: Run, keys: list[str], salt: str) -> str:
+    steps = (run.pipeline.steps[key] for key in keys)
     asked = {
         step.key: [repr(step.options), [run.secrets.get(name) for name in sorted(step.secret_names)]] for step in steps
     }

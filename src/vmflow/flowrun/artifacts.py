@@ -2,8 +2,10 @@
 
 import asyncio
 
-from prefect import get_run_logger
+from prefect import get_client, get_run_logger
 from prefect.artifacts import acreate_markdown_artifact
+from prefect.client.base import ServerType
+from prefect.settings import get_current_settings
 
 from vmflow.core.result import Result
 
@@ -25,6 +27,13 @@ async def publish(result: Result, report: str) -> None:
         get_run_logger().warning("The report could not be stored: %s", type(error).__name__)
 
 
-async def publish_plan(text: str) -> None:
-    """Unlike a report, it must not go missing: somebody is asked to approve it."""
-    await acreate_markdown_artifact(text, key=PLAN_KEY)
+def result_in(artifact: str) -> Result:
+    return Result.model_validate_json(artifact.split("\n")[1])
+
+
+async def publish_plan(text: str) -> str:
+    """Unlike a report, it must not go missing: somebody is asked to approve it. Gives a link to it."""
+    artifact = await acreate_markdown_artifact(text, key=PLAN_KEY)
+    # Only Prefect Cloud has its UI under a path, and a worker may know its own server by another name than people do.
+    is_cloud = get_client().server_type is ServerType.CLOUD
+    return f"{get_current_settings().ui_url if is_cloud else ''}/artifacts/artifact/{artifact}"

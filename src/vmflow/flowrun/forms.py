@@ -18,6 +18,7 @@ from pydantic_core import MISSING
 
 from vmflow import kinds
 from vmflow.core.spec import Options
+from vmflow.engine.options import CONSENTS, OPTIONS
 
 Schema = dict[str, Any]
 
@@ -102,7 +103,9 @@ def _parameter(parameter: inspect.Parameter, flow_name: str) -> Schema:
         }
     schema = TypeAdapter(parameter.annotation).json_schema()
     described = {"description": _in_form_words(schema["description"])} if "description" in schema else {}
-    if parameter.name in ("pipeline", "plan"):
+    if parameter.name == "targets":
+        return described | {"anyOf": [_ANY_JSON]}
+    if parameter.name in ("pipeline", "plan") and parameter.annotation.__origin__ is not str:
         return described | {
             "anyOf": [
                 {"title": "Path or YAML" if parameter.name == "pipeline" else "Path", "type": "string"},
@@ -195,3 +198,15 @@ def title_of(name: str) -> str:
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", name).lower().split("_")
     title = " ".join(_SPELLING.get(word, word) for word in words)
     return title[:1].upper() + title[1:]
+
+
+def with_labels(message: str) -> str:
+    """For the state of a run that a form may have started. The result keeps the names of the options."""
+    consents = {name: f"“{OPTIONS[name][1].title}”" for name in CONSENTS}
+    message = re.sub(rf"(?<![\w-])({'|'.join(consents)})\b", lambda found: consents[found[0]], message)
+
+    def labelled(found: re.Match[str]) -> str:
+        is_option = found[2] in _option_names() or found[2] in OPTIONS
+        return f"{found[1]}“{title_of(found[2])}”" if is_option else found[0]
+
+    return re.sub(r"(?m)(^|^\w+: )([a-z][a-z0-9_]*)(?=[\w.\[\]]*: (?!\d+ \w+(,|$)))", labelled, message)

@@ -10,12 +10,15 @@ from prefect.runtime import flow_run
 
 from vmflow.core.escapes import one_line
 from vmflow.core.result import Result
+from vmflow.engine.approved import ASKED, PLANNED, ShownPlan
 from vmflow.engine.host import Host
 from vmflow.engine.locks.lock import Lock
 from vmflow.engine.run import Run
 from vmflow.engine.steps.runner import Runner
 from vmflow.engine.terminal import Terminal
 from vmflow.flowrun import approval, artifacts, events, lateness, run_name
+from vmflow.flowrun.attempt import this_attempt
+from vmflow.flowrun.events import INTENDED, ObjectEvents
 from vmflow.flowrun.run_log import RunLog
 from vmflow.flowrun.server_lock import lock_for
 from vmflow.flowrun.vault import PrefectVault
@@ -30,14 +33,32 @@ class PrefectHost(Host):
         self.vault = PrefectVault()
         self.runner = runner
         self.logger = get_run_logger()
-        self.listeners = [RunLog()]
+        self.listeners = [RunLog(), ObjectEvents()]
+        self.journal = this_attempt().journal
         self.identity = {"flow": flow_run.flow_name, "flow_run_id": flow_run.id}
 
     def new_lock(self, name: str) -> Lock:
         return lock_for(name, self._client)
 
     async def approve(self, run: Run, plan: Result, seconds: int) -> None:
-        await approval.ask(plan, markdown(plan, planned=True) + diagram(plan, run.pipeline.steps), seconds)
+        if (asked := self.journal.get(ASKED)) and await approval.answered(plan):
+            await ShownPlan.model_validate(asked).require_same(run, plan)
+            return
+        in_full = markdown(plan, planned=True) + diagram(plan, run.pipeline.steps)
+        await approval.ask(plan, in_full, seconds, lambda: self._note(ASKED, run, plan))
+
+    async def record_plan(self, run: Run, plan: Result, *, dry_run: bool) -> None:
+        if dry_run and this_attempt().is_of_a_rollout:
+            await self._note(PLANNED, run, plan)
+        elif not dry_run and run.writes and self.journal.get(INTENDED) is None:
+            certain = (
+                key for key, each in run.planned.items() if not each.is_tentative or each.result.action == "create"
+            )
+            changed = (key for key in certain if plan.steps[key].status == "changed")
+            await self.journal.put(INTENDED, {key: plan.steps[key].action for key in changed})
+
+    async def _note(self, name: str, run: Run, plan: Result) -> None:
+        await self.journal.put(name, (await ShownPlan.of(run, plan)).model_dump(mode="json"))
 
     def unless_too_late(self, max_lateness: float | None) -> contextlib.AbstractAsyncContextManager[None]:
         return lateness.unless_too_late(max_lateness)

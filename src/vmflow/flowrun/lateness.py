@@ -11,6 +11,7 @@ from vmflow.core.errors import TooLate
 from vmflow.core.spec import Options
 from vmflow.core.values import Seconds
 from vmflow.engine.options import MAX_LATENESS
+from vmflow.flowrun.attempt import RERUN, this_attempt
 
 
 class _Limit(Options):
@@ -46,4 +47,8 @@ def _seconds_late() -> float | None:
     run = context.flow_run if context else None
     if run is None or not run.auto_scheduled or run.expected_start_time is None:
         return None
-    return (datetime.now(UTC) - run.expected_start_time).total_seconds()
+    attempt = this_attempt()
+    if attempt.was_suspended:  # Somebody who has just approved the plan still wants it.
+        return None
+    due = max([run.expected_start_time, *(state.timestamp for state in attempt.states if state.name == RERUN)])
+    return (datetime.now(UTC) - due).total_seconds()

@@ -5,23 +5,30 @@ import contextlib
 import re
 import subprocess
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from prefect import get_run_logger
 from prefect.blocks.system import Secret
 from prefect.runner.storage import GitRepository
 from prefect.runtime import deployment
 from pydantic import BaseModel, SecretStr, ValidationError
 
 from vmflow.blocks import load_secret
-from vmflow.core.errors import InvalidInput, PlatformError
+from vmflow.core.errors import InvalidInput, PlatformError, VmflowError
+from vmflow.core.result import Result
+from vmflow.engine.execution import Execution
+from vmflow.engine.options import CONSENTS
 from vmflow.engine.sessions import fetch_secrets
+from vmflow.flowrun.choices import block_for, keep_choices, last_choices
+from vmflow.flowrun.forms import title_of
 from vmflow.flowrun.vault import PrefectVault
 from vmflow.pipeline.model import Pipeline
 from vmflow.pipeline.published import PublishedFile
 from vmflow.pipeline.reader import text_of
+from vmflow.pipeline.tree import Where
 
 _CLONE_SECONDS = 300
 
@@ -77,14 +84,14 @@ class Publication(BaseModel):
     """By the names of the parameters of `run_pipeline`."""
 
     @classmethod
-    async def of_this_run(cls) -> Self:
-        if not deployment.name or (stored := await load_secret(block_name(deployment.name))) is None:
-            raise InvalidInput("no pipeline is published under this deployment's name; run `vmflow deploy`")
+    async def named(cls, name: str) -> Self:
+        if not re.fullmatch("[a-z0-9-]+", name) or (stored := await load_secret(block_name(name))) is None:
+            raise InvalidInput(f"no pipeline is published under the name {name}; run `vmflow deploy`")
         try:
             return cls.model_validate_json(stored)
         except ValidationError:
             remedy = "upgrade this worker, or publish the pipeline again"
-            raise InvalidInput(f"the block {block_name(deployment.name)} cannot be read; {remedy}") from None
+            raise InvalidInput(f"the block {block_name(name)} cannot be read; {remedy}") from None
 
     async def save(self, name: str) -> None:
         block: Secret[str] = Secret(value=SecretStr(self.model_dump_json()))
@@ -101,9 +108,68 @@ class Publication(BaseModel):
             texts = {path: _text_in(checkout, path, commit) for path in (self.path, *self.vars_files)}
             yield PublishedFile(self.path, texts, self.var, self.vars_files, checkout), commit
 
-    async def pipeline(self, vars: object) -> Pipeline:
-        async with self.opened() as (file, commit):
-            return replace(file.pipeline(vars, self.offered), commit=commit)
+
+class Order:
+    """One run of a published pipeline: what was typed into its form, over what was chosen there before."""
+
+    def __init__(self, name: str, publication: Publication, typed: object) -> None:
+        self.publication = publication
+        self._name = name
+        self._typed = typed
+        self._file: PublishedFile | None = None
+        self._news: tuple[str, dict[str, Any]] | None = None
+        """The block and the choices, if those have changed."""
+
+    @classmethod
+    async def of_this_run(cls, typed: object) -> Self:
+        name = deployment.name or "of this run's deployment"
+        return cls(name, await Publication.named(name), typed)
+
+    async def pipeline(self) -> Pipeline:
+        offered = self.publication.offered
+        async with self.publication.opened() as (file, commit):
+            self._file = file
+            pipeline = file.pipeline(self._typed, offered)
+            block, given = block_for(self._name, pipeline), self._typed if isinstance(self._typed, Mapping) else {}
+            before = {name: value for name, value in (await last_choices(block)).items() if name in offered}
+            chosen = before | {name: value for name, value in given.items() if value is not None}
+            if kept := sorted(name for name in before if given.get(name) is None):
+                pipeline = file.pipeline(chosen, offered)
+                get_run_logger().info("As chosen in an earlier run: %s.", ", ".join(map(title_of, kept)))
+        self._news = (block, chosen) if chosen != before else None
+        return replace(pipeline, commit=commit)
+
+    @contextlib.asynccontextmanager
+    async def carried_out_by(self, execution: Execution) -> AsyncIterator[None]:
+        """Choices count once they have had an effect. Errors name fields, since people never see the file."""
+        try:
+            yield
+        except VmflowError as error:
+            if self._file:
+                error.args = (self._in_form_words(self._file, error, execution.result),)
+            raise
+        finally:
+            result = execution.result
+            if self._news and result and (result.ok or result.changed) and not execution.options["dry_run"]:
+                await keep_choices(*self._news)
+
+    def _in_form_words(self, file: PublishedFile, error: VmflowError, result: Result | None) -> str:
+        def fields(path: Where) -> str:
+            return ", ".join(
+                f"“{title_of(name)}”" for name in file.variables_at(path) if name in self.publication.offered
+            )
+
+        if isinstance(error, InvalidInput):
+            return "\n".join(
+                f"{at}: {each.message}" if (at := fields(each.path)) else str(each) for each in error.problems
+            )
+        message = str(error)
+        for key, step in result.steps.items() if result else ():
+            if found := re.match(rf"{re.escape(file.path)}:\d+: (\w+)[\w.\[\]-]*: ", step.error or ""):
+                at = fields(("steps", key.partition("[")[0], step.kind, found[1]))
+                message = message.replace(found[0], f"{at}: ") if at else message
+        has_consent = any(each in message for each in (*CONSENTS, "adopt"))
+        return message + "\nOnly whoever publishes this pipeline can give such consent." * has_consent
 
 
 def block_name(deployment_name: str) -> str:

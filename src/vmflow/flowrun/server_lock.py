@@ -23,6 +23,7 @@ from vmflow.core.retry import request_delay, retry, seconds_asked
 from vmflow.core.settings import settings
 from vmflow.engine.locks.file import FileLock
 from vmflow.engine.locks.lock import Lock, stored_name
+from vmflow.flowrun.attempt import this_attempt
 
 T = TypeVar("T")
 
@@ -31,6 +32,7 @@ _REQUEST_SECONDS = 30
 _RELEASE_SECONDS = 60
 _RENEWALS_A_LEASE = 6
 _LONGEST_PAUSE = 5
+_MOST_ATTEMPTS = 1000
 # SQLite writes one at a time, and spends more on turning a crowd away than on serving it.
 _AT_ONCE = 3
 _turns: WeakKeyDictionary[PrefectClient, asyncio.Semaphore] = WeakKeyDictionary()
@@ -47,6 +49,7 @@ class ServerLock(Lock):
     """A global concurrency limit that exists for as long as it is held. Names are unique, so creating it takes it.
 
     The holder touches it to renew its lease, and a waiter removes one that it has seen untouched for a whole lease.
+    Its limit stands for the flow run and its slots for the attempt, so that a later attempt need not wait for that.
     Prefect's own leases will not do: a server keeps them in memory, so after a restart their slots stay taken for ever.
     """
 
@@ -56,6 +59,9 @@ class ServerLock(Lock):
         self._lease = lease
         self._turns = _turns.setdefault(client, asyncio.Semaphore(_AT_ONCE))
         self._stored_name = stored_name(name)
+        attempt = this_attempt()
+        self._run = _MOST_ATTEMPTS + attempt.run.id.int % 2**30 if attempt.run else 1
+        self._attempt = min(1 + attempt.crashes, _MOST_ATTEMPTS)
         self._seen: _Sighting | None = None
         self._held: tuple[str, asyncio.Task[None]] | None = None
         self._renewed = 0.0
@@ -94,25 +100,20 @@ class ServerLock(Lock):
 
     async def _create(self) -> bool:
         self._renewed = time.monotonic()
-        limit = GlobalConcurrencyLimitCreate(name=self._stored_name, limit=1, active_slots=1)
+        limit = GlobalConcurrencyLimitCreate(name=self._stored_name, limit=self._run, active_slots=self._attempt)
         create = partial(self._client.create_global_concurrency_limit, limit)
         try:
             identity = str(await _ask(partial(self._in_turn, create)))
         except ObjectAlreadyExists:
-            await self._is_vacated(None)
-            return False
+            return await self._is_vacated(None) and await self._create()
         self._held = identity, asyncio.create_task(self._renew(identity))
         return True
 
     async def _is_vacated(self, before: _Sighting | None) -> bool:
         try:
             limit = await _ask(lambda: self._client.read_global_concurrency_limit_by_name(self._stored_name))
-            if before is None or (limit.id, limit.updated) != (before.holder, before.renewed):
-                self._seen = _Sighting(limit.id, limit.updated, time.monotonic())
-                self.holder_is_alive = before is not None
-                return False
-            self.holder_is_alive = False
-            if time.monotonic() - before.since < self._lease:
+            is_our_earlier = limit.limit == self._run and limit.active_slots < self._attempt
+            if not (is_our_earlier or self._is_silent(_Sighting(limit.id, limit.updated, time.monotonic()), before)):
                 return False
             # By id, so that of two waiters the slower does not remove what the faster has just taken.
             await _ask(lambda: self._client.delete_global_concurrency_limit_by_name(str(limit.id)))
@@ -121,8 +122,16 @@ class ServerLock(Lock):
         self._seen = None
         return True
 
+    def _is_silent(self, now: _Sighting, before: _Sighting | None) -> bool:
+        """For a whole lease."""
+        if before is None or (now.holder, now.renewed) != (before.holder, before.renewed):
+            self._seen, self.holder_is_alive = now, before is not None
+            return False
+        self.holder_is_alive = False
+        return now.since - before.since >= self._lease
+
     async def _renew(self, identity: str) -> None:
-        touch = GlobalConcurrencyLimitUpdate(active_slots=1)
+        touch = GlobalConcurrencyLimitUpdate(active_slots=self._attempt)
         while not self.lost:
             await asyncio.sleep(self._lease / _RENEWALS_A_LEASE)
             asked = time.monotonic()

@@ -61,13 +61,10 @@ stop() {
   find_job "$@"
   if [ -e "$dir/code" ] || ! is_running; then return; fi
   echo yes >"$dir/stopped"
-  for signal in TERM KILL; do
-    # What the script has started with sudo takes no signal from its user.
-    for as in "" "sudo -n"; do
-      is_running || return 0
-      $as sh -c "kill -s $signal -- -$group" 2>/dev/null
-      sleep 1
-    done
+  # What the script has started with sudo takes no signal from its user. Each call of sudo may be slow.
+  for as in "" "sudo -n"; do
+    is_running || return 0
+    $as sh -c "kill -s TERM -- -$group && sleep 2 && kill -s KILL -- -$group && sleep 1" 2>/dev/null
   done
 }
 

@@ -26,7 +26,7 @@ from vmflow.guest.shell import Door, Refused, Shell
 from vmflow.guest.ways import NoAnswer
 
 _SECONDS_TO_BOOT = 300
-_SECONDS_TO_STOP = 15
+_SECONDS_TO_STOP = 25
 # What the script has left running may hold its output open for ever.
 _SECONDS_TO_DRAIN = 2
 _NOTES = {

@@ -12,7 +12,7 @@ from vmflow.core.spec import Spec, unknown_name
 from vmflow.pipeline.assembly import Assembly
 from vmflow.pipeline.connections import Connections
 from vmflow.pipeline.given import given_values, read_vars
-from vmflow.pipeline.model import Connection, Pipeline
+from vmflow.pipeline.model import UNNAMED, Connection, Pipeline
 from vmflow.pipeline.reader import read_file, read_text
 from vmflow.pipeline.tree import Problems, Where, adopt
 from vmflow.pipeline.trust import Sender, Trust, read_named_file
@@ -39,12 +39,12 @@ def load_pipeline(
     """
     given, trust = given_values(vars or {}), Trust(sender, inline=True)
     if isinstance(source, str) and ("\n" in source or source.lstrip("\ufeff \t").startswith("{")):
-        name, problems = "pipeline", Problems(read_text(source, "<pipeline>"), "<pipeline>")
+        name, problems = UNNAMED, Problems(read_text(source, "<pipeline>"), "<pipeline>")
     elif isinstance(source, str | Path):
         read = read_named_file if sender is Sender.ANYONE else read_file
         name, problems, trust = Path(source).stem, Problems(read(Path(source)), str(source)), Trust(sender)
     else:
-        name, problems = "pipeline", Problems(adopt(source))
+        name, problems = UNNAMED, Problems(adopt(source))
     if isinstance(problems.document, list):
         from vmflow.pipeline.playbooks.playbook import load_playbook
 

@@ -5,9 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from vmflow.core.errors import InvalidInput
+from vmflow.core.record import digest
 from vmflow.core.refs import Ref, Role
 from vmflow.core.resource import AnyResource, Platform, Veto
 from vmflow.core.spec import Options, Spec
+
+UNNAMED = "pipeline"
 
 Outputs = Mapping[str, Mapping[str, Any]]
 """Outputs by step key. A plan has only those that exist already."""
@@ -103,6 +106,14 @@ class Pipeline:
     """It was made from selectors or tags, and has no steps."""
     commit: str | None = None
     outputs: Callable[[Outputs], dict[str, Any]] | None = None
+
+    @property
+    def lock_name(self) -> str:
+        """Documents that have no name at all are told apart by their objects."""
+        if self.owner or self.name != UNNAMED:
+            return self.name
+        objects = sorted(repr(step.ref) for step in self.steps.values() if not step.removes_for)
+        return f"{UNNAMED} {digest(repr(objects))}"
 
     @property
     def secret_names(self) -> frozenset[str]:

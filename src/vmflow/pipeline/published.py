@@ -14,7 +14,7 @@ from vmflow.pipeline.inputs import Input, read_inputs
 from vmflow.pipeline.model import Pipeline
 from vmflow.pipeline.reader import read_text
 from vmflow.pipeline.references import references_in, scan
-from vmflow.pipeline.tree import Problems
+from vmflow.pipeline.tree import Problems, Where
 from vmflow.pipeline.trust import Sender, Trust
 
 
@@ -73,6 +73,21 @@ class PublishedFile:
             Path(self.path).stem
         )
 
+    def variables_at(self, path: Where) -> list[str]:
+        """Those that have a say in the value at this place of the file."""
+        if path[:1] in (("vars",), ("inputs",)) and path[1:]:
+            return [str(path[1])]
+        tree: Any = self._document
+        for part in path:
+            if not (isinstance(tree, dict) and part in tree):
+                return []
+            if not isinstance(tree := tree[part], dict):
+                break
+        names = _variables_in(tree)
+        for name in names:
+            names += [each for each in _variables_in(self._mapping("vars").get(name)) if each not in names]
+        return names
+
     def _fixed(self) -> Given:
         texts = {Path(path): text for path, text in self.texts.items()}
         return read_vars(self.var, [*map(Path, self.vars_files)], lambda file: read_text(texts[file], str(file)))
@@ -96,6 +111,12 @@ class PublishedFile:
         """What is wrong with a section is for the assembly to say."""
         section = self._section(name)
         return section if isinstance(section, dict) else {}
+
+
+def _variables_in(value: Any) -> list[str]:
+    found = [reference for _, reference in references_in(scan(value, (), lambda *_: None))]
+    found += [index for reference in found for _, index in reference.indexes]
+    return list(dict.fromkeys(str(each.path[0]) for each in found if each.root == "vars"))
 
 
 def _has_references(value: Any) -> bool:

@@ -26,6 +26,7 @@ _SYNTAX = re.compile(r"[\\`*_{}\[\]()<>#+!|~&$:@]")
 _MOST_ROWS = 500
 _MOST_FACTS = 20
 _MOST_BOXES = 50
+_MOST_CHANGES, _LONGEST_CHANGE = 40, 300
 _LONGEST_COMMENT = 65_000
 
 
@@ -37,7 +38,7 @@ def markdown(
     if len(steps) > _MOST_ROWS:
         urgency = ["failed", "skipped", "changed", "unchanged"]
         steps.sort(key=lambda entry: urgency.index(entry[1].status))
-    rows = [_row(key, step, planned) for key, step in steps[:_MOST_ROWS]]
+    rows = [_entry(key, step, planned) for key, step in steps[:_MOST_ROWS]]
     found = [] if planned else facts(result, planned=False, most=_MOST_FACTS)
     paragraphs = [
         f"# {_escaped(heading)}",
@@ -45,7 +46,7 @@ def markdown(
         f"**{tally(result, planned=planned)}.** {_escaped(origin(result))}".strip(),
         _bullets(found),
         *(f"> {_escaped(each)}" for each in remarks(result)),
-        "\n".join(["| Step | Kind | Object | Outcome | Details |", "|---|---|---|---|---|", *rows]) if rows else "",
+        "\n".join(["## Steps", "", *rows]) if rows else "",
         f"The JSON result has the other {len(steps) - _MOST_ROWS} steps." if len(steps) > _MOST_ROWS else "",
     ]
     return "\n\n".join(filter(None, paragraphs)) + "\n"
@@ -62,12 +63,18 @@ def comment(plan: Result, steps: Mapping[str, Step]) -> str:
     return whole if plan.changed and len(whole) <= _LONGEST_COMMENT else text
 
 
-def question(plan: Result) -> str:
-    """For the form of an approval. It is short, because the switch stands below it and must be in sight."""
+def question(plan: Result, link: str) -> str:
+    """For the form of an approval. What is created is left to the plan, since the switch should stay in sight."""
     how = "To say yes, turn on the switch below and resume. With it off, you reject the plan."
-    return (
-        f"**{_escaped(at_stake(plan))}** {how}\n\n{_escaped(overview(plan))} The artifact vmflow-plan has the details."
-    )
+    edits = [(step.target or key, step) for key, step in plan.steps.items() if step.action in ("update", "replace")]
+    lines = [f"{target}: {change_line(each)[:_LONGEST_CHANGE]}" for target, step in edits for each in step.changes]
+    more = [f"and {len(lines) - _MOST_CHANGES} more"] if len(lines) > _MOST_CHANGES else []
+    paragraphs = [
+        f"**{_escaped(at_stake(plan))}** {how}",
+        _bullets([*lines[:_MOST_CHANGES], *more]),
+        f"{_escaped(overview(plan))} [Open the whole plan]({link}).",
+    ]
+    return "\n\n".join(filter(None, paragraphs))
 
 
 def diagram(plan: Result, steps: Mapping[str, Step]) -> str:
@@ -92,7 +99,8 @@ def _bullets(lines: list[str]) -> str:
     return "\n".join(f"- {_escaped(line)}" for line in lines)
 
 
-def _row(key: str, step: StepResult, planned: bool) -> str:
+def _entry(key: str, step: StepResult, planned: bool) -> str:
+    """No table: Prefect's UI gives a cell no room, and prints its lines over each other."""
     verdict = ", ".join([outcome(step, planned=planned), *(f"**{mark}**" for mark in marks(step))])
     effects = [effect_line(effect, planned=planned) for effect in step.effects]
     details = [
@@ -102,8 +110,8 @@ def _row(key: str, step: StepResult, planned: bool) -> str:
         *pending_lines(step),
         *step.notes,
     ]
-    names = " | ".join(map(_escaped, (key, step.kind, step.target or "")))
-    return f"| {names} | {verdict} | {'<br>'.join(map(_escaped, details))} |"
+    heading = f"- **{_escaped(key)}**, {_escaped(step.target or step.kind)}: {verdict}"
+    return "\n".join([heading, *(f"    - {_escaped(each)}" for each in details)])
 
 
 def _escaped(text: str) -> str:

@@ -9,7 +9,7 @@ from vmflow.core.escapes import one_line
 from vmflow.core.result import KNOWN_AFTER_APPLY, Change, Destination, Result, ShownEffect, StepResult
 from vmflow.core.secrets import HIDDEN, scrub_tree
 
-_PAST = {"create": "created", "update": "updated", "replace": "replaced", "delete": "deleted"}
+PAST = {"create": "created", "update": "updated", "replace": "replaced", "delete": "deleted"}
 _EFFECTS = {
     "deletes": ("deletes", "deleted"),
     "destroys_data": ("destroys the data of", "destroyed the data of"),
@@ -26,7 +26,7 @@ _LONGEST_IN_A_STATE = 200
 def outcome(step: StepResult, *, planned: bool) -> str:
     if step.status != "changed":
         return "interrupted" if step.interrupted else step.status
-    return step.action if planned else _PAST.get(step.action, step.status)
+    return step.action if planned else PAST.get(step.action, step.status)
 
 
 def marks(step: StepResult) -> list[str]:
@@ -47,6 +47,8 @@ def effect_line(effect: ShownEffect, *, planned: bool) -> str:
 
 def places(connections: Mapping[str, Destination]) -> str:
     """`kubernetes at https://10.0.0.1:6443 (context dev)`, for each connection."""
+    if len(connections) > _MOST_FACTS:
+        return some(list(dict.fromkeys(each.address or "an unknown address" for each in connections.values())))
     return "; ".join(
         f"{name} at {each.address or 'an unknown address'}" + (f" (context {each.context})" if each.context else "")
         for name, each in connections.items()
@@ -104,11 +106,14 @@ def success(result: Result, *, planned: bool) -> str:
     """For the final state of a run that is green."""
     counts = f"{'Dry run of ' if planned else ''}{result.pipeline}: {tally(result, planned=planned)}"
     pending = [f"Pending for {key}: {result.steps[key].pending[0]}" for key in result.pending[:3]]
+    # A run of one step is read from this message alone.
+    notes = [note for step in result.steps.values() for note in step.notes if len(result.steps) == 1 and not planned]
     parts = [
         counts,
         *pending,
         *output_lines(result, _LONGEST_IN_A_STATE)[:_MOST_FACTS],
         *facts(result, planned=planned),
+        *(f"Note: {each}" for each in notes[:3]),
         *(f"Warning: {each}" for each in result.warnings[:3]),
     ]
     return " ".join(filter(None, [*(f"{one_line(part)}." for part in parts), one_line(origin(result))]))
@@ -153,6 +158,8 @@ def facts(result: Result, *, planned: bool, most: int = _MOST_FACTS) -> list[str
     for step in sorted(result.steps.values(), key=lambda step: (not _addresses(step), step.status == "unchanged")):
         found = [f"id {scrub_tree(step.outputs['id'])}"] if step.outputs.get("id") else []
         found += [f"at {some(addresses, 3)}"] if (addresses := _addresses(step)) else []
+        lacks_address = not (addresses or planned) and step.outputs.get("instances") and len(result.steps) == 1
+        found += ["with no address yet, which wait_for: address would wait for"] if lacks_address else []
         if step.target and (found or len(result.steps) == 1):
             lines.append(f"{step.target}: {', '.join([_phrase(step, planned), *found])}")
     return [*lines[:most], f"{len(lines) - most} more have an address or an id"] if len(lines) > most else lines

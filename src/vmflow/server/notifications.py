@@ -41,7 +41,9 @@ async def notifications(block: str) -> list[AutomationCore]:
     ended_badly = EventTrigger(
         match=ResourceSpecification({"prefect.resource.id": "prefect.flow-run.*"}),
         match_related=ResourceSpecification({"prefect.resource.id": f"prefect.tag.{TAG}"}),
-        expect={f"prefect.flow-run.{state}" for state in ("Failed", "Crashed", "TimedOut")},
+        expect={
+            f"prefect.flow-run.{state}" for state in ("Failed", "TimedOut")
+        },  # A run that keeps crashing ends as Failed.
         for_each={"prefect.resource.id"},
         posture=Posture.Reactive,
     )

@@ -38,7 +38,7 @@ def _deployment(entry: Entry) -> dict[str, Any]:
         "tags": [TAG],
         "work_pool": {"name": WORK_POOL},
         "description": entry.description,
-        **({"concurrency_limit": entry.concurrency_limit, "schedules": schedules} if schedules else {}),
+        **({"schedules": schedules} if schedules else {}),
     }
 
 

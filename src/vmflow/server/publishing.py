@@ -1,39 +1,31 @@
-"""A pipeline as a deployment of its own, and the runner's part in serving those."""
+"""A pipeline as a deployment of its own."""
 
-import asyncio
-import contextlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
 from typing import Any
-from uuid import UUID
 
-import httpx
 from prefect import Flow, get_client
 from prefect.client.orchestration import PrefectClient
-from prefect.client.schemas.actions import DeploymentScheduleCreate, DeploymentUpdate
-from prefect.client.schemas.filters import FlowFilter, FlowFilterName
+from prefect.client.schemas.actions import DeploymentScheduleCreate
 from prefect.client.schemas.responses import DeploymentResponse
 from prefect.client.schemas.schedules import CronSchedule
 from prefect.exceptions import ObjectNotFound
-from prefect.runner import Runner
 from pydantic import ValidationError
 
 from vmflow.core.errors import InvalidInput
-from vmflow.deployments.catalogue import NAME, TAG
+from vmflow.deployments import SERVED_POOL
+from vmflow.deployments.catalogue import NAME
 from vmflow.engine.callbacks import callback_address
-from vmflow.flowrun.prefect_internals import also_serve, stop_serving
 from vmflow.flowrun.publication import Publication
 from vmflow.flows import published
 from vmflow.pipeline.published import Offer
-from vmflow.server.register import find_deployment
+from vmflow.server.register import find_deployment, save, schedules_of
+from vmflow.server.setup import create_work_pool
 from vmflow.server.variables_form import form
 
-SERVED = ""
 _FLOWS: tuple[Flow[..., Any], ...] = (published.pipeline, published.pipeline_drift)
 _OUR_SCHEDULE = "published-"
-_SECONDS_BETWEEN_LOOKS = 3
 _CONSENTS = {
     "require_approval": "waits for approval before it changes anything",
     "allow_restart": "may restart guests",
@@ -48,7 +40,7 @@ _CONSENTS = {
 class Placement:
     name: str | None
     pool: str | None
-    """`SERVED` for none. If it is not given, the deployment stays where it is, or goes where the others are."""
+    """If it is not given, the deployment stays where it is, or goes where the others are."""
     cron: Sequence[str]
     drift_cron: Sequence[str]
     checks_drift: bool
@@ -67,7 +59,7 @@ async def publish(publication: Publication, place: Placement) -> list[str]:
     async with get_client() as client:
         pool = await _pool(client, name, place.pool)
         await publication.model_copy(update={"offered": [each.name for each in offers]}).save(name)
-        target = _Target(client, name, pool, offers, is_prefilled=publication.repository is None)
+        target = _Target(client, name, pool, offers, shows_defaults=publication.repository is None)
         about = _description(publication)
         lines = [await target.register(published.pipeline, about, schedules)]
         if place.checks_drift:
@@ -76,7 +68,11 @@ async def publish(publication: Publication, place: Placement) -> list[str]:
         elif check := await _own(client, published.pipeline_drift, name):
             await client.delete_deployment(check.id)
             lines.append(f"Removed {published.pipeline_drift.name}/{name}, since --drift was not given.")
-    where = f"The workers of the pool {pool} carry out its runs." if pool else "`vmflow serve` carries out its runs."
+    where = (
+        f"The workers of the pool {pool} carry out its runs."
+        if pool != SERVED_POOL
+        else "`vmflow serve` carries out its runs."
+    )
     return [*lines, about, f"Variables: {', '.join(each.name for each in offers) or 'none'}.", where]
 
 
@@ -84,63 +80,38 @@ async def publish(publication: Publication, place: Placement) -> list[str]:
 class _Target:
     client: PrefectClient
     name: str
-    pool: str | None
+    pool: str
     offers: Sequence[Offer]
-    is_prefilled: bool
+    shows_defaults: bool
+    """One in git can change."""
 
     async def register(self, flow: Flow[..., Any], about: str, schedules: list[DeploymentScheduleCreate]) -> str:
         """What was added in the UI stays: schedules, tags, parameters, limits, and a pause."""
         existing = await _own(self.client, flow, self.name)
-        kept: dict[str, Any] = {"tags": [TAG], "schedules": schedules, "concurrency_limit": 1 if schedules else None}
-        if existing:
-            limit = existing.global_concurrency_limit
-            theirs = [
-                DeploymentScheduleCreate(**each.model_dump(include={"slug", "schedule", "active", "parameters"}))
-                for each in existing.schedules
-                if not (each.slug or "").startswith(_OUR_SCHEDULE)
-            ]
-            kept = existing.model_dump(include={"parameters", "paused", "job_variables"}) | {
-                "tags": sorted({TAG, *existing.tags}),
-                "schedules": [*theirs, *schedules],
-                "concurrency_limit": limit.limit if limit else kept["concurrency_limit"],
-                "concurrency_options": existing.concurrency_options,
-                "work_queue_name": existing.work_queue_name if existing.work_pool_name == self.pool else None,
-            }
-        await self.client.create_deployment(
-            flow_id=await self.client.create_flow_from_name(flow.name),
-            name=self.name,
-            version=version("vmflow"),
+        before = schedules_of(existing)
+        ours = [each for each in before if (each.slug or "").startswith(_OUR_SCHEDULE)]
+        await save(
+            self.client,
+            f"{flow.name}/{self.name}",
+            existing,
+            pool=self.pool,
+            schedules=[*(each for each in before if each not in ours), *(_as_left(each, ours) for each in schedules)],
             description=about,
             entrypoint=_entrypoint(flow),
-            work_pool_name=self.pool,
-            pull_steps=[],
-            parameter_openapi_schema=form(self.offers, dry_run=flow is published.pipeline, prefilled=self.is_prefilled),
-            enforce_parameter_schema=True,
-            **kept,
+            parameter_openapi_schema=form(
+                self.offers, dry_run=flow is published.pipeline, shows_defaults=self.shows_defaults
+            ),
         )
-        if existing and existing.work_pool_name and not self.pool:
-            await self.client.update_deployment(existing.id, DeploymentUpdate(work_pool_name=None))
         when = f", with {len(schedules)} schedule{'s' * (len(schedules) > 1)}" if schedules else ""
         return f"{'Updated' if existing else 'Published'} {flow.name}/{self.name}{when}."
 
 
-async def serve_published(runner: Runner) -> None:
-    """Keeps the runner serving those that are in no pool, as they come and go."""
-    named = FlowFilter(name=FlowFilterName(any_=[flow.name for flow in _FLOWS]))
-    served: dict[UUID, str] = {}
-    async with get_client() as client:
-        while True:
-            with contextlib.suppress(httpx.HTTPError):  # The runner itself reports a server that is away.
-                found: list[DeploymentResponse] = []
-                while page := await client.read_deployments(flow_filter=named, offset=len(found)):
-                    found += page
-                ours = (each for each in found if each.entrypoint in [*map(_entrypoint, _FLOWS)])
-                before, served = served, {each.id: each.name for each in ours if not each.work_pool_name}
-                for gone in before.keys() - served.keys():
-                    stop_serving(runner, gone)
-                for deployment_id, name in served.items():
-                    also_serve(runner, deployment_id, name)
-            await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+def _as_left(new: DeploymentScheduleCreate, before: list[DeploymentScheduleCreate]) -> DeploymentScheduleCreate:
+    """A schedule that somebody has turned off, or given parameters such as `dry_run`, stays so."""
+    same = [each for each in before if each.schedule == new.schedule] or [
+        each for each in before if each.slug == new.slug
+    ]
+    return new.model_copy(update=same[0].model_dump(include={"active", "parameters"})) if same else new
 
 
 def _entrypoint(flow: Flow[..., Any]) -> str:
@@ -169,13 +140,15 @@ def _schedules(crons: Sequence[str], timezone: str) -> list[DeploymentScheduleCr
         raise InvalidInput(*(f"--{field}: expected {examples[field]}" for field in fields)) from None
 
 
-async def _pool(client: PrefectClient, name: str, given: str | None) -> str | None:
+async def _pool(client: PrefectClient, name: str, given: str | None) -> str:
     own, _ = [await _own(client, flow, name) for flow in _FLOWS]
     if given is None:
         model = own or await find_deployment(client, f"run-pipeline/{NAME}")
-        return model.work_pool_name if model else None
+        given = (model and model.work_pool_name) or SERVED_POOL
+    if given == SERVED_POOL:
+        await create_work_pool(given)
     try:
-        return (await client.read_work_pool(given)).name if given != SERVED else None
+        return (await client.read_work_pool(given)).name
     except ObjectNotFound:
         raise InvalidInput(f"there is no work pool {given}; `vmflow setup --pool {given}` creates it") from None
 

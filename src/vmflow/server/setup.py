@@ -1,26 +1,25 @@
 """What the deployments need on a Prefect server. Each step can be repeated."""
 
 import contextlib
-from datetime import timedelta
+from collections.abc import AsyncIterator
 
 from prefect import get_client
 from prefect.client.schemas.actions import WorkPoolCreate
-from prefect.client.schemas.objects import StateType
-from prefect.events.actions import ChangeFlowRunState
-from prefect.events.schemas.automations import AutomationCore, EventTrigger, Posture
-from prefect.events.schemas.events import ResourceSpecification
+from prefect.events.schemas.automations import AutomationCore
 from prefect.exceptions import ObjectAlreadyExists
 from prefect.workers.process import ProcessWorker
 
 from vmflow.blocks import BLOCK_TYPES
-from vmflow.deployments.catalogue import TAG
+from vmflow.engine.locks.held import HeldLocks
+from vmflow.flowrun.server_lock import lock_for
 
-AUTOMATION = "vmflow: mark silent runs as crashed"
-SILENCE = 600
-"""Seconds. A run sends a heartbeat every 180 s, so it has missed three."""
 
-# A worker can also die after it has claimed a run and before the run's first heartbeat.
-_SIGNS_OF_LIFE = ("Pending", "Submitting", "InfrastructurePending", "heartbeat")
+@contextlib.asynccontextmanager
+async def alone() -> AsyncIterator[None]:
+    """Two at once would each find an automation missing, and both make it."""
+    async with get_client() as client, HeldLocks(lambda name: lock_for(name, client), lambda _: None) as locks:
+        await locks.take(lock_for("setup", client))
+        yield
 
 
 async def register_block_types() -> list[str]:
@@ -35,32 +34,6 @@ async def create_work_pool(name: str) -> None:
     async with get_client() as client:
         with contextlib.suppress(ObjectAlreadyExists):
             await client.create_work_pool(pool)
-
-
-def crash_automation(silence: float = SILENCE) -> AutomationCore:
-    """A run whose machine is lost would stay Pending or Running for ever."""
-    return AutomationCore(
-        name=AUTOMATION,
-        description="Made by `vmflow setup`, which puts it back as it was.",
-        trigger=EventTrigger(
-            match=ResourceSpecification({"prefect.resource.id": "prefect.flow-run.*"}),
-            match_related=ResourceSpecification({"prefect.resource.id": f"prefect.tag.{TAG}"}),
-            after={f"prefect.flow-run.{sign}" for sign in _SIGNS_OF_LIFE},
-            expect={"prefect.flow-run.*"},
-            for_each={"prefect.resource.id"},
-            posture=Posture.Proactive,
-            threshold=1,
-            within=timedelta(seconds=silence),
-        ),
-        actions=[
-            ChangeFlowRunState(
-                name=None,
-                force=False,
-                state=StateType.CRASHED,
-                message=f"No heartbeat for {silence:g} s. Run it again to finish its work.",
-            )
-        ],
-    )
 
 
 async def save_automation(automation: AutomationCore) -> None:

@@ -13,9 +13,9 @@ _DRY_RUN = {"title": "Dry run", "description": "Only plan: say what would change
 _OPTIONAL_SWITCH = {"anyOf": [YES_OR_NO | {"title": "Choice"}, {"title": "Switch", "type": "boolean"}]}
 
 
-def form(offers: Sequence[Offer], *, dry_run: bool, prefilled: bool) -> Schema:
-    """A default that can change, as one in git can, is not `prefilled`: the form would go on sending the old one."""
-    fields = {each.name: _field(each, prefilled) | {"position": position} for position, each in enumerate(offers)}
+def form(offers: Sequence[Offer], *, dry_run: bool, shows_defaults: bool) -> Schema:
+    """No field is filled in beforehand: the form would send that value, and undo what was chosen before."""
+    fields = {each.name: _field(each, shows_defaults) | {"position": position} for position, each in enumerate(offers)}
     required = [each.name for each in offers if each.is_required]
     variables = {"title": "Variables", "position": 0, **_group(fields, required)}
     parameters = {"vars": variables} if offers else {}
@@ -28,18 +28,25 @@ def _group(fields: Schema, required: list[str]) -> Schema:
     return {"type": "object", "properties": fields, "required": required, "additionalProperties": False}
 
 
-def _field(offer: Offer, prefilled: bool) -> Schema:
+def _field(offer: Offer, shows_default: bool) -> Schema:
     described = offer.input or Input()
     kind = described.type or ("string" if described.choices else _type_of(offer.default))
-    default = _shown_default(offer, kind) if prefilled else None
+    default = _shown_default(offer, kind) if shows_default else None
+    otherwise = (
+        "the pipeline's own value"
+        if default is None
+        else {True: "yes", False: "no"}.get(default, default)
+        if kind == "boolean"
+        else default
+    )
     help = [
         (described.description or "").strip(),
         "Write it as a JSON object." if kind == "mapping" else "",
-        "Leave it empty for the pipeline's own value." if default is None and not offer.is_required else "",
+        "" if offer.is_required else f"Empty: as last chosen, or else {otherwise}",
     ]
     description = " ".join(each if each.endswith((".", "?", "!")) else f"{each}." for each in help if each)
-    notes = {"title": title_of(offer.name), "description": description or None, "default": default}
-    widget = _widget(described, kind, offer.default, is_prefilled=default is not None)
+    notes = {"title": title_of(offer.name), "description": description or None}
+    widget = _widget(described, kind, offer.default)
     return widget | {key: value for key, value in notes.items() if value is not None}
 
 
@@ -70,9 +77,9 @@ def _typed(text: str, kind: str) -> Any:
         return text
 
 
-def _widget(described: Input, kind: str, default: Any, *, is_prefilled: bool) -> Schema:
+def _widget(described: Input, kind: str, default: Any) -> Schema:
     if kind == "boolean":
-        return SWITCH if is_prefilled else _OPTIONAL_SWITCH
+        return _OPTIONAL_SWITCH
     if kind == "mapping":
         return {"type": "object"}
     choices = {"enum": [_typed(each, kind) for each in described.choices]} if described.choices else {}

@@ -100,7 +100,7 @@ async def test_several_storage_policies_are_listed(guesses):
         ({"port_forwards": [FORWARD, {**FORWARD, "int_port": 81}]}, "port 80/tcp is given twice"),
         ({"tags": {OFFICE_HOURS_MARK: None}}, "belongs to office hours"),
         ({"tags": {"a": ""}}, "a key and a value"),
-        ({"user_data": "#!/bin/sh\necho marker"}, "plain cloud-config only"),
+        ({"user_data": "#!/bin/sh\necho marker"}, "only plain cloud-config will do"),
         ({"user_data": "a: 1\nb: [marker"}, "user_data: is not valid YAML"),
         ({"password": "marker"}, "password: unknown option"),
     ],

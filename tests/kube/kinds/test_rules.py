@@ -34,7 +34,7 @@ def plan_claim(existing, **options):
 
 def plan_set(existing, **options):
     spec, owner = KubevirtRsSpec.parse(web_set("vms", **options)), live(VMI_SETS, existing)
-    return plan_replica_set(spec, ReplicaSet.build(spec, owner)[0], Fleet(owner), secret_is_missing=False)
+    return plan_replica_set(spec, ReplicaSet.build(spec, owner)[0], Fleet(owner), {}, secret_is_missing=False)
 
 
 def test_an_annotation_that_holds_cloud_init_is_hidden_in_a_diff():

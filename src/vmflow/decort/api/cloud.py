@@ -82,6 +82,9 @@ class Cloud(Session):
         if client := self.__dict__.pop("client", None):
             await client.aclose()
 
+    async def identity(self) -> str:
+        return self.client.url.partition("://")[2]
+
     def lock(self, account_id: int, group_name: str | None = None) -> str:
         """The lock for creating in an account or a resource group. A group goes by name: it may not exist yet."""
         place = f"decort/{self.client.url.partition('://')[2]}/account-{account_id}"

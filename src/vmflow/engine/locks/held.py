@@ -10,7 +10,7 @@ from vmflow.core.resource import AnyResource
 from vmflow.core.result import Result
 from vmflow.core.retry import seconds_asked
 from vmflow.core.settings import settings
-from vmflow.engine.locks.lock import Lock
+from vmflow.engine.locks.lock import Lock, rank
 from vmflow.engine.run import Run
 from vmflow.engine.steps.runner import Locks
 
@@ -28,8 +28,8 @@ class HeldLocks(Locks):
         self._held: dict[str, Lock] = {}
         self._planned_under: frozenset[str] = frozenset()
         self._taking = asyncio.Lock()
-        self._late: str | None = None
-        """The pipeline's lock, if its plan had nothing to write and so did without."""
+        self._late: Run | None = None
+        """The run, if its plan had nothing to write and so did without the pipeline's locks."""
         self._covered: set[AnyResource] = set()
 
     async def __aenter__(self) -> Self:
@@ -40,17 +40,18 @@ class HeldLocks(Locks):
 
     async def lock_and_plan(self, run: Run, plan: Result) -> Result:
         """Take what the plan needs and plan again, until a plan needs no more than is held. That one stays true."""
-        while not self._held.keys() >= set(run.locks):
-            pipeline, *narrower = run.locks
-            wanted = [pipeline, *sorted({*narrower, *self._held} - {pipeline})]
-            # Every run takes its locks in the same order, so no two can wait for each other.
+        while run.locks:
+            await run.identify()
+            if self._held.keys() >= set(run.locks):
+                break
+            wanted = sorted({*run.locks, *self._held}, key=rank)
             await self.release()
             queue = [self._new(name) for name in wanted]
             while queue:
                 await self._take(queue.pop(0), self._settings.lock_timeout, later_locks=queue)
             plan = await run.plan()
         self._planned_under = frozenset(self._held)
-        self._late = None if self._held else f"pipeline {run.pipeline.name}"
+        self._late = None if self._held else run
         return plan
 
     async def take(self, lock: Lock) -> None:
@@ -65,7 +66,7 @@ class HeldLocks(Locks):
         async with self._taking:
             for name in sorted(set(resource.plan.locks) - self._held.keys()):
                 # Out of order, the holder may in turn be waiting for this run, and one of them has to give way.
-                in_order = all(held < name for held in list(self._held)[1:])
+                in_order = all(rank(held) < rank(name) for held in self._held)
                 longest = self._settings.lock_timeout
                 seconds = longest if in_order else min(longest, 2 * self._settings.lock_lease)
                 await self._take(self._new(name), seconds)
@@ -76,8 +77,10 @@ class HeldLocks(Locks):
         if self._late is None or resource in self._covered or not (resource.writes or resource.plan.updates_marks):
             return False
         async with self._taking:
-            if self._late not in self._held:
-                await self.take(self._new(self._late))
+            await self._late.identify()
+            for name in self._late.own_locks:
+                if name not in self._held:
+                    await self.take(self._new(name))
         self._covered.add(resource)
         resource.distrust()
         return True

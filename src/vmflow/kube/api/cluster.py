@@ -12,7 +12,7 @@ from vmflow.kube.api.list_watch import Traffic
 from vmflow.kube.api.listing import list_objects, slimmed
 from vmflow.kube.api.store import Store
 from vmflow.kube.auth.connection import KubeConnection
-from vmflow.kube.objects import Api, Object, name_of
+from vmflow.kube.objects import CDI_CONFIGS, Api, Object, name_of
 
 if TYPE_CHECKING:
     from vmflow.kube.api.client import Client, Params
@@ -46,6 +46,16 @@ class Cluster(Session):
     async def destination(self) -> Destination:
         login = await self.client.login()
         return Destination(platform="kubernetes", address=login.host, context=login.context)
+
+    async def identity(self) -> str:
+        """From CDI's configuration, which is the one object of a cluster that every login may read."""
+        try:
+            config = await self.discover(CDI_CONFIGS.path(name="config"), _METADATA_ONLY)
+        except PlatformError as error:
+            if error.status != 403:
+                raise
+            config = None
+        return f"cluster {config['metadata']['uid'][:8]}" if config else ""
 
     async def forget(self) -> None:
         for store in self._stores.values():

@@ -1,17 +1,21 @@
 """A run that compares a pipeline with what exists, and may repair it."""
 
+from itertools import islice
+
 from vmflow.core.errors import RunFailed, TooLate, VmflowError
-from vmflow.core.result import Result
+from vmflow.core.escapes import one_line
+from vmflow.core.result import Result, StepResult
 from vmflow.engine.execution import Execution
 from vmflow.engine.host import Host
 from vmflow.engine.run import Run
 from vmflow.operations.drift.survey import Drift, for_survey, survey
 from vmflow.report.markdown import markdown
-from vmflow.report.text import failure, origin, some
+from vmflow.report.text import change_line, failure, origin, pending_lines, some
 
 _EVENTS = {"InSync": "in-sync", "Drifted": "drifted", "Repaired": "repaired", "Failed": "failed"}
 _IN_WORDS = {"InSync": "no drift", "Drifted": "it has drifted", "Repaired": "drift was repaired", "Failed": "it failed"}
 _MOST_IN_EVENT = 200
+_MOST_LINES, _LONGEST_LINE = 20, 200
 
 
 class DriftCheck(Execution):
@@ -81,4 +85,17 @@ class DriftCheck(Execution):
 
     def _announce_drift(self, state: str, message: str) -> None:
         found = {what: keys[:_MOST_IN_EVENT] for what, keys in self.findings().items()}
-        self.host.announce(f"vmflow.drift.{_EVENTS[state]}", self._name, {"message": message, **found})
+        steps = self.result.steps if self.result else {}
+        lines = (
+            f"{key}: {line}"
+            for key in dict.fromkeys([*found["drifted"], *found["pending"], *found["not_ready"]])
+            for line in _differences(steps[key])
+        )
+        told = "\n".join([message, *(one_line(line)[:_LONGEST_LINE] for line in islice(lines, _MOST_LINES))])
+        self.host.announce(f"vmflow.drift.{_EVENTS[state]}", self._name, {"message": told, **found})
+
+
+def _differences(step: StepResult) -> list[str]:
+    if step.action in ("create", "delete"):
+        return [f"{step.target} {'is missing' if step.action == 'create' else 'is still there'}"]
+    return [*map(change_line, step.changes), *pending_lines(step), *step.notes]

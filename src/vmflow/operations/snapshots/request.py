@@ -36,11 +36,11 @@ class SnapshotsRequest(Matching):
     max_parallel: AtLeastOne = MAX_PARALLEL
 
 
-def scheduled_snapshots(options: RunOptions, **request: object) -> Execution:
+def scheduled_snapshots(options: RunOptions, now: datetime | None = None, **request: object) -> Execution:
     """What to remove is decided again under the lock: the run that held it may have taken a snapshot meanwhile."""
-    now = datetime.now(UTC)
+    at = now or datetime.now(UTC)
     return Execution(
-        lambda sessions: snapshots_pipeline(SnapshotsRequest.parse(request), sessions, now), options, reloads=True
+        lambda sessions: snapshots_pipeline(SnapshotsRequest.parse(request), sessions, at), options, reloads=True
     )
 
 

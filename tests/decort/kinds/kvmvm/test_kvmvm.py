@@ -51,6 +51,7 @@ async def test_create_rerun_change_and_destroy(version, guesses):
         **{"id": vm.id, "name": "web", "arch": "X86_64", "cpu": 2, "ram": 2048, "image_id": 55, "disk_size": 20},
         **{"data_disks": [data], "state": "ENABLED", "tech_status": "STARTED", "account_id": 7, "rg_id": 31},
         **{"public_ips": [vm.interfaces[1].ip], "private_ips": ["192.168.5.40"], "tags": {"role": "web"}},
+        **{"ssh_address": vm.interfaces[1].ip, "ssh_port": 22, "ssh_user": None},
         "nat_ip": lab.state.vinses[20].ext_ip,
     }
 
@@ -197,7 +198,7 @@ async def test_the_ssh_key_is_merged_into_the_user_data(lab):
     assert lab.state.compute("web").userdata == {
         "packages": ["git", "vim"],
         "ssh_pwauth": False,
-        "users": [{"name": "ops", "ssh-authorized-keys": ["ssh-ed25519 AAAA"]}],
+        "users": [{"name": "ops", "ssh_authorized_keys": ["ssh-ed25519 AAAA"]}],
     }
 
 

@@ -50,7 +50,7 @@ def planned(seen, planner=plan_vm, **options):
         ({"data_volume_templates": [{"spec": {}}]}, "needs a metadata.name"),
         ({"data_volume_templates": [data_volume("a"), data_volume("a")]}, "two are named a"),
         ({"resource_definition": {"spec": {"dataVolumeTemplates": ["root"]}}}, "expected a list of mappings"),
-        ({"wait_for": "ssh"}, "wait_for: expected 'running', 'agent' or 'address'"),
+        ({"wait_for": "login"}, "wait_for: expected 'running', 'agent', 'address', 'ssh', "),
     ],
 )
 def test_bad_options_are_refused_with_the_reason(options, complaint):

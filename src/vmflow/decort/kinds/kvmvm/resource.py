@@ -61,6 +61,7 @@ class KvmvmMemory(DecortMemory):
     restarted: bool = False
     restored: bool = False
     interrupted: bool = False
+    reboot_is_unanswered: bool = False
     earlier_boot: str | None = None
     """What the guest called the boot that this run has ended."""
 
@@ -474,19 +475,31 @@ class Kvmvm(DecortResource[DecortKvmvmSpec, Compute]):
         stops = call == "compute/stop"
         self.memory.interrupted |= stops and read_mark(self._vm)[1] is not None
         self.memory.restarted |= call == "compute/start"
-        self.memory.earlier_boot = self._login.boot_id if call == "compute/reboot" else self.memory.earlier_boot
         self._behind = True
-        try:
+        if call == "compute/reboot":
+            await self._reboot()
+        else:
             await self.tracker.write(call, {"computeId": self._vm.id, "force": False if stops else None})
-        except TransientError as error:
-            if call != "compute/reboot" or isinstance(error, NotDelivered | PlanOutdated):
-                raise
-            raise NotReady(
-                f"{self.label}: {error}; nothing shows whether it has rebooted, so the call is not sent again"
-            ) from None
-        self.memory.restarted |= call == "compute/reboot"
         if wait:
             await self._until_power(POWER_AFTER[call])
+
+    async def _reboot(self) -> None:
+        memory, doubt = self.memory, "nothing shows whether it has rebooted, so the call is not sent again"
+        if memory.reboot_is_unanswered:
+            raise NotReady(f"{self.label}: the run crashed while it asked for the reboot; {doubt}")
+        memory.reboot_is_unanswered, memory.earlier_boot = True, self._login.boot_id
+        try:
+            await self.tracker.write("compute/reboot", {"computeId": self._vm.id})
+        except VmflowError as error:
+            if isinstance(error, TransientError) and not isinstance(error, NotDelivered | PlanOutdated):
+                raise NotReady(f"{self.label}: {error}; {doubt}") from None
+            memory.reboot_is_unanswered, memory.earlier_boot = False, None
+            raise
+        memory.reboot_is_unanswered, memory.restarted = False, True
+        await self.note_down()
+
+    def once_only(self) -> set[str]:
+        return {"restarted", "reboot_is_unanswered", "earlier_boot"} if self.spec.state == "restarted" else set()
 
     async def _stop_after(self, refusal: PlatformError, action: Action) -> None:
         """Stop the VM, if that may be why the call was refused and a restart is allowed."""

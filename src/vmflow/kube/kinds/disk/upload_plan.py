@@ -14,9 +14,7 @@ from vmflow.kube.api.cluster import Cluster
 from vmflow.kube.kinds.disk.plan import DiskPlan
 from vmflow.kube.kinds.disk.spec import UploadSource
 from vmflow.kube.kinds.disk.status import AWAITS_UPLOAD, SeenDisk
-from vmflow.kube.objects import DATA_VOLUMES, Api, dig
-
-_CDI_CONFIGS = Api(DATA_VOLUMES.version, "CDIConfig", "cdiconfigs", namespaced=False)
+from vmflow.kube.objects import CDI_CONFIGS, dig
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,7 @@ async def observe_upload(source: UploadSource | None, cluster: Cluster) -> SeenU
     if source is None or source.path is None:
         return None
     try:
-        config = await cluster.discover(_CDI_CONFIGS.path(name="config"))
+        config = await cluster.discover(CDI_CONFIGS.path(name="config"))
     except PlatformError as error:
         if error.status != 403:
             raise

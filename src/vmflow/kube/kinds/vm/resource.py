@@ -80,10 +80,8 @@ class VirtualMachine(KubeResource[KubevirtVmSpec]):
     example: ClassVar[dict[str, Any]] = {
         "name": "example-vm",
         "namespace": "vms",
-        "image": "https://images.example/ubuntu-22.04.qcow2",
-        "disk_size": "5Gi",
-        "cpu": 1,
-        "memory": "1Gi",
+        "memory": "128Mi",
+        "disks": [{"name": "root", "volume": {"containerDisk": {"image": "kubevirt/cirros-container-disk-demo"}}}],
     }
     output_names = IDENTITY_OUTPUTS | {"phase", "run_strategy", "addresses", "instances", "snapshot"}
 
@@ -217,6 +215,12 @@ class VirtualMachine(KubeResource[KubevirtVmSpec]):
 
     async def reread(self) -> None:
         await self.view.reread()
+
+    def once_only(self) -> set[str]:
+        memory = self.memory
+        memory.was_down |= self.spec.state == "restarted" and self.plan.call != "restart" and not memory.restarted_from
+        is_noteworthy = memory.restarted_from or memory.was_down or memory.snapshot
+        return {"restarted_from", "was_down", "snapshot", "has_snapshot", "good_volumes"} if is_noteworthy else set()
 
     def observed(self) -> tuple[Api, Object] | None:
         return (VMS, self.live) if self.live else None
@@ -396,7 +400,7 @@ class VirtualMachine(KubeResource[KubevirtVmSpec]):
 
     async def restart_vm(self) -> None:
         if "restart_vm" in self.plan.stages:
-            await self._power.restart(is_asked_for=self.plan.call == "restart")
+            await self._power.restart(is_asked_for=self.plan.call == "restart" and not self.memory.was_down)
 
     async def wait_for_vm(self) -> None:
         if self.spec.removes:

@@ -40,6 +40,8 @@ from vmflow.kube.resource import KubeResource
 class VmMemory(GuestMemory):
     restarted_from: str | None = None
     """The UID of the guest that this run has asked to restart."""
+    was_down: bool = False
+    """It was to be restarted and had no guest, so any guest is a new one."""
     restart_is_pending: bool | None = None
     """KubeVirt's own word, once a wait has heard it."""
     new_type: Size | None = None
