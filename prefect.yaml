@@ -12,7 +12,7 @@ deployments:
     description: |-
       Make everything in a pipeline exist and be ready.
 
-      An example, which works in the sandbox:
+      An example:
 
       ```
       name: example
@@ -30,7 +30,7 @@ deployments:
     description: |-
       Compare a pipeline with what exists. The run ends as InSync, Drifted, Repaired or Failed.
 
-      An example, which works in the sandbox:
+      An example:
 
       ```
       name: example
@@ -53,7 +53,7 @@ deployments:
     description: |-
       Remove what a pipeline could create, in reverse order. Disks are kept unless data loss is allowed.
 
-      An example, which works in the sandbox:
+      An example:
 
       ```
       name: example
@@ -147,7 +147,7 @@ deployments:
     description: |-
       Create, fill, grow or delete a PersistentVolumeClaim.
 
-      An example, which works in the sandbox:
+      An example:
 
       ```
       {
@@ -165,7 +165,7 @@ deployments:
     description: |-
       Create, fill, grow or delete a CDI DataVolume.
 
-      An example, which works in the sandbox:
+      An example:
 
       ```
       {
@@ -186,7 +186,7 @@ deployments:
     description: |-
       Create, change, scale or delete a replica set of KubeVirt VMIs.
 
-      An example, which works in the sandbox:
+      An example:
 
       ```
       {
@@ -226,16 +226,23 @@ deployments:
     description: |-
       Create, change, start, stop, restart or delete a KubeVirt VM.
 
-      An example, which works in the sandbox:
+      An example:
 
       ```
       {
         "name": "example-vm",
         "namespace": "vms",
-        "image": "https://images.example/ubuntu-22.04.qcow2",
-        "disk_size": "5Gi",
-        "cpu": 1,
-        "memory": "1Gi"
+        "memory": "128Mi",
+        "disks": [
+          {
+            "name": "root",
+            "volume": {
+              "containerDisk": {
+                "image": "kubevirt/cirros-container-disk-demo"
+              }
+            }
+          }
+        ]
       }
       ```
   - name: default
@@ -247,7 +254,7 @@ deployments:
     description: |-
       Take a snapshot of a KubeVirt VM and wait until it can be restored, or delete one.
 
-      An example, which works in the sandbox:
+      An example:
 
       ```
       {
@@ -265,7 +272,7 @@ deployments:
     description: |-
       Put a KubeVirt VM and its disks back as they were in a snapshot. What was written since is lost.
 
-      An example, which works in the sandbox:
+      An example:
 
       ```
       {
@@ -283,7 +290,7 @@ deployments:
     description: |-
       Scale a workload, and wait until exactly that many replicas are ready.
 
-      An example, which works in the sandbox:
+      An example:
 
       ```
       {
@@ -302,7 +309,7 @@ deployments:
     description: |-
       Create, change or delete any Kubernetes objects, and wait until they are ready.
 
-      An example, which works in the sandbox:
+      An example:
 
       ```
       {
@@ -328,7 +335,7 @@ deployments:
     description: |-
       Create, change, power or delete a DECORT virtual machine.
 
-      An example, which works in the sandbox:
+      An example:
 
       ```
       {
@@ -349,7 +356,7 @@ deployments:
     description: |-
       Create, grow or delete a DECORT data disk.
 
-      An example, which works in the sandbox:
+      An example:
 
       ```
       {
@@ -367,7 +374,7 @@ deployments:
     description: |-
       Create or delete a DECORT private network (ViNS).
 
-      An example, which works in the sandbox:
+      An example:
 
       ```
       {
@@ -385,7 +392,7 @@ deployments:
     description: |-
       Create or delete a DECORT resource group.
 
-      An example, which works in the sandbox:
+      An example:
 
       ```
       {
@@ -402,7 +409,7 @@ deployments:
     description: |-
       Take a snapshot of a DECORT VM, or delete one.
 
-      An example, which works in the sandbox:
+      An example:
 
       ```
       {
@@ -421,7 +428,7 @@ deployments:
     description: |-
       Put a DECORT VM's disks back as they were in a snapshot. What was written since is lost.
 
-      An example, which works in the sandbox:
+      An example:
 
       ```
       {
@@ -440,7 +447,7 @@ deployments:
     description: |-
       Run a script, once, in the guest of a KubeVirt or DECORT VM.
 
-      An example, which works in the sandbox:
+      An example:
 
       ```
       {

@@ -41,9 +41,7 @@ class Entry:
     def description(self) -> str:
         about: str = resolve_name(":".join(self.entrypoint.rsplit(".", 1))).description
         example = self.example.get("pipeline") or (self.example and json.dumps(self.example["spec"], indent=2))
-        return (
-            f"{about}\n\nAn example, which works in the sandbox:\n\n```\n{example.strip()}\n```" if example else about
-        )
+        return f"{about}\n\nAn example:\n\n```\n{example.strip()}\n```" if example else about
 
     @property
     def name(self) -> str:

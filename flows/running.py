@@ -1,11 +1,14 @@
 """How a flow's steps become task runs."""
 
+import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from typing import NamedTuple
+from functools import partial
 
 from prefect import task
 from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas.objects import State
+from prefect.states import Cancelled
 
 from vmflow import tasks
 from vmflow.core.errors import VmflowError
@@ -37,15 +40,41 @@ async def run_steps(execution: Execution) -> Result:
     return completed(execution)
 
 
-class _Live(NamedTuple):
-    resource: AnyResource
+class _Interruption:
+    """Prefect logs a cancelled task as a crash. So the task ends as Cancelled, and its caller passes the news on."""
+
+    def __init__(self) -> None:
+        self._error: asyncio.CancelledError | None = None
+
+    async def held_back(self, work: Callable[[], Awaitable[None]]) -> State[None] | None:
+        try:
+            self.pass_on()
+            await work()
+        except asyncio.CancelledError as error:
+            self._error = error
+            return Cancelled(message="Interrupted.")
+        return None
+
+    def pass_on(self) -> None:
+        if self._error:
+            raise self._error
+
+
+async def _perform(resource: AnyResource, stage: str) -> None:
+    async with shown_in_prefect(resource.label, is_alone=False) as listener:
+        await resource.perform(stage, listener)
+
+
+class _Live:
+    def __init__(self, resource: AnyResource) -> None:
+        self._resource = resource
+        self.interruption = _Interruption()
 
     def has_work(self, stage: str) -> bool:
-        return stage in self.resource.plan.stages
+        return stage in self._resource.plan.stages
 
-    async def perform(self, stage: str) -> None:
-        async with shown_in_prefect(self.resource.label, is_alone=False) as listener:
-            await self.resource.perform(stage, listener)
+    async def perform(self, stage: str) -> State[None] | None:
+        return await self.interruption.held_back(partial(_perform, self._resource, stage))
 
 
 class StageTasks(Runner):
@@ -57,20 +86,25 @@ class StageTasks(Runner):
     async def perform(self, stage: str, step: StepRun) -> None:
         live = step.resource
         lent = self._lent[live] = self._lent.get(live) or Resource.lent(live.kind, live.label, _Live(live))
+        assert isinstance(lent.lender, _Live)
+        interruption = lent.lender.interruption = _Interruption()
         earlier = [self._lent[each] for each in step.after[:_MOST_EDGES] if stage == BUILD and each in self._lent]
         await getattr(tasks if stage in tasks.__all__ else operations, stage).with_options(
             retries=DEFAULT_RETRIES if step.retries is None else step.retries,
             timeout_seconds=live.longest_stage + _TIMEOUT_MARGIN,
         )(lent, wait_for=earlier)
+        interruption.pass_on()
 
     async def share(self, label: str, until_done: Callable[[], Awaitable[None]]) -> None:
-        await fan_out(label, until_done)
+        interruption = _Interruption()
+        await fan_out(label, partial(interruption.held_back, until_done))
+        interruption.pass_on()
 
 
 @task(task_run_name="{label}", cache_policy=NO_CACHE, persist_result=False)
-async def fan_out(label: str, until_done: Callable[[], Awaitable[None]]) -> None:
+async def fan_out(label: str, until_done: Callable[[], Awaitable[State[None] | None]]) -> State[None] | None:
     """Stands for all the items of a wide step."""
-    await until_done()
+    return await until_done()
 
 
 class _CannotBePlanned(VmflowError):
@@ -85,9 +119,11 @@ class SingleRun:
         self._execution = execution
         self._stack = stack
         self._step: StepRun | None = None
+        self.interruption = _Interruption()
 
     async def go_ahead(self) -> bool:
         """Once it is built: ask for approval, take the locks, and say whether the tasks have anything to do."""
+        self.interruption.pass_on()
         if (apply := await self._execution.go_ahead()) is None:
             return False
         if [step.kind.kind for step in self._execution.pipeline.steps.values()] != [self.resource.kind]:
@@ -95,7 +131,7 @@ class SingleRun:
             return False
         self._step = await self._stack.enter_async_context(apply.only_step())
         if self._step:
-            await self._step.plan(lambda: self.perform(BUILD))
+            await self._step.plan(lambda: self._perform(BUILD))
         return self._step is not None
 
     def result(self) -> Result:
@@ -104,13 +140,16 @@ class SingleRun:
     def has_work(self, stage: str) -> bool:
         return self._step is not None and stage in self._step.resource.plan.stages
 
-    async def perform(self, stage: str) -> None:
+    async def perform(self, stage: str) -> State[None] | None:
+        return await self.interruption.held_back(partial(self._perform, stage))
+
+    async def _perform(self, stage: str) -> None:
         if self._step is None:
             plan = await self._execution.plan()
             if error := next((step.error for step in plan.steps.values() if step.error), None):
                 raise _CannotBePlanned(error)
         elif stage == BUILD or await self._step.begins(stage):
-            await _Live(self._step.resource).perform(stage)
+            await _perform(self._step.resource, stage)
 
 
 @contextlib.asynccontextmanager
@@ -127,5 +166,6 @@ async def single_run(
         run = SingleRun(execution, kind, stack)
         try:
             yield run
+            run.interruption.pass_on()
         except _CannotBePlanned:
             await run.go_ahead()  # The engine reports the step as failed.

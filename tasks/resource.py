@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any, Protocol, Self
 
+from prefect.client.schemas.objects import State
 from pydantic import BaseModel, Field, JsonValue, PrivateAttr, SecretStr, ValidationError, field_serializer
 
 from vmflow.core.effects import Effect
@@ -31,7 +32,9 @@ class Lender(Protocol):
 
     def has_work(self, stage: str) -> bool: ...
 
-    async def perform(self, stage: str) -> None: ...
+    async def perform(self, stage: str) -> State[None] | None:
+        """Gives the state in which the task is to end, unless it has done its work."""
+        ...
 
 
 class Resource(BaseModel):

@@ -78,10 +78,9 @@ async def run_build(resource: Resource) -> Resource:
         resource.effects, resource.progress, resource.outcome = live.plan.effects, live.progress(), live.result()
 
     if resource.lender:
-        await resource.lender.perform(BUILD)
-    else:
-        async with shown_in_prefect(resource.label) as listener:
-            await with_shared(partial(build, listener))
+        return cast(Resource, await resource.lender.perform(BUILD) or resource)
+    async with shown_in_prefect(resource.label) as listener:
+        await with_shared(partial(build, listener))
     return resource
 
 
@@ -89,8 +88,8 @@ async def run_stage(stage: str, resource: Resource) -> Resource:
     if not isinstance(resource, Resource):
         raise InvalidInput(f"{stage} takes the resource that build has returned, and not a {type(resource).__name__}")
     if resource.lender:
-        await resource.lender.perform(stage)
-    elif stages := _stages_up_to(stage, resource):
+        return cast(Resource, await resource.lender.perform(stage) or resource)
+    if stages := _stages_up_to(stage, resource):
         async with shown_in_prefect(resource.label) as listener:
             await with_shared(partial(_carry_out, stages, resource, listener))
         if not resource.result().error:

@@ -1,6 +1,7 @@
 import json
 
 from support.checkout import ROOT
+from support.guests import PRIVATE_KEY, SSH
 from support.snapshots import CONSENT
 
 from vmflow import flows, kinds
@@ -26,6 +27,8 @@ def test_the_example_is_in_the_description():
 
 async def test_the_examples_work_in_the_sandbox(kube, monkeypatch):
     steps = {entry.flow: {entry.flow: entry.example["spec"]} for entry in catalogue() if entry.flow in kinds.KINDS}
+    steps["kubevirt_vm"]["kubevirt_vm"] = steps["kubevirt_vm"]["kubevirt_vm"] | {"ssh": SSH}
+    monkeypatch.setenv("VMFLOW_SECRET_OPS_KEY", PRIVATE_KEY)
     pipelines = {entry.example["pipeline"] for entry in catalogue() if "pipeline" in entry.example}
     with Simulator("4.6", passing_seconds=0) as sim:
         for name, value in sim.env.items():

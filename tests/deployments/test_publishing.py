@@ -143,7 +143,7 @@ def test_a_served_run_can_be_cancelled_and_reports_what_exists(api, kube, file):
     wanted = {"key": {"any_": ["vmflow-result"]}, "flow_run_id": {"any_": [run]}}
     eventually(lambda: api.call("POST", "/artifacts/filter", artifacts=wanted), "the result")
     assert api.result(run)["steps"]["data"]["interrupted"]
-    eventually(lambda: "Finished in state Cancelled" in api.log(run), lambda: api.log(run))
+    eventually(lambda: "Interrupted. No new write" in api.log(run), lambda: api.log(run))
     assert "Crash" not in api.log(run)
 
 

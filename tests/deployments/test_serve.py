@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from support.checkout import ROOT
 from support.operating import FLOW_NAMES
+from support.safety import disk
 from support.waiting import eventually
 
 from vmflow.cli import main
@@ -134,6 +135,16 @@ def test_serving_again_removes_the_limit_and_the_schedule_s_parameters_that_a_re
     register_again("expire")
     after = api.call("GET", path)
     assert (after["global_concurrency_limit"], after["schedules"][0]["parameters"]) == (None, {})
+
+
+def test_a_cancelled_flow_of_one_object_is_no_crash(api, kube):
+    kube.tune(hold_import=True)
+    run = api.start("kubevirt-dv", spec=disk("a", namespace=kube.namespace)["kubevirt_dv"])
+    eventually(lambda: "ImportInProgress" in api.log(run), lambda: api.log(run))
+    api.steer(run, "set_state", state={"type": "CANCELLING"})
+    eventually(lambda: "Interrupted. No new write" in api.log(run), lambda: api.log(run))
+    assert (api.ended(run)["type"], "Crash" in api.log(run)) == ("CANCELLED", False)
+    assert api.result(run)["steps"]["kubevirt_dv"]["interrupted"]
 
 
 def test_a_vm_s_final_message_says_what_to_do_next(api, kube):

@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from prefect.deployments import run_deployment
+from support.guests import IMAGE
 from support.operating import working
 from support.safety import disk, pipeline_of
 from support.snapshots import SNAPSHOTS
@@ -137,7 +138,8 @@ def test_the_manual_s_way_to_a_result(prod, kube, publish):
 def test_a_shipped_schedule_yields_to_the_user_s_parameters_and_a_rerun_takes_no_second_snapshot(
     prod, kube, write_pipeline
 ):
-    pipeline = pipeline_of(kube.namespace, vm=vm(labels={"snapshots": "nightly"}), other=vm(name="other"))
+    chosen = vm(labels={"snapshots": "nightly"}, image=IMAGE, disk_size="1Gi", disks=None)
+    pipeline = pipeline_of(kube.namespace, vm=chosen, other=vm(name="other"))
     assert main(["apply", "--direct", str(write_pipeline(pipeline))]) == 0
     kube.tune(hold_snapshot=True)
     deployment = prod.deployment("take-snapshots")

@@ -204,4 +204,6 @@ def test_the_command_publishes_its_variables_serves_and_stops_cleanly(tmp_path):
 def test_the_simulator_imports_nothing_of_the_product():
     sources = [path.read_text() for path in Path(vmflow.sandbox.decort.__file__).parent.rglob("*.py")]
     imported = {name for source in sources for name in re.findall(r"(?:from|import) (vmflow[\w.]*)", source)}
-    assert {".".join(name.split(".")[:3]) for name in imported} == {"vmflow.sandbox.decort", "vmflow.sandbox.tls"}
+    assert {".".join(name.split(".")[:3]) for name in imported} == {
+        f"vmflow.sandbox.{each}" for each in ("decort", "guest", "tls")
+    }

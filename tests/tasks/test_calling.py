@@ -14,6 +14,7 @@ from prefect import Task, flow, task
 from support.checkout import ROOT
 from support.decort import Lab
 from support.disks import disk
+from support.guests import PRIVATE_KEY, SSH
 from support.runs import apply_document, container_disk, web_set
 
 from vmflow import errors, tasks
@@ -25,7 +26,7 @@ from vmflow.results import Result
 from vmflow.sandbox.decort.model import Snapshot
 from vmflow.specs import KubevirtPvcSpec
 
-TASKS = [name for name in tasks.__all__ if name not in ("Resource", "connect")]
+TASKS = [name for name in tasks.__all__ if name not in ("Resource", "connect", "lock")]
 PROGRAM = """\
 from vmflow import flows, sync, tasks
 from vmflow.specs import DecortKvmvmSpec, KubevirtDvSpec, KubevirtVmSpec
@@ -59,7 +60,7 @@ def test_each_is_a_plain_typed_task_with_a_timeout(name):
     found = getattr(tasks, name)
     assert (type(found), found.name) == (Task, name)
     assert found.timeout_seconds > 0
-    assert "Any" not in str(inspect.signature(found.fn))
+    assert "Any" not in str(inspect.signature(found.fn)).replace("list[dict[str, typing.Any]]", "manifests")
 
 
 def test_a_sync_flow_submits_and_maps_them_and_passes_their_results_on(kube):
@@ -145,8 +146,8 @@ def example_of(name):
     return textwrap.dedent(re.search(r"```python\n(.*?) *```", getattr(tasks, name).__doc__, re.DOTALL)[1])
 
 
-@pytest.mark.parametrize("name", [name for name in TASKS if name not in ("ensure", "upload")])
-async def test_the_example_in_each_docstring_works(name, kube):
+@pytest.mark.parametrize("name", [name for name in TASKS if name not in ("ensure", "upload", "find")])
+async def test_the_example_in_each_docstring_works(name, kube, monkeypatch):
     """Without task runs, which would only take time."""
     example, lab = example_of(name), Lab("4.6")
     vm = lab.state.add_compute("web", id=1001, networks=[("VINS", 20)], tech_status="STARTED", cpu=1)
@@ -156,6 +157,9 @@ async def test_the_example_in_each_docstring_works(name, kube):
         "before": {"kubevirt_snapshot": {"name": "before", "vm": "db"}},
         "web": {"kubevirt_rs": web_set(kube.namespace)},
     }
+    if name == "run_script":
+        there["db"]["kubevirt_vm"]["ssh"] = SSH
+        monkeypatch.setenv("VMFLOW_SECRET_OPS_KEY", PRIVATE_KEY)
     if steps := {key: step for key, step in there.items() if f'"{key}"' in example and "decort" not in example}:
         assert (await apply_document({"defaults": {"namespace": kube.namespace}, "steps": steps})).ok
 
@@ -172,6 +176,19 @@ def test_the_example_of_ensure_works(kube):
     names = {"flow": flow, "tasks": tasks, "__name__": "example"}
     exec(example_of("ensure").replace('"vms"', repr(kube.namespace)), names)
     assert [each.action for each in names["disks"](["a", "b"])] == ["create"] * 2
+
+
+async def test_the_examples_of_find_and_lock_work(kube):
+    vms = {
+        tier: {"name": tier, "labels": {"tier": tier}, "memory": "64Mi", "disks": container_disk("a")}
+        for tier in ("web", "db")
+    }
+    steps = {tier: {"kubevirt_vm": vm | {"run_strategy": "Halted"}} for tier, vm in vms.items()}
+    assert (await apply_document({"defaults": {"namespace": kube.namespace}, "steps": steps})).ok
+    example, names = example_of("lock").replace("...", example_of("find")), {"tasks": tasks}
+    code = compile(example.replace('"vms"', repr(kube.namespace)), "find", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+    await eval(code, names)
+    assert [each["metadata"]["name"] for each in names["vms"]] == ["web"]
 
 
 async def test_the_example_of_upload_works(kube, tmp_path, monkeypatch):

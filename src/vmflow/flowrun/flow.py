@@ -34,7 +34,7 @@ from vmflow.flowrun.lateness import refuse_if_late
 from vmflow.flowrun.schedules import with_schedules_defaults
 from vmflow.flowrun.terminal import TERMINAL
 from vmflow.flowrun.trust import in_deployment
-from vmflow.flowrun.watching import heartbeats, unless_cancelled
+from vmflow.flowrun.watching import heartbeats, release_events, unless_cancelled
 from vmflow.report.markdown import markdown
 from vmflow.report.text import failure, success
 
@@ -111,6 +111,7 @@ async def _run(body: Body[...], parameters: dict[str, Any]) -> State[Any]:
             stack.enter_context(heartbeats(run))
         attempt = await Attempt.of(client, run) if run.deployment_id else Attempt()
         stack.callback(ATTEMPT.reset, ATTEMPT.set(attempt))
+        release_events(run, attempt)
         if attempt.reruns > MOST_RERUNS:
             return Failed(message=GIVEN_UP, data=VmflowError(GIVEN_UP))
 

@@ -15,7 +15,7 @@ from prefect.events import emit_event
 from prefect.exceptions import Abort, TerminationSignal
 from prefect.states import Cancelled
 
-from vmflow.flowrun.attempt import crashes_in, this_attempt
+from vmflow.flowrun.attempt import Attempt, crashes_in, this_attempt
 from vmflow.flowrun.terminal import TERMINAL
 
 HEARTBEAT = "vmflow.run.heartbeat"
@@ -47,6 +47,14 @@ def heartbeats(run: FlowRun) -> Iterator[None]:
         ended.set()
         thread.join()
         emit_event("vmflow.run.left", resource)
+
+
+def release_events(run: FlowRun, attempt: Attempt) -> None:
+    """Prefect's scheduler emits no event for a run's first state. If the run starts within five minutes of that state,
+    the server holds its later events back for a quarter of an hour, and with them every automation. This is that event.
+    """
+    if run.auto_scheduled and attempt.round == 1:
+        emit_event("vmflow.scheduled", {"prefect.resource.id": f"prefect.flow-run.{run.id}"}, id=attempt.states[0].id)
 
 
 async def unless_cancelled(work: Coroutine[Any, Any, State[Any]], run: FlowRun, client: PrefectClient) -> State[Any]:

@@ -261,10 +261,12 @@ EXAMPLES = r"""
   vmflow.cloud.kubevirt_vm:
     name: example-vm
     namespace: vms
-    image: https://images.example/ubuntu-22.04.qcow2
-    disk_size: 5Gi
-    cpu: 1
-    memory: 1Gi
+    memory: 128Mi
+    disks:
+    - name: root
+      volume:
+        containerDisk:
+          image: kubevirt/cirros-container-disk-demo
 """
 
 RETURN = r"""
