@@ -17,8 +17,8 @@ from vmflow.core.resource import BUILD, AnyResource
 from vmflow.core.result import StepResult
 from vmflow.core.retry import JITTER, RETRY_DELAYS
 from vmflow.core.waiting import Verdict, waiting
+from vmflow.engine.lock_names import pipeline_lock
 from vmflow.engine.locks.held import HeldLocks
-from vmflow.engine.locks.lock import pipeline_lock
 from vmflow.engine.sessions import fetch_secrets
 from vmflow.engine.steps.runner import DIRECT, StepRun
 from vmflow.flowrun.events import announce_object

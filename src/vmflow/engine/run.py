@@ -16,7 +16,7 @@ from vmflow.core.result import KNOWN_AFTER_APPLY, Destination, Result, StepResul
 from vmflow.core.secrets import scrub
 from vmflow.core.spec import Spec
 from vmflow.engine.destroy import reversed_for_destroy
-from vmflow.engine.locks.lock import pipeline_lock, rank
+from vmflow.engine.lock_names import pipeline_lock, rank
 from vmflow.engine.options import CONSENTS, RunOptions, checked
 from vmflow.engine.orphans import Orphans, find_orphans, with_pruning
 from vmflow.engine.selection import narrowed

@@ -10,7 +10,8 @@ from vmflow.core.resource import AnyResource
 from vmflow.core.result import Result
 from vmflow.core.retry import seconds_asked
 from vmflow.core.settings import settings
-from vmflow.engine.locks.lock import Lock, rank
+from vmflow.engine.lock_names import rank
+from vmflow.engine.locks.lock import Lock
 from vmflow.engine.run import Run
 from vmflow.engine.steps.runner import Locks
 

@@ -4,8 +4,6 @@ import hashlib
 import re
 from abc import ABC, abstractmethod
 
-_PIPELINE = "pipeline "
-
 
 def stored_name(name: str) -> str:
     """Fit for a limit and for a file. The digest keeps apart the names that differ only in what is cut."""
@@ -44,13 +42,3 @@ class Lock(ABC):
     def certain(self) -> bool:
         """Whether no other run can have it now."""
         return True
-
-
-def pipeline_lock(name: str, identity: str) -> str:
-    """A pipeline has one for each cluster or cloud, so that it can be applied to many at once."""
-    return f"{_PIPELINE}{name} on {identity}" if identity else _PIPELINE + name
-
-
-def rank(name: str) -> tuple[bool, str]:
-    """Every run takes its locks in this order, so no two can wait for each other."""
-    return not name.startswith(_PIPELINE), name
