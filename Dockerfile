@@ -1,4 +1,4 @@
-# A Prefect worker with vmflow in it. docs/workers.md says how to run it in Kubernetes.
+# A Prefect worker with vmflow in it. docs/prefect.md says how to run it in Kubernetes.
 FROM python:3.11-slim AS build
 COPY . /source
 RUN python -m venv /opt/vmflow \

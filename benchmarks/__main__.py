@@ -17,7 +17,6 @@ GROUPS = [
         "startup": startup.startup,
         "1": single.one,
         "playbook": single.playbook,
-        "serve": serving.first_write,
         "decort": decort.machines,
         "chains": chains.chains,
         "guests": guests.guests,
@@ -29,6 +28,7 @@ GROUPS = [
     },
     {"namespaces": growth.namespaces, "looking": growth.looking, "cloud-inits": growth.cloud_inits},
     {"crowd": single.crowd},
+    {"serve": serving.first_write, "rollout": serving.rollout},
 ]
 ROWS = {name: measure for group in GROUPS for name, measure in group.items()}
 

@@ -114,7 +114,7 @@ def thousand(lab: Lab) -> Iterator[Check]:
         ours_again.append(by_vmflow.vmflow("apply"))
         ansible_again.append(by_ansible.ansible())
     first, again = "1,000 DataVolumes", "The 1,000 again"
-    yield race(f"{first}, direct", direct, "tuned Ansible", ansible, "at most", 0.45)
+    yield race(f"{first}, direct", direct, "tuned Ansible", ansible, "at most", 0.4)
     yield race(first, ours, "tuned Ansible", ansible, "at most", 0.5)
     yield race(first, ours, "the floor", floor, "at most", 2)
     yield Check(first, "peak resident memory", "MB", megabytes(ours), "under", 200)

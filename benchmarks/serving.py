@@ -1,4 +1,4 @@
-"""From a call of Prefect's API to the first write, under `vmflow serve`."""
+"""Runs that workers carry out: how soon they begin, and how a rollout spreads."""
 
 import contextlib
 import random
@@ -6,66 +6,100 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import httpx
 
-from benchmarks.lab import Lab, Void
+from benchmarks.lab import CLAIMS, DATA_VOLUMES, Lab, Void
 from benchmarks.programs import vmflow_executable
-from benchmarks.table import Check
+from benchmarks.table import Check, race
 
-_PREFECTS_POLL_SECONDS = 10
 _PATIENCE = 120
-_IDLE_SECONDS = 6
+_IDLE_SECONDS = 2
+_IN_A_ROW = 5
+_TARGETS, _IMPORT_SECONDS, _LIMIT = 20, 30, 2
 
 
 def first_write(lab: Lab) -> Iterator[Check]:
-    ours = _median(lab, "vmflow's polling", {})
-    theirs = _median(lab, "Prefect's polling", {"PREFECT_RUNNER_POLL_FREQUENCY": str(_PREFECTS_POLL_SECONDS)})
-    measured = f"{ours:.2f} s; with Prefect's 10 s between polls {theirs:.2f} s, a ratio of {ours / theirs:.2f}"
-    yield Check("From an API call to the first write", measured, "seconds", ours, "under", 4)
+    for label, command, ready in (("serve", ["--only", "kubevirt-pvc"], "Serving"), ("worker", [], "started")):
+        if label == "worker":
+            lab.vmflow("setup", "setup", "--only", "kubevirt-pvc")
+        with _running(lab, ready, label, *command), _prefect(lab) as prefect:
+            deployment = prefect.get("/deployments/name/kubevirt-pvc/default").json()["id"]
+            alone, in_a_row = [], []
+            for number in range(lab.repeats * 3):
+                # So that the calls fall anywhere between two polls.
+                time.sleep(_IDLE_SECONDS + random.Random(number).random())
+                alone += _calls(lab, prefect, deployment, 1)
+            for _ in range(lab.repeats):
+                time.sleep(_IDLE_SECONDS)
+                in_a_row += _calls(lab, prefect, deployment, _IN_A_ROW)
+        for how, samples in (("", alone), (", five calls in a row", in_a_row)):
+            print(f"First write, {label}{how}: {', '.join(f'{each:.2f}' for each in samples)}", file=sys.stderr)
+            median, workload = statistics.median(samples), f"API call to first write, `vmflow {label}`{how}"
+            yield Check(workload, f"{median:.2f} s; at most {max(samples):.2f} s", "seconds", median, "under", 2)
 
 
-def _median(lab: Lab, label: str, env: Mapping[str, str]) -> float:
-    samples = []
-    url, (user, password) = lab.sandbox.env["PREFECT_API_URL"], lab.sandbox.env["PREFECT_API_AUTH_STRING"].split(":")
-    with _serving(lab, env), httpx.Client(base_url=url, auth=(user, password), trust_env=False) as prefect:
-        deployment = prefect.get("/deployments/name/kubevirt-pvc/default").json()["id"]
-        for number in range(lab.repeats * 3):
-            # So that the calls fall anywhere between two polls.
-            time.sleep(
-                _IDLE_SECONDS + random.Random(number).uniform(0, float(env.get("PREFECT_RUNNER_POLL_FREQUENCY", 1)))
-            )
-            samples.append(_one_run(lab, prefect, deployment))
-            print(f"First write, with {label}: {samples[-1]:.2f} s", file=sys.stderr)
-    return statistics.median(samples)
+def _calls(lab: Lab, prefect: httpx.Client, deployment: str, count: int) -> list[float]:
+    """Each call follows the reply to the one before, and has a clock of its own."""
 
-
-def _one_run(lab: Lab, prefect: httpx.Client, deployment: str) -> float:
-    spec = {"name": "disk", "namespace": lab.namespace(), "size": "1Gi"}
-    with lab.sandbox.cluster.client() as cluster:
-        began = time.monotonic()
-        run = prefect.post(f"/deployments/{deployment}/create_flow_run", json={"parameters": {"spec": spec}}).json()
-        while not cluster.get(f"/api/v1/namespaces/{spec['namespace']}/persistentvolumeclaims/disk").is_success:
+    def wait_for_claim(namespace: str, began: float) -> float:
+        while not cluster.get(f"{CLAIMS.format(namespace)}/disk").is_success:
             if time.monotonic() - began > _PATIENCE:
                 raise Void("the run wrote nothing")
-            time.sleep(0.05)
-        seconds = time.monotonic() - began
-    while (state := prefect.get(f"/flow_runs/{run['id']}").json()["state_type"]) == "RUNNING":
-        time.sleep(0.5)
-    if state != "COMPLETED":
-        raise Void(f"the run ended as {state}")
-    return seconds
+            time.sleep(0.1)
+        return time.monotonic() - began
+
+    runs, waits = [], []
+    with lab.sandbox.cluster.client() as cluster, ThreadPoolExecutor(count) as pool:
+        for namespace in [lab.namespace() for _ in range(count)]:
+            body: Any = {"parameters": {"spec": {"name": "disk", "namespace": namespace, "size": "1Gi"}}}
+            waits.append(pool.submit(wait_for_claim, namespace, time.monotonic()))
+            runs.append(prefect.post(f"/deployments/{deployment}/create_flow_run", json=body).json()["id"])
+    for run in runs:
+        while (state := prefect.get(f"/flow_runs/{run}").json()["state_type"]) == "RUNNING":
+            time.sleep(0.5)
+        if state != "COMPLETED":
+            raise Void(f"the run ended as {state}")
+    return [each.result() for each in waits]
+
+
+def rollout(lab: Lab) -> Iterator[Check]:
+    """Each takes minutes, so they are run once."""
+    lab.vmflow("setup", "setup")
+    samples = {}
+    for workers in (2, 1):
+        namespace = lab.namespace(flat_ready_seconds=_IMPORT_SECONDS)
+        disk = {"name": "${{ vars.disk }}", "namespace": namespace, "size": "1Gi", "cdi_source": {"blank": True}}
+        pipeline = {"name": "${{ vars.disk }}", "vars": {"disk": "a"}, "steps": {"disk": {"kubevirt_dv": disk}}}
+        lab.vmflow("deploy", "deploy", lab.write(pipeline), "--name", namespace, "--pool", "vmflow")
+        targets = lab.write([{"disk": f"disk-{number}"} for number in range(_TARGETS)])
+        with contextlib.ExitStack() as stack:
+            for _ in range(workers):
+                stack.enter_context(_running(lab, "started", "worker", "--limit", str(_LIMIT)))
+            flags = ("--canaries", "0", "--wave-size", str(_TARGETS))
+            samples[workers] = [lab.vmflow(f"rollout on {workers}", "rollout", namespace, targets, *flags)]
+        lab.require_ready(DATA_VOLUMES, namespace, _TARGETS)
+    yield race(
+        f"`rollout` to {_TARGETS} targets on two workers, once", samples[2], "on one", samples[1], "at most", 0.6
+    )
+
+
+def _prefect(lab: Lab) -> httpx.Client:
+    url, (user, password) = lab.sandbox.env["PREFECT_API_URL"], lab.sandbox.env["PREFECT_API_AUTH_STRING"].split(":")
+    return httpx.Client(base_url=url, auth=(user, password), trust_env=False, timeout=_PATIENCE)
 
 
 @contextlib.contextmanager
-def _serving(lab: Lab, env: Mapping[str, str]) -> Iterator[None]:
-    log = lab.directory / "serve.log"
+def _running(lab: Lab, ready: str, *arguments: str) -> Iterator[None]:
+    log = lab.directory / f"{lab.fresh_name()}.log"
     with log.open("w") as sink:
-        command = [str(vmflow_executable()), "serve"]
-        process = subprocess.Popen(command, env={**lab.sandbox.environ(), **env}, stdout=sink, stderr=sink)
+        command = [str(vmflow_executable()), *arguments]
+        process = subprocess.Popen(command, env=lab.sandbox.environ(), stdout=sink, stderr=sink)
     try:
-        while "Serving" not in log.read_text():
+        while ready not in log.read_text():
             if process.poll() is not None:
                 raise Void(log.read_text())
             time.sleep(0.2)

@@ -37,7 +37,7 @@ def one(lab: Lab) -> Iterator[Check]:
         with_prefect.append(_claim(lab, "1 claim", lab.namespace()))
         empty.append(lab.time("an empty flow", sys.executable, HERE / "empty_flow.py"))
         lab.require_ready(CLAIMS, namespace, 1)
-    yield race("1 claim, direct", direct, "tuned Ansible", ansible, "at most", 0.6)
+    yield race("1 claim, direct", direct, "tuned Ansible", ansible, "at most", 0.5)
     yield race("1 claim", with_prefect, "an empty flow", empty, "at most", 1.1)
 
 

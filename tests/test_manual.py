@@ -1,15 +1,14 @@
 """The manual's links lead somewhere, and its tutorial and Python examples work."""
 
 import re
+import shlex
 from pathlib import Path
 
 import pytest
 from support.guests import PRIVATE_KEY
 from support.runs import apply_document
 
-from vmflow.cli import main
-from vmflow.kinds import KINDS, kind_named
-from vmflow.pipeline.load import load_pipeline
+from vmflow.cli import app, main
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
@@ -42,9 +41,25 @@ def test_every_relative_link_and_anchor_resolves(page):
     assert [link for link in links if not resolves(link, page)] == []
 
 
-@pytest.mark.parametrize("page", ["snapshots.md", "fleets.md"])
-def test_the_pipelines_of_the_how_tos_are_valid(page):
-    assert {bool(load_pipeline(text).steps) for text in examples(page, "yaml")} == {True}
+@pytest.mark.parametrize("page", ["disks.md", "virtual-machines.md"])
+def test_the_files_and_commands_of_a_guide_work_in_their_order(page, kube, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("ubuntu.qcow2").write_bytes(b"data" * 1000)
+    for text in examples(page, "yaml"):
+        own = re.sub(r"(?m)^name: ", f"name: {kube.namespace}-", re.sub(r"\bvms\b", kube.namespace, text))
+        Path(text.split()[1]).write_text(own)
+    for command in "".join(examples(page, "sh")).splitlines():
+        words = command.replace(" vms ", f" {kube.namespace} ").replace("node-7", "sandbox-2").split()
+        assert main([*words[1:], "--direct"]) == 0, (command, capsys.readouterr())
+
+
+@pytest.mark.parametrize("page", ["ansible.md", "commands.md", "environments.md", "guests.md", "prefect.md"])
+def test_the_commands_of_the_other_pages_are_spelt_right(page):
+    lines = (line.partition(" > ")[0] for line in "".join(examples(page, "sh")).splitlines())
+    commands = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("vmflow ")]
+    assert commands
+    for words in commands:
+        app.parse_args(words, exit_on_error=False)
 
 
 @pytest.fixture
@@ -89,11 +104,3 @@ def test_the_readmes_flow_fills_its_disks(namespace, capsys):
     [example] = examples("../README.md", "python")
     exec(example.replace('"vms"', repr(namespace)), {"__name__": "manual"})
     assert "['Succeeded', 'Succeeded']" in capsys.readouterr().out.splitlines()
-
-
-def test_the_table_of_tasks_is_that_of_the_kinds():
-    rows = re.findall(
-        r"^\| (`(?:kubevirt|k8s|decort|guest).*?) \| (.*) \|$", (DOCS / "python.md").read_text(), re.MULTILINE
-    )
-    listed = {kind: tuple(re.findall(r"\w+", stages)) for kinds, stages in rows for kind in re.findall(r"\w+", kinds)}
-    assert listed == {name: kind_named(name).stages for name in KINDS}

@@ -4,6 +4,8 @@ on:
   push:
     branches: [main]
   pull_request:
+  schedule:
+    - cron: "17 2 * * *"
 
 permissions:
   contents: read
@@ -11,9 +13,13 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        python: ["3.11", "3.13"]
     # --init reaps what the tests kill.
     container:
-      image: python:3.11-bookworm
+      image: python:${{ matrix.python }}-bookworm
       options: --init
     timeout-minutes: 30
     steps:
@@ -34,3 +40,18 @@ jobs:
           persist-credentials: false
       - run: apt-get update && apt-get install --yes --no-install-recommends chromium
       - run: make test-ui test-slow
+
+  nightly:
+    if: github.event_name == 'schedule'
+    # No container: PostgreSQL does not run as root.
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        target: [test-handover, test-versions, test-scale, chaos-loss, chaos-checks, chaos-faults]
+    timeout-minutes: 240
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - run: make ${{ matrix.target }}

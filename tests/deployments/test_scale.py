@@ -1,51 +1,124 @@
-"""The production set-up on one machine: PostgreSQL, a Prefect server on it, and two workers."""
+"""The production set-up on one machine: PostgreSQL, a Prefect server with a password, and two workers."""
 
 import contextlib
+import json
+import os
+import signal
 import subprocess
 import time
 from collections import Counter
 
 import pytest
+from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary_settings
 from support.decort import NEW
 from support.kube import Kube
-from support.operating import BIN, Api, running
+from support.operating import BIN, LOGIN, prefect_server, working
+from support.safety import disk
+from support.waiting import eventually
 
+from vmflow.blocks import KubernetesCredentials
+from vmflow.results import result_of
 from vmflow.sandbox import Sandbox
 from vmflow.sandbox.decort import Simulator
+from vmflow.sandbox.postgresql import start_postgresql
+from vmflow.sandbox.processes import Processes
 
 pytestmark = [pytest.mark.scale, pytest.mark.timeout(1800)]
 
-TARGETS = 5
+TENANTS = {"a": "east", "b": "west", "c": "east", "d": "west", "e": "east", "f": "west"}
+PIPELINE = {
+    "name": "tenant-${{ vars.tenant }}",
+    "vars": {"tenant": "a", "cluster": "east"},
+    "connections": {"kubernetes": {"block": "${{ vars.cluster }}"}},
+    "steps": {
+        "vm": {"decort_kvmvm": NEW | {"name": "${{ vars.tenant }}"}},
+        "data": {"needs": ["vm"], **disk("${{ vars.tenant }}", namespace="vms")},
+    },
+}
 
 
-def test_two_workers_share_twenty_runs_and_make_nothing_twice(tmp_path_factory):
+def test_a_rollout_needs_nothing_but_its_yes_whatever_is_killed(tmp_path_factory):
     with contextlib.ExitStack() as stack:
-        sandbox = stack.enter_context(Sandbox(only="kubernetes,prefect", postgresql=True))
-        sim = stack.enter_context(Simulator("4.6"))
-        kube = Kube(sandbox.cluster, stack.enter_context(sandbox.cluster.client()), "vms", None)
-        api, env = (
-            Api(sandbox.env["PREFECT_API_URL"], sandbox.env["PREFECT_API_AUTH_STRING"]),
-            sandbox.environ() | sim.env,
+        clusters = {}
+        for name in ("east", "west"):
+            sandbox = stack.enter_context(Sandbox(only="kubernetes"))
+            client = stack.enter_context(sandbox.cluster.client())
+            clusters[name] = Kube(sandbox.cluster, client, "vms", tmp_path_factory.mktemp(name))
+        sim, home = stack.enter_context(Simulator("4.6")), tmp_path_factory.mktemp("server")
+        processes = Processes(tmp_path_factory.mktemp("pg"), sandbox.environ())
+        stack.callback(processes.close)
+        port = processes.free_port()
+        env = (
+            sandbox.environ()
+            | sim.env
+            | {
+                "KUBECONFIG": os.devnull,
+                "PREFECT_API_URL": f"http://127.0.0.1:{port}/api",
+                "PREFECT_API_AUTH_STRING": LOGIN,
+                "PREFECT_SERVER_API_AUTH_STRING": LOGIN,
+                "PREFECT_SERVER_UI_ENABLED": "false",
+                "PREFECT_SERVER_DATABASE_CONNECTION_URL": start_postgresql(processes),
+            }
         )
-        subprocess.run([BIN / "vmflow", "setup", "--deploy"], env=env, check=True)
-        homes = {name: tmp_path_factory.mktemp(name) for name in ("one", "two")}
-        for name, home in homes.items():
-            command = ["prefect", "worker", "start", "--pool", "vmflow", "--name", name, "--limit", "3"]
-            stack.enter_context(running(*command, directory=home, ready="started", env=env))
+        server = stack.enter_context(contextlib.ExitStack())
+        api = server.enter_context(prefect_server(port, home, env))
+        stack.enter_context(temporary_settings({PREFECT_API_URL: api.url, PREFECT_API_AUTH_STRING: LOGIN}))
 
-        began, runs = time.monotonic(), []
-        for number in range(TARGETS):
-            disk = {"name": f"disk-{number}", "namespace": "vms", "size": "1Gi", "cdi_source": {"blank": True}}
-            runs += [api.start("decort-kvmvm", spec=NEW | {"name": f"vm-{number}"}) for _ in range(2)]
-            runs += [api.start("kubevirt-dv", spec=disk) for _ in range(2)]
-        assert Counter(api.ended(run, timeout=1200)["name"] for run in runs) == {"Completed": 20}
-        seconds = time.monotonic() - began
+        (home / "tenant.json").write_text(json.dumps(PIPELINE))
+        for command in ("setup --only rollout", "deploy tenant.json --require-approval"):
+            subprocess.run([BIN / "vmflow", *command.split(), *["--pool", "vmflow"]], env=env, cwd=home, check=True)
+        for name, kube in clusters.items():
+            KubernetesCredentials(kubeconfig=kube.kubeconfig().read_text()).save(name)
 
-        shares = {name: (home / "output.log").read_text().count("Beginning flow run") for name, home in homes.items()}
-        assert all(shares.values()), shares
-        assert sum(shares.values()) == len(runs)
-        assert sorted(vm.name for vm in sim.state.computes.values()) == [f"vm-{number}" for number in range(TARGETS)]
-        assert kube.names("datavolumes") == [f"disk-{number}" for number in range(TARGETS)]
-        actions = Counter(step["action"] for run in runs for step in api.result(run)["steps"].values())
-        assert actions == {"create": 10, "none": 10}
-        print(f"\n20 runs in {seconds:.0f} s; by worker: {shares}")
+        def start_worker(name):
+            flags = ("--name", name, "--limit", "3")
+            return stack.enter_context(working("vmflow", *flags, directory=tmp_path_factory.mktemp(name), env=env))
+
+        def restart_the_server():
+            server.close()
+            server.enter_context(prefect_server(port, home, env))
+
+        def child_that_imports(tenant):
+            eventually(lambda: tenant in clusters[TENANTS[tenant]].names("datavolumes"), f"the disk {tenant}", 400)
+            return api.children(run)[f"apply {tenant}"]["id"]
+
+        def hold_imports(is_held):
+            for kube in clusters.values():
+                kube.tune(hold_import=is_held)
+
+        workers = {name: start_worker(name) for name in ("one", "two")}
+        targets = [{"tenant": tenant, "cluster": cluster} for tenant, cluster in TENANTS.items()]
+        run, began = api.start("rollout", pipeline="tenant", targets=targets), time.monotonic()
+        assert "12 to create" in api.question(run)
+        restart_the_server()
+        hold_imports(True)
+        api.steer(run, "resume", run_input={"approve": True})
+
+        canary = child_that_imports("a")
+        api.kill(canary)
+        eventually(lambda: api.states(canary)[-1] == "Running" and "Crashed" in api.states(canary), "its rerun")
+        restart_the_server()
+        clusters["east"].tune(hold_import=False)
+
+        victim = child_that_imports("b")
+        parent = os.getpgid(int(api.run(victim)["infrastructure_pid"].rpartition(":")[2]))
+        [doomed] = [name for name, worker in workers.items() if worker.pid == parent]
+        os.killpg(workers[doomed].pid, signal.SIGKILL)
+        killed_at = time.monotonic()
+        hold_imports(False)
+        eventually(lambda: "Crashed" in api.states(victim), "the death to be noticed", 300)
+        noticed_after = time.monotonic() - killed_at
+
+        state = api.ended(run, timeout=900, is_rerun=True)
+        assert state["name"] == "Completed", state
+        assert sorted(vm.name for vm in sim.state.computes.values()) == [*TENANTS]
+        for name, kube in clusters.items():
+            wanted = [tenant for tenant, cluster in TENANTS.items() if cluster == name]
+            made = [each for each in kube.writes() if each.resource == "datavolumes" and each.verb == "create"]
+            assert (kube.names("datavolumes"), len(made)) == (wanted, len(wanted))
+        assert Counter(step.error for step in result_of(run).steps.values()) == {None: 12}
+        assert api.states(run).count("Suspended") == 1
+        children = api.children(run).values()
+        crashes = sum(api.states(each["id"]).count("Crashed") for each in [*children, {"id": run}])
+        print(f"\n{len(children)} children in {time.monotonic() - began:.0f} s, with {crashes} crashes.")
+        print(f"The dead worker's run was marked as crashed after {noticed_after:.0f} s.")

@@ -12,11 +12,13 @@ from support.safety import disk
 from support.waiting import eventually
 
 from vmflow.cli import main
+from vmflow.errors import InvalidInput
+from vmflow.results import result_of
 from vmflow.server import register
 
 pytestmark = [pytest.mark.xdist_group("deployments"), pytest.mark.usefixtures("serve")]
 
-MANUAL = (ROOT / "docs" / "operating.md").read_text()
+MANUAL = (ROOT / "docs" / "prefect.md").read_text()
 
 
 def snippet(containing):
@@ -135,6 +137,14 @@ def test_serving_again_removes_the_limit_and_the_schedule_s_parameters_that_a_re
     register_again("expire")
     after = api.call("GET", path)
     assert (after["global_concurrency_limit"], after["schedules"][0]["parameters"]) == (None, {})
+
+
+def test_the_manual_s_program_gets_its_result(kube, capsys):
+    [program] = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
+    exec(program.replace('"vms"', repr(kube.namespace)), {})
+    assert "Bound" in capsys.readouterr().out.splitlines()
+    with pytest.raises(InvalidInput, match="there is no flow run"):
+        result_of("latest")
 
 
 def test_a_cancelled_flow_of_one_object_is_no_crash(api, kube):

@@ -79,6 +79,30 @@ def test_choices_groups_and_cloud_config_arrive_as_they_were_given(ui, api, kube
     assert (guest["domain"]["devices"]["autoattachGraphicsDevice"], kube.names(VMIS)) == (False, [])
 
 
+def test_a_disk_and_an_interface_have_fields(ui, api, kube):
+    ui.open_form("kubevirt-vm")
+    ui.field("Name").fill("db")
+    ui.field("Namespace").fill(kube.namespace)
+    ui.field("Memory").fill("1Gi")
+    disk = ui.add_item("Disks")
+    disk("Name").fill("root")
+    disk("Image").fill("registry.example/own")
+    ui.photograph("disk-fields")
+    ui.add_item("Interfaces")("Name").fill("default")
+    ui.choose("Pod", "yes")
+    ui.choose("Masquerade", "yes")
+    ui.photograph("interface-fields")
+    run = ui.submit()
+
+    assert api.ended(run["id"])["name"] == "Completed", run["parameters"]
+    guest = kube.get(VMS, "db")["spec"]["template"]["spec"]
+    assert guest["volumes"] == [{"name": "root", "containerDisk": {"image": "registry.example/own"}}]
+    assert (guest["networks"], guest["domain"]["devices"]["interfaces"][0]["masquerade"]) == (
+        [{"name": "default", "pod": {}}],
+        {},
+    )
+
+
 def test_a_block_takes_a_pasted_kubeconfig_and_a_form_names_it(ui, api, kube, images, tmp_path):
     ui.visit("/blocks/catalog/vmflow-kubernetes-credentials/create")
     ui.field("(Block )?Name").fill(kube.namespace)
@@ -116,7 +140,7 @@ def test_a_published_form_waits_for_an_approval_whose_switch_is_in_sight(ui, api
     ui.choose("Size", "large")
     ui.photograph("published-form")
     run = ui.submit()
-    assert run["parameters"] == {"vars": {"owner": "ada", "size": "large", "disk_size": 20}, "dry_run": False}
+    assert run["parameters"] == {"vars": {"owner": "ada", "size": "large"}, "dry_run": False}
 
     eventually(lambda: api.has_asked(run["id"]), lambda: api.run(run["id"])["state"])
     ui.visit(f"/runs/flow-run/{run['id']}")
@@ -139,3 +163,14 @@ def test_a_published_form_waits_for_an_approval_whose_switch_is_in_sight(ui, api
     ui.visit(f"/artifacts/artifact/{api.call('POST', '/artifacts/filter', artifacts=wanted)[0]['id']}")
     expect(ui.page.locator(ui.diagram).get_by_text("vm: 1 to create")).to_be_visible()
     ui.photograph("plan")
+
+    ui.open_form("pipeline", "workstation")
+    ui.field("Owner").fill("ada")
+    ui.field("Disk size").fill("30")
+    run = ui.submit()
+    assert "memory" not in (question := api.question(run["id"]))
+    assert "30Gi" in question
+    ui.visit(f"/runs/flow-run/{run['id']}")
+    ui.begin_to_resume()
+    expect(ui.page.get_by_role("link", name="Open the whole plan")).to_be_visible()
+    ui.photograph("approval-of-a-change")

@@ -3,7 +3,6 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from prefect.deployments import run_deployment
 from support.guests import IMAGE
 from support.operating import working
 from support.safety import disk, pipeline_of
@@ -11,7 +10,7 @@ from support.snapshots import SNAPSHOTS
 from support.waiting import eventually
 
 from vmflow.cli import main
-from vmflow.core.errors import InvalidInput, NotApplied
+from vmflow.core.errors import NotApplied
 from vmflow.flowrun.schedules import DEFAULTS, left_open
 from vmflow.results import result_of
 
@@ -126,13 +125,6 @@ def test_a_run_that_keeps_crashing_is_given_up_and_a_retry_has_a_result_of_its_o
     assert not retried().ok
     publish(data=disk("data"))
     assert retried().ok
-
-
-def test_the_manual_s_way_to_a_result(prod, kube, publish):
-    run = run_deployment(publish(data=disk("data")), poll_interval=0.5)
-    assert result_of(run.id).steps["data"].action == "create"
-    with pytest.raises(InvalidInput, match="there is no flow run"):
-        result_of("latest")
 
 
 def test_a_shipped_schedule_yields_to_the_user_s_parameters_and_a_rerun_takes_no_second_snapshot(

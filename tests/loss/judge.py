@@ -139,7 +139,7 @@ class Judge:
         for user in _lasting_users(harm.thing, self.before, self.after):
             if any(each.restores for each in self._naming(user)):
                 continue
-            # docs/consent.md: a replacement keeps the name, so a VM or a template that the file names finds it again.
+            # docs/safety.md: a replacement keeps the name, so a VM or a template that the file names finds it again.
             if not (is_replaced and user.kind in ("VM", "set", "pool") and self._naming(user)):
                 return f"while {user} used it"
         return None

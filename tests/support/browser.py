@@ -55,6 +55,15 @@ class V2:
         label = self.page.get_by_text(f"{title} (Optional)", exact=True)
         label.locator("xpath=following::*[@role='tab' and .='Set'][1]").click()
 
+    def add_item(self, title):
+        """Gives a way to the fields of the new item."""
+        label = self.page.get_by_text(re.compile(rf"^\s*{title} \(Optional\)\s*$")).first
+        label.locator("xpath=following::button[contains(., 'Add ')][1]").click()
+        inputs = "following::*[self::textarea or self::input][1]"
+        return lambda name: label.locator(
+            f"xpath=following::*[self::label or self::span][starts-with(normalize-space(.), '{name}')][1]/{inputs}"
+        )
+
     def begin_to_resume(self):
         self.page.locator("button:has(.lucide-ellipsis-vertical)").first.click()
         self.page.get_by_role("menuitem", name="Resume").click()

@@ -1,6 +1,8 @@
 """Prints docs/options.md from the models: `python -m vmflow.cli.options_page`."""
 
+import ast
 import inspect
+import itertools
 import json
 from collections.abc import Iterable, Iterator
 from types import NoneType, UnionType
@@ -10,6 +12,7 @@ from pydantic import BaseModel, SecretStr
 from pydantic.fields import FieldInfo
 
 from vmflow import kinds
+from vmflow.core import marks
 from vmflow.core.spec import Options, Spec
 from vmflow.core.values import Shape
 
@@ -25,7 +28,19 @@ _TYPE_NAMES = {str: "text", int: "integer", float: "number", bool: "boolean", di
 
 
 def option_reference() -> str:
-    return "\n".join(_sections())
+    return "\n".join([*_sections(), *_marks()])
+
+
+def _marks() -> Iterator[str]:
+    yield "## Marks\n"
+    yield "vmflow has no state file. What it must remember is on the objects. A missing mark is never a difference.\n"
+    yield "| Mark | Is |\n|---|---|"
+    for assignment, comment in itertools.pairwise(ast.parse(inspect.getsource(marks)).body):
+        if isinstance(assignment, ast.Assign) and isinstance(comment, ast.Expr):
+            value = ast.literal_eval(assignment.value)
+            names = value.values() if isinstance(value, dict) else [value]
+            yield f"| {_listed(names)} | {' '.join(ast.literal_eval(comment.value).split())} |"
+    yield ""
 
 
 def _sections() -> Iterator[str]:
@@ -41,6 +56,7 @@ def _sections() -> Iterator[str]:
         yield from _summary(model)
         yield _table(model, [key for key, field in model.model_fields.items() if not _is_common(key, field)])
         yield f"Outputs: {_listed(sorted(kind.output_names))}.\n"
+        yield f"Tasks after `build`, in order: {_listed(kind.stages)}.\n"
         models.append(model)
         platforms[kind.platform] = kinds.session_type(kind.platform).options_type
     for platform, options in platforms.items():

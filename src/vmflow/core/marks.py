@@ -43,7 +43,7 @@ The pipeline is `*` for a run with no name. One that expires adds its seconds, a
 """
 
 RECORD_IN_DESCRIPTION = "vmflow-record"
-"""In a DECORT object's description, as `[vmflow-record TEXT]`: the same as `RECORD`."""
+"""In a DECORT object's description, as `[vmflow-record TEXT]`: the same as `vmflow.io/record`."""
 
 REWRITTEN = "vmflow.io/rewritten"
 """Annotation on an object of which the server did not store all as it was asked: a digest for each such field."""

@@ -19,6 +19,7 @@ from pydantic_core import MISSING
 from vmflow import kinds
 from vmflow.core.spec import Options
 from vmflow.engine.options import CONSENTS, OPTIONS
+from vmflow.flowrun.form_items import ITEMS
 
 Schema = dict[str, Any]
 
@@ -158,6 +159,8 @@ def _widget(schema: Schema, definitions: Schema) -> Schema:
 
 def _field(name: str, schema: Schema, definitions: Schema, *, required: bool) -> Schema:
     widget = _widget(schema, definitions)
+    if name in ITEMS and widget.get("type") == "array":
+        widget = {"type": "array", "items": _without_tabs(_widget(ITEMS[name], {}))}
     help = [schema.get("description", "")]
     if "properties" in widget and not required:
         widget = {"anyOf": [_NOT_SET, _without_tabs(widget) | _SET]}
@@ -176,6 +179,7 @@ def _without_tabs(group: Schema) -> Schema:
     for name, field in group["properties"].items():
         notes = {key: value for key, value in field.items() if key != "anyOf"}
         fields[name] = field["anyOf"][1] | {"required": []} | notes if _NOT_SET in field.get("anyOf", ()) else field
+        fields[name] = _without_tabs(fields[name]) if "properties" in fields[name] else fields[name]
     return group | {"properties": fields}
 
 

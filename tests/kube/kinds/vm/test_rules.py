@@ -150,3 +150,18 @@ def test_a_disk_that_another_vm_owns_is_not_deleted_for_being_named_in_a_templat
     seen = SeenVm(vm(fields={"dataVolumeTemplates": [data_volume("root")]}), disks={"root": SeenDisk(volume=theirs)})
     plan = planned(seen, partial(plan_vm_removal, authority=Authority()), state="absent", allow_data_loss=True)
     assert (plan.action, plan.disk_deletions, plan.loses_data) == ("delete", [], False)
+
+
+def test_disks_and_interfaces_as_a_form_sends_them():
+    volume = {"dataVolume": {}, "containerDisk": {"image": "a"}}
+    interfaces = [
+        {"name": "a", "network": {"pod": "yes", "multus": {}}, "masquerade": "yes"},
+        {"name": "b", "network": {"pod": "no", "multus": {"networkName": "b"}}, "masquerade": "no"},
+    ]
+    options = {"disks": [{"name": "root", "volume": volume}], "interfaces": interfaces}
+    spec = KubevirtVmSpec.parse({"name": "db", "namespace": "vms", **options})
+    assert spec.disks == [{"name": "root", "volume": {"containerDisk": {"image": "a"}}}]
+    assert spec.interfaces == [
+        {"name": "a", "network": {"pod": {}}, "masquerade": {}},
+        {"name": "b", "network": {"multus": {"networkName": "b"}}},
+    ]

@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from vmflow.core.spec import Options
-from vmflow.core.values import Boolean, Integer, Shape, Text, any_case
+from vmflow.core.values import Boolean, Integer, Shape, Text, any_case, as_boolean
 from vmflow.guest.cloud_config import as_yaml, read_user_data
 from vmflow.guest.options import Ssh, default_level, login_conflicts
 from vmflow.kube.diff.quantity import Cpus, Size, amount
@@ -139,7 +139,27 @@ def _with_backing(item: Object, part: str, example: str) -> None:
         raise ValueError(f"needs a {part}, such as {part}: {example}")
 
 
+def _from_a_form(item: Object) -> Object:
+    """A form says yes or no to what KubeVirt takes as an empty mapping, and sends groups that nobody has filled in."""
+    flags = {
+        key: as_boolean(item[key]) for key in item.keys() & {"pod", "masquerade"} if isinstance(item[key], str | bool)
+    }
+    unfilled = {
+        key for key in ("dataVolume", "persistentVolumeClaim", "containerDisk", "multus") if item.get(key) == {}
+    }
+    return {
+        key: {}
+        if key in flags
+        else _from_a_form(value)
+        if key in ("volume", "network") and isinstance(value, dict)
+        else value
+        for key, value in item.items()
+        if flags.get(key, True) and key not in unfilled
+    }
+
+
 def _disk(item: Object) -> Object:
+    item = _from_a_form(item)
     if "cdrom" in item:
         item = {**item, "cdrom": item["cdrom"] or {}}
     is_empty_drive = "cdrom" in item and item.get("volume") is None
@@ -154,6 +174,7 @@ def _disk(item: Object) -> Object:
 
 
 def _interface(item: Object) -> Object:
+    item = _from_a_form(item)
     _with_backing(item, "network", "{pod: {}}")
     if gone := item.keys() & {"slirp", "macvtap", "passt"}:
         raise ValueError(f"KubeVirt has discontinued {gone.pop()}; use masquerade, bridge or a binding plugin")
