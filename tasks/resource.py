@@ -4,7 +4,6 @@ import json
 from collections.abc import Mapping
 from typing import Any, Protocol, Self
 
-from prefect.client.schemas.objects import State
 from pydantic import BaseModel, Field, JsonValue, PrivateAttr, SecretStr, ValidationError, field_serializer
 
 from vmflow.core.effects import Effect
@@ -32,7 +31,7 @@ class Lender(Protocol):
 
     def has_work(self, stage: str) -> bool: ...
 
-    async def perform(self, stage: str) -> State[None] | None:
+    async def perform(self, stage: str) -> object:
         """Gives the state in which the task is to end, unless it has done its work."""
         ...
 

@@ -119,7 +119,7 @@ async def test_a_comment_for_a_pull_request_has_the_changes_and_pings_nobody(vmf
     kube.create("configmaps", config_map("same", a="1"))
     steps = {"same": k8s(config_map("same", a="1")), "new": k8s(config_map("new", a="@team | <b>"))}
     comment = await vmflow("plan", write_pipeline(pipeline_of(kube.namespace, **steps)), "--format", "markdown")
-    assert ("1 unchanged, 1 to create" in comment, "| same |" in comment) == (True, False)
+    assert ("1 unchanged, 1 to create" in comment, "**same**" in comment) == (True, False)
     assert r"\@team \| \<b\>" in comment
 
 

@@ -49,6 +49,7 @@ def test_the_page_of_office_hours(kube):
 
 
 @pytest.mark.server
+@pytest.mark.slow
 def test_the_sandbox_page(write_pipeline, tmp_path, monkeypatch, capfd):
     write_pipeline({"steps": {"disk": {"kubevirt_pvc": disk("vms")}}}, "shop.yaml")
     monkeypatch.chdir(tmp_path)

@@ -31,10 +31,10 @@ def talking_to(api):
     return temporary_settings({PREFECT_API_URL: api.url, PREFECT_API_AUTH_STRING: api.login})
 
 
-@pytest.fixture(scope="package")
-def production(sandbox, tmp_path_factory):
-    """A Prefect server with a password, `vmflow serve`, and a team that is told. For the xdist group `production`."""
-    home = tmp_path_factory.mktemp("production")
+@contextlib.contextmanager
+def production(directories):
+    """A Prefect server with a password, `vmflow serve`, and a team that is told."""
+    home = directories.mktemp("production")
     with contextlib.ExitStack() as stack:
         port = reserve_port(stack)
         env = os.environ | {
@@ -51,7 +51,7 @@ def production(sandbox, tmp_path_factory):
         assert httpx.post(f"{api.url}/flows/filter", trust_env=False).status_code == 401
         api.env, api.team = env, stack.enter_context(Receiver())
         flows = ("evacuate", "rollout", "take-snapshots")
-        stack.enter_context(serving(*flows, directory=tmp_path_factory.mktemp("serve"), env=env))
+        stack.enter_context(serving(*flows, directory=directories.mktemp("serve"), env=env))
         with talking_to(api):
             told = {"subject": "{{subject}}", "body": "{{body}}"}
             CustomWebhookNotificationBlock(name="hook", url=api.team.url, json_data=told).save("team")
@@ -59,7 +59,20 @@ def production(sandbox, tmp_path_factory):
         yield api
 
 
+_kept, _started = contextlib.ExitStack(), []
+
+
 @pytest.fixture
-def prod(production):
-    with talking_to(production):
-        yield production
+def prod(sandbox, tmp_path_factory):
+    """For the xdist group `production`, whose tests share it."""
+    if not _started:
+        _kept.callback(_started.clear)
+        _started.append(_kept.enter_context(production(tmp_path_factory)))
+    with talking_to(_started[0]):
+        yield _started[0]
+
+
+def pytest_runtest_teardown(nextitem):
+    """Even an idle server takes time from the other tests."""
+    if not (nextitem and pytest.mark.xdist_group("production").mark in nextitem.iter_markers()):
+        _kept.close()

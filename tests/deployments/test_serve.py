@@ -39,11 +39,14 @@ def claim_in(namespace):
 @pytest.fixture
 def schedule(api):
     """Changes the shipped schedule of check-drift, as its user would, and turns it off again."""
-    deployment = api.deployment("check-drift")
-    [shipped] = deployment["schedules"]
-    path = f"/deployments/{deployment['id']}/schedules/{shipped['id']}"
-    yield lambda **changes: api.call("PATCH", path, **changes)
-    api.call("PATCH", path, active=False, schedule=shipped["schedule"], parameters={})
+    [shipped] = api.deployment("check-drift")["schedules"]
+
+    def change(**changes):
+        deployment = api.deployment("check-drift")
+        api.call("PATCH", f"/deployments/{deployment['id']}/schedules/{deployment['schedules'][0]['id']}", **changes)
+
+    yield change
+    change(active=False, schedule=shipped["schedule"], parameters={})
 
 
 def scheduled_runs(api, namespace):

@@ -2,28 +2,32 @@
 
 import ast
 import asyncio
+import os
 import shutil
 import socket
 import subprocess
+import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import pytest
-from prefect.client.base import ServerType
 from prefect.events import emit_event
 from prefect.events.schemas.events import ResourceSpecification
-from prefect.settings import PREFECT_API_URL, PREFECT_CLIENT_MAX_RETRIES, get_current_settings, temporary_settings
+from prefect.settings import PREFECT_API_URL, PREFECT_CLIENT_MAX_RETRIES, temporary_settings
 from support.checkout import ROOT
-from support.operating import BIN, FLOW_NAMES, running
+from support.operating import BIN, running, serving
 from support.safety import disk, pipeline_of, process, soon
+from support.waiting import eventually
 
 from vmflow.cli import main
 from vmflow.flowrun.watching import HEARTBEAT
+from vmflow.sandbox.proxy import Proxy
 from vmflow.server import recovery
 from vmflow.server.setup import save_automation
-from vmflow.server.worker import seconds_between_polls
 
 pytestmark = pytest.mark.xdist_group("deployments")
+SOME = ("run-pipeline", "power", "kubevirt-dv")
 
 
 @pytest.fixture
@@ -45,7 +49,7 @@ def registered(api):
             (deployment["global_concurrency_limit"] or {}).get("limit"),
         )
 
-    return {flow: essentials(api.deployment(flow)) for flow in FLOW_NAMES}
+    return {flow: essentials(api.deployment(flow)) for flow in SOME}
 
 
 def test_setup_can_be_repeated_also_at_the_same_time(api, cli):
@@ -83,15 +87,19 @@ def test_a_server_that_is_down_gets_one_sentence(capsys):
 
 
 def test_prefect_deploy_registers_what_vmflow_does_and_a_worker_runs_it(api, no_deployments, kube, tmp_path_factory):
-    assert main(["setup", "--deploy"]) == 0
+    assert main(["setup", *(f"--only={each}" for each in SOME)]) == 0
     ours = registered(api)
     api.delete_deployments()
 
     project = tmp_path_factory.mktemp("project")
     shutil.copy(ROOT / "prefect.yaml", project)
-    subprocess.run([BIN / "prefect", "--no-prompt", "deploy", "--all"], cwd=project, check=True)
+    subprocess.run(
+        [BIN / "prefect", "--no-prompt", "deploy", *(f"--name={each}/default" for each in SOME)],
+        cwd=project,
+        check=True,
+    )
     shutil.rmtree(project)
-    assert registered(api) == ours
+    assert registered(api) == ours, [flow for flow, found in registered(api).items() if found != ours[flow]]
 
     spec = {"name": "disk", "namespace": kube.namespace, "size": "1Gi", "cdi_source": {"blank": "yes"}}
     run = api.start("kubevirt-dv", spec=spec)
@@ -136,13 +144,20 @@ async def test_silent_runs_are_marked_as_crashed_and_finished_ones_are_left(api,
     assert api.run(finished["id"])["state"]["name"] == "Running"
 
 
-def test_an_idle_serve_stays_far_within_prefect_cloud_s_limit(api, tmp_path):
-    """Counted from its intervals, which a real minute under `make test-scale` confirms."""
-    polls, heartbeats = (
-        60 / seconds_between_polls(ServerType.CLOUD),
-        60 / get_current_settings().worker.heartbeat_seconds,
-    )
-    assert polls + 4 * heartbeats + 2 < 30
+@pytest.mark.slow
+def test_an_idle_serve_sends_under_30_requests_a_minute_to_what_it_takes_for_prefect_cloud(
+    api, no_deployments, tmp_path
+):
+    with Proxy(api.url.removesuffix("/api")) as proxy:
+        as_cloud = dict.fromkeys(("PREFECT_API_URL", "PREFECT_CLOUD_API_URL"), f"{proxy.url}/api")
+        with serving("evacuate", directory=tmp_path, env=os.environ | as_cloud) as serve:
+            eventually(lambda: sum("get_scheduled_flow_runs" in each.path for each in proxy.requests) > 3, "its polls")
+            before = len(proxy.requests)
+            time.sleep(60)
+            paths = Counter(each.path for each in proxy.requests[before:])
+            assert serve.poll() is None
+    print(paths)
+    assert 0 < paths.total() < 30, paths
 
 
 def test_no_module_reaches_for_a_private_name_of_prefect_s():

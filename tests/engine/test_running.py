@@ -78,7 +78,7 @@ async def test_a_failed_step_skips_its_dependants_and_a_rerun_adds_only_what_was
     async with get_client() as client:
         artifacts = await client.read_artifacts(artifact_filter=ArtifactFilter(flow_run_id={"any_": [record.id]}))
     report = next(each.data for each in artifacts if each.key == "vmflow-report")
-    assert f"| copy | kubevirt\\_dv | DataVolume {kube.namespace}/copy | skipped |" in report
+    assert f"- **copy**, DataVolume {kube.namespace}/copy: skipped" in report
 
     fixed = await run_pipeline(document("disk.img"))
     assert statuses(fixed) == {"image": "changed", "copy": "changed", "later": "changed", "other": "unchanged"}

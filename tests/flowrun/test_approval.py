@@ -32,6 +32,8 @@ async def test_a_run_can_be_answered_from_the_moment_that_it_says_that_it_waits(
     replies = []
 
     def answer_at_once(event, **_):
+        if event.startswith("vmflow.object."):
+            return
         reply = server.call("POST", f"/flow_runs/{flow_run.id}/resume", {"run_input": {"approve": True}})
         replies.append((event, reply["status"]))
         assert replies == [("vmflow.approval.waiting", "ACCEPT")]

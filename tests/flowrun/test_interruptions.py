@@ -9,6 +9,7 @@ import socket
 import pytest
 from prefect.exceptions import TerminationSignal
 from prefect.utilities.engine import capture_sigterm
+from support.runs import lock_of
 from support.safety import disk, machine, pipeline_of, process, unique
 from support.waiting import PATIENCE, eventually
 
@@ -154,7 +155,7 @@ async def test_the_next_run_finishes_the_vm_of_a_killed_worker_with_no_lock_clea
 
 @pytest.mark.slow
 def test_with_no_server_a_wide_run_waits_for_a_file_lock_until_its_holder_is_killed(kube, write_pipeline, tmp_path):
-    lock = tmp_path / stored_name(f"pipeline {kube.namespace}")
+    lock = tmp_path / stored_name(asyncio.run(lock_of(pipeline_of(kube.namespace, a=disk("a")))))
     hold = "import fcntl, sys, time; fcntl.flock(f := open(sys.argv[1], 'a'), fcntl.LOCK_EX); print(1); time.sleep(600)"
     alone = {"PREFECT_API_URL": None, "PREFECT_HOME": str(tmp_path), "VMFLOW_LOCK_DIRECTORY": str(tmp_path)}
     # The temporary server is on SQLite, which a task run for each of these 300 resources would swamp.

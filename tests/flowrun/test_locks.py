@@ -9,7 +9,7 @@ import pytest
 from prefect.client.orchestration import PrefectClient
 from prefect.client.schemas.actions import GlobalConcurrencyLimitCreate
 from support.clock import Clock
-from support.runs import RecordingListener, watched
+from support.runs import RecordingListener, lock_of, watched
 from support.safety import disk, machine, pipeline_of, soon, unique
 from support.schedules import run_as_scheduled
 
@@ -58,6 +58,10 @@ def locks_on(client, announce=lambda news: None):
     return HeldLocks(lambda name: ServerLock(name, client, settings().lock_lease), announce)
 
 
+def needing(*locks):
+    return SimpleNamespace(locks=locks, plan=lambda: asyncio.sleep(0), identify=lambda: asyncio.sleep(0))
+
+
 def group_lock(sim):
     return f"decort/{sim.url.partition('://')[2]}/account-7/demo"
 
@@ -79,9 +83,19 @@ async def test_two_runs_of_one_pipeline_take_turns(server, kube, namespace):
     assert server.locks(namespace) == []
 
 
+async def test_unnamed_pipelines_and_one_name_in_two_places_share_no_lock(kube, sim, proxy):
+    unnamed = [{"steps": {"data": disk(name, namespace=kube.namespace)}} for name in "abc"]
+    named = {"name": "shop", "steps": {"vm": {"decort_kvmvm": machine("web")}}}
+    here = pipeline_of(kube.namespace, a=disk("a")) | {"name": "shop"}
+    locks = [await lock_of(each) for each in (*unnamed, named, here)]
+    assert len(set(locks)) == 5
+    by_another_way = here | {"connections": {"kubernetes": {"kubeconfig": str(proxy.kubeconfig)}}}
+    assert await lock_of(by_another_way) == locks[-1]
+
+
 async def test_a_scheduled_run_does_not_queue_behind_a_slow_one_beyond_its_lateness_limit(client, kube, receiver):
     parameters = {"pipeline": pipeline_of(kube.namespace, a=disk("a")), "workflow_callback": receiver.url}
-    async with held(client, f"pipeline {kube.namespace}"):
+    async with held(client, await lock_of(parameters["pipeline"])):
         state = await run_as_scheduled(run_pipeline, timedelta(seconds=40), max_lateness="70", **parameters)
     assert (state.name, state.message) == ("Skipped", "Its turn had not come 70 s after it was due. Nothing was done.")
     assert (kube.writes(), receiver.last()["outcome"]) == ([], "not_applied")
@@ -112,7 +126,7 @@ async def test_a_lock_that_only_the_second_plan_names_is_taken_too(server, sim, 
     steps = {"vm": {"decort_kvmvm": machine("web", annotation="new")}}
     group = group_lock(sim)
     async with (
-        held(client, f"pipeline {name}") as turn,
+        held(client, await lock_of({"name": name, "steps": steps})) as turn,
         held(client, group) as creating,
         server.started(lambda: run_pipeline({"name": name, "steps": steps})) as (run, run_id),
     ):
@@ -147,7 +161,7 @@ async def test_waiting_has_a_deadline_and_a_run_that_writes_nothing_does_not_wai
     monkeypatch.setenv("VMFLOW_LOCK_TIMEOUT", "0.1")
     pipeline = pipeline_of(namespace, data=disk("data"))
     await run_pipeline(pipeline)
-    async with held(client, f"pipeline {namespace}"):
+    async with held(client, await lock_of(pipeline)):
         assert not (await run_pipeline(pipeline)).changed
         with pytest.raises(RunFailed, match=r"gave up after 0\.1 s of waiting for the lock on pipeline test-"):
             await run_pipeline(pipeline_of(namespace, logs=disk("logs")))
@@ -206,11 +220,11 @@ async def test_a_busy_server_is_asked_again_until_the_lock_is_taken_and_freed(sa
 
 
 async def test_the_leases_of_all_that_a_killed_run_held_are_outwaited_together(sandbox, client, monkeypatch):
-    names = [unique("pipeline"), unique("account")]
+    names = ["pipeline " + unique("a"), unique("account")]
     for name in names:
         await client.create_global_concurrency_limit(GlobalConcurrencyLimitCreate(name=stored_name(name), limit=1))
     monkeypatch.setenv("VMFLOW_LOCK_LEASE", "1")
-    run = SimpleNamespace(locks=names, plan=lambda: asyncio.sleep(0))
+    run = needing(*names)
 
     with Proxy(sandbox.env["PREFECT_API_URL"]) as proxy:
         async with client_at(proxy.url) as watched_client, locks_on(watched_client) as locks:
@@ -241,7 +255,7 @@ async def test_file_locks_exclude_each_other_by_their_whole_name(tmp_path):
 
 
 async def test_a_server_that_asks_for_a_pause_gets_it(sandbox, monkeypatch):
-    run = SimpleNamespace(locks=[unique("pipeline")], plan=lambda: asyncio.sleep(0))
+    run = needing(unique("pipeline"))
     monkeypatch.setenv("VMFLOW_LOCK_TIMEOUT", "29")
     with Proxy(sandbox.env["PREFECT_API_URL"]) as proxy:
         async with client_at(proxy.url) as client, locks_on(client) as locks:

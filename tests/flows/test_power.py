@@ -11,6 +11,7 @@ from support.standins import SETS, VMIS, VMS
 from vmflow.blocks import DecortCredentials
 from vmflow.core.errors import InvalidInput, RunFailed
 from vmflow.deployments.catalogue import catalogue
+from vmflow.flowrun.schedules import DEFAULTS
 from vmflow.flows import power
 from vmflow.operations.power.request import OfficeHoursRequest
 from vmflow.sandbox.decort import Simulator
@@ -68,5 +69,7 @@ async def test_last_nights_stop_does_not_fire_in_the_morning(kube, office):
 
 def test_the_shipped_schedules_stop_and_start_the_same_things():
     (entry,) = (entry for entry in catalogue() if entry.flow == "power")
-    evening, morning = (OfficeHoursRequest.parse(schedule.parameters) for schedule in entry.schedules)
+    evening, morning = (
+        OfficeHoursRequest.parse(each.parameters | DEFAULTS["power", each.slug]) for each in entry.schedules
+    )
     assert (evening.action, morning.action, evening.matched) == ("stop", "start", morning.matched)

@@ -14,6 +14,7 @@ from vmflow.core.retention import stamp
 from vmflow.deployments.catalogue import catalogue
 from vmflow.engine.run import Run
 from vmflow.engine.sessions import Sessions
+from vmflow.flowrun.schedules import DEFAULTS
 from vmflow.operations.snapshots.decort import label_for
 from vmflow.operations.snapshots.request import SnapshotsRequest, snapshots_pipeline
 from vmflow.sandbox.decort.model import Snapshot
@@ -92,7 +93,7 @@ async def test_an_old_one_stays_if_the_new_one_has_gone_again():
 
 def test_the_shipped_schedule_is_valid_and_bad_input_is_refused():
     (entry,) = (entry for entry in catalogue() if entry.flow == "take_snapshots")
-    assert SnapshotsRequest.parse(entry.schedules[0].parameters).keep_daily == 7
+    assert SnapshotsRequest.parse(DEFAULTS[entry.flow, entry.schedules[0].slug]).keep_daily == 7
     with pytest.raises(InvalidInput) as refusal:
         SnapshotsRequest.parse({**TAGGED, "keep_last": -1, "policy": "Every Night"})
     assert [problem.path for problem in refusal.value.problems] == [("policy",), ("keep_last",)]

@@ -42,33 +42,35 @@ def published(text, *var, checkout=None, **vars_files):
     return PublishedFile("shop.yaml", {"shop.yaml": text, **vars_files}, var, list(vars_files), checkout)
 
 
-def fields_of(file, prefilled=True):
-    schema = form(file.offers(), dry_run=True, prefilled=prefilled)
+def fields_of(file, shows_defaults=True):
+    schema = form(file.offers(), dry_run=True, shows_defaults=shows_defaults)
     is_valid_schema(schema)
     return schema["properties"]["vars"]["properties"]
 
 
 def test_each_variable_is_a_typed_field_unless_it_is_fixed_a_table_or_worked_out():
     fields = fields_of(published(FILE, "namespace=dev"))
-    assert {name: (field.get("type"), field.get("default")) for name, field in fields.items()} == {
-        "pr": ("integer", None),
-        "size": ("string", "small"),
-        "image": ("string", None),
-        "with_db": (None, True),
-        "release": ("string", None),
-        "apps": ("array", None),
-        "password": ("string", None),
+    assert {name: field.get("type") for name, field in fields.items()} == {
+        "pr": "integer",
+        "size": "string",
+        "image": "string",
+        "with_db": None,
+        "release": "string",
+        "apps": "array",
+        "password": "string",
     }
+    assert not any("default" in field for field in fields.values())
+    assert [fields[name]["description"].rpartition("or else ")[2] for name in ("size", "with_db")] == ["small.", "yes."]
     assert (fields["pr"]["description"], fields["pr"]["minimum"]) == ("The pull request.", 1)
     assert "marker" not in json.dumps(fields)
     assert published(FILE).own_name() == "shop"
 
 
-def test_a_default_that_git_may_change_is_not_sent_by_the_form():
-    assert not [name for name, field in fields_of(published(FILE), prefilled=False).items() if "default" in field]
+def test_a_default_that_git_may_change_is_not_shown():
+    assert "small" not in fields_of(published(FILE), shows_defaults=False)["size"]["description"]
 
 
-@pytest.mark.parametrize("prefilled", [True, False])
+@pytest.mark.parametrize("shows_defaults", [True, False])
 @pytest.mark.parametrize(
     ("parameters", "passes"),
     [
@@ -82,8 +84,8 @@ def test_a_default_that_git_may_change_is_not_sent_by_the_form():
         ({"vars": {"pr": 7}, "allow_data_loss": True}, False),
     ],
 )
-def test_the_server_checks_a_run_against_the_inputs(parameters, passes, prefilled):
-    schema = form(published(FILE).offers(), dry_run=True, prefilled=prefilled)
+def test_the_server_checks_a_run_against_the_inputs(parameters, passes, shows_defaults):
+    schema = form(published(FILE).offers(), dry_run=True, shows_defaults=shows_defaults)
     assert (validate(parameters, schema) == []) is passes
 
 

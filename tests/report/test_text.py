@@ -19,11 +19,11 @@ def result_of(**fields):
     return Result(pipeline=AWKWARD, ok=True, changed=True, steps={"disk[bold]": step})
 
 
-def test_markdown_keeps_one_row_of_five_cells_with_no_markup_of_the_users():
+def test_markdown_has_a_line_for_each_detail_and_no_markup_of_the_users():
     text = markdown(result_of(notes=[AWKWARD], changes=[change("labels.a", None, AWKWARD)]), planned=True)
 
-    row = text.splitlines()[-1]
-    assert row.replace("\\|", "").count("|") == 6
+    step, _, row = text.splitlines()[-3:]
+    assert (step[:4], row[:6]) == ("- **", "    - ")
     assert "\\<img src=x\\>" in row
     assert "](" not in text
     assert "\x1b" not in text
@@ -59,7 +59,9 @@ def test_the_json_reads_back_as_the_same_result():
 
 def test_an_approval_begins_with_the_loss_and_stays_short():
     restarts = [ShownEffect(type="interrupts_guest", target=f"VM {number}") for number in range(30)]
-    text = question(result_of(effects=[*restarts, ShownEffect(type="destroys_data", target="DataVolume vms/db")]))
+    text = question(
+        result_of(effects=[*restarts, ShownEffect(type="destroys_data", target="DataVolume vms/db")]), "/plan"
+    )
     harms = "destroys the data of DataVolume vms/db, interrupts VM 0, interrupts VM 1 and 28 more"
     assert text.startswith(f"**This plan {harms}.** To say yes")
     assert len(text) < 400
@@ -68,5 +70,7 @@ def test_an_approval_begins_with_the_loss_and_stays_short():
 def test_an_approval_calls_neither_a_deletion_nor_an_unknown_step_harmless():
     deletion = StepResult(kind="k8s", status="changed", action="delete", target="Secret vms/key")
     plan = Result(pipeline="shop", ok=True, changed=True, steps={"key": deletion})
-    assert question(plan).startswith("**This plan deletes Secret vms/key.**")
-    assert question(result_of(changes=[change("ram", None, KNOWN_AFTER_APPLY)])).startswith("**As far as is known")
+    assert question(plan, "/plan").startswith("**This plan deletes Secret vms/key.**")
+    assert question(result_of(changes=[change("ram", None, KNOWN_AFTER_APPLY)]), "/plan").startswith(
+        "**As far as is known"
+    )

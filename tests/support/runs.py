@@ -133,3 +133,11 @@ async def watched(start):
         finally:
             run.cancel()
             await asyncio.wait([run])
+
+
+async def lock_of(pipeline):
+    async with Run(load_pipeline(pipeline)) as run:
+        await run.plan()
+        await run.identify()
+        [name] = run.own_locks
+        return name

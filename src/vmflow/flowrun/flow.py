@@ -28,7 +28,7 @@ from vmflow.engine.signals import stopped_by_sigterm
 from vmflow.engine.steps.runner import Runner
 from vmflow.flowrun.artifacts import publish
 from vmflow.flowrun.attempt import ATTEMPT, GIVEN_UP, MOST_RERUNS, Attempt
-from vmflow.flowrun.forms import form_signature, with_labels
+from vmflow.flowrun.forms import form_signature, with_consent_labels, with_labels
 from vmflow.flowrun.host import PrefectHost
 from vmflow.flowrun.lateness import refuse_if_late
 from vmflow.flowrun.schedules import with_schedules_defaults
@@ -139,7 +139,9 @@ async def _final_state(work: Work, *, has_form: bool = False) -> State[Any]:
     try:
         with stopped_by_sigterm() if owns_process else contextlib.nullcontext():
             ended: Result | State[Any] = await work()
-            return await _reported(ended) if isinstance(ended, Result) else ended
+            state = await _reported(ended) if isinstance(ended, Result) else ended
+            state.message = with_consent_labels(state.message) if has_form and state.message else state.message
+            return state
     except Postponed as postponed:
         raise postponed.signal from None
     except TooLate as error:

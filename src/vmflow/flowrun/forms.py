@@ -204,13 +204,19 @@ def title_of(name: str) -> str:
     return title[:1].upper() + title[1:]
 
 
-def with_labels(message: str) -> str:
+def with_consent_labels(message: str) -> str:
     """For the state of a run that a form may have started. The result keeps the names of the options."""
     consents = {name: f"“{OPTIONS[name][1].title}”" for name in CONSENTS}
-    message = re.sub(rf"(?<![\w-])({'|'.join(consents)})\b", lambda found: consents[found[0]], message)
+    return re.sub(rf"(?<![\w-])({'|'.join(consents)})\b", lambda found: consents[found[0]], message)
+
+
+def with_labels(error: str) -> str:
+    """Also for the field at the beginning of each line."""
 
     def labelled(found: re.Match[str]) -> str:
         is_option = found[2] in _option_names() or found[2] in OPTIONS
         return f"{found[1]}“{title_of(found[2])}”" if is_option else found[0]
 
-    return re.sub(r"(?m)(^|^\w+: )([a-z][a-z0-9_]*)(?=[\w.\[\]]*: (?!\d+ \w+(,|$)))", labelled, message)
+    return re.sub(
+        r"(?m)(^|^\w+: )([a-z][a-z0-9_]*)(?=[\w.\[\]]*: (?!\d+ \w+(,|$)))", labelled, with_consent_labels(error)
+    )

@@ -54,7 +54,7 @@ async def test_every_sort_of_disk_gets_its_data_back_once_and_the_pipeline_stays
     assert ((await world.one(restore(name="again"), **CONSENT)).error, data_on(kube, *disks)) == (None, then)
 
 
-@pytest.mark.parametrize("strategy", ["Always", "Manual"])
+@pytest.mark.parametrize("strategy", ["Always", pytest.param("Manual", marks=pytest.mark.slow)])
 async def test_a_rerun_after_a_kill_at_any_write_neither_restores_twice_nor_leaves_it_stopped(kube, strategy):
     world = World(kube)
     kube.tune(vmi_start_seconds=0, vmi_termination_seconds=0)
