@@ -45,6 +45,7 @@ def production(directories):
             "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
             "PREFECT_SERVER_UI_ENABLED": "false",
             "PREFECT_SERVER_SERVICES_SCHEDULER_RECENT_DEPLOYMENTS_LOOP_SECONDS": "1",
+            "PREFECT_WORKER_QUERY_SECONDS": "1",
             "VMFLOW_SECRET_NOTE": "marker-of-a-secret",
         }
         api = stack.enter_context(prefect_server(port, home, env))

@@ -47,9 +47,10 @@ def test_a_form_changes_only_what_was_typed(ui, api, kube):
     before, guest = kube.get(VMS, "db")["spec"], kube.get(VMIS, "db")["metadata"]["uid"]
 
     ui.open_form("kubevirt-vm")
-    ui.field("Name").fill("db")
-    ui.field("Namespace").fill(kube.namespace)
+    expect(ui.page.get_by_text("Namespace (Optional)")).to_have_count(0)
     ui.field("Memory").fill("2Gi")
+    ui.field("Namespace").fill(kube.namespace)
+    ui.field("Name").fill("db")
     ui.photograph("vm-form")
     run = ui.submit()
 

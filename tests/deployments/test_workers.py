@@ -15,6 +15,7 @@ import pytest
 from prefect.events import emit_event
 from prefect.events.schemas.events import ResourceSpecification
 from prefect.settings import PREFECT_API_URL, PREFECT_CLIENT_MAX_RETRIES, temporary_settings
+from ruamel.yaml import YAML
 from support.checkout import ROOT
 from support.operating import BIN, running, serving
 from support.safety import disk, pipeline_of, process, soon
@@ -92,14 +93,12 @@ def test_prefect_deploy_registers_what_vmflow_does_and_a_worker_runs_it(api, no_
     api.delete_deployments()
 
     project = tmp_path_factory.mktemp("project")
-    shutil.copy(ROOT / "prefect.yaml", project)
-    subprocess.run(
-        [BIN / "prefect", "--no-prompt", "deploy", *(f"--name={each}/default" for each in SOME)],
-        cwd=project,
-        check=True,
-    )
+    whole = YAML().load(ROOT / "prefect.yaml")
+    some = [each for each in whole["deployments"] if each["entrypoint"].rpartition(".")[2].replace("_", "-") in SOME]
+    YAML().dump({**whole, "deployments": some}, project / "prefect.yaml")
+    subprocess.run([BIN / "prefect", "--no-prompt", "deploy", "--all"], cwd=project, check=True)
     shutil.rmtree(project)
-    assert registered(api) == ours, [flow for flow, found in registered(api).items() if found != ours[flow]]
+    assert registered(api) == ours
 
     spec = {"name": "disk", "namespace": kube.namespace, "size": "1Gi", "cdi_source": {"blank": "yes"}}
     run = api.start("kubevirt-dv", spec=spec)

@@ -11,6 +11,7 @@ from prefect.utilities.schema_tools.validation import is_valid_schema, validate
 from vmflow import flows, kinds
 from vmflow.blocks import BLOCK_TYPES
 from vmflow.deployments.catalogue import catalogue
+from vmflow.flowrun.forms import with_labels
 from vmflow.pipeline.load import single_step
 
 every_flow = pytest.mark.parametrize("name", flows.__all__)
@@ -63,6 +64,29 @@ def test_the_form_of_a_kind_offers_its_options_and_their_choices(kind):
     assert left_out <= {"allow_restart", "allow_data_loss", "adopt", "merge_type", "wait_sleep", "generate_name"}
     assert {"name", "vm"} & {*list(drawn)[:4]}
     assert "state" not in drawn or {"present", "absent"} <= set(drawn["state"]["enum"])
+
+
+@pytest.mark.parametrize(
+    ("kind", "required"),
+    [
+        ("kubevirt_vm", "name namespace"),
+        ("decort_kvmvm", "name rg_name account_name"),
+        ("decort_disk", "name account_name"),
+    ],
+)
+def test_required_fields_say_so(kind, required):
+    assert schema_of(kind)["properties"]["spec"]["anyOf"][0]["required"] == required.split()
+    assert validate({"spec": {"id": 1}}, schema_of(kind)) == []
+
+
+def test_an_error_names_the_form_s_labels():
+    said = with_labels(
+        "kubevirt_vm: disk_size: expected a size\nkubevirt_dv: it takes allow_data_loss, or --allow-data-loss"
+    )
+    assert (
+        said
+        == "kubevirt_vm: “Disk size”: expected a size\nkubevirt_dv: it takes “Allow data loss”, or --allow-data-loss"
+    )
 
 
 def test_the_common_fields_come_first():

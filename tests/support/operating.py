@@ -108,7 +108,7 @@ class Api:
 def running(*command, directory, ready, env=None):
     """A program of the installed environment, started in `directory`, from when it has printed `ready`."""
     log = directory / "output.log"
-    environment = (env or os.environ) | QUICK_POLLS | {"PYTHONUNBUFFERED": "1"}
+    environment = (env or os.environ) | (QUICK_POLLS if command[0] == "prefect" else {}) | {"PYTHONUNBUFFERED": "1"}
     with log.open("w") as output:
         process = subprocess.Popen(
             [BIN / command[0], *command[1:]],

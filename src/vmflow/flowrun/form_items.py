@@ -19,9 +19,11 @@ ITEMS = {
         name=_text("Such as root or data."),
         volume=_group(
             "Where its data is. Fill in one.",
-            dataVolume=_group("", name=_text("A disk that exists, or that a template makes.")),
-            persistentVolumeClaim=_group("", claimName=_text("A claim that exists.")),
-            containerDisk=_group("", image=_text("What the guest writes to it is lost when the guest stops.")),
+            dataVolume=_group("A disk of CDI's.", name=_text("A disk that exists, or that a template makes.")),
+            persistentVolumeClaim=_group("A bare claim.", claimName=_text("A claim that exists.")),
+            containerDisk=_group(
+                "An image in a registry.", image=_text("What the guest writes to it is lost when the guest stops.")
+            ),
         ),
         bootOrder={"type": "integer", "minimum": 1, "description": "1 boots first."},
     ),
@@ -33,7 +35,7 @@ ITEMS = {
         network=_group(
             "Fill in one.",
             pod={"type": "boolean", "description": "The cluster's own network."},
-            multus=_group("", networkName=_text("Another network.")),
+            multus=_group("Another network.", networkName=_text("Its NetworkAttachmentDefinition.")),
         ),
         masquerade={"type": "boolean", "description": "For the cluster's network, so that the guest can migrate."},
         macAddress=_text("A fixed address."),

@@ -17,6 +17,7 @@ from pydantic.fields import FieldInfo
 from pydantic_core import MISSING
 
 from vmflow import kinds
+from vmflow.core.errors import InvalidInput
 from vmflow.core.spec import Options
 from vmflow.engine.options import CONSENTS, OPTIONS
 from vmflow.flowrun.form_items import ITEMS
@@ -37,7 +38,10 @@ _NOT_DRAWN = {
     *("proxy_url", "ca_cert", "validate_certs"),  # a deployment's run may not redirect an upload
 }
 _SPELLING = {
-    **{word: word.upper() for word in ("api", "cdi", "cpu", "gcs", "gid", "http", "id", "ip", "ram", "s3", "sep")},
+    **{
+        word: word.upper()
+        for word in ("api", "cdi", "cpu", "gcs", "gid", "http", "id", "ip", "mac", "ram", "s3", "sep")
+    },
     **{word: word.upper() for word in ("smbios", "ssh", "url", "uuid")},
     "aaff": "anti-affinity",
     "addr": "address",
@@ -127,9 +131,17 @@ def _form(model: type[Options]) -> Schema:
     def rank(name: str) -> tuple[bool, bool, int, int]:
         shared_by = sum(name in getattr(base, "model_fields", ()) for base in model.__mro__)
         place = _FIRST.index(name) if name in _FIRST else len(_FIRST)
-        return not model.model_fields[name].is_required(), name in _LAST, place, shared_by
+        return name not in required, name in _LAST, place, shared_by
 
     schema = model.model_json_schema()
+    required = schema["required"] = [*schema.get("required", [])]
+    try:
+        model.parse(dict.fromkeys(required, "a"))
+    except InvalidInput as error:
+        # A form asks for the names, and whoever has ids can leave them empty.
+        for problem in (each for each in error.problems if each.message.startswith("is required, unless")):
+            required.append(str(problem.path[0]))
+            schema["properties"][problem.path[0]]["description"] += f" It {problem.message}."
     shown = sorted(schema["properties"], key=rank)
     return _widget(
         schema | {"properties": {name: schema["properties"][name] for name in shown}}, schema.get("$defs", {})

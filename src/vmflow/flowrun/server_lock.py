@@ -112,7 +112,7 @@ class ServerLock(Lock):
     async def _is_vacated(self, before: _Sighting | None) -> bool:
         try:
             limit = await _ask(lambda: self._client.read_global_concurrency_limit_by_name(self._stored_name))
-            is_our_earlier = limit.limit == self._run and limit.active_slots < self._attempt
+            is_our_earlier = limit.limit == self._run and 0 < limit.active_slots < self._attempt
             if not (is_our_earlier or self._is_silent(_Sighting(limit.id, limit.updated, time.monotonic()), before)):
                 return False
             # By id, so that of two waiters the slower does not remove what the faster has just taken.

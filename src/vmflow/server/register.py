@@ -43,7 +43,9 @@ async def deploy(entries: Sequence[Entry], pool: str) -> list[str]:
                 parameters={name: value for name, value in stored.items() if value != entry.example.get(name, ...)},
                 description=entry.description,
                 entrypoint=entry.entrypoint,
-                parameter_openapi_schema=parameter_schema(import_object(entry.entrypoint)).model_dump_for_openapi(),
+                parameter_openapi_schema=parameter_schema(import_object(entry.entrypoint)).model_dump(
+                    exclude_unset=True
+                ),
             )
     return [f"{entry.name}/{NAME}" for entry in entries]
 
