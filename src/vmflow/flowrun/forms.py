@@ -229,6 +229,6 @@ def with_labels(error: str) -> str:
         is_option = found[2] in _option_names() or found[2] in OPTIONS
         return f"{found[1]}“{title_of(found[2])}”" if is_option else found[0]
 
-    return re.sub(
-        r"(?m)(^|^\w+: )([a-z][a-z0-9_]*)(?=[\w.\[\]]*: (?!\d+ \w+(,|$)))", labelled, with_consent_labels(error)
-    )
+    for step_key in ("", r"\w+: "):
+        error = re.sub(rf"(?m)^({step_key})([a-z][a-z0-9_]*)(?=[\w.\[\]]*: (?!\d+ \w+(,|$)))", labelled, error)
+    return with_consent_labels(error)
