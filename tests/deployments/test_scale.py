@@ -79,7 +79,11 @@ def test_a_rollout_needs_nothing_but_its_yes_whatever_is_killed(tmp_path_factory
             server.enter_context(prefect_server(port, home, env))
 
         def child_that_imports(tenant):
-            eventually(lambda: tenant in clusters[TENANTS[tenant]].names("datavolumes"), f"the disk {tenant}", 400)
+            def has_begun():
+                assert (state := api.run(run)["state"])["type"] != "FAILED", state
+                return tenant in clusters[TENANTS[tenant]].names("datavolumes")
+
+            eventually(has_begun, f"the disk {tenant}", 400)
             return api.children(run)[f"apply {tenant}"]["id"]
 
         def hold_imports(is_held):

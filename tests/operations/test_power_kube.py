@@ -5,6 +5,7 @@ import json
 import pytest
 from support.power import ENV, add_machine, add_pool, add_set, mark_of, switch, wait_until_up
 from support.standins import SETS, VMIS, VMS
+from support.waiting import eventually
 
 from vmflow.core.errors import InvalidInput, PlatformError
 from vmflow.core.marks import OFFICE_HOURS_MARK, OPT_OUT
@@ -28,7 +29,12 @@ def steps(result):
 
 def call(kube, name, action):
     path = f"/apis/subresources.kubevirt.io/v1/namespaces/{kube.namespace}/{VMS}/{name}/{action}"
-    kube.http.put(path, json={}).raise_for_status()
+
+    def answer():
+        # As in KubeVirt, the call conflicts with the controller's last writes after a stop.
+        return (reply := kube.http.put(path, json={})).status_code != 409 and reply
+
+    eventually(answer, f"{action} to be accepted").raise_for_status()
 
 
 def policy(kube, name):

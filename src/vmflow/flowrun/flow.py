@@ -14,7 +14,7 @@ from prefect.client.schemas.objects import FlowRun, State
 from prefect.context import FlowRunContext
 from prefect.exceptions import TerminationSignal
 from prefect.runtime import flow_run
-from prefect.states import Completed, Failed
+from prefect.states import Completed, Crashed, Failed
 from pydantic import Field
 from pydantic_core import to_jsonable_python
 
@@ -119,7 +119,7 @@ async def _run(body: Body[...], parameters: dict[str, Any]) -> State[Any]:
             attempt.can_start_anew = await _overwrite_credentials(run, client) and bool(run.deployment_id)
             return await body(**with_schedules_defaults(body.__name__, parameters, run))
 
-        ending = _final_state(work, has_form=bool(run.deployment_id))
+        ending = _final_state(work, is_deployed=bool(run.deployment_id))
         return await (unless_cancelled(ending, run, client) if TERMINAL.get() or run.deployment_id else ending)
 
 
@@ -134,13 +134,13 @@ async def _overwrite_credentials(run: FlowRun, client: PrefectClient) -> bool:
     return False
 
 
-async def _final_state(work: Work, *, has_form: bool = False) -> State[Any]:
+async def _final_state(work: Work, *, is_deployed: bool = False) -> State[Any]:
     owns_process = TERMINAL.get() is not None or in_deployment()
     try:
         with stopped_by_sigterm() if owns_process else contextlib.nullcontext():
             ended: Result | State[Any] = await work()
             state = await _reported(ended) if isinstance(ended, Result) else ended
-            state.message = with_consent_labels(state.message) if has_form and state.message else state.message
+            state.message = with_consent_labels(state.message) if is_deployed and state.message else state.message
             return state
     except Postponed as postponed:
         raise postponed.signal from None
@@ -148,7 +148,11 @@ async def _final_state(work: Work, *, has_form: bool = False) -> State[Any]:
         return Completed(name="Skipped", message=f"{error} Nothing was done.")
     except VmflowError as error:
         # Were it raised, Prefect would put a sentence about exceptions before the cause.
-        return Failed(message=with_labels(str(error)) if has_form else str(error), data=error)
+        return Failed(message=with_labels(str(error)) if is_deployed else str(error), data=error)
+    except httpx.TransportError as error:
+        if not is_deployed:
+            raise
+        return Crashed(message=f"The Prefect server was away for too long: {error}", data=error)
     except BaseExceptionGroup as group:
         signals = group.subgroup(TerminationSignal)
         raise (_first_leaf(signals) if signals else group) from None

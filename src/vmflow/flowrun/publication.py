@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from prefect import get_run_logger
+from prefect import get_client, get_run_logger
 from prefect.blocks.system import Secret
 from prefect.runner.storage import GitRepository
 from prefect.runtime import deployment
@@ -122,7 +122,11 @@ class Order:
 
     @classmethod
     async def of_this_run(cls, typed: object) -> Self:
-        name = deployment.name or "of this run's deployment"
+        if deployment.id is None:
+            raise InvalidInput("this flow runs only as a deployment that `vmflow deploy` has made")
+        # Unlike `deployment.name`, the run's own client waits for a server that restarts.
+        async with get_client() as client:
+            name = (await client.read_deployment(deployment.id)).name
         return cls(name, await Publication.named(name), typed)
 
     async def pipeline(self) -> Pipeline:
