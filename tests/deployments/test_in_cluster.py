@@ -7,6 +7,7 @@ import subprocess
 
 import httpx
 import pytest
+from ruamel.yaml import YAML
 from support.checkout import ROOT
 from support.operating import running
 from support.waiting import eventually
@@ -70,3 +71,9 @@ def test_a_worker_with_the_pods_login_and_no_writable_home_runs_a_published_pipe
         health = f"http://127.0.0.1:{port}{container['livenessProbe']['httpGet']['path']}"
         assert httpx.get(health, trust_env=False).is_success
     assert kube.names("persistentvolumeclaims") == ["a"]
+
+
+def test_the_manifests_suit_openshift():
+    assert "runAsUser" not in (ROOT / "deployments/worker/deployment.yaml").read_text()
+    rules = YAML().load(ROOT / "deployments/rbac/apply.yaml")["rules"]
+    assert "delete" in {verb for rule in rules if "secrets" in rule["resources"] for verb in rule["verbs"]}

@@ -9,6 +9,7 @@ from vmflow.cli.rendering import describe
 from vmflow.core.result import KNOWN_AFTER_APPLY, ShownEffect, change
 from vmflow.core.secrets import scrub
 from vmflow.report.markdown import markdown, question
+from vmflow.report.text import success
 from vmflow.results import Result, StepResult
 
 AWKWARD = "[red]a|b[/red] <img src=x> [link](http://example.com) \x1b[2J\nnext"
@@ -74,3 +75,8 @@ def test_an_approval_calls_neither_a_deletion_nor_an_unknown_step_harmless():
     assert question(result_of(changes=[change("ram", None, KNOWN_AFTER_APPLY)]), "/plan").startswith(
         "**As far as is known"
     )
+
+
+def test_the_state_of_a_run_of_one_step_has_its_note():
+    result = result_of(notes=["it was restored already; give this restore another name to do it again"])
+    assert "Note: it was restored already; give this restore another name" in success(result, planned=False)
