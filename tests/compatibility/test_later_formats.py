@@ -88,10 +88,12 @@ async def test_its_saved_plan_still_holds_and_still_notices_another_secret(monke
         await check("another secret")
 
 
-async def test_its_published_pipeline_runs(namespace, monkeypatch):
+async def test_its_published_pipeline_runs(api, namespace, monkeypatch):
     await Secret(value=json.dumps(RELEASE["published"]["block"])).asave(publication.block_name(namespace))
     [stored] = RELEASE["published"]["deployments"].values()
-    monkeypatch.setenv("PREFECT__RUNTIME__DEPLOYMENT__NAME", namespace)
+    flow_id = api.call("POST", "/flows/", name=namespace)["id"]
+    deployment = api.call("POST", "/deployments/", name=namespace, flow_id=flow_id)
+    monkeypatch.setenv("PREFECT__RUNTIME__DEPLOYMENT__ID", deployment["id"])
     monkeypatch.setenv("VMFLOW_SECRET_NOTE", "not-a-real-secret")
     with Simulator("4.6") as simulator:
         for name, value in simulator.env.items():

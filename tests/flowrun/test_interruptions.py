@@ -1,6 +1,7 @@
 """Runs that are cancelled or killed, in processes of their own."""
 
 import asyncio
+import contextlib
 import json
 import os
 import signal
@@ -15,7 +16,7 @@ from support.waiting import PATIENCE, eventually
 
 from vmflow.engine.locks.lock import stored_name
 from vmflow.engine.run import Run
-from vmflow.engine.signals import stopped_by_sigterm
+from vmflow.engine.signals import stop, stopped_by_sigterm
 from vmflow.engine.steps.runner import Listener
 from vmflow.flows import run_pipeline
 from vmflow.pipeline.load import load_pipeline
@@ -111,6 +112,19 @@ async def test_sigterm_stops_a_run_also_when_it_strikes_a_background_task():
 
     with pytest.raises(asyncio.CancelledError):
         await asyncio.create_task(run())
+
+
+async def test_sigterm_does_not_strike_a_run_that_is_already_stopping():
+    async def run():
+        with capture_sigterm(), stopped_by_sigterm():
+            stop(asyncio.current_task())
+            with contextlib.suppress(asyncio.CancelledError):
+                await asyncio.sleep(PATIENCE)
+            signal.raise_signal(signal.SIGTERM)
+            await asyncio.sleep(0.05)
+            return "reported"
+
+    assert await asyncio.create_task(run()) == "reported"
 
 
 async def test_a_step_that_sigterm_strikes_does_not_make_way_for_the_next(kube, ten_disks):

@@ -37,6 +37,14 @@ def stopped_by_sigterm() -> Iterator[None]:
             signal.signal(signal.SIGTERM, before)
 
 
+def stop(task: asyncio.Task[object]) -> None:
+    """For a run that has heard of its cancellation first. Its worker's SIGTERM would then strike it as it reports."""
+    if task in _at_work:
+        signal.signal(signal.SIGTERM, lambda *_: None)
+    if not task.cancelling():
+        task.cancel()
+
+
 def _cancel_all() -> None:
     for task in _at_work:
         if not task.cancelling():

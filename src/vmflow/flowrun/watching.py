@@ -15,6 +15,7 @@ from prefect.events import emit_event
 from prefect.exceptions import Abort, TerminationSignal
 from prefect.states import Cancelled
 
+from vmflow.engine.signals import stop
 from vmflow.flowrun.attempt import Attempt, crashes_in, this_attempt
 from vmflow.flowrun.terminal import TERMINAL
 
@@ -81,8 +82,7 @@ async def unless_cancelled(work: Coroutine[Any, Any, State[Any]], run: FlowRun, 
 async def _interrupt(task: asyncio.Task[Any], flow_run_id: UUID, client: PrefectClient) -> None:
     if client.server_type is not ServerType.EPHEMERAL:
         await cancellation_of(flow_run_id, client)
-        if not task.cancelling():
-            task.cancel()
+        stop(task)
 
 
 async def cancellation_of(flow_run_id: UUID, client: PrefectClient) -> None:
