@@ -19,6 +19,7 @@ def serve(api, tmp_path_factory):
     with running("vmflow", "serve", directory=tmp_path_factory.mktemp("serve"), ready="Serving") as process:
         yield process
     api.delete_deployments()
+    api.delete_automations()
 
 
 @pytest.fixture(scope="module")

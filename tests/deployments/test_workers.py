@@ -31,6 +31,12 @@ pytestmark = pytest.mark.xdist_group("deployments")
 SOME = ("run-pipeline", "power", "kubevirt-dv")
 
 
+@pytest.fixture(scope="module", autouse=True)
+def no_automations_afterwards(api):
+    yield
+    api.delete_automations()
+
+
 @pytest.fixture
 def no_deployments(api):
     api.delete_deployments()
@@ -54,9 +60,7 @@ def registered(api):
 
 
 def test_setup_can_be_repeated_also_at_the_same_time(api, cli):
-    for each in api.call("POST", "/automations/filter"):
-        if each["name"].startswith("vmflow: "):
-            api.call("DELETE", f"/automations/{each['id']}")
+    api.delete_automations()
     with ThreadPoolExecutor() as pool:
         assert [(each.returncode, each.stderr) for each in pool.map(cli, ["setup"] * 2)] == [(0, "")] * 2
 

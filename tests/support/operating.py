@@ -37,6 +37,11 @@ class Api:
             if (found := self.http.get(f"/deployments/name/{flow}/default")).is_success:
                 self.call("DELETE", f"/deployments/{found.json()['id']}")
 
+    def delete_automations(self):
+        """They would have the server follow the runs of all later tests."""
+        for each in self.call("POST", "/automations/filter"):
+            self.call("DELETE", f"/automations/{each['id']}")
+
     def start(self, flow, state=None, **parameters):
         """`flow` may name its deployment too, after a slash."""
         path = f"/deployments/{self.deployment(*flow.split('/'))['id']}/create_flow_run"
