@@ -13,7 +13,7 @@ from vmflow.sandbox.standins.objects import (
 )
 from vmflow.sandbox.standins.quantities import requested_bytes, value_of
 from vmflow.sandbox.standins.storage import cdi
-from vmflow.sandbox.standins.storage.contents import TAKEN_OF
+from vmflow.sandbox.standins.storage.contents import TAKEN_OF, data_of
 
 PROVISIONER = "sandbox.vmflow.io/volumes"
 PLAIN_PROVISIONER = "sandbox.vmflow.io/plain-volumes"
@@ -73,6 +73,9 @@ class Provisioner(Controller):
             "persistentVolumeReclaimPolicy": dig(self.cluster.storage_class(spec), "reclaimPolicy") or "Delete",
             **{field: spec.get(field) for field in ("accessModes", "storageClassName", "volumeMode")},
         }
+        if dig(spec, "dataSource", "kind") == "PersistentVolumeClaim":
+            # A driver has copied the data by now, so the original may go as soon as the clone is bound.
+            self.cluster.copying[uid_of(claim)] = data_of(self.cluster, claim)
         metadata = {"name": name, "annotations": {PROVISIONED_BY: PROVISIONER}}
         await self.cluster.volumes.create({"metadata": metadata, "spec": volume})
 
