@@ -76,6 +76,22 @@ def test_a_killed_rollout_finds_its_children_again_and_cancelling_reaches_them(p
     assert kube.names("datavolumes") == ["a"]
 
 
+@pytest.mark.slow
+def test_a_child_whose_crash_no_automation_hears_of_is_run_again_by_the_rollout(prod, kube, tenants):
+    [rerun] = [each for each in prod.call("POST", "/automations/filter") if each["name"].endswith("runs again")]
+    prod.call("PATCH", f"/automations/{rerun['id']}", enabled=False)
+    try:
+        kube.tune(hold_import=True)
+        run = prod.start("rollout", pipeline=tenants(), targets=[{"tenant": "a"}])
+        eventually(lambda: kube.names("datavolumes"), lambda: prod.run(run)["state"])
+        prod.kill(prod.children(run)["apply a"]["id"])
+        kube.tune(hold_import=False)
+        assert prod.ended(run)["name"] == "Completed"
+        assert "Crashed" in prod.states(prod.children(run)["apply a"]["id"])
+    finally:
+        prod.call("PATCH", f"/automations/{rerun['id']}", enabled=True)
+
+
 def wish(**options):
     return Rollout.parse({"pipeline": "p", "targets": [{"n": each} for each in "abcde"], **options})
 

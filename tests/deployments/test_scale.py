@@ -100,7 +100,7 @@ def test_a_rollout_needs_nothing_but_its_yes_whatever_is_killed(tmp_path_factory
 
         canary = child_that_imports("a")
         api.kill(canary)
-        eventually(lambda: api.states(canary)[-1] == "Running" and "Crashed" in api.states(canary), "its rerun")
+        eventually(lambda: api.states(canary).count("Running") == 2, "its rerun")
         restart_the_server()
         clusters["east"].tune(hold_import=False)
 

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, Literal
 from uuid import UUID, uuid4
 
@@ -12,14 +13,15 @@ from prefect import get_run_logger
 from prefect.client.orchestration import PrefectClient
 from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterId
 from prefect.client.schemas.objects import FlowRun
+from prefect.client.schemas.responses import SetStateStatus
 from prefect.deployments.flow_runs import arun_deployment
 from prefect.runtime import flow_run
-from prefect.states import Cancelled, Cancelling
+from prefect.states import Cancelled, Cancelling, Scheduled
 
 from vmflow.core.errors import InvalidInput, NotApplied, PlatformError
 from vmflow.core.result import Result
 from vmflow.core.retry import request_delay, retry
-from vmflow.flowrun.attempt import OF_A_ROLLOUT, RunJournal, this_attempt
+from vmflow.flowrun.attempt import MOST_RERUNS, OF_A_ROLLOUT, RERUN, RunJournal, crashes_in, this_attempt
 from vmflow.flowrun.outcome import latest_result
 from vmflow.flowrun.terminal import TERMINAL
 from vmflow.flowrun.watching import seconds_between_looks
@@ -27,7 +29,7 @@ from vmflow.operations.rollout import without_steps
 
 Purpose = Literal["plan", "apply"]
 
-_SECONDS_TO_RERUN = 60
+_SECONDS_TO_RERUN = 30
 _SECONDS_OF_SERVER_AWAY = 600
 _PAGE = 200
 
@@ -68,6 +70,8 @@ class Children:
                 now = time.monotonic()
                 if state and state.is_crashed() and now - crashed_at.setdefault(state.id, now) < _SECONDS_TO_RERUN:
                     continue  # An automation is about to run it again.
+                if state and state.is_crashed() and await self._patiently(partial(self._run_again, run_id)):
+                    continue
                 if state and state.is_final():
                     results[target] = await self._patiently(lambda run_id=run_id, state=state: _result(run_id, state))
                     self.say(f"{target}: {state.name}: {state.message}")
@@ -90,6 +94,13 @@ class Children:
                     for run in await self._read([run.id for run in self.runs.values()]):
                         await self._cancel(run)
             raise
+
+    async def _run_again(self, run_id: UUID) -> bool:
+        """A server that restarts just after a crash forgets to tell its automations."""
+        if crashes_in(await self._client.read_flow_run_states(run_id)) > MOST_RERUNS:
+            return False
+        reply = await self._client.set_flow_run_state(run_id, Scheduled(name=RERUN))
+        return reply.status is SetStateStatus.ACCEPT
 
     async def _cancel(self, run: FlowRun) -> None:
         if run.state and not (run.state.is_final() and not run.state.is_crashed()):
