@@ -99,8 +99,7 @@ class Children:
         """A server that restarts just after a crash forgets to tell its automations."""
         if crashes_in(await self._client.read_flow_run_states(run_id)) > MOST_RERUNS:
             return False
-        reply = await self._client.set_flow_run_state(run_id, Scheduled(name=RERUN))
-        return reply.status is SetStateStatus.ACCEPT
+        return (await self._client.set_flow_run_state(run_id, Scheduled(name=RERUN))).status is SetStateStatus.ACCEPT
 
     async def _cancel(self, run: FlowRun) -> None:
         if run.state and not (run.state.is_final() and not run.state.is_crashed()):
