@@ -4,9 +4,9 @@ import os
 import httpx
 import pytest
 from prefect.blocks.notifications import CustomWebhookNotificationBlock
-from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary_settings
 from support.operating import LOGIN, prefect_server, running, serving
 from support.safety import Receiver
+from support.servers import talking_to
 
 from vmflow.cli import main
 from vmflow.sandbox.processes import reserve_port
@@ -26,10 +26,6 @@ def serve(api, tmp_path_factory):
 def port():
     with contextlib.ExitStack() as stack:
         yield reserve_port(stack)
-
-
-def talking_to(api):
-    return temporary_settings({PREFECT_API_URL: api.url, PREFECT_API_AUTH_STRING: api.login})
 
 
 @contextlib.contextmanager

@@ -9,11 +9,11 @@ import time
 from collections import Counter
 
 import pytest
-from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary_settings
 from support.decort import NEW
 from support.kube import Kube
 from support.operating import BIN, LOGIN, prefect_server, working
 from support.safety import disk
+from support.servers import talking_to
 from support.waiting import eventually
 
 from vmflow.blocks import KubernetesCredentials
@@ -62,7 +62,7 @@ def test_a_rollout_needs_nothing_but_its_yes_whatever_is_killed(tmp_path_factory
         )
         server = stack.enter_context(contextlib.ExitStack())
         api = server.enter_context(prefect_server(port, home, env))
-        stack.enter_context(temporary_settings({PREFECT_API_URL: api.url, PREFECT_API_AUTH_STRING: LOGIN}))
+        stack.enter_context(talking_to(api))
 
         (home / "tenant.json").write_text(json.dumps(PIPELINE))
         for command in ("setup --only rollout", "deploy tenant.json --require-approval"):
