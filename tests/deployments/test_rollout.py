@@ -76,20 +76,15 @@ def test_a_killed_rollout_finds_its_children_again_and_cancelling_reaches_them(p
     assert kube.names("datavolumes") == ["a"]
 
 
-@pytest.mark.slow
-def test_a_child_whose_crash_no_automation_hears_of_is_run_again_by_the_rollout(prod, kube, tenants):
-    [rerun] = [each for each in prod.call("POST", "/automations/filter") if each["name"].endswith("runs again")]
-    prod.call("PATCH", f"/automations/{rerun['id']}", enabled=False)
-    try:
-        kube.tune(hold_import=True)
-        run = prod.start("rollout", pipeline=tenants(), targets=[{"tenant": "a"}])
-        eventually(lambda: kube.names("datavolumes"), lambda: prod.run(run)["state"])
-        prod.kill(prod.children(run)["apply a"]["id"])
-        kube.tune(hold_import=False)
-        assert prod.ended(run)["name"] == "Completed"
-        assert "Crashed" in prod.states(prod.children(run)["apply a"]["id"])
-    finally:
-        prod.call("PATCH", f"/automations/{rerun['id']}", enabled=True)
+def test_a_rollout_whose_children_no_worker_takes_says_so_and_withdraws_them(
+    prod, kube, tenants, write_pipeline, capsys, monkeypatch
+):
+    monkeypatch.setattr("vmflow.flowrun.children._SECONDS_FOR_A_WORKER", 1)
+    prod.call("POST", "/work_pools/", name=kube.namespace, type="process")
+    assert main(["rollout", tenants("--pool", kube.namespace), str(write_pipeline("- tenant: a\n"))]) == 1
+    assert f"no worker of the pool {kube.namespace} has taken it" in "".join(capsys.readouterr())
+    [child] = prod.call("POST", "/flow_runs/filter", work_pools={"name": {"any_": [kube.namespace]}})
+    assert child["state_type"] == "CANCELLED"
 
 
 def wish(**options):

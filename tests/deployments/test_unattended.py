@@ -12,6 +12,7 @@ from support.waiting import eventually
 from vmflow.cli import main
 from vmflow.core.errors import NotApplied
 from vmflow.flowrun.schedules import DEFAULTS, left_open
+from vmflow.flowrun.watching import HEARTBEAT
 from vmflow.results import result_of
 
 pytestmark = pytest.mark.xdist_group("production")
@@ -109,6 +110,7 @@ def test_a_run_that_keeps_crashing_is_given_up_and_a_retry_has_a_result_of_its_o
     run = prod.start(publish(data=disk("data")))
     for attempt in range(1, 5):
         kill_at_the_import(prod, kube, run, attempt)
+    assert HEARTBEAT in prod.run(run)["labels"]
     assert prod.told("Failed", run).startswith("It has crashed 4 times")
     assert prod.log(run).count("ImportInProgress") == 4
     with pytest.raises(NotApplied, match="no result; it is Failed"):
@@ -125,6 +127,13 @@ def test_a_run_that_keeps_crashing_is_given_up_and_a_retry_has_a_result_of_its_o
     assert not retried().ok
     publish(data=disk("data"))
     assert retried().ok
+
+    # As an automation that hears of a crash too late.
+    publish(data=disk("data"), more=disk("more"))
+    end = prod.run(run)["state"]
+    prod.steer(run, "set_state", state={"type": "SCHEDULED", "name": "AwaitingRerun"})
+    assert (prod.ended(run)["message"], [*result_of(run).steps]) == (end["message"], ["data"])
+    assert kube.names("datavolumes") == ["data"]
 
 
 def test_a_shipped_schedule_yields_to_the_user_s_parameters_and_a_rerun_takes_no_second_snapshot(

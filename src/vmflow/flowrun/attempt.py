@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from itertools import pairwise
 from typing import Any, Self
 
 import httpx
@@ -76,6 +77,21 @@ def crashes_in(states: Sequence[State[Any]]) -> int:
     return sum(each.is_crashed() for each in states)
 
 
+def rounds_of(states: Sequence[State[Any]]) -> list[list[State[Any]]]:
+    rounds: list[list[State[Any]]] = []
+    for state in sorted(states, key=lambda state: state.timestamp):
+        if not rounds or state.name == "AwaitingRetry":
+            rounds.append([])
+        rounds[-1].append(state)
+    return rounds
+
+
+def end_before_a_rerun(round: Sequence[State[Any]]) -> State[Any] | None:
+    """A server that has restarted can tell its automations of a crash long after the run has been finished."""
+    ends = (state for state, following in pairwise(round) if state.is_final() and following.name == RERUN)
+    return next((state for state in ends if not state.is_crashed()), None)
+
+
 @dataclass
 class Attempt:
     journal: Journal = NO_JOURNAL
@@ -94,15 +110,14 @@ class Attempt:
     @classmethod
     async def of(cls, client: PrefectClient, run: FlowRun) -> Self:
         states, entries = await asyncio.gather(client.read_flow_run_states(run.id), _entries(client, run.id, _PREFIX))
-        states.sort(key=lambda state: state.timestamp)
-        starts = [number for number, state in enumerate(states) if number == 0 or state.name == "AwaitingRetry"]
-        own = states[starts[-1] :]
-        kept = {each["name"]: each["value"] for each in entries if each["round"] == len(starts)}
+        rounds = rounds_of(states)
+        number, own = len(rounds), rounds[-1]
+        kept = {each["name"]: each["value"] for each in entries if each["round"] == number}
         kind, _, rest = (key := run.idempotency_key or "").partition(" ")
-        if kind == OF_A_ROLLOUT and APPROVED not in kept and len(starts) == 1:
+        if kind == OF_A_ROLLOUT and APPROVED not in kept and number == 1:
             kept[APPROVED] = await entry_of(client, uuid.UUID(rest.partition(" ")[0]), key)
         began_at = next((state.timestamp for state in own if state.is_running()), datetime.now(UTC))
-        return cls(RunJournal(client, run.id, len(starts), kept), run, len(starts), crashes_in(states), own, began_at)
+        return cls(RunJournal(client, run.id, number, kept), run, number, crashes_in(states), own, began_at)
 
     @property
     def reruns(self) -> int:

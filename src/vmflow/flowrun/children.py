@@ -11,17 +11,16 @@ from uuid import UUID, uuid4
 import httpx
 from prefect import get_run_logger
 from prefect.client.orchestration import PrefectClient
-from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterId
-from prefect.client.schemas.objects import FlowRun
-from prefect.client.schemas.responses import SetStateStatus
+from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterId, WorkPoolFilter
+from prefect.client.schemas.objects import FlowRun, StateType
 from prefect.deployments.flow_runs import arun_deployment
 from prefect.runtime import flow_run
-from prefect.states import Cancelled, Cancelling, Scheduled
+from prefect.states import Cancelled, Cancelling
 
 from vmflow.core.errors import InvalidInput, NotApplied, PlatformError
 from vmflow.core.result import Result
 from vmflow.core.retry import request_delay, retry
-from vmflow.flowrun.attempt import MOST_RERUNS, OF_A_ROLLOUT, RERUN, RunJournal, crashes_in, this_attempt
+from vmflow.flowrun.attempt import OF_A_ROLLOUT, RunJournal, this_attempt
 from vmflow.flowrun.outcome import latest_result
 from vmflow.flowrun.terminal import TERMINAL
 from vmflow.flowrun.watching import seconds_between_looks
@@ -29,7 +28,8 @@ from vmflow.operations.rollout import without_steps
 
 Purpose = Literal["plan", "apply"]
 
-_SECONDS_TO_RERUN = 30
+_SECONDS_TO_RERUN = 120
+_SECONDS_FOR_A_WORKER = 120
 _SECONDS_OF_SERVER_AWAY = 600
 _PAGE = 200
 
@@ -62,16 +62,19 @@ class Children:
             self.runs[purpose, target] = await self._patiently(lambda target=target: self._start(purpose, target))
         results: dict[str, Result] = {}
         waiting, crashed_at = {self.runs[purpose, target].id: target for target in targets}, dict[UUID, float]()
+        pause, untaken = seconds_between_looks(self._client) / 4, 0.0
         while waiting:
-            await asyncio.sleep(seconds_between_looks(self._client) / 4)
+            await asyncio.sleep(pause)
             found = {run.id: run for run in await self._patiently(lambda: self._read([*waiting]))}
+            untaken = untaken + pause if {run.state_type for run in found.values()} == {StateType.SCHEDULED} else 0
+            if untaken > _SECONDS_FOR_A_WORKER:
+                untaken = 0
+                await self._require_a_worker([*found.values()])
             for run_id, target in [*waiting.items()]:
                 state = found[run_id].state if run_id in found else Cancelled(message="Somebody has deleted its run.")
                 now = time.monotonic()
                 if state and state.is_crashed() and now - crashed_at.setdefault(state.id, now) < _SECONDS_TO_RERUN:
-                    continue  # An automation is about to run it again.
-                if state and state.is_crashed() and await self._patiently(partial(self._run_again, run_id)):
-                    continue
+                    continue  # An automation or a worker is about to run it again.
                 if state and state.is_final():
                     results[target] = await self._patiently(lambda run_id=run_id, state=state: _result(run_id, state))
                     self.say(f"{target}: {state.name}: {state.message}")
@@ -95,11 +98,23 @@ class Children:
                         await self._cancel(run)
             raise
 
-    async def _run_again(self, run_id: UUID) -> bool:
-        """A server that restarts just after a crash forgets to tell its automations."""
-        if crashes_in(await self._client.read_flow_run_states(run_id)) > MOST_RERUNS:
-            return False
-        return (await self._client.set_flow_run_state(run_id, Scheduled(name=RERUN))).status is SetStateStatus.ACCEPT
+    async def _require_a_worker(self, untaken: Sequence[FlowRun]) -> None:
+        """One that is busy will come to them, unless it is busy with rollouts, which only wait."""
+        pool = untaken[0].work_pool_name
+        at_work = partial(
+            self._client.read_flow_runs,
+            flow_run_filter=FlowRunFilter.model_validate({"state": {"type": {"any_": ["PENDING", "RUNNING"]}}}),
+            work_pool_filter=WorkPoolFilter.model_validate({"name": {"any_": [pool]}} if pool else {}),
+        )
+        own = await self._patiently(partial(self._client.read_flow_run, self._id))
+        if any(run.flow_id != own.flow_id for run in await self._patiently(at_work)):
+            return
+        why = (
+            f"no worker of the pool {pool} has taken it for {_SECONDS_FOR_A_WORKER} s; start one, or raise its"
+            " --limit, of which each rollout takes one for itself"
+        )
+        for run in untaken:
+            await self._patiently(partial(self._client.set_flow_run_state, run.id, Cancelled(message=why)))
 
     async def _cancel(self, run: FlowRun) -> None:
         if run.state and not (run.state.is_final() and not run.state.is_crashed()):

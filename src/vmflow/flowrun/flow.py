@@ -27,7 +27,7 @@ from vmflow.engine.options import Option, spelt_out
 from vmflow.engine.signals import stopped_by_sigterm
 from vmflow.engine.steps.runner import Runner
 from vmflow.flowrun.artifacts import publish
-from vmflow.flowrun.attempt import ATTEMPT, GIVEN_UP, MOST_RERUNS, Attempt
+from vmflow.flowrun.attempt import ATTEMPT, GIVEN_UP, MOST_RERUNS, Attempt, end_before_a_rerun
 from vmflow.flowrun.forms import form_signature, with_consent_labels, with_labels
 from vmflow.flowrun.host import PrefectHost
 from vmflow.flowrun.lateness import refuse_if_late
@@ -112,6 +112,8 @@ async def _run(body: Body[...], parameters: dict[str, Any]) -> State[Any]:
         attempt = await Attempt.of(client, run) if run.deployment_id else Attempt()
         stack.callback(ATTEMPT.reset, ATTEMPT.set(attempt))
         release_events(run, attempt)
+        if end := end_before_a_rerun(attempt.states):
+            return State(type=end.type, name=end.name, message=end.message)
         if attempt.reruns > MOST_RERUNS:
             return Failed(message=GIVEN_UP, data=VmflowError(GIVEN_UP))
 

@@ -13,6 +13,7 @@ from prefect.exceptions import ObjectNotFound
 from vmflow.core.errors import InvalidInput, NotApplied
 from vmflow.core.result import Result
 from vmflow.flowrun.artifacts import RESULT_KEY, result_in
+from vmflow.flowrun.attempt import end_before_a_rerun, rounds_of
 
 
 def latest_result(run_id: UUID | str) -> Result:
@@ -20,7 +21,7 @@ def latest_result(run_id: UUID | str) -> Result:
         run_id = UUID(str(run_id))
         with get_client(sync_client=True) as client:
             client.read_flow_run(run_id)
-            states = sorted(client.read_flow_run_states(run_id), key=lambda state: state.timestamp)
+            states = rounds_of(client.read_flow_run_states(run_id))[-1]
             own = ArtifactFilter(
                 key=ArtifactFilterKey(any_=[RESULT_KEY]), flow_run_id=ArtifactFilterFlowRunId(any_=[run_id])
             )
@@ -31,6 +32,8 @@ def latest_result(run_id: UUID | str) -> Result:
 
 
 def _of_last_attempt(states: Sequence[State[Any]], artifacts: Sequence[Artifact]) -> Result:
+    if end := end_before_a_rerun(states):
+        states = states[: states.index(end) + 1]
     last = states[-1]
     began = max(
         (state.timestamp for state in states if not state.is_final() and not state.is_cancelling()), default=None

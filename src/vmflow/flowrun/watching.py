@@ -5,9 +5,11 @@ import contextlib
 import contextvars
 import threading
 from collections.abc import Coroutine, Iterator
+from datetime import UTC, datetime
 from typing import Any
 from uuid import UUID
 
+import httpx
 from prefect.client.base import ServerType
 from prefect.client.orchestration import PrefectClient
 from prefect.client.schemas.objects import FlowRun, State
@@ -50,6 +52,18 @@ def heartbeats(run: FlowRun) -> Iterator[None]:
         emit_event("vmflow.run.left", resource)
 
 
+async def sign_of_life(run_id: UUID, client: PrefectClient) -> None:
+    """A heartbeat as a label, which the server stores before it answers. A worker's sweep reads it."""
+    with contextlib.suppress(httpx.HTTPError):
+        await client.update_flow_run_labels(run_id, {HEARTBEAT: datetime.now(UTC).isoformat(timespec="seconds")})
+
+
+async def _signs_of_life(run: FlowRun, client: PrefectClient) -> None:
+    while run.deployment_id:
+        await asyncio.sleep(HEARTBEAT_SECONDS)
+        await sign_of_life(run.id, client)
+
+
 def release_events(run: FlowRun, attempt: Attempt) -> None:
     """Prefect's scheduler emits no event for a run's first state. If the run starts within five minutes of that state,
     the server holds its later events back for a quarter of an hour, and with them every automation. This is that event.
@@ -63,6 +77,7 @@ async def unless_cancelled(work: Coroutine[Any, Any, State[Any]], run: FlowRun, 
     task = asyncio.current_task()
     assert task is not None
     listening = asyncio.create_task(_interrupt(task, run.id, client))
+    living = asyncio.create_task(_signs_of_life(run, client))
     try:
         return await work
     except (asyncio.CancelledError, KeyboardInterrupt, TerminationSignal):
@@ -77,6 +92,7 @@ async def unless_cancelled(work: Coroutine[Any, Any, State[Any]], run: FlowRun, 
         raise
     finally:
         listening.cancel()
+        living.cancel()
 
 
 async def _interrupt(task: asyncio.Task[Any], flow_run_id: UUID, client: PrefectClient) -> None:

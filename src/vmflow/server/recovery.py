@@ -15,6 +15,8 @@ from vmflow.flowrun.watching import HEARTBEAT
 SILENCE = 90
 """Seconds. A run has then missed four heartbeats, and has long stopped writing for want of its lock."""
 
+TO_FINISH = "It has crashed, and is to finish its work."
+
 _RUN = "prefect.flow-run."
 
 
@@ -39,7 +41,7 @@ def automations(silence: float = SILENCE) -> list[AutomationCore]:
         ),
         _automation(
             "run crashed runs again",
-            _to(StateType.SCHEDULED, "It has crashed, and is to finish its work.", RERUN),
+            _to(StateType.SCHEDULED, TO_FINISH, RERUN),
             match_related=deployed,
             expect={f"{_RUN}Crashed"},
         ),

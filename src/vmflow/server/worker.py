@@ -21,7 +21,9 @@ from prefect.states import Cancelled
 from prefect.workers.process import ProcessJobConfiguration, ProcessWorker, ProcessWorkerResult
 
 from vmflow.core.errors import InvalidInput
+from vmflow.flowrun.watching import sign_of_life
 from vmflow.server.forked import carry_out
+from vmflow.server.sweep import sweep_for_ever
 
 _SECONDS_TO_END = 30
 _FORKS = multiprocessing.get_context("forkserver")
@@ -62,6 +64,7 @@ async def run_forked(
     if started:
         started.started(process.pid)
     try:
+        await sign_of_life(run_id, client)
         await anyio.wait_readable(process.sentinel)
     except BaseException:
         process.terminate()
@@ -110,4 +113,8 @@ async def work(pool: str, limit: int, *, name: str | None = None, with_healthche
     """Until it is cancelled. Its runs then end as crashed, and another worker finishes them."""
     with temporary_settings({PREFECT_WORKER_QUERY_SECONDS: seconds_between_polls(get_client().server_type)}):
         worker = Worker(pool, name=name, limit=limit, create_pool_if_not_found=False)
-        await worker.start(with_healthcheck=with_healthcheck, printer=lambda line: print(line, flush=True))
+        sweeping = asyncio.create_task(sweep_for_ever())
+        try:
+            await worker.start(with_healthcheck=with_healthcheck, printer=lambda line: print(line, flush=True))
+        finally:
+            sweeping.cancel()
