@@ -1,7 +1,10 @@
 """A run's name, state and report answer what one opens its page for."""
 
 from support.safety import disk, machine, pipeline_of
+from support.waiting import eventually
 
+from vmflow.core.result import StepResult
+from vmflow.flowrun.events import announce_object
 from vmflow.flows import check_drift, decort_kvmvm, k8s_scale, power, run_pipeline
 
 
@@ -52,3 +55,12 @@ async def test_a_selector_that_matches_nothing_is_a_warning(server, namespace):
 
     result = await k8s_scale({"kind": "Deployment", "namespace": namespace, "label_selectors": ["a=b"], "replicas": 0})
     assert result.warnings == ["k8s_scale: its selector matches nothing"]
+
+
+def test_an_object_that_is_too_large_for_an_event_is_announced_without_its_values(sandbox, api, namespace):
+    target = f"ConfigMap {namespace}/large"
+    announce_object(
+        StepResult(kind="k8s", target=target, status="changed", action="create", outputs={"a": "a" * 2**21})
+    )
+    [event] = eventually(lambda: api.events("vmflow.object.", f"vmflow.object.ConfigMap.{namespace}"), "the event")
+    assert (event["payload"]["action"], event["payload"]["outputs"]) == ("create", None)

@@ -4,6 +4,7 @@ import uuid
 from typing import Any
 
 from prefect.events import emit_event
+from prefect.exceptions import EventTooLarge
 from prefect.runtime import flow_run
 
 from vmflow.core.result import StepResult
@@ -37,7 +38,10 @@ def announce_object(step: StepResult, pipeline: str = "", key: str = "") -> None
     attempt = this_attempt()
     once = uuid.uuid5(attempt.run.id, f"{attempt.round} {key} {event}") if attempt.run and key else None
     payload = {"flow_run_id": flow_run.id, **step.model_dump(mode="json", include=_SHOWN)}
-    emit_event(event, resource=resource, payload=payload, id=once)
+    try:
+        emit_event(event, resource=resource, payload=payload, id=once)
+    except EventTooLarge:
+        emit_event(event, resource=resource, payload=payload | {"changes": None, "outputs": None}, id=once)
 
 
 class ObjectEvents(Listener):
