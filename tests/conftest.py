@@ -155,6 +155,13 @@ def cli():
 
 
 @pytest.fixture
+def reader(tmp_path, monkeypatch, capsys):
+    from support.manual import Reader
+
+    return Reader(tmp_path, monkeypatch, capsys)
+
+
+@pytest.fixture
 def write_pipeline(tmp_path):
     """Write a pipeline, given as a mapping or as text, to a new file."""
     numbers = itertools.count(1)

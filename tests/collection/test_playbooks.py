@@ -2,10 +2,12 @@
 
 import json
 import os
-import re
 from pathlib import Path
+from textwrap import indent
 
-from support.pipelines import DOCS
+from support.manual import example
+from support.objects import vm
+from support.safety import pipeline_of
 from support.standins import CLAIMS, SETS
 
 from vmflow.sandbox.decort import Simulator
@@ -53,8 +55,31 @@ def test_decort_and_a_whole_pipeline(ansible, sandbox):
         assert (play(), len(cloud.writes)) == (0, writes)
 
 
-def test_the_manuals_playbook(ansible, kube):
-    text = re.search(r"```yaml\n(.*?)```", (DOCS / "ansible.md").read_text(), re.DOTALL)[1]
-    (ansible.directory / "site.yml").write_text(text.replace("namespace: vms", f"namespace: {kube.namespace}"))
-    ansible("playbook", "site.yml")
-    assert (ansible.recap["changed"], kube.names("virtualmachineinstances")) == (2, ["db"])
+def test_the_manual_s_page(ansible, kube, reader, monkeypatch):
+    monkeypatch.chdir(ansible.directory)
+    reader.own = {r"\bvms\b": kube.namespace}
+    reader.save(example("ansible.md", "yaml", "# site.yml"))
+    recaps = []
+    for command, *arguments in map(str.split, example("ansible.md", "sh", "ansible-doc").splitlines()):
+        printed = ansible(command.removeprefix("ansible-"), *arguments)
+        recaps.append(ansible.recap.get("changed"))
+    assert (recaps, kube.names("virtualmachineinstances"), "cloud_init_nocloud" in printed) == (
+        [2, 2, None],
+        ["db"],
+        True,
+    )
+
+    reader.type(example("ansible.md", "sh", "vmflow convert"))
+    assert "2 unchanged" in reader.type("vmflow plan site.yaml")
+
+    shop = pipeline_of(
+        kube.namespace, web=vm("web", labels={"env": "dev", "tier": "${{ vars.env }}"}, wait_for="address")
+    )
+    reader.save(json.dumps(shop), "shop.yaml")
+    reader.save(
+        "- hosts: localhost\n  gather_facts: false\n  tasks:\n" + indent(example("ansible.md", "yaml", "src:"), "  "),
+        "shop.yml",
+    )
+    ansible("playbook", "shop.yml")
+    reader.save(example("ansible.md", "yaml", "plugin:"))
+    assert json.loads(ansible("inventory", "-i", "dev.vmflow.yml", "--list"))["tier_test"]["hosts"] == ["web"]

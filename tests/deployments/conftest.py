@@ -70,6 +70,7 @@ def prod(sandbox, tmp_path_factory):
         yield _started[0]
 
 
+@pytest.hookimpl(trylast=True)
 def pytest_runtest_teardown(nextitem):
     """Even an idle server takes time from the other tests."""
     if not (nextitem and pytest.mark.xdist_group("production").mark in nextitem.iter_markers()):

@@ -1,8 +1,12 @@
 """A published pipeline, applied to many targets as child runs."""
 
 import json
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from support.checkout import ROOT
+from support.manual import example
 from support.safety import disk
 from support.waiting import eventually
 
@@ -59,6 +63,27 @@ def test_one_approval_covers_all_the_canary_goes_first_and_a_second_run_does_wha
     assert main(["rollout", name, str(write_pipeline("- tenant: a\n- tenant: c\n")), "--json"]) == 0
     steps = json.loads(capsys.readouterr().out)["steps"]
     assert {key: step["status"] for key, step in steps.items()} == {"a/data": "unchanged", "c/data": "changed"}
+
+
+def test_the_manual_s_workstation_is_published_rolled_out_and_approved_with_curl(prod, kube, reader):
+    reader.own = {r"\bvms\b": kube.namespace, "deployments/": f"{ROOT}/deployments/", "platform-team": "team"}
+    reader.save(example("prefect.md", "yaml", "targets.yaml"))
+    for command in ("vmflow setup --notify", "vmflow deploy"):
+        reader.type(example("prefect.md", "sh", command))
+
+    def approve():
+        def paused():
+            return prod.call("POST", "/flow_runs/filter", flow_runs={"name": {"any_": ["roll out workstation"]}})
+
+        [run] = eventually(paused, "the rollout")
+        prod.question(run["id"])
+        curl = ["bash", "-c", example("safety.md", "sh", "resume")]
+        return subprocess.run(curl, env=prod.env | {"RUN": run["id"]}, capture_output=True, check=True).stdout
+
+    with ThreadPoolExecutor() as pool:
+        reply = pool.submit(approve)
+        reader.type(example("prefect.md", "sh", "vmflow rollout"))
+    assert (json.loads(reply.result())["status"], kube.names("virtualmachines")) == ("ACCEPT", ["ada", "grace"])
 
 
 def test_a_killed_rollout_finds_its_children_again_and_cancelling_reaches_them(prod, kube, tenants):

@@ -1,12 +1,11 @@
 """`vmflow serve`, and runs that reach it by the API and by a schedule."""
 
 import json
-import re
 import subprocess
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from support.checkout import ROOT
+from support.manual import example
 from support.operating import FLOW_NAMES
 from support.safety import disk
 from support.waiting import eventually
@@ -18,11 +17,9 @@ from vmflow.server import register
 
 pytestmark = [pytest.mark.xdist_group("deployments"), pytest.mark.usefixtures("serve")]
 
-MANUAL = (ROOT / "docs" / "prefect.md").read_text()
-
 
 def snippet(containing):
-    return next(block for block in re.findall(r"```sh\n(.*?)```", MANUAL, re.DOTALL) if containing in block)
+    return example("prefect.md", "sh", containing)
 
 
 def shell(script):
@@ -143,7 +140,7 @@ def test_serving_again_removes_the_limit_and_the_schedule_s_parameters_that_a_re
 
 
 def test_the_manual_s_program_gets_its_result(kube, capsys):
-    [program] = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
+    program = example("prefect.md", "python", "run_deployment")
     exec(program.replace('"vms"', repr(kube.namespace)), {})
     assert "Bound" in capsys.readouterr().out.splitlines()
     with pytest.raises(InvalidInput, match="there is no flow run"):
