@@ -36,6 +36,7 @@ from vmflow.kube.diff.mismatches import Mismatch
 from vmflow.kube.diff.redaction import sealed
 from vmflow.kube.diff.rewrites import Rewrites
 from vmflow.kube.diff.rules import METADATA_RULES, FieldRules
+from vmflow.kube.effects.attachments import disks_taken_by
 from vmflow.kube.effects.consequences import effects_of
 from vmflow.kube.effects.copies import lost_original
 from vmflow.kube.effects.dependents import OWNABLE, Dependents
@@ -458,7 +459,11 @@ class KubeResource(Resource[SpecT, Cluster]):
     async def _sending(self, write: Write) -> AsyncIterator[None]:
         if not isinstance(write, Create):
             await self.busy.give_way(write.vm if isinstance(write, PowerCall) else write.live)
-        async with self.writing(lambda fresh: self.effects_of([write], fresh=fresh)):
+        async with contextlib.AsyncExitStack() as stack:
+            # Or two VMs that are written at once would each find the disk free.
+            for disk in sorted(disks_taken_by(write)):
+                await stack.enter_async_context(self.session.turns[disk])
+            await stack.enter_async_context(self.writing(lambda fresh: self.effects_of([write], fresh=fresh)))
             yield
 
     async def effects_of(self, writes: Iterable[Write], *, fresh: bool) -> list[Effect]:

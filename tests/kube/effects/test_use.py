@@ -1,7 +1,7 @@
 """A disk is not deleted from under anything that uses it."""
 
 import pytest
-from support.disk_world import blank, template, vm
+from support.disk_world import World, blank, template, vm
 from support.power import add_pool
 from support.standins import SETS, VMIS, VMS, data_volume, guest, in_phase, machine, replica_set
 
@@ -110,3 +110,13 @@ async def test_a_login_that_may_not_look_deletes_nothing_and_is_told_what_it_lac
     assert "this login may not list" in note and "VirtualMachines" in note
     assert note in (await world.one(ABSENT, login=login, allow_data_loss=True)).error
     assert list(world.claims()) == ["image"]
+
+
+@pytest.mark.parametrize("strategy", ["Always", "RerunOnFailure"])
+async def test_of_two_new_vms_only_one_gets_a_disk_to_write_to(kube, strategy):
+    world = World(kube)
+    await world.make(data=blank("data"))
+    steps = {name: vm(name, "data", run_strategy=strategy, wait=False) for name in ("a", "b")}
+    errors = [step.error for step in (await world.run(steps)).steps.values() if step.error]
+    [made] = kube.names("virtualmachines")
+    assert [f"disk {kube.namespace}/data is in use by the" in each and f" {made};" in each for each in errors] == [True]

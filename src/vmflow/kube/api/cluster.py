@@ -1,6 +1,7 @@
 """One run's view of one cluster: shared stores to read from, and guarded writes that keep them true."""
 
 import asyncio
+from collections import defaultdict
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -28,6 +29,8 @@ class Cluster(Session):
         if not use_environment and not (options.kubeconfig or (options.host and options.has_own_login)):
             raise PlatformError("a Kubernetes credentials block needs a kubeconfig, or a host with a token")
         self._stores: dict[tuple[Api, str | None, str], Store] = {}
+        self.turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        """For each disk: held from a step's look at who writes to it, until that step's own write is stored."""
         self._traffic = Traffic()
         self._lacking: dict[str, asyncio.Task[bool]] = {}
         self._documents: dict[tuple[str, str], asyncio.Task[Object | None]] = {}

@@ -18,7 +18,8 @@ from vmflow.kube.effects.mounts import (
     writable_disks,
 )
 from vmflow.kube.effects.restores import template_names
-from vmflow.kube.objects import CLAIMS, VMS, Object, annotations_of, dig, name_of, namespace_of, uid_of
+from vmflow.kube.effects.writes import Create, Update, Write
+from vmflow.kube.objects import CLAIMS, VMI_SETS, VMS, Object, annotations_of, dig, name_of, namespace_of, uid_of
 from vmflow.kube.ownership import ref_for, ref_of
 
 _NAMED_BY_A_RESTORE = re.compile(r"restore-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}-.+")
@@ -91,6 +92,16 @@ async def _state(live: Object, desired: Object, around: Dependents) -> list[Effe
         Effect("detaches_disk", f"disk {ref_of(claim)}", uid_of(live), consent="allow_data_loss", detail=detail)
         for claim in (await around.store(CLAIMS)).under(state_holder, name_of(live))
     ]
+
+
+def disks_taken_by(write: Write) -> set[str]:
+    """As `namespace/name`."""
+    if not isinstance(write, Create | Update):
+        return set()
+    live, desired = (None, write.manifest) if isinstance(write, Create) else (write.live, write.desired)
+    if desired["kind"] not in (VMS.kind, VMI_SETS.kind):
+        return set()
+    return {f"{namespace_of(desired)}/{name}" for name in writable_disks(desired) - writable_disks(live)}
 
 
 async def takings(live: Object | None, desired: Object, around: Dependents, pipeline: str | None) -> list[Effect]:

@@ -13,6 +13,7 @@ from vmflow.kube.api.store import Store
 from vmflow.kube.effects.mounts import (
     claims_mounted_by,
     has_guests,
+    is_about_to_start,
     snapshot_being_restored,
     state_holder,
     writable_disks,
@@ -196,7 +197,7 @@ class Dependents:
             self._user(obj)._replace(state="leaving" if is_terminating(obj) else "active")
             for api in (VMIS, VMS)
             for obj in (await self.store(api)).under(writable_disks, disk)
-            if (not has_ended(obj) if api is VMIS else has_guests(obj))
+            if (not has_ended(obj) if api is VMIS else has_guests(obj) or is_about_to_start(obj))
         ]
         return [user for user in users if user.ref != asking]
 

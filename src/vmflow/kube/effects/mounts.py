@@ -83,6 +83,12 @@ def has_guests(obj: Object) -> bool:
     return obj["kind"] in (VMI_SETS.kind, VM_POOLS.kind) and bool(dig(obj, "spec.replicas", 1))
 
 
+def is_about_to_start(vm: Object) -> bool:
+    """These strategies start a new VM once, and then say nothing of whether it runs."""
+    is_new = dig(vm, "status.printableStatus") in (None, "Provisioning", "WaitingForVolumeBinding", "Starting")
+    return is_new and dig(vm, "spec.runStrategy") in ("RerunOnFailure", "Once")
+
+
 def snapshot_being_restored(vm: Object | None) -> str | None:
     try:
         name: str | None = dig(json.loads(annotations_of(vm).get(RESTORING, "null")), "snapshot")
