@@ -4,7 +4,7 @@ import os
 import httpx
 import pytest
 from prefect.blocks.notifications import CustomWebhookNotificationBlock
-from support.operating import LOGIN, prefect_server, running, serving
+from support.operating import LOGIN, prefect_server, serving
 from support.safety import Receiver
 from support.servers import talking_to
 
@@ -13,10 +13,10 @@ from vmflow.sandbox.processes import reserve_port
 
 
 @pytest.fixture(scope="module")
-def serve(api, tmp_path_factory):
-    """`vmflow serve`. Deployment names are global, so its users belong to the xdist group `deployments`."""
+def serve(api, request, tmp_path_factory):
+    """`vmflow serve`, for the module's `SERVED` or for all. Its users belong to the xdist group `deployments`."""
     api.delete_deployments()
-    with running("vmflow", "serve", directory=tmp_path_factory.mktemp("serve"), ready="Serving") as process:
+    with serving(*getattr(request.module, "SERVED", ()), directory=tmp_path_factory.mktemp("serve")) as process:
         yield process
     api.delete_deployments()
     api.delete_automations()

@@ -16,6 +16,7 @@ from vmflow.results import result_of
 from vmflow.server import register
 
 pytestmark = [pytest.mark.xdist_group("deployments"), pytest.mark.usefixtures("serve")]
+SERVED = ("check-drift", "expire", "kubevirt-dv", "kubevirt-pvc", "kubevirt-vm")
 
 
 def snippet(containing):
@@ -52,8 +53,11 @@ def scheduled_runs(api, namespace):
     return [run for run in runs if run["auto_scheduled"] and namespace in str(run["parameters"])]
 
 
-def test_every_flow_is_deployed_with_a_description_and_no_active_schedule(api):
-    for flow in FLOW_NAMES:
+@pytest.mark.parametrize("flows", [SERVED, pytest.param(FLOW_NAMES, marks=pytest.mark.slow)], ids=["some", "all"])
+def test_flows_are_deployed_with_a_description_and_no_active_schedule(api, flows):
+    if flows == FLOW_NAMES:
+        assert main(["setup", "--deploy", "--pool", "vmflow-served"]) == 0
+    for flow in flows:
         deployment = api.deployment(flow)
         assert deployment["description"]
         assert (deployment["parameters"], deployment["global_concurrency_limit"]) == ({}, None)

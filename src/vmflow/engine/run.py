@@ -38,7 +38,7 @@ class Run:
         *,
         destroy: bool = False,
         sessions: Sessions | None = None,
-        is_thorough: bool = True,
+        is_thorough: bool = False,
         **options: Unpack[RunOptions],
     ) -> None:
         """`sessions` are for sharing with other runs, and stay open. Without them it has only the environment.

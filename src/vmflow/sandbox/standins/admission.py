@@ -66,6 +66,9 @@ class Admission:
     async def _validate(self, request: Request) -> JSONResponse:
         review = (await request.json())["request"]
         found = [*_check_settings(review["object"]), *self._check_spec(review)]
+        if not found and review["object"]["kind"] == "Namespace":
+            name, text = key_of(review["object"])[1], annotations_of(review["object"])[settings.ANNOTATION]
+            self._cluster.admitted_settings[name] = text
         if not found and review["object"]["kind"] == "DataVolume" and review["operation"] == "CREATE":
             found = await self._check_name_is_free(review["object"])
         if not found and review["object"]["kind"] == "DataVolume" and not is_terminating(review["object"]):

@@ -2,8 +2,11 @@
 
 import ipaddress
 from collections import Counter
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
+
+import httpx
 
 from vmflow.sandbox.standins import settings
 from vmflow.sandbox.standins.api import Api, ApiError
@@ -70,7 +73,17 @@ class Cluster:
         """For the UID of each claim that is being cloned into, the identity of the data that it gets."""
         self.booted: dict[str, float] = {}
         """When each guest began to run, by its UID."""
+        self.admitted_settings: dict[str, str] = {}
+        """For each namespace that has settings, the last that the webhook has seen."""
         self._addresses = count()
+
+    async def catch_up_on_settings(self, namespaces: set[str]) -> None:
+        """Watches of two kinds are not ordered, so settings written just before an object may not be cached yet."""
+        for name in namespaces & self.admitted_settings.keys():
+            cached = annotations_of(self.namespaces.peek(("", name)) or {"metadata": {}})
+            if cached.get(settings.ANNOTATION) != self.admitted_settings[name]:
+                with suppress(ApiError, httpx.TransportError):
+                    await self.namespaces.fetch("", name)
 
     def settings(self, obj: Json) -> settings.Settings:
         namespace = self.namespaces.get("", key_of(obj)[0])

@@ -103,11 +103,7 @@ class Controller(ABC):
             await self._woken.wait()
             self._woken.clear()
             batch, self._pending = [key for key in self._pending if self._needs_pass(key)], {}
-            # Watches of two kinds are not ordered, so settings written just before an object may not be cached yet.
-            namespaces = {namespace for namespace, _ in batch if namespace}
-            await asyncio.gather(
-                *(self.cluster.namespaces.fetch("", name) for name in namespaces), return_exceptions=True
-            )
+            await self.cluster.catch_up_on_settings({namespace for namespace, _ in batch})
             for key in batch:
                 self._launch(key)
             await asyncio.sleep(BATCH_SECONDS)
