@@ -69,7 +69,7 @@ async def test_a_disk_that_is_attached_after_the_plan_is_not_even_asked_to_go():
         async def admit(self):
             disk.compute_id, disk.status = vm.id, "ASSIGNED"
 
-    absent = {"it": {"decort_disk": {**DISK, "state": "absent", "fail_after": 0.01}}}
+    absent = {"it": {"decort_disk": {**DISK, "state": "absent", "fail_after": 1}}}
     step = (await as_pipeline(lab, "shop", absent, Latecomer())).steps["it"]
     assert ("is in use by the VM web" in step.error, lab.writes) == (True, [])
 

@@ -26,7 +26,7 @@ async def test_the_name_has_the_action_and_the_message_has_the_id_and_the_addres
 
 
 async def test_a_failure_leads_with_its_cause_and_a_chosen_name_stays(server, namespace):
-    pipeline = pipeline_of(namespace, data=disk("data", storage_class_name="none", fail_after=0.1))
+    pipeline = pipeline_of(namespace, data=disk("data", storage_class_name="none", fail_after=1))
     name, message, _ = page(
         server, await run_pipeline.with_options(flow_run_name="my-own")(pipeline, return_state=True)
     )

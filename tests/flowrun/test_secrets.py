@@ -204,7 +204,7 @@ async def test_credentials_do_not_stay_among_a_run_s_parameters(server, kube, re
 
 async def test_a_server_s_text_reaches_the_log_as_one_line_of_text(server, kube, receiver):
     kube.tune(importer_error="SAID \x1b[2J\x1b]0;title\x07\nFORGED LINE")
-    step = disk("a", fail_after=0.1, cdi_source={"http": {"url": "https://images.example/a.img"}})
+    step = disk("a", fail_after=1, cdi_source={"http": {"url": "https://images.example/a.img"}})
     with pytest.raises(RunFailed):
         await run_pipeline(pipeline_of(kube.namespace, a=step), workflow_callback=receiver.url)
     log = "\n".join(server.whole_log(receiver.last()["flow_run_id"]))

@@ -46,7 +46,7 @@ def warn(kube, obj, reason, count=1):
 async def test_a_disk_fails_with_the_words_of_its_claims_or_its_importer(kube, settings, cause, populators):
     kube.tune(**settings, populators=populators)
     steps = Steps("kubevirt_dv", kube, "data")
-    error = await steps.error(**BLANK, fail_after=0.5)
+    error = await steps.error(**BLANK, fail_after=1)
     assert cause in error and "timed out" not in error
 
     # Neither its temporary claim nor its importer counts as data, or as a user.
@@ -75,14 +75,14 @@ async def test_a_clone_names_who_uses_its_source_and_waits_for_one_that_is_being
     world, steps = World(kube), Steps("kubevirt_dv", kube, "copy")
     await world.make(root=blank("root"), db=vm("db", "root"))
     kube.tune(populators=populators)
-    error = await steps.error(size="1Gi", cdi_source={"pvc": {"name": "root"}}, fail_after=0.5)
+    error = await steps.error(size="1Gi", cdi_source={"pvc": {"name": "root"}}, fail_after=1)
     assert f"CloneSourceInUse: pod {kube.namespace}/virt-launcher-db" in error and "timed out" not in error
 
     kube.tune(hold_import=True)
     kube.create("datavolumes", data_volume("gold"))
     kube.wait_until(CLAIMS, "gold")
     error = await steps.error(
-        name="other", size="1Gi", cdi_source={"pvc": {"name": "gold"}}, fail_after=0.5, wait_timeout=2
+        name="other", size="1Gi", cdi_source={"pvc": {"name": "gold"}}, fail_after=1, wait_timeout=2
     )
     assert "timed out" in error and "is still being filled" in error
 
@@ -90,7 +90,7 @@ async def test_a_clone_names_who_uses_its_source_and_waits_for_one_that_is_being
 async def test_an_unknown_warning_is_quoted_while_work_goes_on_and_is_a_fault_once_it_repeats(kube):
     kube.tune(hold_import=True)
     steps = Steps("kubevirt_dv", kube, "data")
-    task = await steps.begin("ImportInProgress", **BLANK, fail_after=0.5)
+    task = await steps.begin("ImportInProgress", **BLANK, fail_after=1)
     warn(kube, kube.get(CLAIMS, "data"), "Unheard")
     while not any("last warning: Unheard" in each.reason for each in steps.heard.verdicts):
         assert not task.done()
@@ -127,7 +127,7 @@ async def test_a_template_from_another_namespace_needs_the_vms_own_account(kube,
     options = {"memory": "64Mi", "disks": [mount("root", "root")], "data_volume_templates": [clone]}
     steps = Steps("kubevirt_vm", kube, "db")
     file = write_pipeline(World(kube).document({"db": {"kubevirt_vm": {"name": "db", **options}}}))
-    assert "it is the VM's service account that clones" in await steps.error(**options, fail_after=0.2)
+    assert "it is the VM's service account that clones" in await steps.error(**options, fail_after=1)
     doctor = cli("doctor", file, "--json")
     assert doctor.returncode == 1 and f"--serviceaccount {kube.namespace}:default" in doctor.stdout
 

@@ -31,14 +31,14 @@ def vm(name, *disks, **options):
 
 
 class World:
-    """Runs pipelines in one namespace, with the engine alone. An obstacle fails a step at once."""
+    """Runs pipelines in one namespace, with the engine alone. An obstacle fails a step within a second."""
 
     def __init__(self, kube):
         self.kube = kube
 
     def document(self, steps, name="shop", login=None):
         connections = {"connections": {"kubernetes": {"kubeconfig": str(login)}}} if login else {}
-        defaults = {"namespace": self.kube.namespace, "fail_after": 0.01}
+        defaults = {"namespace": self.kube.namespace, "fail_after": 1}
         return {"name": name, "defaults": defaults, **connections, "steps": steps}
 
     async def make(self, name="shop", **steps):

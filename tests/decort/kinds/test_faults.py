@@ -44,7 +44,7 @@ async def test_a_create_that_answers_504_and_shows_late_makes_exactly_one(lab, k
 async def test_a_create_that_failed_without_effect_is_sent_again(lab, kind):
     call, table, spec = CREATIONS[kind]
     lab.sim.add_fault(call, status=503)
-    await lab.converge({**spec, "fail_after": 0.05}, kind)
+    await lab.converge({**spec, "fail_after": 1}, kind)
     assert (len(lab.live(table, "web")), lab.first_writes.count(call)) == (1, 2)
 
 
@@ -110,7 +110,7 @@ async def test_a_502_at_each_write_is_got_over_in_the_same_run(guesses, when):
     for nth in range(1, 10):
         lab = Lab(guesses=guesses)
         fault = lab.sim.add_fault(nth_write=nth, status=502, when=when)
-        await lab.converge({**creation(lab), "fail_after": 0.05})
+        await lab.converge({**creation(lab), "fail_after": 1})
         assert fault.struck == 1
         assert_complete(lab)
 

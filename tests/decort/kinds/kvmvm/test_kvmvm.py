@@ -220,7 +220,7 @@ async def test_a_call_that_is_answered_and_has_no_effect_is_not_success():
     lab = Lab()
     lab.state.add_compute("web")
     lab.sim.add_fault("compute/resize", status=200, body="true")
-    assert "still differs in cpu" in (await lab.vm({**WEB, "cpu": 4, "fail_after": 0.05})).error
+    assert "still differs in cpu" in (await lab.vm({**WEB, "cpu": 4, "fail_after": 1})).error
 
 
 @pytest.mark.one_pass

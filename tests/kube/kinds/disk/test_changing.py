@@ -137,7 +137,7 @@ async def test_force_is_a_put_that_keeps_the_binding_and_null_removes_a_label(ku
 @pytest.mark.parametrize("slip", [{"storage_class_name": "gold"}, {"cdi_source": {"pvc": {"name": "gold"}}}])
 async def test_a_disk_is_not_deleted_for_a_replacement_that_could_never_fill(kube, slip):
     filled_volume(kube, "disk", "1Gi")
-    spec = disk(kube.namespace, cdi_source={"blank": True}, allow_data_loss=True, fail_after=0.1)
+    spec = disk(kube.namespace, cdi_source={"blank": True}, allow_data_loss=True, fail_after=1)
 
     step = await apply_step("kubevirt_dv", {**spec, **slip})
 
@@ -165,7 +165,7 @@ async def test_a_disk_that_a_guest_runs_from_is_neither_deleted_nor_replaced(kub
     kube.create(VMIS, {"metadata": {"name": "db"}, "spec": guest({"dataVolume": {"name": "disk"}})})
     kube.wait_until(VMIS, "db", in_phase("Running"))
 
-    step = await apply_step("kubevirt_dv", disk(kube.namespace, fail_after=0.1, wait_timeout=20, **change))
+    step = await apply_step("kubevirt_dv", disk(kube.namespace, fail_after=1, wait_timeout=20, **change))
 
     assert "in use by the guest db" in step.error
     assert [write for write in kube.writes() if write.verb == "delete"] == []

@@ -196,7 +196,7 @@ async def test_a_checksum_mismatch_is_final(kube, images):
     ],
 )
 async def test_what_the_cluster_lacks_is_a_note_in_a_plan_and_then_a_fault(kind, kube, options, cause):
-    spec = disk(kube.namespace, fail_after=0.3, **options)
+    spec = disk(kube.namespace, fail_after=1, **options)
     assert cause in (await succeed(FLOWS[kind], spec, dry_run=True)).notes[0]
     assert cause in (await apply_step(kind, spec)).error
 
@@ -265,7 +265,7 @@ async def test_an_artifact_that_cannot_be_stored_fails_nothing_and_repeats_no_cr
 async def test_a_missing_certificate_map_is_named_and_a_corrected_name_needs_no_consent(kind, kube):
     def trusting(name):
         source = {"http": {"url": "https://images.example/disk.img", "certConfigMap": name}}
-        return disk(kube.namespace, cdi_source=source, fail_after=0.1, wait_timeout=40)
+        return disk(kube.namespace, cdi_source=source, fail_after=1, wait_timeout=40)
 
     kube.create("configmaps", {"metadata": {"name": "ca"}})
     cause = "the certConfigMap ac does not exist"

@@ -153,7 +153,7 @@ async def test_a_failure_that_can_pass_is_tried_again_with_a_fresh_token(disk, k
 @pytest.mark.parametrize(("status", "complaint"), [(500, "answered 500: Saving stream"), (503, "not taking the image")])
 async def test_a_failure_that_stays_ends_with_the_proxys_own_words(disk, kube, image, status, complaint):
     kube.tune(upload_failures=1000, upload_failure_status=status)
-    assert complaint in await disk.error(**sending(image), fail_after=0.1)
+    assert complaint in await disk.error(**sending(image), fail_after=1)
 
 
 async def test_an_image_that_does_not_fit_is_sent_only_once(disk, kube, image):

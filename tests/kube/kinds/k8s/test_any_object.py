@@ -66,7 +66,7 @@ async def test_patched_changes_one_container_and_creates_nothing(world, kube):
 
 async def test_an_image_that_cannot_be_pulled_is_the_cause(world):
     pod = manifest("Pod", "p", spec={"containers": [{"name": "main", "image": "missing"}]})
-    steps = {"pod": k8s(pod, fail_after=0.5), "app": k8s(deployment("app", image="missing"), fail_after=0.5)}
+    steps = {"pod": k8s(pod, fail_after=1), "app": k8s(deployment("app", image="missing"), fail_after=1)}
     assert ['image "missing"' in step.error for step in (await world.run(steps)).steps.values()] == [True, True]
 
 

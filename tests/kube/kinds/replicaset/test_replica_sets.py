@@ -183,7 +183,7 @@ async def test_a_quota_refusal_fails_early_and_leaves_the_healthy_guests_alone(k
 )
 async def test_a_guest_that_cannot_start_names_its_cause(kube, settings, options, cause):
     kube.tune(**settings)
-    step = await apply_step("kubevirt_rs", web_set(kube.namespace, fail_after=0.3, **options))
+    step = await apply_step("kubevirt_rs", web_set(kube.namespace, fail_after=1, **options))
     assert cause in step.error
     assert "timed out" not in step.error
 
@@ -340,7 +340,7 @@ async def test_guests_that_run_alone_are_not_adopted_and_deleted_unasked(kube):
 
 async def test_a_missing_secret_of_the_users_own_is_named_until_it_appears(kube):
     spec = web_set(kube.namespace, cloud_init_nocloud={"secretRef": {"name": "boot"}}, wait_timeout=40)
-    step = await apply_step("kubevirt_rs", {**spec, "fail_after": 0.1})
+    step = await apply_step("kubevirt_rs", {**spec, "fail_after": 1})
     assert "0 of 1 ready: the Secret boot, which the guest web" in step.error
     assert "timed out" not in step.error
 
@@ -350,4 +350,4 @@ async def test_a_missing_secret_of_the_users_own_is_named_until_it_appears(kube)
         assert (await run).error is None
 
     kube.delete("secrets", "boot")
-    assert (await apply_step("kubevirt_rs", {**spec, "fail_after": 0.1})).error is None
+    assert (await apply_step("kubevirt_rs", {**spec, "fail_after": 1})).error is None

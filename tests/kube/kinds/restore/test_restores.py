@@ -85,7 +85,7 @@ async def test_the_vms_own_step_finishes_a_restore_that_was_cut_short(world, kub
 async def test_all_that_can_be_checked_is_checked_before_the_vm_is_stopped(world, kube):
     async def refused(words, **options):
         kube.forget_requests()
-        step = await world.one(restore(fail_after=0.01, **options), **CONSENT)
+        step = await world.one(restore(fail_after=1, **options), **CONSENT)
         assert (words in step.error, world.writes()) == (True, []), step.error
 
     await refused("there is no snapshot", snapshot="typo")

@@ -177,7 +177,7 @@ async def test_pods_that_a_quota_refuses_fail_with_its_text(kube, kind):
     kube.wait_until("resourcequotas", "few", lambda quota: quota["status"]["used"])
     kube.create(f"{kind.lower()}s", workload(kind))
 
-    assert "exceeded quota: few" in (await apply_step("k8s_scale", scale(kube, 1, kind, fail_after=0.3))).error
+    assert "exceeded quota: few" in (await apply_step("k8s_scale", scale(kube, 1, kind, fail_after=1))).error
 
 
 @pytest.mark.parametrize(

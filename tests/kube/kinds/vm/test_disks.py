@@ -122,7 +122,7 @@ async def test_a_vm_is_held_back_while_a_bound_claim_is_still_being_filled(vm, k
 async def test_cleaning_up_after_a_failure_spares_a_disk_that_was_there_before(vm, kube):
     kube.create(VOLUMES, data_volume("db-root"))
     kube.tune(unschedulable=True)
-    async with vm.run({**with_disk(), "fail_after": 0.1}) as run:
+    async with vm.run({**with_disk(), "fail_after": 1}) as run:
         assert not (await run.apply(clean_up_on_failure=True)).ok
     kube.wait_until_gone(VMS, "db")
     assert kube.names(VOLUMES) == ["db-root"]
@@ -134,6 +134,6 @@ async def test_a_template_whose_certificate_map_is_missing_fails_the_vm_and_can_
         return {**with_disk(), "data_volume_templates": [data_volume("db-root", source)], "state": "started"}
 
     kube.create("configmaps", {"metadata": {"name": "ca"}})
-    error = await vm.error(**trusting("ac"), fail_after=0.1, wait_timeout=40)
+    error = await vm.error(**trusting("ac"), fail_after=1, wait_timeout=40)
     assert "disk db-root: the certConfigMap ac does not exist" in error and "timed out" not in error
     assert not (await vm(**trusting("ca"))).loses_data

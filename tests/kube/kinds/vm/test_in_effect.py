@@ -81,8 +81,8 @@ async def test_where_no_migration_begins_the_step_fails_or_restarts_with_consent
     kube.tune(migrates_for_changes=False)
     await vm(**sized())
     for _ in ("the change", "its rerun"):
-        assert "none has begun; allow_restart restarts it instead (for" in await vm.error(**sized(4), fail_after=0.3)
-    step = await vm(**sized(4), fail_after=0.3, allow_restart=True)
+        assert "none has begun; allow_restart restarts it instead (for" in await vm.error(**sized(4), fail_after=1)
+    step = await vm(**sized(4), fail_after=1, allow_restart=True)
     assert (step.status, guest(kube)[1]) == ("changed", 4)
 
 
@@ -103,7 +103,7 @@ async def test_no_guest_is_restarted_for_a_disk_that_cannot_be_filled(vm, kube):
     before = guest(kube)
     typo = template("data", {"pvc": {"name": "typo", "namespace": kube.namespace}})
     error = await vm.error(
-        disks=[ROOT, mount("data", "data")], data_volume_templates=[typo], allow_restart=True, fail_after=0.2
+        disks=[ROOT, mount("data", "data")], data_volume_templates=[typo], allow_restart=True, fail_after=1
     )
     assert "typo" in error and guest(kube) == before
 

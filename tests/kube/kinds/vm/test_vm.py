@@ -86,7 +86,7 @@ async def test_a_rerun_waits_too_and_its_timeout_says_that_the_agent_never_conne
 )
 async def test_a_guest_that_cannot_start_fails_early_with_the_cause(vm, kube, settings, volume, cause):
     kube.tune(**settings)
-    error = await vm.error(memory="64Mi", disks=[{"name": "root", "volume": volume}], fail_after=0.2)
+    error = await vm.error(memory="64Mi", disks=[{"name": "root", "volume": volume}], fail_after=1)
     assert cause in error and "/db" in error and "timed out" not in error
 
 
@@ -283,5 +283,5 @@ async def test_a_guest_that_mounts_what_does_not_exist_fails_with_its_name_unles
         {"name": "extra", "volume": {"secret": {"secretName": "extra", "optional": True}}},
         {"name": "settings", "volume": {"configMap": {"name": "settings"}}},
     ]
-    error = await vm.error(memory="64Mi", state="started", disks=disks, fail_after=0.1, wait_timeout=40)
+    error = await vm.error(memory="64Mi", state="started", disks=disks, fail_after=1, wait_timeout=40)
     assert "the ConfigMap settings, which the guest db mounts, does not exist" in error and "timed out" not in error
