@@ -39,7 +39,7 @@ test-handover: install
 # The ends of the ranges in pyproject.toml, each in an environment of its own.
 END_TO_END := tests/compatibility tests/flows/test_sync.py tests/tasks/test_stages.py tests/flows/test_decort.py tests/flows/test_power.py \
 	tests/kube/auth/test_connections.py tests/decort/api tests/cli/test_commands.py tests/flowrun/test_approval.py \
-	tests/flowrun/test_forms.py tests/deployments/test_unattended.py
+	tests/flowrun/test_forms.py tests/server/test_unattended.py
 test-versions: test-versions-lowest-direct test-versions-highest
 test-versions-%: .venv/synced
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/$*
@@ -56,10 +56,10 @@ test-guest: install
 
 # Needs chromium on PATH.
 test-ui: install
-	$(BIN)/pytest -m ui tests/deployments
+	$(BIN)/pytest -m ui tests/server
 
 test-scale: install
-	$(BIN)/pytest -m scale --capture no tests/deployments
+	$(BIN)/pytest -m scale --capture no tests/server
 
 # Against a cluster of your own: make test-live CONFIG=~/.kube/lab CONTEXT=lab IMAGE=https://... [ARGS="--size 10Gi"]
 test-live: install

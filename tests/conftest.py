@@ -1,5 +1,6 @@
 """Fixtures for every test. docs/development/fixtures.md describes them."""
 
+import contextlib
 import gc
 import inspect
 import itertools
@@ -17,6 +18,7 @@ from support.kube import Kube
 from support.operating import Api
 
 from vmflow.core import secrets
+from vmflow.sandbox.processes import reserve_port
 from vmflow.sandbox.proxy import Proxy
 
 gc.set_threshold(50_000)
@@ -134,6 +136,13 @@ def proxy(kube):
     with Proxy(kube.cluster.server, kube.cluster.certificate_authority) as running:
         running.kubeconfig = kube.kubeconfig(server=running.url)
         yield running
+
+
+@pytest.fixture
+def port():
+    """On loopback, for a server of the test's own."""
+    with contextlib.ExitStack() as stack:
+        yield reserve_port(stack)
 
 
 @pytest.fixture

@@ -38,8 +38,8 @@ class Guest:
 
 
 @pytest.fixture
-def server(tmp_path):
-    server = OpenSsh(tmp_path).start()
+def server(tmp_path, port):
+    server = OpenSsh(tmp_path, port).start()
     yield server
     (server.home / "go").touch()
     server.stop()

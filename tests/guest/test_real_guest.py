@@ -4,11 +4,12 @@ import contextlib
 
 import pytest
 from support import qemu
-from support.guests import PRIVATE_KEY, SHORT, free_port
+from support.guests import PRIVATE_KEY, SHORT
 from support.runs import apply_step
 from support.standins import VMS
 
 from vmflow.guest.baking import CLEAN, IDENTITY, IS_NEW
+from vmflow.sandbox.processes import reserve_port
 
 pytestmark = pytest.mark.qemu
 
@@ -27,12 +28,13 @@ class Machine:
 
     @contextlib.asynccontextmanager
     async def on(self, disk):
-        port = free_port()
-        self.kube.tune(ssh_server_port=port)
-        assert (await apply_step("kubevirt_vm", self.spec | {"wait": False})).error is None
-        volumes = self.kube.get(VMS, self.name)["spec"]["template"]["spec"]["volumes"]
-        with qemu.booted(disk, self.name, volumes[-1]["cloudInitNoCloud"]["userData"], port):
-            yield self.shown("boot", await apply_step("kubevirt_vm", self.spec))
+        with contextlib.ExitStack() as stack:
+            port = reserve_port(stack)
+            self.kube.tune(ssh_server_port=port)
+            assert (await apply_step("kubevirt_vm", self.spec | {"wait": False})).error is None
+            volumes = self.kube.get(VMS, self.name)["spec"]["template"]["spec"]["volumes"]
+            with qemu.booted(disk, self.name, volumes[-1]["cloudInitNoCloud"]["userData"], port):
+                yield self.shown("boot", await apply_step("kubevirt_vm", self.spec))
 
     async def run(self, script, **options):
         place = {"vm": self.name, "namespace": self.kube.namespace, "ssh": self.ssh}

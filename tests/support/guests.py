@@ -1,7 +1,6 @@
 """Keys, and a real OpenSSH server on loopback, whose one user has a home of its own."""
 
 import os
-import socket
 import subprocess
 from pathlib import Path
 
@@ -24,11 +23,6 @@ BROKEN = {"runcmd": ["false"]}
 """Cloud-init fails on it, in the sandbox and in a real guest."""
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
 def children_of(pid):
     found = (each.read_text().split() for each in Path(f"/proc/{pid}/task").glob("*/children"))
     return [int(child) for children in found for child in children]
@@ -37,8 +31,8 @@ def children_of(pid):
 class OpenSsh:
     """nss_wrapper gives it a list of users of its own, so that it needs none on this machine."""
 
-    def __init__(self, directory):
-        self.port, self.home, self._directory = free_port(), directory / "home", directory
+    def __init__(self, directory, port):
+        self.port, self.home, self._directory = port, directory / "home", directory
         self.home.mkdir()
         uid, gid = os.getuid(), os.getgid()
         (directory / "passwd").write_text(f"ops:x:{uid}:{gid}::{self.home}:/bin/sh\nsshd:x:65534:65534::/:/bin/false\n")

@@ -22,12 +22,6 @@ def serve(api, request, tmp_path_factory):
     api.delete_automations()
 
 
-@pytest.fixture(scope="module")
-def port():
-    with contextlib.ExitStack() as stack:
-        yield reserve_port(stack)
-
-
 @contextlib.contextmanager
 def production(directories):
     """A Prefect server with a password, `vmflow serve`, and a team that is told."""
