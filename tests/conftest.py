@@ -42,6 +42,9 @@ def handover(request, monkeypatch):
         from support.handover import through_json
 
         through_json(monkeypatch)
+    is_a_lesser_scenario = "kube" in request.path.parts and not request.node.get_closest_marker("main_scenario")
+    if hasattr(request, "param") and (request.param == "json" or is_a_lesser_scenario):
+        monkeypatch.setattr("support.runs.through_prefect", False)
 
 
 @pytest.hookimpl(tryfirst=True)

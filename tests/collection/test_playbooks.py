@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from textwrap import indent
 
+import pytest
 from support.manual import example
 from support.objects import vm
 from support.safety import pipeline_of
@@ -55,6 +56,7 @@ def test_decort_and_a_whole_pipeline(ansible, sandbox):
         assert (play(), len(cloud.writes)) == (0, writes)
 
 
+@pytest.mark.slow
 def test_the_manual_s_page(ansible, kube, reader, monkeypatch):
     monkeypatch.chdir(ansible.directory)
     reader.own = {r"\bvms\b": kube.namespace}

@@ -11,7 +11,7 @@ from support.standins import CDI, CLAIMS, SETS, VMIS, VMS
 from vmflow.cli import main
 from vmflow.flows import destroy_pipeline, run_pipeline
 
-on_both_classes = pytest.mark.parametrize("storage_class", ["standard", "local"])
+on_both_classes = pytest.mark.parametrize("storage_class", ["standard", pytest.param("local", marks=pytest.mark.slow)])
 
 
 def example(name):

@@ -87,6 +87,7 @@ async def test_sequences_on_decort_keep_every_rule():
     assert counts.keys() >= {"adoptions", "pruned", "expired", "restores"}
 
 
+@pytest.mark.slow
 async def test_the_tasks_keep_every_rule(sandbox):
     for outcomes in (
         on_decort(range(BY_TASKS, BY_TASKS + 12)),

@@ -28,6 +28,7 @@ async def test_the_pipelines_of_the_guide_to_guests_end_inside_their_guests(name
         assert [*result.steps.values()][-1].outputs["exit_code"] == 0, result.steps
 
 
+@pytest.mark.slow
 def test_an_image_is_baked(reader, kube):
     reader.own = {r"\bvms\b": kube.namespace}
     for script in ("install.sh", "smoke.sh"):
@@ -36,6 +37,7 @@ def test_an_image_is_baked(reader, kube):
     assert kube.names("datavolumes") == [kube.get("datasources", "web-image")["spec"]["source"]["pvc"]["name"]]
 
 
+@pytest.mark.slow
 def test_a_whole_environment(reader, kube):
     env = uuid.uuid4().hex[:8]
     place = f"--namespace shop-{env}"

@@ -84,7 +84,7 @@ async def test_a_longer_life_takes_effect_with_the_next_apply(kube, in_hours, la
 
 async def test_an_orphan_that_holds_back_the_expiry_is_named(kube):
     await apply_document(preview(kube, "never", old=k8s(config_map("old"))))
-    assert "will not expire on time" in (await apply_document(preview(kube, "1h"))).warnings[0]
+    assert "will not expire on time" in (await apply_document(preview(kube, "1h"), is_thorough=True)).warnings[0]
 
 
 async def test_a_life_that_is_extended_after_the_plan_is_not_cut_short(kube, in_hours):

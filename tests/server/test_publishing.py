@@ -199,6 +199,7 @@ def test_a_block_that_cannot_notify_is_refused(api, capsys):
     assert "no notification block named nobody" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_runs_that_are_submitted_together_meet_no_503(api):
     path = f"/deployments/{api.deployment('evacuate')['id']}/create_flow_run"
     body = {"parameters": {"node": "a"}, "state": {"type": "COMPLETED"}}

@@ -65,6 +65,7 @@ def test_one_approval_covers_all_the_canary_goes_first_and_a_second_run_does_wha
     assert {key: step["status"] for key, step in steps.items()} == {"a/data": "unchanged", "c/data": "changed"}
 
 
+@pytest.mark.slow
 def test_the_manual_s_workstation_is_published_rolled_out_and_approved_with_curl(prod, kube, reader):
     reader.own = {r"\bvms\b": kube.namespace, "deployments/": f"{ROOT}/deployments/", "platform-team": "team"}
     reader.save(example("prefect.md", "yaml", "targets.yaml"))

@@ -9,10 +9,6 @@ from vmflow.tasks.resource import Resource as Value
 _in_a_stage = contextvars.ContextVar("in_a_stage", default=False)
 
 
-def is_on():
-    return Resource.perform.__name__ == "handed_over"
-
-
 def through_json(monkeypatch):
     perform = Resource.perform
 

@@ -7,7 +7,6 @@ from unittest import mock
 
 import pytest
 
-from support import handover
 from support.waiting import PATIENCE
 from vmflow.engine.execution import Execution
 from vmflow.engine.host import Host
@@ -15,6 +14,9 @@ from vmflow.engine.run import Run
 from vmflow.engine.steps.runner import Listener
 from vmflow.errors import RunFailed
 from vmflow.pipeline.load import load_pipeline, single_step
+
+through_prefect = True
+"""Off for most scenarios of a kind, since Prefect is the slow part. The same stages are then called directly."""
 
 _listener = contextvars.ContextVar("listener", default=None)
 
@@ -41,8 +43,7 @@ def only_step(result):
 
 
 async def _run(flow, spec, connection=None, **options):
-    """A scenario's second pass is about its stages. The first has been through Prefect, which is the slow part."""
-    if not handover.is_on():
+    if through_prefect:
         return await flow(spec, connection, **options)
     host = Host()
     host.listeners += filter(None, [_listener.get()])

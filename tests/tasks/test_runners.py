@@ -80,7 +80,10 @@ def ended(process, directory):
     return json.loads((directory / "ended").read_text())
 
 
-@pytest.mark.parametrize(("runner", "workers", "count"), [("threads", 20, 10), ("processes", 1, 3), ("dask", 6, 3)])
+@pytest.mark.parametrize(
+    ("runner", "workers", "count"),
+    [("threads", 20, 10), ("processes", 1, 3), pytest.param("dask", 6, 3, marks=pytest.mark.slow)],
+)
 def test_each_object_is_made_once_over_one_login_and_an_error_comes_back(
     runner, workers, count, start, kube, sim, tmp_path
 ):
