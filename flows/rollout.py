@@ -3,6 +3,7 @@ from typing import Annotated, Any, Unpack
 
 from prefect import get_client
 from prefect.client.orchestration import PrefectClient
+from prefect.runtime import flow_run
 from pydantic import Field
 
 from vmflow.core.result import Result
@@ -36,14 +37,15 @@ async def rollout(
     limits = {"canaries": canaries, "wave_size": wave_size, "max_failures": max_failures}
     wish = Rollout.parse({"pipeline": pipeline, "targets": targets, **limits, **options})
     name = wish.pipeline.removeprefix("pipeline/")
-    terms = (await Publication.named(name)).options
+    publication = await Publication.named(name)
+    wish.refuse_variables_but(publication.offered)
     async with get_client() as client:
         await name_run(client, f"roll out {name}{' (dry run)' * wish.dry_run}")
         children = Children(client, f"pipeline/{name}", wish.targets)
         async with children.cancelled_with_the_rollout():
             results = await children.run("plan", [*wish.targets])
             if not wish.dry_run:
-                must_ask = wish.require_approval or bool(terms.get("require_approval"))
+                must_ask = wish.require_approval or bool(publication.options.get("require_approval"))
                 results = await _apply(wish, client, children, results, must_ask=must_ask)
     return merged(name, {target: results[target] for target in wish.targets})
 
@@ -82,7 +84,7 @@ async def _ask(plan: Result, wish: Rollout, children: Children) -> None:
     """The plan is that of the children which have planned, and a later attempt finds the same ones."""
     journal = this_attempt().journal
     if not (journal.get(APPROVED) or (journal.get(ASKED) and await approval.answered(plan))):
-        children.say("Waiting for approval. Resume this run in the Prefect UI.")
+        children.say(f"Waiting for approval. Resume this run in the Prefect UI: {flow_run.ui_url or flow_run.id}")
         in_full = markdown(plan, planned=True)
         await approval.ask(plan, in_full, wish.approval_timeout, lambda: journal.put(ASKED, True))
     await journal.put(APPROVED, True)

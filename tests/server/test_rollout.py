@@ -1,6 +1,7 @@
 """A published pipeline, applied to many targets as child runs."""
 
 import json
+import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -67,7 +68,8 @@ def test_one_approval_covers_all_the_canary_goes_first_and_a_second_run_does_wha
 
 @pytest.mark.slow
 def test_the_manual_s_workstation_is_published_rolled_out_and_approved_with_curl(prod, kube, reader):
-    reader.own = {r"\bvms\b": kube.namespace, "deployments/": f"{ROOT}/deployments/", "platform-team": "team"}
+    reader.own = {r"\bvms\b": kube.namespace, "platform-team": "team"}
+    shutil.copy(ROOT / "deployments" / "examples" / "workstation.yaml", ".")
     reader.save(example("prefect.md", "yaml", "targets.yaml"))
     for command in ("vmflow setup --notify", "vmflow deploy"):
         reader.type(example("prefect.md", "sh", command))
@@ -158,3 +160,11 @@ def test_bad_input(options, complaint):
 def test_a_pipeline_that_is_not_published_is_refused(prod, write_pipeline, capsys):
     assert main(["rollout", "nothing", str(write_pipeline("- a: b"))]) == 2
     assert "no pipeline is published under the name nothing" in capsys.readouterr().err
+
+
+def test_a_misspelt_variable_starts_no_child(prod, tenants, write_pipeline, capsys):
+    name = tenants()
+    assert main(["rollout", name, str(write_pipeline("- tenant: a\n- tennant: b\n"))]) == 2
+    assert "targets.b.tennant: unknown variable; did you mean tenant?" in capsys.readouterr().err
+    of_it = {"id": {"any_": [prod.deployment("pipeline", name)["id"]]}}
+    assert prod.call("POST", "/flow_runs/filter", deployments=of_it) == []

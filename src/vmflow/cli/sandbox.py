@@ -111,7 +111,7 @@ def running_sandbox(
             add_blocks(sandbox)
             if "prefect" in sandbox.parts:
                 _say(f"Prefect UI: {sandbox.env['PREFECT_API_URL'].removesuffix('/api')}")
-                _say(f"Its password: {sandbox.env['PREFECT_API_AUTH_STRING']}")
+                _say(f"Its login, to be typed whole: {sandbox.env['PREFECT_API_AUTH_STRING']}")
             _say(f"The sandbox is ready. Its logs are in {sandbox.directory / 'logs'}")
             yield sandbox
     except SandboxError as error:

@@ -86,7 +86,7 @@ class Publication(BaseModel):
     @classmethod
     async def named(cls, name: str) -> Self:
         if not re.fullmatch("[a-z0-9-]+", name) or (stored := await load_secret(block_name(name))) is None:
-            raise InvalidInput(f"no pipeline is published under the name {name}; run `vmflow deploy`")
+            raise InvalidInput(f"no pipeline is published under the name {name}; correct it, or run `vmflow deploy`")
         try:
             return cls.model_validate_json(stored)
         except ValidationError:

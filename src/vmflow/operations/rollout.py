@@ -5,8 +5,9 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
+from vmflow.core.errors import InvalidInput, Problem
 from vmflow.core.result import Result, StepResult
-from vmflow.core.spec import Options
+from vmflow.core.spec import Options, unknown_name
 from vmflow.core.values import Boolean, Count, Integer, Text, Unquoted
 from vmflow.pipeline.outline import item_label
 
@@ -53,6 +54,15 @@ class Rollout(Options):
             if variables in seen:
                 yield "targets", f"{name} has the same variables as an earlier one; keep one"
             seen.append(variables)
+
+    def refuse_variables_but(self, offered: Sequence[str]) -> None:
+        if problems := [
+            Problem(unknown_name("variable", name, offered), ("targets", target, name))
+            for target, variables in self.targets.items()
+            for name in variables
+            if name not in offered
+        ]:
+            raise InvalidInput(*problems)
 
     def waves(self, names: Sequence[str]) -> list[list[str]]:
         """The canaries come first, as a wave of their own."""
