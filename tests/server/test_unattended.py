@@ -112,6 +112,11 @@ def test_a_run_that_keeps_crashing_is_given_up_and_a_retry_has_a_result_of_its_o
         kill_at_the_import(prod, kube, run, attempt)
     assert HEARTBEAT in prod.run(run)["labels"]
     assert prod.told("Failed", run).startswith("It has crashed 4 times")
+    # A worker may have fetched it just before it was given up. That attempt fails at once, for the same reason.
+    prod.ended(
+        prod.start("evacuate", node="none", dry_run=True)
+    )  # By now the worker has taken all that it had fetched.
+    assert prod.ended(run)["message"].startswith("It has crashed 4 times")
     assert prod.log(run).count("ImportInProgress") == 4
     with pytest.raises(NotApplied, match="no result; it is Failed"):
         result_of(run)
