@@ -78,12 +78,14 @@ def test_a_rollout_needs_nothing_but_its_yes_whatever_is_killed(tmp_path_factory
             server.close()
             server.enter_context(prefect_server(port, home, env))
 
-        def child_that_imports(tenant):
-            def has_begun():
-                assert (state := api.run(run)["state"])["type"] != "FAILED", state
-                return tenant in clusters[TENANTS[tenant]].names("datavolumes")
+        def child_that_imports(cluster):
+            """The children take the lock of their DECORT group in any order, and only its holder gets so far."""
 
-            eventually(has_begun, f"the disk {tenant}", 400)
+            def disks():
+                assert (state := api.run(run)["state"])["type"] != "FAILED", state
+                return clusters[cluster].names("datavolumes")
+
+            [tenant] = eventually(disks, f"a disk in {cluster}", 400)
             return api.children(run)[f"apply {tenant}"]["id"]
 
         def hold_imports(is_held):
@@ -98,13 +100,13 @@ def test_a_rollout_needs_nothing_but_its_yes_whatever_is_killed(tmp_path_factory
         hold_imports(True)
         api.steer(run, "resume", run_input={"approve": True})
 
-        canary = child_that_imports("a")
+        canary = child_that_imports("east")
         api.kill(canary)
         eventually(lambda: api.states(canary).count("Running") == 2, "its rerun")
         restart_the_server()
         clusters["east"].tune(hold_import=False)
 
-        victim = child_that_imports("b")
+        victim = child_that_imports("west")
         parent = os.getpgid(int(api.run(victim)["infrastructure_pid"].rpartition(":")[2]))
         [doomed] = [name for name, worker in workers.items() if worker.pid == parent]
         os.killpg(workers[doomed].pid, signal.SIGKILL)
