@@ -104,6 +104,15 @@ async def test_a_saved_plan_applies_only_while_nothing_has_changed(
     assert kube.get("configmaps", "m")["data"] == {"a": "2"}
 
 
+async def test_an_orphan_of_a_kind_that_the_file_no_longer_has_is_still_found(vmflow, namespace, write_pipeline):
+    claim = {"kubevirt_pvc": {"name": "a", "size": "1Gi"}}
+    await vmflow("apply", write_pipeline(pipeline_of(namespace, claim=claim, map=k8s(config_map("old")))), "--direct")
+    file = write_pipeline(pipeline_of(namespace, claim=claim))
+    assert (await vmflow("status", file)).count("(orphan)") == 1
+    await vmflow("drift", file, "--exit-code", status=3)
+    assert f"orphans: ConfigMap {namespace}/old" in await vmflow("plan", file)
+
+
 async def test_a_slip_of_the_hand_costs_no_file(vmflow, namespace, write_pipeline):
     file = write_pipeline(pipeline_of(namespace, map=k8s(config_map("m"))))
     before = file.read_text()

@@ -26,7 +26,7 @@ SNAPSHOTS = "virtualmachinesnapshots"
 async def test_its_marks_make_kubernetes_objects_the_pipelines_own(kube):
     RELEASE.restore("applied", kube)
     last = {"kubevirt_pvc": {"name": "claim", "namespace": kube.namespace, "size": "1Gi"}}
-    async with Run(load_pipeline({"name": "released", "steps": {"claim": last}}), is_thorough=True) as run:
+    async with Run(load_pipeline({"name": "released", "steps": {"claim": last}})) as run:
         orphans = (await run.plan()).orphans
     assert sorted(each.rpartition("/")[2] for each in orphans) == ["batch", "db", "image", "settings", "web"]
 

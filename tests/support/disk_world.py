@@ -3,9 +3,8 @@
 import asyncio
 import itertools
 
-from support.runs import apply_document, only_step, plan_document
+from support.runs import apply_document, only_step, plan_document, quick_run
 from support.standins import CLAIMS, VMIS, VMS, in_phase
-from vmflow.engine.run import Run
 from vmflow.pipeline.load import load_pipeline
 
 BLANK = {"size": "1Gi", "cdi_source": {"blank": True}}
@@ -50,7 +49,7 @@ class World:
         return result
 
     async def run(self, steps, name="shop", login=None, clean_up=False, **flags):
-        async with Run(load_pipeline(self.document(steps, name, login)), **flags) as run:
+        async with quick_run(load_pipeline(self.document(steps, name, login)), **flags) as run:
             return await run.apply(clean_up_on_failure=clean_up)
 
     async def one(self, step, name="shop", login=None, **flags):
@@ -58,7 +57,7 @@ class World:
 
     async def killed_after(self, write, step, **flags):
         """`write` is a number, or the plural that it creates. Says whether the step got so far."""
-        async with Run(load_pipeline(self.document({"it": step})), **flags) as run:
+        async with quick_run(load_pipeline(self.document({"it": step})), **flags) as run:
             client, count = run.sessions["kubernetes"].client, itertools.count(1)
             deliver = client.request
 

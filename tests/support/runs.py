@@ -68,13 +68,18 @@ async def apply_step(kind, spec, connection=None, listeners=()):
         return only_step(await run.apply(listeners=listeners))
 
 
+def quick_run(pipeline, is_thorough=False, **options):
+    """Like an apply, it does not list every kind in search of orphans, which takes some sixty requests."""
+    return Run(pipeline, is_thorough=is_thorough, **options)
+
+
 async def apply_document(document, listeners=(), **options):
-    async with Run(load_pipeline(document), **options) as run:
+    async with quick_run(load_pipeline(document), **options) as run:
         return await run.apply(listeners=listeners)
 
 
 async def plan_document(document, vars=None, **options):
-    async with Run(load_pipeline(document, vars), **options) as run:
+    async with quick_run(load_pipeline(document, vars), **options) as run:
         return await run.plan()
 
 

@@ -38,7 +38,7 @@ class Run:
         *,
         destroy: bool = False,
         sessions: Sessions | None = None,
-        is_thorough: bool = False,
+        is_thorough: bool = True,
         **options: Unpack[RunOptions],
     ) -> None:
         """`sessions` are for sharing with other runs, and stay open. Without them it has only the environment.
