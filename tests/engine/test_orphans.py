@@ -1,6 +1,7 @@
 """Orphans, prune and `only`."""
 
 import pytest
+from support.clock import past_the_deadline
 from support.decort import NEW, Lab, environment
 from support.objects import actions, config_map, k8s, manifest, secret, vm
 from support.runs import apply_document, plan_document
@@ -95,9 +96,10 @@ async def test_nothing_is_pruned_after_a_failure_or_from_under_a_step_that_uses_
     await apply_document(
         pipeline_of(ns, init=k8s(secret("init", userdata="#cloud-config")), vm=user, old=stopped("old"))
     )
-    never = k8s(config_map("new"), wait_condition={"type": "Never"}, wait_timeout=0.5)
+    never = k8s(config_map("new"), wait_condition={"type": "Never"})
 
-    failed = await apply_document(pipeline_of(ns, vm=user, new=never), prune=True)
+    with past_the_deadline("Never"):
+        failed = await apply_document(pipeline_of(ns, vm=user, new=never), prune=True)
     assert (failed.ok, kube.names(VMS)) == (False, ["a", "old"])
     result = await apply_document(pipeline_of(ns, vm=user), prune=True)
     assert result.steps[f"prune[Secret {ns}/init]"].notes == ["kept: the step vm still uses it"]

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from support.clock import past_the_deadline
 from support.disk_world import World, blank, vm
 from support.nodes import Nodes
 from support.runs import watched, web_set
@@ -86,7 +87,8 @@ async def test_a_migration_that_fails_or_has_nowhere_to_go_says_why_and_a_rerun_
     kube.create(MIGRATIONS, {"metadata": {"name": "theirs"}, "spec": {"vmiName": "db"}})
     kube.wait_until(MIGRATIONS, "theirs", in_phase("Running"))
     kube.forget_requests()
-    step = (await nodes.evacuate(wait_timeout=0.3))["db"]
+    with past_the_deadline(""):
+        step = (await nodes.evacuate())["db"]
     assert ("theirs is under way already" in step.notes[0], "timed out" in step.error, kube.writes()) == (
         True,
         True,

@@ -4,6 +4,7 @@ import uuid
 from datetime import timedelta
 
 import pytest
+from support.clock import past_the_deadline
 from support.power import ENV, add_machine, add_set, mark_of, wait_until_up
 from support.schedules import run_as_scheduled
 from support.standins import SETS, VMIS, VMS
@@ -47,7 +48,8 @@ async def test_a_stuck_vm_makes_the_run_red(kube, office):
     add_machine(kube, "stuck")
     wait_until_up(kube, 1)
     kube.tune(hold_termination=True)
-    state = await power("stop", **office, wait_timeout=0.2, return_state=True)
+    with past_the_deadline("its guest is"):
+        state = await power("stop", **office, return_state=True)
     assert state.is_failed()
     with pytest.raises(RunFailed, match=r"stuck.*timed out"):
         await state.aresult()

@@ -4,6 +4,7 @@ import asyncio
 from datetime import UTC, datetime
 
 import pytest
+from support.clock import skipping
 from support.disk_world import World, blank, mount, template, vm
 from support.standins import CLAIMS, SETS, VMIS, claim, data_volume
 from support.vms import Steps
@@ -46,8 +47,7 @@ def warn(kube, obj, reason, count=1):
 async def test_a_disk_fails_with_the_words_of_its_claims_or_its_importer(kube, settings, cause, populators):
     kube.tune(**settings, populators=populators)
     steps = Steps("kubevirt_dv", kube, "data")
-    error = await steps.error(**BLANK, fail_after=1)
-    assert cause in error and "timed out" not in error
+    await steps.gives_up(cause, **BLANK)
 
     # Neither its temporary claim nor its importer counts as data, or as a user.
     kube.tune(provisioning_error="", attach_error="", hold_import=True)
@@ -62,10 +62,10 @@ async def test_a_guest_fails_with_the_words_of_its_launcher_and_recovers_when_th
     steps = Steps(kind, kube, "web")
     disks = [{"name": "data", "volume": {"persistentVolumeClaim": {"claimName": "data"}}}]
     options = {**(SET if kind == "kubevirt_rs" else {"memory": "64Mi"}), "disks": disks}
-    error = await steps.error(**options, fail_after=1)
-    assert "Pod virt-launcher-web" in error and "Multi-Attach error" in error and "timed out" not in error
+    assert "Pod virt-launcher-web" in await steps.gives_up("Multi-Attach error", **options)
 
-    task = await steps.begin("Multi-Attach", **options, wait_timeout=20)
+    with skipping(lambda verdict: False):  # Only so that it looks for the cause soon.
+        task = await steps.begin("Multi-Attach", **options)
     kube.tune(attach_error="")
     await task
 
@@ -75,8 +75,8 @@ async def test_a_clone_names_who_uses_its_source_and_waits_for_one_that_is_being
     world, steps = World(kube), Steps("kubevirt_dv", kube, "copy")
     await world.make(root=blank("root"), db=vm("db", "root"))
     kube.tune(populators=populators)
-    error = await steps.error(size="1Gi", cdi_source={"pvc": {"name": "root"}}, fail_after=1)
-    assert f"CloneSourceInUse: pod {kube.namespace}/virt-launcher-db" in error and "timed out" not in error
+    cause = f"CloneSourceInUse: pod {kube.namespace}/virt-launcher-db"
+    await steps.gives_up(cause, size="1Gi", cdi_source={"pvc": {"name": "root"}})
 
     kube.tune(hold_import=True)
     kube.create("datavolumes", data_volume("gold"))
@@ -115,9 +115,9 @@ async def test_a_missing_data_source_is_a_note_then_a_fault_that_clears(kube):
 
 async def test_a_set_whose_guests_all_crash_fails_early(kube):
     kube.tune(guest_crashes=True)
-    error = await Steps("kubevirt_rs", kube, "web").error(**SET, replicas=2, fail_after=2, wait_timeout=60)
+    cause = "each new VirtualMachineInstance ends before it is ready"
+    await Steps("kubevirt_rs", kube, "web").gives_up(cause, **SET, replicas=2)
     kube.delete(SETS, "web")
-    assert "each new VirtualMachineInstance ends before it is ready" in error and "timed out" not in error
 
 
 async def test_a_template_from_another_namespace_needs_the_vms_own_account(kube, new_kube, cli, write_pipeline):
@@ -127,7 +127,7 @@ async def test_a_template_from_another_namespace_needs_the_vms_own_account(kube,
     options = {"memory": "64Mi", "disks": [mount("root", "root")], "data_volume_templates": [clone]}
     steps = Steps("kubevirt_vm", kube, "db")
     file = write_pipeline(World(kube).document({"db": {"kubevirt_vm": {"name": "db", **options}}}))
-    assert "it is the VM's service account that clones" in await steps.error(**options, fail_after=1)
+    await steps.gives_up("it is the VM's service account that clones", **options)
     doctor = cli("doctor", file, "--json")
     assert doctor.returncode == 1 and f"--serviceaccount {kube.namespace}:default" in doctor.stdout
 

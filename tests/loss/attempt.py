@@ -13,7 +13,7 @@ from vmflow.engine.steps.runner import Listener, Locks
 from vmflow.operations.expire import ExpiryRequest, ExpiryRun
 from vmflow.pipeline.load import load_pipeline
 
-FAIL_AFTER = 0.2
+FAIL_AFTER = 1
 _SECONDS_OF_SILENCE = 1.5
 
 

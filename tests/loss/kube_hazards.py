@@ -135,7 +135,7 @@ class HazardAuthor(KubeAuthor):
 
     def _restore(self, **disturbed):
         snapshot, restore = ({"it": copy.deepcopy(step)} for step in self.snapshot_and_restore)
-        options_of(restore["it"])["fail_after"] = 0.6
+        options_of(restore["it"])["fail_after"] = 1
         both = ("allow_data_loss", "allow_restart")
         yield Round("ops", snapshot)
         yield Round("ops", restore, flags=both, beforehand=(Act("write", ("db", "if it runs")),), **disturbed)

@@ -1,6 +1,7 @@
 """Office hours on the simulated cloud, with the engine alone."""
 
 import pytest
+from support.clock import past_the_deadline
 from support.decort import GUESSES, Killed, Lab
 from support.power import ENV, switch
 
@@ -85,7 +86,8 @@ async def test_a_vm_that_is_stuck_from_the_outset_holds_up_only_the_later_group_
     sibling, db = add(lab, "sibling"), add(lab, "db", tags={"tier": "db"})
 
     assert (await power(lab, "stop", dry_run=True)).ok
-    result = await power(lab, "stop", groups=["tier=db"], wait_timeout=0.3)
+    with past_the_deadline("it is MIGRATING"):
+        result = await power(lab, "stop", groups=["tier=db"])
     assert list(errors(result)) == ["a-stuck"]
     assert "it is MIGRATING" in errors(result)["a-stuck"]
     stops = [int(write.params["computeId"]) for write in lab.sim.writes if write.path == "compute/stop"]

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from support.clock import past_the_deadline
 from support.power import ENV, add_machine, add_pool, add_set, mark_of, switch, wait_until_up
 from support.standins import SETS, VMIS, VMS
 from support.waiting import eventually
@@ -148,7 +149,8 @@ async def test_a_stuck_vm_fails_the_run_and_holds_up_nothing_else(kube, power):
     for name in ("sibling", "db"):
         kube.wait_until_gone(VMIS, name)
 
-    rerun = await power("stop", wait_timeout=0.2)
+    with past_the_deadline("shutting down"):
+        rerun = await power("stop")
     assert ("shutting down" in steps(rerun)["stuck"].error, kube.writes()) == (True, [])
 
 
@@ -156,7 +158,8 @@ async def test_a_start_that_fails_keeps_the_mark_for_the_next(kube, power):
     add_set(kube, "web", 2)
     assert (await power("stop")).ok
     kube.tune(hold_start=True)
-    assert not (await power("start", wait_timeout=0.2)).ok
+    with past_the_deadline("0 of 2 ready"):
+        assert not (await power("start")).ok
     assert mark_of(kube, SETS, "web")
 
     kube.tune(hold_start=False)

@@ -1,12 +1,13 @@
 """A worker finds dead runs with no help from events. This server has no automations."""
 
+import asyncio
 import uuid
 
 import pytest
 from prefect import get_client
 
 from vmflow.flowrun.watching import HEARTBEAT
-from vmflow.server.sweep import Sweep
+from vmflow.server.sweep import Sweep, sweep_for_ever
 
 pytestmark = pytest.mark.xdist_group("deployments")
 
@@ -63,3 +64,16 @@ async def test_it_runs_one_again_three_times(api, new_run, sweep):
             api.steer(run, "set_state", state={"type": "CRASHED"})
     assert api.states(run) == [*["Crashed", "AwaitingRerun"] * 3, "Crashed", "Failed"]
     assert api.run(run)["state"]["message"].startswith("It has crashed 4 times")
+
+
+async def test_a_look_that_breaks_is_logged_and_is_not_the_last(sandbox, monkeypatch, caplog):
+    outcomes = iter([ValueError("an answer that is no JSON"), asyncio.CancelledError()])
+
+    async def look(_):
+        raise next(outcomes)
+
+    monkeypatch.setattr(Sweep, "look", look)
+    monkeypatch.setattr("vmflow.server.sweep._SECONDS_BETWEEN", 0)
+    with pytest.raises(asyncio.CancelledError):
+        await sweep_for_ever()
+    assert "an answer that is no JSON" in caplog.text

@@ -1,6 +1,11 @@
-"""A clock that a test sets forward, so that nothing has to sleep until a lease or a token runs out."""
+"""Clocks that skip ahead, so that nothing has to sleep until a lease, a token or a wait runs out."""
 
+import asyncio
+import contextlib
 import time
+from unittest import mock
+
+from vmflow.core.waiting import Waiter
 
 
 class Clock:
@@ -19,3 +24,46 @@ class Clock:
 
     def time(self):
         return time.time() + self._ahead
+
+
+@contextlib.contextmanager
+def skipping(is_stuck):
+    """A step that begins to wait in here skips each pause after a verdict that `is_stuck`. Yields those verdicts.
+
+    Each step has its own clock, and any other verdict has all its time. So a slow machine changes nothing.
+    """
+    skipped = []
+
+    class Skipping(Waiter):
+        ahead = 0
+
+        def _now(self):
+            return super()._now() + self.ahead
+
+        async def _ask(self, check, previous):
+            self.verdict, answered = await super()._ask(check, previous)
+            return self.verdict, answered
+
+        async def _pause(self, seconds, wake):
+            if not is_stuck(self.verdict):
+                return await super()._pause(seconds, wake)
+            skipped.append(self.verdict)
+            self.ahead += seconds
+            return await asyncio.sleep(0)
+
+    with mock.patch("vmflow.core.resource.Waiter", Skipping), mock.patch("vmflow.kube.waiting._SECONDS_TO_STALL", 0.3):
+        yield skipped
+
+
+@contextlib.contextmanager
+def past_fail_after(cause):
+    with skipping(lambda verdict: verdict.state == "fault" and cause in verdict.reason) as skipped:
+        yield
+    assert skipped, f"no wait had the fault {cause!r}"
+
+
+@contextlib.contextmanager
+def past_the_deadline(reason):
+    with skipping(lambda verdict: reason in verdict.reason) as skipped:
+        yield
+    assert skipped, f"no wait said {reason!r}"

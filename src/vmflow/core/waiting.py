@@ -56,11 +56,11 @@ class Waiter:
         self.timeout = timeout
         self._fail_after = fail_after
         self._report = report
-        self._deadline = time.monotonic() + timeout - spent
+        self._deadline = self._now() + timeout - spent
 
     @property
     def spent(self) -> float:
-        return self.timeout - (self._deadline - time.monotonic())
+        return self.timeout - (self._deadline - self._now())
 
     async def until(
         self,
@@ -78,7 +78,7 @@ class Waiter:
             wake.clear()
             previous = verdict
             verdict, answered = await self._ask(check, previous)
-            now = time.monotonic()
+            now = self._now()
             if verdict.ready:
                 return verdict
             if verdict.state == "failed":
@@ -102,14 +102,20 @@ class Waiter:
             if now >= self._deadline:
                 reason = _with_earlier(verdict.reason, last_fault)
                 raise WaitTimeout(f"{self._subject}: timed out after {self.timeout:g} s: {reason}", reason)
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(next_look - now):
-                    await wake.wait()
+            await self._pause(next_look - now, wake)
+
+    def _now(self) -> float:
+        return time.monotonic()
+
+    async def _pause(self, seconds: float, wake: asyncio.Event) -> None:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await wake.wait()
 
     async def _ask(self, check: Callable[[], Awaitable[Verdict]], previous: Verdict) -> tuple[Verdict, bool]:
         try:
             # The look at the deadline itself gets a moment, so that what has just become ready counts.
-            async with asyncio.timeout(max(self._deadline - time.monotonic(), 2.0)):
+            async with asyncio.timeout(max(self._deadline - self._now(), 2.0)):
                 return await check(), True
         except TimeoutError:
             return previous, False

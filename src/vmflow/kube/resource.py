@@ -461,7 +461,7 @@ class KubeResource(Resource[SpecT, Cluster]):
             await self.busy.give_way(write.vm if isinstance(write, PowerCall) else write.live)
         async with contextlib.AsyncExitStack() as stack:
             # Or two VMs that are written at once would each find the disk free.
-            for disk in sorted(disks_taken_by(write)):
+            for disk in disks_taken_by(write):
                 await stack.enter_async_context(self.session.turns[disk])
             await stack.enter_async_context(self.writing(lambda fresh: self.effects_of([write], fresh=fresh)))
             yield

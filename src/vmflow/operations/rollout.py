@@ -5,11 +5,12 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from vmflow.core.errors import InvalidInput, Problem
+from vmflow.core.errors import InvalidInput
 from vmflow.core.result import Result, StepResult
-from vmflow.core.spec import Options, unknown_name
+from vmflow.core.spec import Options
 from vmflow.core.values import Boolean, Count, Integer, Text, Unquoted
 from vmflow.pipeline.outline import item_label
+from vmflow.pipeline.published import not_offered
 
 MAX_TARGETS = 1000
 WAVE_SIZE = 5
@@ -56,12 +57,8 @@ class Rollout(Options):
             seen.append(variables)
 
     def refuse_variables_but(self, offered: Sequence[str]) -> None:
-        if problems := [
-            Problem(unknown_name("variable", name, offered), ("targets", target, name))
-            for target, variables in self.targets.items()
-            for name in variables
-            if name not in offered
-        ]:
+        found = (not_offered(variables, offered, "targets", name) for name, variables in self.targets.items())
+        if problems := [problem for each in found for problem in each]:
             raise InvalidInput(*problems)
 
     def waves(self, names: Sequence[str]) -> list[list[str]]:

@@ -27,6 +27,12 @@ class Offer(NamedTuple):
     is_required: bool
 
 
+def not_offered(given: Mapping[str, Any], offered: Sequence[str], *at: str) -> list[Problem]:
+    """A null gives nothing, whatever its name."""
+    unknown = (name for name, value in given.items() if value is not None and name not in offered)
+    return [Problem(unknown_name("variable", name, offered), (*at, name)) for name in unknown]
+
+
 @dataclass(frozen=True)
 class PublishedFile:
     path: str
@@ -66,8 +72,8 @@ class PublishedFile:
         if not isinstance(vars, Mapping | None):
             raise InvalidInput('vars: expected a mapping, such as {"replicas": 3}')
         typed = {name: value for name, value in (vars or {}).items() if value is not None}
-        if unknown := [name for name in typed if name not in offered]:
-            raise InvalidInput(*(Problem(unknown_name("variable", each, offered), ("vars", each)) for each in unknown))
+        if problems := not_offered(typed, offered, "vars"):
+            raise InvalidInput(*problems)
         fixed = self._fixed()
         return self._assembly(Given(given_values(typed) | fixed, fixed.files, fixed.keys())).pipeline(
             Path(self.path).stem

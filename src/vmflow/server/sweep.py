@@ -12,6 +12,7 @@ from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.objects import FlowRun, State, StateType
 from prefect.client.schemas.sorting import FlowRunSort
 from prefect.exceptions import ObjectNotFound
+from prefect.logging import get_logger
 
 from vmflow.deployments.catalogue import TAG
 from vmflow.flowrun.attempt import GIVEN_UP, MOST_RERUNS, RERUN, Attempt
@@ -74,5 +75,9 @@ async def sweep_for_ever() -> None:
         sweep = Sweep(client)
         while True:
             await asyncio.sleep(_SECONDS_BETWEEN)
-            with contextlib.suppress(httpx.HTTPError):  # The worker reports a server that is away.
+            try:
                 await sweep.look()
+            except httpx.HTTPError:
+                continue  # The worker reports a server that is away.
+            except Exception:
+                get_logger("vmflow.sweep").exception("The look for dead runs has failed. It will be tried again.")

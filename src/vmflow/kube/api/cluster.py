@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from vmflow.core.errors import PlatformError
+from vmflow.core.refs import Ref
 from vmflow.core.resource import Session
 from vmflow.core.result import Destination
 from vmflow.kube.api.dry_runs import DRY_RUN, WRITE, DryRuns
@@ -29,7 +30,7 @@ class Cluster(Session):
         if not use_environment and not (options.kubeconfig or (options.host and options.has_own_login)):
             raise PlatformError("a Kubernetes credentials block needs a kubeconfig, or a host with a token")
         self._stores: dict[tuple[Api, str | None, str], Store] = {}
-        self.turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self.turns: dict[Ref, asyncio.Lock] = defaultdict(asyncio.Lock)
         """For each disk: held from a step's look at who writes to it, until that step's own write is stored."""
         self._traffic = Traffic()
         self._lacking: dict[str, asyncio.Task[bool]] = {}

@@ -94,28 +94,37 @@ async def _state(live: Object, desired: Object, around: Dependents) -> list[Effe
     ]
 
 
-def disks_taken_by(write: Write) -> set[str]:
-    """As `namespace/name`."""
+def disks_taken_by(write: Write) -> list[Ref]:
+    """Those that a VM or a set newly writes to, or names in a template: KubeVirt makes it the owner of such a one."""
     if not isinstance(write, Create | Update):
-        return set()
-    live, desired = (None, write.manifest) if isinstance(write, Create) else (write.live, write.desired)
+        return []
+    live, desired = _before_and_after(write)
     if desired["kind"] not in (VMS.kind, VMI_SETS.kind):
-        return set()
-    return {f"{namespace_of(desired)}/{name}" for name in writable_disks(desired) - writable_disks(live)}
+        return []
+    names = _new_templates(live, desired) | writable_disks(desired) - writable_disks(live)
+    return [ref_for(CLAIMS.kind, namespace_of(desired), name) for name in sorted(names)]
 
 
-async def takings(live: Object | None, desired: Object, around: Dependents, pipeline: str | None) -> list[Effect]:
-    """Only where somebody stands in the way. KubeVirt makes the VM the owner of any disk that a template names."""
-    templates = [name for name in template_names(desired) if name not in template_names(live)]
+async def takings(write: Create | Update, around: Dependents, pipeline: str | None) -> list[Effect]:
+    """Only where somebody stands in the way."""
+    live, desired = _before_and_after(write)
     effects = []
-    for name in sorted({*templates, *writable_disks(desired) - writable_disks(live)}):
+    for name in (disk.name for disk in disks_taken_by(write)):
         effect = Effect("takes_disk", f"disk {around.namespace}/{name}", None)
         effect = replace(effect, users=tuple(await around.writers_of(name, ref_of(desired))))
-        if name in templates and (parts := await around.disk(name)):
+        if name in _new_templates(live, desired) and (parts := await around.disk(name)):
             effect = replace(effect, manager=(await around.ownership(parts[0], pipeline, [uid_of(live)])).manager)
         if effect.users or effect.manager:
             effects.append(effect)
     return effects
+
+
+def _before_and_after(write: Create | Update) -> tuple[Object | None, Object]:
+    return (None, write.manifest) if isinstance(write, Create) else (write.live, write.desired)
+
+
+def _new_templates(live: Object | None, desired: Object) -> set[str]:
+    return {*template_names(desired)} - {*template_names(live)}
 
 
 def _name(owner: Object) -> str:

@@ -66,10 +66,9 @@ async def effects_of(
     else:
         effects = await _of_selector(obj, around) if obj["kind"] == VMI_SETS.kind else []
     effects = [replace(effect, unseen=tuple(around.unseen)) for effect in effects] if around.unseen else effects
-    if obj["kind"] in (VMS.kind, VMI_SETS.kind) and isinstance(write, Create | Update):
-        live, desired = (None, obj) if isinstance(write, Create) else (obj, write.desired)
+    if isinstance(write, Create | Update):
         # The watches will do, where a list for each VM of a wide step would not.
-        effects += await takings(live, desired, Dependents(cluster, namespace_of(obj), fresh=False), pipeline)
+        effects += await takings(write, Dependents(cluster, namespace_of(obj), fresh=False), pipeline)
     return effects
 
 

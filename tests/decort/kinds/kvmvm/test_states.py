@@ -1,6 +1,7 @@
 """Every cell of the table of states, and the states around it."""
 
 import pytest
+from support.clock import past_the_deadline
 from support.decort import NEW, VINS, WEB, Lab, description
 
 BEFORE = {
@@ -110,8 +111,9 @@ async def test_a_passing_state_is_waited_out():
 async def test_a_timeout_quotes_the_state():
     lab = Lab(passing_seconds=60)
     lab.state.add_compute("web", networks=[("VINS", 20)])
-    result = await lab.vm({**WEB, "state": "poweredon", "wait_timeout": 0.2})
-    assert "timed out after 0.2 s: it is STARTING" in result.error
+    with past_the_deadline("it is STARTING"):
+        result = await lab.vm({**WEB, "state": "poweredon", "wait_timeout": 30})
+    assert "timed out after 30 s: it is STARTING" in result.error
 
 
 async def test_power_changes_are_waited_for_and_stops_are_graceful(guesses):

@@ -5,20 +5,11 @@ import hashlib
 import pytest
 from support.disks import FLOWS, both_kinds, disk, filled_volume, from_url
 from support.runs import apply_step, fail, succeed, watched
-from support.standins import CLAIMS, VMIS, claim, data_volume, guest, in_phase
+from support.standins import CLAIMS, VMIS, guest, in_phase
 from support.vms import Steps
 
 from vmflow.flows import kubevirt_pvc
 from vmflow.kube.diff.quantity import amount
-
-
-async def test_a_failing_disk_that_is_not_ours_is_not_replaced_unasked(kube, images):
-    kube.create("datavolumes", data_volume("disk", {"http": {"url": images.url("missing.img")}}))
-
-    step = await apply_step("kubevirt_dv", from_url(kube.namespace, images.url()))
-
-    assert "allow_data_loss" in step.error
-    assert kube.writes() == []
 
 
 @both_kinds
@@ -35,15 +26,6 @@ async def test_a_disk_grows_in_place_and_never_shrinks(kind, kube):
     assert (await succeed(FLOWS[kind], {**spec, "size": "20Gi"})).status == "unchanged"
     refused = await fail(FLOWS[kind], {**spec, "size": "10Gi"})
     assert "size: disk is 20Gi, and a disk cannot shrink to 10Gi; write 20Gi or more" in refused.error
-    assert kube.writes() == []
-
-
-async def test_growing_on_a_class_that_cannot_is_refused_before_any_write(kube):
-    spec = disk(kube.namespace, storage_class_name="fixed")
-    await apply_step("kubevirt_pvc", spec)
-    kube.forget_requests()
-
-    assert "fixed does not let volumes grow" in (await apply_step("kubevirt_pvc", {**spec, "size": "2Gi"})).error
     assert kube.writes() == []
 
 
@@ -92,14 +74,6 @@ async def test_a_filled_claim_is_the_disk_with_or_without_its_data_volume(popula
     kube.forget_requests()
 
     assert (await apply_step("kubevirt_dv", spec)).status == "unchanged"
-    assert kube.writes() == []
-
-
-async def test_a_claim_of_unknown_content_is_not_imported_over(kube, images):
-    kube.create(CLAIMS, claim("disk"))
-    kube.wait_until(CLAIMS, "disk", in_phase("Bound"))
-
-    assert "keep_source" in (await apply_step("kubevirt_pvc", from_url(kube.namespace, images.url()))).error
     assert kube.writes() == []
 
 

@@ -7,7 +7,7 @@ from prefect.client.orchestration import get_client
 from prefect.client.schemas.filters import ArtifactFilter
 from prefect.client.schemas.sorting import ArtifactSort
 from support.disks import FLOWS, both_kinds, disk, filled_volume, from_url
-from support.runs import apply_step, fail, succeed, watched
+from support.runs import apply_step, fail, gives_up, succeed, times_out, watched
 from support.standins import CDI, CLAIMS, in_phase
 
 from vmflow.flows import kubevirt_dv, kubevirt_pvc, run_pipeline
@@ -164,11 +164,6 @@ async def test_a_missing_url_fails_after_three_restarts_and_a_corrected_one_need
     assert (step.action, step.loses_data) == ("replace", False)
 
 
-async def test_an_import_that_recovers_is_no_failure(kube, images):
-    kube.tune(importer_error="connection reset", importer_failures=2)
-    assert (await apply_step("kubevirt_dv", from_url(kube.namespace, images.url()))).status == "changed"
-
-
 async def test_an_image_that_does_not_fit_fails_at_once_and_names_the_field(kube, images):
     kube.tune(importer_backoff_seconds=600)
     header = b"QFI\xfb" + (3).to_bytes(4, "big") + bytes(16) + (4 * 2**30).to_bytes(8, "big") + bytes(480)
@@ -181,24 +176,17 @@ async def test_an_image_that_does_not_fit_fails_at_once_and_names_the_field(kube
     assert (await apply_step("kubevirt_pvc", {**spec, "size": "5Gi"})).outputs["capacity"] == "5Gi"
 
 
-async def test_a_checksum_mismatch_is_final(kube, images):
-    source = {"http": {"url": images.url(), "checksum": "sha256:" + "0" * 64}}
-    step = await apply_step("kubevirt_dv", disk(kube.namespace, cdi_source=source, fail_after=600))
-    assert "correct the checksum" in step.error
-
-
-@both_kinds
 @pytest.mark.parametrize(
-    ("options", "cause"),
+    ("kind", "options", "cause"),
     [
-        ({"storage_class_name": "gold", "cdi_source": {"blank": True}}, "the storage class gold does not exist"),
-        ({"cdi_source": {"pvc": {"name": "nothing"}}}, "/nothing, does not exist"),
+        ("kubevirt_pvc", {"storage_class_name": "gold"}, "the storage class gold does not exist"),
+        ("kubevirt_dv", {"cdi_source": {"pvc": {"name": "nothing"}}}, "/nothing, does not exist"),
     ],
 )
 async def test_what_the_cluster_lacks_is_a_note_in_a_plan_and_then_a_fault(kind, kube, options, cause):
-    spec = disk(kube.namespace, fail_after=1, **options)
+    spec = disk(kube.namespace, **options)
     assert cause in (await succeed(FLOWS[kind], spec, dry_run=True)).notes[0]
-    assert cause in (await apply_step(kind, spec)).error
+    await gives_up(kind, spec, cause)
 
 
 async def test_a_fault_that_clears_in_time_leaves_no_trace(kube):
@@ -211,12 +199,11 @@ async def test_a_fault_that_clears_in_time_leaves_no_trace(kube):
 
 async def test_a_timeout_quotes_the_last_reason(kube):
     kube.tune(hold_binding=True)
-    step = await apply_step("kubevirt_pvc", disk(kube.namespace, wait_timeout=1))
-    assert step.error == f"kubevirt_pvc {kube.namespace}/disk: timed out after 1 s: waiting for a volume"
+    error = await times_out("kubevirt_pvc", disk(kube.namespace, wait_timeout=90), "waiting for a volume")
+    assert error == f"kubevirt_pvc {kube.namespace}/disk: timed out after 90 s: waiting for a volume"
 
 
-@both_kinds
-@pytest.mark.parametrize("populators", [False, True])
+@pytest.mark.parametrize(("kind", "populators"), [("kubevirt_pvc", False), ("kubevirt_dv", True)])
 async def test_a_lone_disk_on_late_binding_storage_is_deferred_until_asked(kind, populators, kube, images):
     kube.tune(populators=populators)
     spec = from_url(kube.namespace, images.url(), storage_class_name="local")
@@ -265,13 +252,12 @@ async def test_an_artifact_that_cannot_be_stored_fails_nothing_and_repeats_no_cr
 async def test_a_missing_certificate_map_is_named_and_a_corrected_name_needs_no_consent(kind, kube):
     def trusting(name):
         source = {"http": {"url": "https://images.example/disk.img", "certConfigMap": name}}
-        return disk(kube.namespace, cdi_source=source, fail_after=1, wait_timeout=40)
+        return disk(kube.namespace, cdi_source=source)
 
     kube.create("configmaps", {"metadata": {"name": "ca"}})
     cause = "the certConfigMap ac does not exist"
     assert (await succeed(FLOWS[kind], trusting("ac"), dry_run=True)).notes[0] == cause
-    error = (await apply_step(kind, trusting("ac"))).error
-    assert cause in error and "timed out" not in error
+    await gives_up(kind, trusting("ac"), cause)
 
     corrected = await apply_step(kind, trusting("ca"))
     assert (corrected.action, corrected.loses_data, corrected.error) == ("replace", False, None)

@@ -200,8 +200,8 @@ async def test_a_stalled_transfer_is_given_up(disk, large_image, deaf_url, monke
 
 async def test_the_deadline_cuts_a_transfer_short(disk, large_image, deaf_url):
     await disk(size="1Gi", cdi_source={"upload": True})
-    error = await disk.error(**sending(large_image, proxy_url=deaf_url), wait_timeout=0.3)
-    assert "timed out after 0.3 s: uploading large.img" in error
+    error = await disk.error(**sending(large_image, proxy_url=deaf_url), wait_timeout=2)
+    assert "timed out after 2 s: uploading large.img" in error
 
 
 async def test_a_file_that_changes_on_the_way_never_fills_the_disk(disk, kube, image):

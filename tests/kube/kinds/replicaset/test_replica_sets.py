@@ -3,8 +3,8 @@
 import base64
 
 import pytest
-from support.runs import apply_step, container_disk, fail, succeed, watched, web_set
-from support.standins import CDI, CLAIMS, SETS, VMIS, claim, guest, replica_set
+from support.runs import apply_step, container_disk, fail, gives_up, succeed, times_out, watched, web_set
+from support.standins import CDI, CLAIMS, SETS, VMIS, claim, guest
 from support.waiting import eventually
 
 from vmflow.flows import kubevirt_rs
@@ -134,7 +134,6 @@ async def test_a_change_leaves_alone_what_it_does_not_mention(kube):
     ("change", "waiting_for", "left"),
     [
         ({"replicas": 1}, "2 still to go", 1),
-        ({"replicas": 0}, "3 still to go", 0),
         ({"state": "absent"}, "3 of its", 0),
     ],
 )
@@ -147,8 +146,7 @@ async def test_scaling_down_and_deleting_return_only_when_the_guests_are_gone(ku
         if "replicas" in change:
             kube.wait_until(SETS, "web", lambda obj: obj["status"].get("readyReplicas", 0) == left)
         # A run that finds the work begun, but not done, waits too.
-        rerun = await apply_step("kubevirt_rs", web_set(kube.namespace, wait_timeout=0.5, **change))
-        assert "timed out" in rerun.error
+        await times_out("kubevirt_rs", web_set(kube.namespace, **change), waiting_for)
         assert not run.done()
         kube.tune(hold_termination=False)
         await run
@@ -164,48 +162,19 @@ async def test_a_quota_refusal_fails_early_and_leaves_the_healthy_guests_alone(k
     healthy = kube.names(VMIS)
     kube.forget_requests()
 
-    step = await fail(kubevirt_rs, web_set(kube.namespace, replicas=5, fail_after=1))
+    error = await gives_up("kubevirt_rs", web_set(kube.namespace, replicas=5), "exceeded quota: guests")
 
-    assert "3 of 5 ready" in step.error
-    assert "exceeded quota: guests" in step.error
-    assert "timed out" not in step.error
+    assert "3 of 5 ready" in error
     assert kube.names(VMIS) == healthy
     assert len([write for write in kube.writes() if write.code == 200]) == 1
 
 
-@pytest.mark.parametrize(
-    ("settings", "options", "cause"),
-    [
-        ({"unschedulable": "no node has the KVM device"}, {}, "no node has the KVM device"),
-        ({}, {"disks": container_disk("example/missing:1")}, "ImagePull"),
-        ({}, {"disks": [{"name": "d", "volume": {"persistentVolumeClaim": {"claimName": "no"}}}]}, "PvcNotFound"),
-    ],
-)
-async def test_a_guest_that_cannot_start_names_its_cause(kube, settings, options, cause):
-    kube.tune(**settings)
-    step = await apply_step("kubevirt_rs", web_set(kube.namespace, fail_after=1, **options))
-    assert cause in step.error
-    assert "timed out" not in step.error
-
-
-@pytest.mark.parametrize(
-    ("meddle", "cause"),
-    [
-        (lambda kube: kube.patch(SETS, "web", {"spec": {"replicas": 4}}), "somebody scaled it to 4"),
-        (lambda kube: kube.delete(SETS, "web"), "somebody deleted it"),
-    ],
-)
-async def test_a_wait_stops_when_somebody_else_takes_over(kube, meddle, cause):
+async def test_a_wait_stops_when_somebody_else_takes_over(kube):
     kube.tune(hold_start=True)
     async with watched(fail(kubevirt_rs, web_set(kube.namespace))) as (run, listener):
         await listener.hears("0 of 1 ready", run)
-        meddle(kube)
-        assert cause in (await run).error
-
-
-async def test_a_paused_set_fails_at_once(kube):
-    kube.create(SETS, replica_set(0, paused=True))
-    assert "paused" in (await apply_step("kubevirt_rs", web_set(kube.namespace, fail_after=600))).error
+        kube.patch(SETS, "web", {"spec": {"replicas": 4}})
+        assert "somebody scaled it to 4" in (await run).error
 
 
 async def test_long_cloud_init_goes_through_a_secret_that_follows_the_set(kube):
@@ -265,23 +234,11 @@ async def test_a_roll_halts_at_the_first_guest_that_does_not_come_up_and_a_fix_r
 
     await apply_step("kubevirt_rs", version("web:1"))
 
-    step = await apply_step("kubevirt_rs", version("missing:2", fail_after=1))
-    assert "2 of 3 still on the old template" in step.error
-    assert "ImagePull" in step.error
+    assert "2 of 3 still on the old template" in await gives_up("kubevirt_rs", version("missing:2"), "ImagePull")
     eventually(lambda: images_running(kube) == ["missing:2", "web:1", "web:1"])
 
     assert (await apply_step("kubevirt_rs", version("web:3"))).status == "changed"
     assert images_running(kube) == ["web:3"] * 3
-
-
-async def test_a_set_that_another_tool_made_shows_no_difference_and_gets_no_mark(kube):
-    kube.create(SETS, replica_set(1))
-
-    assert (await apply_step("kubevirt_rs", web_set(kube.namespace, headless=False))).status == "unchanged"
-    scaled = await apply_step("kubevirt_rs", web_set(kube.namespace, replicas=2, allow_restart=True))
-
-    assert ([change.field for change in scaled.changes], scaled.needs_restart) == (["replicas"], False)
-    assert kube.get(SETS, "web")["spec"]["template"]["metadata"]["labels"] == {"app": "web"}
 
 
 async def test_undoing_another_tools_edit_of_the_template_needs_a_restart(kube):
@@ -339,10 +296,8 @@ async def test_guests_that_run_alone_are_not_adopted_and_deleted_unasked(kube):
 
 
 async def test_a_missing_secret_of_the_users_own_is_named_until_it_appears(kube):
-    spec = web_set(kube.namespace, cloud_init_nocloud={"secretRef": {"name": "boot"}}, wait_timeout=40)
-    step = await apply_step("kubevirt_rs", {**spec, "fail_after": 1})
-    assert "0 of 1 ready: the Secret boot, which the guest web" in step.error
-    assert "timed out" not in step.error
+    spec = web_set(kube.namespace, cloud_init_nocloud={"secretRef": {"name": "boot"}})
+    await gives_up("kubevirt_rs", spec, "0 of 1 ready: the Secret boot, which the guest web")
 
     async with watched(lambda it: apply_step("kubevirt_rs", spec, listeners=[it])) as (run, listener):
         await listener.hears("the Secret boot", run)

@@ -3,6 +3,7 @@
 import itertools
 
 import pytest
+from support.clock import past_the_deadline
 from support.disk_world import BLANK, World, blank, effects, mount, template, vm
 from support.runs import succeed
 from support.snapshots import CONSENT, PATIENT, RESTORES, SNAPSHOTS, data_on, restore, snapshot, write_to
@@ -123,7 +124,8 @@ async def test_a_partial_snapshot_is_restored_only_if_that_is_accepted(kube):
 
 async def test_a_guest_that_does_not_stop_is_given_its_power_back_and_nothing_is_restored(world, kube):
     kube.tune(hold_termination=True)
-    step = await world.one(restore(wait_timeout=2), **CONSENT)
+    with past_the_deadline("its guest is shutting down"):
+        step = await world.one(restore(), **CONSENT)
     assert ("its guest is shutting down" in step.error, effects(step)) == (True, {("interrupts_guest", "db")})
     assert (kube.get(VMS, "db")["spec"]["runStrategy"], kube.names(RESTORES)) == ("Always", [])
 
@@ -134,7 +136,8 @@ async def test_a_restore_that_is_under_way_is_left_to_finish_and_keeps_its_snaps
     kube.tune(hold_restore=True)
     assert await world.killed_after(RESTORES, restore(), **CONSENT)
     kube.wait_until_gone(CLAIMS, "root")
-    assert "rerun to finish" in (await world.one(restore(wait_timeout=0.5), **CONSENT)).notes[-1]
+    with past_the_deadline(""):
+        assert "rerun to finish" in (await world.one(restore(), **CONSENT)).notes[-1]
     assert "in use by the unfinished restore" in (await world.one(snapshot(state="absent"))).error
     kube.tune(hold_restore=False)
     assert ((await world.one(restore())).error, data_on(kube, "root")) == (None, then)

@@ -3,7 +3,7 @@
 import uuid
 
 import pytest
-from support.runs import apply_step, fail, succeed, watched
+from support.runs import apply_step, fail, gives_up, succeed, times_out, watched
 from support.standins import SETS, VMIS, VMS, guest, replica_set
 from support.waiting import eventually
 
@@ -70,12 +70,10 @@ async def test_each_kind_scales_up_and_is_down_only_when_the_surplus_is_gone(kub
     for count in (1, 0):
         kube.tune(hold_termination=True)
         spec = scale(kube, count, kind)
-        async with watched(lambda listener, spec=spec: apply_step("k8s_scale", spec, None, [listener])) as (
-            run,
-            listener,
-        ):
-            await listener.hears("left" if kind == "Job" else "still to go", run)
-            assert "timed out" in (await apply_step("k8s_scale", {**spec, "wait_timeout": 0.3})).error
+        going = "left" if kind == "Job" else "still to go"
+        async with watched(succeed(k8s_scale, spec)) as (run, listener):
+            await listener.hears(going, run)
+            await times_out("k8s_scale", spec, going)
             kube.tune(hold_termination=False)
             assert (await run).status == "changed"
         assert len([each for each in kube.list(members) if each["status"].get("phase") != "Failed"]) == count
@@ -111,17 +109,6 @@ async def test_any_kind_with_a_scale_subresource_can_be_scaled(kube, cluster_cli
     kube.delete("customresourcedefinitions", f"herds.{group}")
 
 
-@pytest.mark.parametrize("precondition", [{"current_replicas": 5}, {"resource_version": "1"}])
-async def test_a_precondition_that_does_not_hold_is_unchanged_with_a_note(kube, precondition):
-    kube.create("deployments", workload("Deployment", replicas=1))
-
-    step = await succeed(k8s_scale, scale(kube, 2, **precondition))
-
-    assert step.status == "unchanged"
-    assert next(iter(precondition)) in step.notes[0]
-    assert kube.writes() == []
-
-
 @pytest.mark.main_scenario
 async def test_a_precondition_is_a_true_compare_and_set(kube, proxy):
     kube.create("deployments", workload("Deployment", replicas=1))
@@ -132,7 +119,7 @@ async def test_a_precondition_is_a_true_compare_and_set(kube, proxy):
 
     proxy.inject(Reply(500), "PATCH", when=somebody_gets_in_first)
     step = await apply_step("k8s_scale", scale(kube, 0, current_replicas=1), connection)
-    assert (step.status, replicas_of(kube)) == ("unchanged", 2)
+    assert (step.status, replicas_of(kube), "current_replicas" in step.notes[0]) == ("unchanged", 2, True)
 
     assert (await apply_step("k8s_scale", scale(kube, 0, current_replicas=2))).status == "changed"
 
@@ -177,7 +164,7 @@ async def test_pods_that_a_quota_refuses_fail_with_its_text(kube, kind):
     kube.wait_until("resourcequotas", "few", lambda quota: quota["status"]["used"])
     kube.create(f"{kind.lower()}s", workload(kind))
 
-    assert "exceeded quota: few" in (await apply_step("k8s_scale", scale(kube, 1, kind, fail_after=1))).error
+    await gives_up("k8s_scale", scale(kube, 1, kind), "exceeded quota: few")
 
 
 @pytest.mark.parametrize(

@@ -134,6 +134,5 @@ async def test_a_template_whose_certificate_map_is_missing_fails_the_vm_and_can_
         return {**with_disk(), "data_volume_templates": [data_volume("db-root", source)], "state": "started"}
 
     kube.create("configmaps", {"metadata": {"name": "ca"}})
-    error = await vm.error(**trusting("ac"), fail_after=1, wait_timeout=40)
-    assert "disk db-root: the certConfigMap ac does not exist" in error and "timed out" not in error
+    await vm.gives_up("disk db-root: the certConfigMap ac does not exist", **trusting("ac"))
     assert not (await vm(**trusting("ca"))).loses_data

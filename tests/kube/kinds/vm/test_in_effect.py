@@ -1,6 +1,7 @@
 """A step is green only once the guest has what was asked for, or it says what is pending."""
 
 import pytest
+from support.clock import past_fail_after
 from support.disk_world import mount, template
 from support.standins import VMIS, VMS, data_volume, in_phase
 from support.vms import Steps
@@ -81,8 +82,9 @@ async def test_where_no_migration_begins_the_step_fails_or_restarts_with_consent
     kube.tune(migrates_for_changes=False)
     await vm(**sized())
     for _ in ("the change", "its rerun"):
-        assert "none has begun; allow_restart restarts it instead (for" in await vm.error(**sized(4), fail_after=1)
-    step = await vm(**sized(4), fail_after=1, allow_restart=True)
+        assert "instead (for" in await vm.gives_up("none has begun; allow_restart restarts it instead", **sized(4))
+    with past_fail_after("none has begun"):
+        step = await vm(**sized(4), allow_restart=True)
     assert (step.status, guest(kube)[1]) == ("changed", 4)
 
 
@@ -102,10 +104,8 @@ async def test_no_guest_is_restarted_for_a_disk_that_cannot_be_filled(vm, kube):
     await vm(memory="64Mi", disks=[ROOT])
     before = guest(kube)
     typo = template("data", {"pvc": {"name": "typo", "namespace": kube.namespace}})
-    error = await vm.error(
-        disks=[ROOT, mount("data", "data")], data_volume_templates=[typo], allow_restart=True, fail_after=1
-    )
-    assert "typo" in error and guest(kube) == before
+    await vm.gives_up("typo", disks=[ROOT, mount("data", "data")], data_volume_templates=[typo], allow_restart=True)
+    assert guest(kube) == before
 
 
 async def test_plugging_unplugging_and_ejecting_are_done_when_the_guest_has_them(vm, kube):
@@ -146,8 +146,7 @@ async def test_a_volume_that_cannot_be_plugged_in_fails_with_the_cause(vm, kube,
     await vm(memory="64Mi", disks=[ROOT])
     kube.wait_until("datavolumes", "data", in_phase("Succeeded"))
     kube.tune(**settings)
-    error = await vm.error(disks=[ROOT, disk], fail_after=1)
-    assert cause in error and "timed out" not in error
+    await vm.gives_up(cause, disks=[ROOT, disk])
 
 
 async def test_an_edit_that_somebody_takes_back_during_the_restart_fails_and_names_them(vm, kube):
@@ -165,7 +164,7 @@ async def test_an_edit_that_somebody_takes_back_during_the_restart_fails_and_nam
 async def test_an_address_of_an_interface_inside_the_guest_counts_only_by_name(vm, kube):
     kube.tune(guest_interface="docker0", address_seconds=None, agent_seconds=0)
     assert (await vm(memory="64Mi", interface="docker0")).outputs["addresses"] == ["172.17.0.1"]
-    assert "no usable address" in await vm.error(wait_for="address", wait_timeout=0.2)
+    await vm.times_out("no usable address", wait_for="address")
     assert (await vm()).outputs["addresses"] == []
 
 

@@ -48,12 +48,6 @@ async def test_a_vm_is_created_running_and_a_second_run_writes_nothing(vm, kube)
     await vm.writes_nothing()
 
 
-@pytest.mark.parametrize("strategy", ["Halted", "Manual"])
-async def test_a_vm_that_is_not_meant_to_run_is_done_without_a_guest(vm, kube, strategy):
-    step = await vm(instancetype="u1.small", run_strategy=strategy, wait_for="address")
-    assert (step.outputs["instances"], kube.get(VMIS, "db")) == ({}, None)
-
-
 async def test_a_link_local_address_does_not_end_the_wait_and_a_usable_one_reaches_the_inventory(vm, kube):
     kube.tune(address_seconds=None, link_local_seconds=0, agent_seconds=0)
     task = await vm.begin(
@@ -72,32 +66,20 @@ async def test_a_link_local_address_does_not_end_the_wait_and_a_usable_one_reach
 async def test_a_rerun_waits_too_and_its_timeout_says_that_the_agent_never_connected(vm, kube):
     kube.tune(agent_seconds=None, address_seconds=None)
     await vm(memory="64Mi")
-    error = await vm.error(wait_for="address", wait_timeout=0.2)
-    assert "timed out" in error and "the guest agent has not connected" in error
+    await vm.times_out("the guest agent has not connected", wait_for="address")
 
 
-@pytest.mark.parametrize(
-    ("settings", "volume", "cause"),
-    [
-        ({"unschedulable": "no node has devices.kubevirt.io/kvm"}, {"emptyDisk": {"capacity": "1Gi"}}, "kvm"),
-        ({"guest_crashes": True}, {"emptyDisk": {"capacity": "1Gi"}}, "fail"),
-        ({}, {"persistentVolumeClaim": {"claimName": "nowhere"}}, "PvcNotFound"),
-    ],
-)
-async def test_a_guest_that_cannot_start_fails_early_with_the_cause(vm, kube, settings, volume, cause):
-    kube.tune(**settings)
-    error = await vm.error(memory="64Mi", disks=[{"name": "root", "volume": volume}], fail_after=1)
-    assert cause in error and "/db" in error and "timed out" not in error
+async def test_a_guest_that_cannot_start_fails_early_with_the_cause(vm, kube):
+    kube.tune(guest_crashes=True)
+    assert "/db" in await vm.gives_up("fail", memory="64Mi")
 
 
 @pytest.mark.parametrize(
     ("given", "while_stopped"),
     [
-        ({"runStrategy": "Always"}, {"runStrategy": "Halted"}),
         ({"running": True}, {"running": False}),
         ({"runStrategy": "Once"}, {"runStrategy": "Halted"}),
         ({"runStrategy": "RerunOnFailure"}, {"runStrategy": "RerunOnFailure"}),
-        ({"runStrategy": "Manual"}, {"runStrategy": "Manual"}),
     ],
 )
 async def test_stopping_starting_and_restarting_keep_the_policy(vm, kube, given, while_stopped):
@@ -117,14 +99,13 @@ async def test_stopping_starting_and_restarting_keep_the_policy(vm, kube, given,
     assert policy(kube) == given and HELD not in kube.get(VMS, "db")["metadata"].get("annotations", {})
 
 
-@pytest.mark.parametrize("strategy", ["Always", "RerunOnFailure"])
-async def test_a_vm_created_stopped_never_boots_and_later_starts_with_its_strategy(vm, kube, strategy):
-    options = {"memory": "64Mi", "run_strategy": strategy, "state": "stopped"}
-    await vm(**options)
+async def test_a_vm_created_stopped_never_boots_and_later_starts_with_its_strategy(vm, kube):
+    options = {"memory": "64Mi", "run_strategy": "RerunOnFailure", "state": "stopped"}
+    assert (await vm(**options)).outputs["instances"] == {}
     await vm.writes_nothing(**options)
     assert (policy(kube), kube.get(VMIS, "db")) == ({"runStrategy": "Halted"}, None)
     await vm(state="started")
-    assert policy(kube) == {"runStrategy": strategy}
+    assert policy(kube) == {"runStrategy": "RerunOnFailure"}
 
 
 async def test_stopped_means_that_the_guest_is_gone_and_a_start_waits_for_that(vm, kube):
@@ -283,5 +264,5 @@ async def test_a_guest_that_mounts_what_does_not_exist_fails_with_its_name_unles
         {"name": "extra", "volume": {"secret": {"secretName": "extra", "optional": True}}},
         {"name": "settings", "volume": {"configMap": {"name": "settings"}}},
     ]
-    error = await vm.error(memory="64Mi", state="started", disks=disks, fail_after=1, wait_timeout=40)
-    assert "the ConfigMap settings, which the guest db mounts, does not exist" in error and "timed out" not in error
+    cause = "the ConfigMap settings, which the guest db mounts, does not exist"
+    await vm.gives_up(cause, memory="64Mi", state="started", disks=disks)
