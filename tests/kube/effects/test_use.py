@@ -7,6 +7,8 @@ from support.standins import SETS, VMIS, VMS, data_volume, guest, in_phase, mach
 
 from vmflow.engine.run import Run
 from vmflow.engine.steps.runner import Locks
+from vmflow.kube.effects.attachments import disks_taken_by
+from vmflow.kube.effects.writes import Create
 from vmflow.pipeline.load import load_pipeline
 
 MOUNT = {"persistentVolumeClaim": {"claimName": "image"}}
@@ -110,6 +112,12 @@ async def test_a_login_that_may_not_look_deletes_nothing_and_is_told_what_it_lac
     assert "this login may not list" in note and "VirtualMachines" in note
     assert note in (await world.one(ABSENT, login=login, allow_data_loss=True)).error
     assert list(world.claims()) == ["image"]
+
+
+def test_a_disk_that_only_a_template_names_is_taken_too():
+    manifest = machine(spec=guest(MOUNT), dataVolumeTemplates=[template("spare")]) | {"kind": "VirtualMachine"}
+    manifest["metadata"]["namespace"] = "vms"
+    assert [str(each) for each in disks_taken_by(Create(manifest))] == ["vms/image", "vms/spare"]
 
 
 @pytest.mark.parametrize("strategy", ["Always", "RerunOnFailure"])
