@@ -28,7 +28,7 @@ demo: install
 	$(BIN)/vmflow demo
 
 test: lint
-	$(BIN)/pytest --numprocesses 3
+	$(BIN)/pytest --numprocesses 4
 
 test-fast: install
 	$(BIN)/pytest --numprocesses 2 -m "not (server or ui or scale or qemu)"

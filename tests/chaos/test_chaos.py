@@ -16,6 +16,7 @@ from vmflow.sandbox import Sandbox
 pytestmark = pytest.mark.xdist_group("chaos")
 
 SEEDS = (69, 97, 122, 582)
+QUICK_SEED = 582
 
 
 @pytest.fixture(scope="module")
@@ -24,6 +25,12 @@ def start_command(sandbox):
         yield start
 
 
+def test_the_example_pipeline_keeps_every_invariant_under_one_schedule(sandbox, start_command, tmp_path):
+    outcome = Arena(sandbox, sandbox.env, start_command, tmp_path).run(schedule(QUICK_SEED))
+    assert outcome.fired and not outcome.violations, outcome.violations
+
+
+@pytest.mark.chaos
 @pytest.mark.timeout(600)
 def test_the_example_pipeline_keeps_every_invariant_under_every_kind_of_fault(sandbox, start_command, tmp_path):
     def run(seed):

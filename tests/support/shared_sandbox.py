@@ -47,6 +47,7 @@ def prepare():
         del os.environ[name]
     os.environ.update(isolation(run), PREFECT_API_URL=prefect_api_url(port), **{RUN_DIRECTORY: str(run)})
     os.environ["PREFECT_API_AUTH_STRING"] = login = new_login()
+    os.environ["GOMAXPROCS"] = "1"  # The tests keep all cores busy, so Go's further threads would only spin.
     os.environ["PREFECT_API_SSL_CERT_FILE"] = str(_one_authority(run))
 
     if existing:

@@ -169,12 +169,19 @@ async def test_a_quota_refusal_fails_early_and_leaves_the_healthy_guests_alone(k
     assert len([write for write in kube.writes() if write.code == 200]) == 1
 
 
-async def test_a_wait_stops_when_somebody_else_takes_over(kube):
+@pytest.mark.parametrize(
+    ("meddle", "cause"),
+    [
+        (lambda kube: kube.patch(SETS, "web", {"spec": {"replicas": 4}}), "somebody scaled it to 4"),
+        (lambda kube: kube.delete(SETS, "web"), "somebody deleted it"),
+    ],
+)
+async def test_a_wait_stops_when_somebody_else_takes_over(kube, meddle, cause):
     kube.tune(hold_start=True)
     async with watched(fail(kubevirt_rs, web_set(kube.namespace))) as (run, listener):
         await listener.hears("0 of 1 ready", run)
-        kube.patch(SETS, "web", {"spec": {"replicas": 4}})
-        assert "somebody scaled it to 4" in (await run).error
+        meddle(kube)
+        assert cause in (await run).error
 
 
 async def test_long_cloud_init_goes_through_a_secret_that_follows_the_set(kube):
