@@ -103,11 +103,14 @@ async def test_fields_and_entries_that_have_left_the_file_go_and_those_of_others
     assert (not (await world.run(steps("A"))).changed, world.writes()) == (True, [])
 
 
-async def test_another_file_under_the_name_of_an_upload_is_a_replacement(world, kube, tmp_path):
+@pytest.mark.parametrize("replaces_a_disk", [False, True])
+async def test_another_file_under_the_name_of_an_upload_is_a_replacement(world, kube, tmp_path, replaces_a_disk):
     image = tmp_path / "golden.img"
     step = {"kubevirt_dv": {"name": "golden", "size": "1Gi", "cdi_source": {"upload": {"path": str(image)}}}}
     image.write_bytes(b"january")
-    await world.make(it=step)
+    if replaces_a_disk:
+        await world.make(None, it=blank("golden"))
+    await world.make(it={"kubevirt_dv": step["kubevirt_dv"] | {"allow_data_loss": replaces_a_disk}})
     assert (await world.plan(step)).status == "unchanged"
 
     image.write_bytes(b"february")

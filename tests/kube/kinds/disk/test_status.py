@@ -53,7 +53,7 @@ def crashing(message, reason="Error", restarts=1):
             "fault",
             "vms/no, does not exist",
         ),
-        (growing(), "waiting", "growing from 1Gi"),
+        (growing(), "waiting", "growing to 2Gi"),
         (growing({"type": "ControllerResizeError", "status": "True", "message": "full"}), "fault", "cannot grow: full"),
         (growing({"type": "FileSystemResizePending", "status": "True"}), "ready", "its filesystem has not"),
         (growing({"type": "FileSystemResizePending", "status": "True"}, is_mounted=True), "waiting", "its node is"),

@@ -170,9 +170,8 @@ class Disk(KubeResource[DiskSpec]):
         self.seen = await self._look()
         if self.spec.cdi_source and not self.spec.removes:
             self._upload = await observe_upload(self.spec.cdi_source.upload, self.session)
-            # Reading an image takes time, and only a record could hold its digest.
-            record = self.marking.record_on(self.seen.main)
-            if self._upload and self.gate.authority.owner and (record.made_with or not self.seen.is_filled):
+            # Reading an image takes time, and only a named pipeline's record could hold its digest.
+            if self._upload and self.gate.authority.owner:
                 self._content = await self._upload.digest()
         main, self._ownership = self.seen.main, None
         if main and owner_uid(main):

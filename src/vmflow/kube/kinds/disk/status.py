@@ -244,7 +244,7 @@ def _size_verdict(disk: SeenDisk) -> Verdict:
         return waiting("the volume has grown; its node is growing the filesystem") if disk.is_mounted else AWAITS_MOUNT
     if error := next(bad_conditions(disk.claim), None):
         return fault(f"cannot grow: {error}")
-    return waiting(f"growing from {capacity}")
+    return waiting(f"growing to {asked}")
 
 
 def _trouble(disk: SeenDisk, attempts: Attempts) -> Verdict | None:
