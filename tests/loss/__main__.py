@@ -4,15 +4,18 @@ import argparse
 import asyncio
 import gc
 import multiprocessing
+import os
 import sys
+import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 from chaos.__main__ import seeds
 
-from loss.batch import on_decort, on_kubernetes
 from vmflow.sandbox import Sandbox
+from vmflow.sandbox.environment import isolation, leads_outside
 
 
 def some_seeds(text):
@@ -36,11 +39,22 @@ def follow(outcomes, total):
     return asyncio.run(collect())
 
 
+def cut_off(directory):
+    """From the user's own clusters and Prefect profile. Prefect reads that on import, so that comes afterwards."""
+    for name in list(filter(leads_outside, os.environ)):
+        del os.environ[name]
+    os.environ.update(isolation(directory))
+
+
 def decort(chosen):
+    from loss.batch import on_decort
+
     return follow(on_decort(chosen), len(chosen))
 
 
 def kubernetes(chosen, at_once):
+    from loss.batch import on_kubernetes
+
     if not chosen:
         return []
     with Sandbox(only="kubernetes") as sandbox:
@@ -60,7 +74,8 @@ def main():
     parser.add_argument("--decort", type=some_seeds, default=[], help="likewise")
     parser.add_argument("--at-once", type=int, default=10, help="how many run at once on Kubernetes")
     options, began = parser.parse_args(), time.monotonic()
-    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as beside:
+    with tempfile.TemporaryDirectory() as home, ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as beside:
+        cut_off(Path(home))
         simulated = beside.submit(decort, options.decort)
         ended = {"kubernetes": kubernetes(options.kubernetes, options.at_once), "decort": simulated.result()}
     print(*summary(ended), sep="\n")

@@ -20,6 +20,7 @@ def under_observation():
     with (
         mock.patch.object(stage, "with_shared", lambda work: work(_attempt.get())),
         mock.patch.object(stage, "HeldLocks", lambda *_: contextlib.nullcontext(_attempt.get())),
+        mock.patch.object(stage, "announce_object", lambda *_: None),  # Prefect would start a server to send it to.
     ):
         yield
 

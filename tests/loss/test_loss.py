@@ -1,9 +1,14 @@
 """A few sequences keep every rule; and with any one of the gate's checks switched off, a sequence breaks one."""
 
+import os
+import socket
+import subprocess
+import sys
 from collections import Counter
 from datetime import UTC, datetime
 
 import pytest
+from support.checkout import ROOT
 
 from loss.batch import BY_TASKS, on_decort, on_kubernetes
 from loss.things import DESTROYS, INTERRUPTS
@@ -107,6 +112,18 @@ async def test_a_restore_that_forgot_its_record_would_be_noticed(monkeypatch):
         monkeypatch.setattr(f"vmflow.decort.kinds.restore.{module}.is_done", lambda spec, vm: False)
     broken = [each async for each in on_decort([25, 26]) if each.violations]
     assert "restore" in {violation.rule for each in broken for violation in each.violations}
+
+
+def test_the_command_reports_to_no_prefect_server_of_its_user(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as theirs:
+        url = f"http://127.0.0.1:{theirs.getsockname()[1]}/api"
+        env = os.environ | {"PYTHONPATH": str(ROOT / "tests"), "PREFECT_API_URL": url}
+        command = [sys.executable, "-m", "loss", "--decort", str(BY_TASKS)]
+        said = subprocess.check_output(command, env=env, text=True, stderr=subprocess.STDOUT, timeout=120)
+        assert "1 of 1 sequences kept every rule" in said and "temporary server" not in said
+        theirs.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            theirs.accept()
 
 
 def test_each_check_has_a_seed():
