@@ -4,7 +4,6 @@ import argparse
 import asyncio
 import gc
 import multiprocessing
-import os
 import sys
 import tempfile
 import time
@@ -13,9 +12,9 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from chaos.__main__ import seeds
+from support.shared_sandbox import cut_off
 
 from vmflow.sandbox import Sandbox
-from vmflow.sandbox.environment import isolation, leads_outside
 
 
 def some_seeds(text):
@@ -37,13 +36,6 @@ def follow(outcomes, total):
 
     gc.set_threshold(50_000)
     return asyncio.run(collect())
-
-
-def cut_off(directory):
-    """From the user's own clusters and Prefect profile. Prefect reads that on import, so that comes afterwards."""
-    for name in list(filter(leads_outside, os.environ)):
-        del os.environ[name]
-    os.environ.update(isolation(directory))
 
 
 def decort(chosen):

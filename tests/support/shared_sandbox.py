@@ -29,6 +29,13 @@ from vmflow.sandbox.servers import new_login, prefect_api_url
 RUN_DIRECTORY = "VMFLOW_TEST_RUN"
 
 
+def cut_off(directory):
+    """From the user's own clusters and Prefect profile. Prefect reads that on import, so that comes afterwards."""
+    for name in list(filter(leads_outside, os.environ)):
+        del os.environ[name]
+    os.environ.update(isolation(directory))
+
+
 def prepare():
     """Cut this process, and so its workers, off from real systems, and point Prefect at the sandbox."""
     if RUN_DIRECTORY in os.environ:
@@ -43,9 +50,8 @@ def prepare():
 
     existing = os.environ.get("VMFLOW_SANDBOX")
     port = reserve_port(cleanup)
-    for name in list(filter(leads_outside, os.environ)):
-        del os.environ[name]
-    os.environ.update(isolation(run), PREFECT_API_URL=prefect_api_url(port), **{RUN_DIRECTORY: str(run)})
+    cut_off(run)
+    os.environ.update(PREFECT_API_URL=prefect_api_url(port), **{RUN_DIRECTORY: str(run)})
     os.environ["PREFECT_API_AUTH_STRING"] = login = new_login()
     os.environ["GOMAXPROCS"] = "1"  # The tests keep all cores busy, so Go's further threads would only spin.
     os.environ["PREFECT_API_SSL_CERT_FILE"] = str(_one_authority(run))
