@@ -1,13 +1,18 @@
-"""Steps on snapshots, and the data that disks hold."""
+"""Steps on snapshots, their states for the tables, and the data that disks hold."""
 
 import uuid
 
-from support.standins import CLAIMS
+from support.standins import CLAIMS, guest
+from support.states import live, vm
+from vmflow.core.marks import MANAGED
+from vmflow.kube import objects
 
 SNAPSHOTS, RESTORES = "virtualmachinesnapshots", "virtualmachinerestores"
 CONSENT = {"allow_data_loss": True, "allow_restart": True}
 PATIENT = {"fail_after": 60}
 _DATA = "sandbox.vmflow.io/data"
+DB = vm(fields={"spec": guest({"dataVolume": {"name": "root"}}, {"dataVolume": {"name": "logs"}})})
+TPM_STATE = {"metadata": {"name": "persistent-state-for-db-abcde"}}
 
 
 def snapshot(name="before", vm="db", **options):
@@ -16,6 +21,16 @@ def snapshot(name="before", vm="db", **options):
 
 def restore(**options):
     return {"kubevirt_restore": {"vm": "db", "snapshot": "before", **PATIENT, **options}}
+
+
+def taken(**status):
+    """The snapshot `before` of `DB`."""
+    manifest = {"metadata": {"name": "before", "annotations": {MANAGED: "true"}}, "spec": {"source": {"name": "db"}}}
+    return live(objects.SNAPSHOTS, manifest, **{"phase": "Succeeded", "readyToUse": True, "sourceUID": "vm-1"} | status)
+
+
+def content():
+    return {"spec": {"source": {"virtualMachine": DB}}}
 
 
 def data_on(kube, *disks):
