@@ -8,7 +8,7 @@ unexport PYTHONDONTWRITEBYTECODE
 FILES := $(shell find src/vmflow src/ansible_collections flows tasks deployments -type f -not -name '*.pyc' | sort | cksum | cut -d' ' -f1)
 LINKED := build/linked-$(FILES)
 
-.PHONY: install demo test test-fast test-guest test-handover test-versions test-slow test-ui test-scale test-live bench chaos chaos-checks chaos-faults chaos-loss docs lint format pins clean
+.PHONY: install demo test test-only test-fast test-guest test-handover test-versions test-slow test-ui test-scale test-live bench chaos chaos-checks chaos-faults chaos-loss docs lint format pins clean
 
 install: $(LINKED)
 
@@ -27,7 +27,9 @@ $(LINKED): .venv/synced pyproject.toml
 demo: install
 	$(BIN)/vmflow demo
 
-test: lint
+test: lint test-only
+
+test-only: install
 	$(BIN)/pytest --numprocesses 4
 
 test-fast: install

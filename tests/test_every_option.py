@@ -5,7 +5,6 @@ from support.decort import EXTNET, IN_DEMO, NEW, RULE, VINS, Lab
 from support.disk_world import BLANK, World, mount, template
 from support.objects import config_map, deployment
 from support.runs import container_disk, web_set
-from support.snapshots import PATIENT
 
 from vmflow import kinds
 from vmflow.core.spec import Spec
@@ -216,7 +215,7 @@ async def outcome_of(run):
 
 @pytest.mark.parametrize(("kind", "base", "changes"), ON_KUBERNETES, ids=[each[0] for each in ON_KUBERNETES])
 async def test_on_kubernetes(kube, kind, base, changes):
-    world, base, found = World(kube), {"name": "it", **PATIENT, **base}, {}
+    world, base, found = World(kube), {"name": "it", **base}, {}
     if kind == "kubevirt_snapshot":
         await world.make(db={"kubevirt_vm": {"name": "db", "memory": "64Mi", "run_strategy": "Halted"}})
     if kind == "k8s_scale":

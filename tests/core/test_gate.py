@@ -88,7 +88,6 @@ async def test_a_yes_to_what_is_known_after_apply_loses_no_data_unseen(kube):
     before = world.claims()["data"]
     source = {"http": {"url": "https://images.example/${{ steps.first.outputs.uid }}.qcow2"}}
     document = world.document({"first": blank("first"), "data": blank("data", cdi_source=source)})
-    del document["defaults"]["fail_after"]
     for is_shown in (False, True):
         async with Run(load_pipeline(document), allow_data_loss=True) as run:
             assert (await run.plan()).steps["data"].loses_data is is_shown

@@ -1,6 +1,7 @@
 """Whose a DECORT object is, and the gate before its deletion."""
 
 import pytest
+from support.clock import past_fail_after
 from support.decort import EXTNET, NEW, VINS, WEB, Lab, environment
 
 from vmflow.engine.run import Run
@@ -69,8 +70,9 @@ async def test_a_disk_that_is_attached_after_the_plan_is_not_even_asked_to_go():
         async def admit(self):
             disk.compute_id, disk.status = vm.id, "ASSIGNED"
 
-    absent = {"it": {"decort_disk": {**DISK, "state": "absent", "fail_after": 1}}}
-    step = (await as_pipeline(lab, "shop", absent, Latecomer())).steps["it"]
+    absent = {"it": {"decort_disk": {**DISK, "state": "absent"}}}
+    with past_fail_after("is in use by the VM web"):
+        step = (await as_pipeline(lab, "shop", absent, Latecomer())).steps["it"]
     assert ("is in use by the VM web" in step.error, lab.writes) == (True, [])
 
 

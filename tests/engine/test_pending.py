@@ -3,11 +3,11 @@
 import json
 
 import pytest
+from support.clock import past_fail_after
 from support.decort import NEW, Lab
 from support.disk_world import World, blank, template, vm
 from support.power import ENV, switch
 from support.runs import container_disk, watched, web_set
-from support.snapshots import PATIENT
 from support.standins import CLAIMS, VMIS, VMS, guest
 
 from vmflow import flows
@@ -28,8 +28,8 @@ def reasons(step):
 
 async def test_it_is_in_the_exit_status_the_state_the_status_and_drift(world, kube, write_pipeline, cli):
     def steps(image, **options):
-        web = web_set(kube.namespace, disks=container_disk(image), **PATIENT, **options)
-        return {"web": {"kubevirt_rs": web}, "next": {"needs": ["web"], **blank("next", **PATIENT)}}
+        web = web_set(kube.namespace, disks=container_disk(image), **options)
+        return {"web": {"kubevirt_rs": web}, "next": {"needs": ["web"], **blank("next")}}
 
     await world.make(web=steps("v1")["web"])
     document = world.document(steps("v2"))
@@ -60,8 +60,10 @@ def test_a_module_returns_it_and_warns(kube):
 
 async def test_an_address_with_no_sign_from_the_guest(world, kube):
     kube.tune(agent_seconds=None, ssh_seconds=None)
-    step = vm("db", disks=container_disk("empty"), wait_for="address", fail_after=2)
-    for result in (await world.one(step), await world.plan(step)):
+    step = vm("db", disks=container_disk("empty"), wait_for="address")
+    with past_fail_after("nothing shows that the guest has booted"):
+        applied = await world.one(step)
+    for result in (applied, await world.plan(step)):
         assert (result.error, "nothing shows that the guest has booted" in reasons(result)) == (None, True)
     kube.tune(agent_seconds=0)
     kube.wait_until(VMIS, "db", lambda vmi: "guest-agent" in vmi["status"]["interfaces"][0]["infoSource"])
@@ -76,7 +78,7 @@ async def test_a_rollback_is_refused_a_wait_that_cannot_see_a_failed_boot(world)
 async def test_growth_is_waited_for_under_a_guest_and_pending_without_one(world, kube):
     await world.make(used=blank("used"), idle=blank("idle"), db=vm("db", "used"))
     kube.tune(node_expansion_seconds=1)
-    document = world.document({name: blank(name, size="2Gi", **PATIENT) for name in ("used", "idle")})
+    document = world.document({name: blank(name, size="2Gi") for name in ("used", "idle")})
     async with watched(flows.run_pipeline(document)) as (run, _):
         used, idle = (await run).steps.values()
     assert (used.pending, "conditions" in kube.get(CLAIMS, "used")["status"]) == ([], False)
@@ -92,7 +94,7 @@ async def test_a_stopped_vm_s_disk_that_is_never_filled(world):
 
 
 async def test_the_mark_of_office_hours_hides_no_drift_of_a_vm_that_runs(world, kube):
-    steps = {"db": vm("db", labels=ENV, state="started", **PATIENT)}
+    steps = {"db": vm("db", labels=ENV, state="started")}
     await world.make(**steps)
     await switch("stop", namespaces=[kube.namespace], selector="env=dev")
     await world.make(**steps)
@@ -104,7 +106,7 @@ async def test_memory_is_what_the_guest_gets(world, kube):
     spec = guest(domain={"memory": {"guest": "64Mi"}})
     kube.create(VMS, {"metadata": {"name": "db"}, "spec": {"runStrategy": "Always", "template": {"spec": spec}}})
     world.guest("db")
-    step = {"kubevirt_vm": {"name": "db", "memory": "128Mi", **PATIENT}}
+    step = {"kubevirt_vm": {"name": "db", "memory": "128Mi"}}
     assert (await world.one(step, allow_restart=True)).error is None
     assert (kube.get(VMIS, "db")["spec"]["domain"]["memory"]["guest"], (await world.plan(step)).status) == (
         "128Mi",
@@ -113,7 +115,7 @@ async def test_memory_is_what_the_guest_gets(world, kube):
 
 
 async def test_a_cpu_model_with_no_topology_is_not_restarted_for(world, kube):
-    step = vm("db", cpu_model="host-passthrough", **PATIENT)
+    step = vm("db", cpu_model="host-passthrough")
     await world.make(db=step)
     kube.wait_until(VMS, "db", lambda it: "RestartRequired" in str(it["status"]["conditions"]))
     result = await world.one(step, allow_restart=True)
@@ -127,7 +129,7 @@ async def test_a_cpu_model_with_no_topology_is_not_restarted_for(world, kube):
 async def test_a_new_selector_replaces_the_guests_that_it_would_strand(world, kube):
     def web(app):
         labelled = {"labels": {"app": app}, "selector": {"matchLabels": {"app": app}}}
-        return {"kubevirt_rs": web_set(kube.namespace, replicas=2, **labelled, **PATIENT)}
+        return {"kubevirt_rs": web_set(kube.namespace, replicas=2, **labelled)}
 
     await world.make(web=web("web"))
     assert ("allow_restart" in (await world.one(web("shop"))).error, world.writes()) == (True, [])
@@ -137,14 +139,14 @@ async def test_a_new_selector_replaces_the_guests_that_it_would_strand(world, ku
 
 async def test_the_disk_of_a_pruned_vm_is_an_orphan(world):
     await world.make(db=vm("db", "root", run_strategy="Halted", data_volume_templates=[template("root")]))
-    rest = {"other": blank("other", **PATIENT)}
+    rest = {"other": blank("other")}
     await world.run(rest, prune=True)
     assert [each.rpartition("/")[2] for each in (await world.plans(rest)).orphans] == ["root"]
 
 
 def test_an_inventory_that_would_miss_a_guest_is_red(kube, write_pipeline, capsys):
     kube.tune(address_seconds=None)
-    file = str(write_pipeline(World(kube).document({"web": vm("web", **PATIENT)})))
+    file = str(write_pipeline(World(kube).document({"web": vm("web")})))
     assert (main(["apply", file, "--direct"]), main(["inventory", file])) == (0, 1)
     assert "there is no address yet for web" in capsys.readouterr().err
 

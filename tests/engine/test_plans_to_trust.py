@@ -4,7 +4,6 @@ import pytest
 from support.decort import NEW, Lab
 from support.disk_world import World, blank, template, vm
 from support.runs import web_set
-from support.snapshots import PATIENT
 from support.standins import VMS
 
 from vmflow.engine.run import Run
@@ -81,7 +80,7 @@ async def test_a_renamed_vm_gets_its_disk_and_the_old_one_stays_in_the_recycle_b
 async def test_so_does_one_on_kubevirt(kube):
     world = World(kube)
     await world.make(root=blank("root"), db=vm("db", "root"))
-    result = await world.run({"root": blank("root"), "db": vm("pg", "root", **PATIENT)}, prune=True)
+    result = await world.run({"root": blank("root"), "db": vm("pg", "root")}, prune=True)
     assert (result.ok, kube.names(VMS), list(world.claims())) == (True, ["pg"], ["root"])
 
 

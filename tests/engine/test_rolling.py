@@ -1,10 +1,10 @@
 """Restarts in a fan-out."""
 
 import pytest
+from support.clock import past_fail_after
 from support.decort import NEW, Lab
 from support.disk_world import World, vm
 from support.runs import container_disk, watched
-from support.snapshots import PATIENT
 from support.standins import VMIS
 
 from vmflow import flows
@@ -23,13 +23,14 @@ async def test_they_go_one_at_a_time_and_halt_at_the_first_that_does_not_come_ba
     await world.make(**fleet("v1"))
     guests = [world.guest(f"web-{number}") for number in (1, 2, 3)]
     for _ in range(2):
-        result = await world.run(fleet("missing", fail_after=1), allow_restart=True)
+        with past_fail_after("ImagePull"):
+            result = await world.run(fleet("missing"), allow_restart=True)
         assert statuses(result) == ["failed", "skipped", "skipped"]
         assert result.steps["web[2]"].notes == ["not begun: restarts have halted, since web[1] did not come up"]
         assert [world.guest(f"web-{number}") for number in (2, 3)] == guests[1:]
 
     kube.tune(hold_start=True)
-    document = world.document(fleet("v2", max_unavailable=2, wait=False, **PATIENT))
+    document = world.document(fleet("v2", max_unavailable=2, wait=False))
     async with watched(flows.run_pipeline(document, allow_restart=True)) as (run, heard):
         await heard.hears("web[2]: its guest is Scheduling", run)
         assert (world.guest("web-3"), any(each.startswith("web[3]") for each in heard.said)) == (guests[2], False)

@@ -18,7 +18,7 @@ async def test_on_decort():
 
 async def test_on_kubernetes(kube):
     stop = {"kubevirt_vm": {"name": "db", "state": "stopped"}, "needs": ["create"], "connection": "operator"}
-    document = World(kube).document({"create": vm("db", fail_after=30), "stop": stop})
+    document = World(kube).document({"create": vm("db"), "stop": stop})
     document["connections"] = {"operator": {"kubeconfig": str(kube.kubeconfig())}}
     assert (await plan_document(document)).ok
     assert (await apply_document(document)).steps["stop"].outputs["phase"] == "Stopped"

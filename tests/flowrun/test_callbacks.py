@@ -1,6 +1,7 @@
 import socket
 
 import pytest
+from support.objects import config_map, k8s
 from support.safety import Receiver, disk, pipeline_of
 
 from vmflow.errors import InvalidInput, RunFailed
@@ -63,7 +64,7 @@ async def test_a_dead_receiver_fails_nothing(server, namespace):
 
 async def test_a_silent_receiver_holds_up_no_step_and_is_still_sent_the_end(server, namespace, receiver):
     receiver.answering.clear()
-    pipeline = pipeline_of(namespace, many={"count": 30, **disk("disk-${{ item }}", wait=False)})
+    pipeline = pipeline_of(namespace, many={"count": 30, **k8s(config_map("map-${{ item }}"))})
     assert (await run_pipeline(pipeline, workflow_callback=receiver.url)).ok
     assert len(receiver.last()["result"]["steps"]) == 30
     assert len(receiver.events) < 31

@@ -20,6 +20,7 @@ from vmflow.engine.locks.held import HeldLocks
 from vmflow.engine.locks.lock import stored_name
 from vmflow.engine.run import Run
 from vmflow.errors import RunFailed
+from vmflow.flowrun import lateness
 from vmflow.flowrun import server_lock as server_locks
 from vmflow.flowrun.server_lock import ServerLock
 from vmflow.flows import decort_kvmvm, destroy_pipeline, kubevirt_dv, run_pipeline
@@ -93,11 +94,18 @@ async def test_unnamed_pipelines_and_one_name_in_two_places_share_no_lock(kube, 
     assert await lock_of(by_another_way) == locks[-1]
 
 
-async def test_a_scheduled_run_does_not_queue_behind_a_slow_one_beyond_its_lateness_limit(client, kube, receiver):
+async def test_a_scheduled_run_does_not_queue_behind_a_slow_one_beyond_its_lateness_limit(
+    client, kube, receiver, monkeypatch
+):
+    seconds_late, skipped = lateness._seconds_late, iter([0, 3559])  # When it begins, and when it waits for the lock.
+    monkeypatch.setattr(lateness, "_seconds_late", lambda: seconds_late() + next(skipped))
     parameters = {"pipeline": pipeline_of(kube.namespace, a=disk("a")), "workflow_callback": receiver.url}
     async with held(client, await lock_of(parameters["pipeline"])):
-        state = await run_as_scheduled(run_pipeline, timedelta(seconds=40), max_lateness="70", **parameters)
-    assert (state.name, state.message) == ("Skipped", "Its turn had not come 70 s after it was due. Nothing was done.")
+        state = await run_as_scheduled(run_pipeline, timedelta(seconds=40), max_lateness="3600", **parameters)
+    assert (state.name, state.message) == (
+        "Skipped",
+        "Its turn had not come 3600 s after it was due. Nothing was done.",
+    )
     assert (kube.writes(), receiver.last()["outcome"]) == ([], "not_applied")
 
 

@@ -1,5 +1,6 @@
 """A run's name, state and report answer what one opens its page for."""
 
+from support.clock import past_fail_after
 from support.safety import disk, machine, pipeline_of
 from support.waiting import eventually
 
@@ -26,10 +27,10 @@ async def test_the_name_has_the_action_and_the_message_has_the_id_and_the_addres
 
 
 async def test_a_failure_leads_with_its_cause_and_a_chosen_name_stays(server, namespace):
-    pipeline = pipeline_of(namespace, data=disk("data", storage_class_name="none", fail_after=1))
-    name, message, _ = page(
-        server, await run_pipeline.with_options(flow_run_name="my-own")(pipeline, return_state=True)
-    )
+    pipeline = pipeline_of(namespace, data=disk("data", storage_class_name="none"))
+    with past_fail_after("the storage class none does not exist"):
+        state = await run_pipeline.with_options(flow_run_name="my-own")(pipeline, return_state=True)
+    name, message, _ = page(server, state)
     assert name == "my-own"
     assert message.startswith(f"{namespace}: 1 failed\ndata: ")
     assert message.endswith("(context lab).")

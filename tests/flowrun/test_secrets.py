@@ -8,6 +8,7 @@ import uuid
 import pytest
 from prefect.blocks.system import Secret
 from ruamel.yaml import YAML
+from support.clock import past_fail_after
 from support.runs import container_disk, web_set
 from support.safety import disk, machine, pipeline_of, unique
 from support.waiting import eventually
@@ -204,8 +205,8 @@ async def test_credentials_do_not_stay_among_a_run_s_parameters(server, kube, re
 
 async def test_a_server_s_text_reaches_the_log_as_one_line_of_text(server, kube, receiver):
     kube.tune(importer_error="SAID \x1b[2J\x1b]0;title\x07\nFORGED LINE")
-    step = disk("a", fail_after=1, cdi_source={"http": {"url": "https://images.example/a.img"}})
-    with pytest.raises(RunFailed):
+    step = disk("a", cdi_source={"http": {"url": "https://images.example/a.img"}})
+    with past_fail_after("SAID"), pytest.raises(RunFailed):
         await run_pipeline(pipeline_of(kube.namespace, a=step), workflow_callback=receiver.url)
     log = "\n".join(server.whole_log(receiver.last()["flow_run_id"]))
     assert ("SAID" in log, "\x1b" in log, "\nFORGED" in log) == (True, False, False)

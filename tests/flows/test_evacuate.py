@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.clock import past_the_deadline
+from support.clock import past_fail_after, past_the_deadline
 from support.disk_world import World, blank, vm
 from support.nodes import Nodes
 from support.runs import watched, web_set
@@ -75,7 +75,8 @@ async def test_those_that_cannot_migrate_are_named_and_restarted_only_with_conse
 async def test_a_migration_that_fails_or_has_nowhere_to_go_says_why_and_a_rerun_finishes(kube, nodes):
     await World(kube).make(db=vm("db"))
     nodes.cordon(nodes.new)
-    step = (await nodes.evacuate(fail_after=3))["db"]
+    with past_fail_after("0/2 nodes are available"):
+        step = (await nodes.evacuate())["db"]
     assert "0/2 nodes are available: 1 node(s) didn't match pod anti-affinity rules, 1 node(s) were" in step.error
     eventually(lambda: not kube.names(MIGRATIONS), "the migration to be cancelled")
 

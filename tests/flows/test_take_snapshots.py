@@ -4,6 +4,7 @@ import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from support.clock import past_the_deadline
 from support.decort import Lab
 from support.disk_world import World, blank, template, vm
 from support.snapshots import SNAPSHOTS, snapshot
@@ -45,7 +46,8 @@ async def test_only_its_own_old_ones_go_and_one_failing_vm_holds_up_no_other(kub
     first = (await rotate(**matching)).steps[f"snapshot[{kube.namespace}/db]"].outputs["name"]
 
     kube.tune(snapshot_error="the pool is full")
-    result = await rotate(**matching, wait_timeout=1)
+    with past_the_deadline("the pool is full"):
+        result = await rotate(**matching)
     assert [step.status for step in result.steps.values()] == ["failed", "failed", "skipped"]
     kube.tune(snapshot_error="")
 

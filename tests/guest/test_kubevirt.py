@@ -1,6 +1,7 @@
 """Waits and scripts on KubeVirt, against the stand-in guests."""
 
 import pytest
+from support.clock import gives_up
 from support.guests import BROKEN, IMAGE, PRIVATE_KEY, SHORT, SSH, new_key
 from support.runs import apply_document, apply_step, plan_document, web_set
 from support.standins import VMIS, VMS
@@ -87,15 +88,17 @@ async def test_a_failed_cloud_init_is_red_in_every_run_and_ssh_alone_does_not_se
 
 
 async def test_a_refused_key_is_the_cause(vm):
-    error = await vm.error(**CONTAINER | {"ssh": SSH | {"private_key": new_key()[0]}}, fail_after=1)
-    assert "the guest refuses the key SHA256:" in error
+    stranger = CONTAINER | {"ssh": SSH | {"private_key": new_key()[0]}}
+    await gives_up("the guest refuses the key SHA256:", vm.attempt(**stranger))
 
 
 async def test_a_guest_that_never_answers_is_known_by_its_console(kube, vm, monkeypatch):
     monkeypatch.setenv("VMFLOW_SECRET_DB", "hunter2-hunter2")
     monkeypatch.setattr(inside, "_SECONDS_TO_BOOT_QUIETLY", 0)
     kube.tune(ssh_seconds=None, console="set hunter2-hunter2\nKernel panic - not syncing: no root\n")
-    error = await vm.error(**CONTAINER, cloud_init_nocloud={"runcmd": ["set ${{ secrets.DB }}"]}, fail_after=1)
+    error = await gives_up(
+        "it has not booted", vm.attempt(**CONTAINER, cloud_init_nocloud={"runcmd": ["set ${{ secrets.DB }}"]})
+    )
     assert "it has not booted; its serial console ends: set (hidden) | Kernel panic - not syncing: no root" in error
     assert "hunter2" not in str(kube.get(VMS, "web"))
 
@@ -146,10 +149,9 @@ async def test_a_failed_cloud_init_is_rolled_back_and_a_restore_waits_for_it(kub
     await vm.writes_nothing(**options)
 
     restore = {"namespace": kube.namespace, "vm": "web", "snapshot": step.outputs["snapshot"], "name": "again"}
-    restore |= {"allow_restart": True, "allow_data_loss": True, "fail_after": 1}
+    restore |= {"allow_restart": True, "allow_data_loss": True}
     for _ in range(2):
-        step = await apply_step("kubevirt_restore", restore | {"ssh": SSH | {"user": "nobody"}})
-        assert "refuses the key" in step.error
+        await gives_up("refuses the key", apply_step("kubevirt_restore", restore | {"ssh": SSH | {"user": "nobody"}}))
     assert (await apply_step("kubevirt_restore", restore | {"ssh": SSH})).status == "unchanged"
 
 

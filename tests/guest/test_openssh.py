@@ -6,6 +6,7 @@ import signal
 from pathlib import Path
 
 import pytest
+from support.clock import past_fail_after
 from support.decort import EXTNET, IN_DEMO, WEB, Lab
 from support.guests import PRIVATE_KEY, OpenSsh, new_key
 from support.runs import apply_step, container_disk
@@ -207,7 +208,8 @@ async def test_after_an_unknown_outcome_only_unless_is_tried(direct):
 
 
 async def test_a_refused_key_is_named(direct):
-    step = await direct.run("true", ssh=direct.place["ssh"] | {"private_key": new_key()[0]}, fail_after=1)
+    with past_fail_after("refuses the key"):
+        step = await direct.run("true", ssh=direct.place["ssh"] | {"private_key": new_key()[0]})
     assert "the guest refuses the key SHA256:" in step.error
 
 

@@ -188,7 +188,7 @@ async def test_a_new_template_beside_a_replaced_one_is_not_stored_before_its_vol
     world = World(kube)
     await world.make(db=vm("db", "root", run_strategy="Halted", data_volume_templates=[template("root")]))
     templates = [template("root", {"http": {"url": "https://images.example/a.img"}}), template("data")]
-    edited = vm("db", "root", "data", data_volume_templates=templates, fail_after=30)
+    edited = vm("db", "root", "data", data_volume_templates=templates)
     assert (await world.one(edited, allow_data_loss=True)).error is None
 
 

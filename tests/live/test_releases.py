@@ -83,7 +83,7 @@ async def test_a_change_that_counts_on_a_rollback_is_not_begun_where_there_could
 async def test_where_changes_are_staged_the_plan_foresees_the_restart(on_release):
     world = World(on_release("1.2"))
     await world.make(db=vm("db"))
-    step = vm("db", spec={"nodeSelector": {"kubernetes.io/hostname": "sandbox"}}, fail_after=60)
+    step = vm("db", spec={"nodeSelector": {"kubernetes.io/hostname": "sandbox"}})
     assert [bool(each.pending) for each in (await world.plan(step), await world.one(step))] == [True, True]
 
 

@@ -4,11 +4,12 @@ import asyncio
 import json
 
 import pytest
+from support.clock import past_fail_after, past_the_deadline
 from support.disk_world import World, blank, template, vm
 from support.nodes import Nodes
 from support.power import ENV, switch
 from support.runs import RecordingListener, apply_document, container_disk, watched
-from support.snapshots import CONSENT, PATIENT, SNAPSHOTS, restore, snapshot
+from support.snapshots import CONSENT, SNAPSHOTS, restore, snapshot
 from support.standins import VMIS, VMS
 
 from vmflow import flows
@@ -75,7 +76,7 @@ async def test_neither_a_repair_nor_an_apply_starts_a_vm_under_a_live_restore(wo
     document = world.document({"it": restore()}, "ops")
     async with watched(lambda heard: apply_document(document, [heard], **CONSENT)) as (run, heard):
         await heard.hears("shutting down", run)
-        own = world.document({"db": {"kubevirt_vm": DB["kubevirt_vm"] | PATIENT}})
+        own = world.document({"db": {"kubevirt_vm": DB["kubevirt_vm"]}})
         await flows.check_drift(own, repair=True)
         waiting = RecordingListener()
         apply = asyncio.create_task(apply_document(own, [waiting]))
@@ -101,7 +102,8 @@ async def test_a_rerun_of_an_evacuation_takes_no_second_guest_down(world, kube):
     nodes.cordon(nodes.old)
     kube.tune(unschedulable="0/2 nodes are available: 1 Insufficient memory, 1 node(s) were unschedulable.")
     for _ in range(2):
-        steps = await nodes.evacuate(allow_restart=True, fail_after=1)
+        with past_fail_after("Insufficient memory"):
+            steps = await nodes.evacuate(allow_restart=True)
         assert (sorted(step.status for step in steps.values()), len(nodes.guests_on(nodes.old))) == (
             ["failed", "skipped"],
             1,
@@ -118,11 +120,12 @@ async def test_a_roll_begins_with_the_guest_that_never_reached_its_wait_level(wo
 
     await world.make(**fleet("v1"))
     hang({"agent_seconds": None})
-    async with watched(lambda heard: apply_document(world.document(fleet("v2", **PATIENT)), [heard], **CONSENT)):
+    async with watched(lambda heard: apply_document(world.document(fleet("v2")), [heard], **CONSENT)):
         await asyncio.to_thread(kube.wait_until, VMIS, "web-2", lambda vmi: "v2" in str(vmi["spec"]["volumes"]))
         await asyncio.to_thread(world.guest, "web-2")
     good = world.guest("web-1")
 
-    result = await world.run(fleet("v3", wait_timeout=3, **PATIENT), allow_restart=True)
+    with past_the_deadline("the guest agent has not connected"):
+        result = await world.run(fleet("v3"), allow_restart=True)
 
     assert ([step.status for step in result.steps.values()], world.guest("web-1")) == (["skipped", "failed"], good)

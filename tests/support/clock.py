@@ -26,6 +26,11 @@ class Clock:
         return time.time() + self._ahead
 
 
+def stalling_soon():
+    """A wait that begins in here looks for the cause of a standstill after a moment, and not after seconds."""
+    return mock.patch("vmflow.kube.waiting._SECONDS_TO_STALL", 0.3)
+
+
 @contextlib.contextmanager
 def skipping(is_stuck):
     """A step that begins to wait in here skips each pause after a verdict that `is_stuck`. Yields those verdicts.
@@ -51,7 +56,7 @@ def skipping(is_stuck):
             self.ahead += seconds
             return await asyncio.sleep(0)
 
-    with mock.patch("vmflow.core.resource.Waiter", Skipping), mock.patch("vmflow.kube.waiting._SECONDS_TO_STALL", 0.3):
+    with mock.patch("vmflow.core.resource.Waiter", Skipping), stalling_soon():
         yield skipped
 
 
@@ -67,3 +72,18 @@ def past_the_deadline(reason):
     with skipping(lambda verdict: reason in verdict.reason) as skipped:
         yield
     assert skipped, f"no wait said {reason!r}"
+
+
+async def gives_up(cause, attempt):
+    """The error of a step that a fault outlasts. `attempt` is the call that carries the step out."""
+    with past_fail_after(cause):
+        error = (await attempt).error
+    assert cause in error and "timed out" not in error
+    return error
+
+
+async def times_out(reason, attempt):
+    with past_the_deadline(reason):
+        error = (await attempt).error
+    assert reason in error and "timed out" in error
+    return error

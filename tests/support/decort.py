@@ -7,6 +7,7 @@ from unittest import mock
 
 import httpx
 
+from vmflow.decort import tracker
 from vmflow.decort.api import client, cloud
 from vmflow.engine.run import Run
 from vmflow.engine.steps import runner
@@ -71,6 +72,7 @@ class Lab:
             mock.patch.object(cloud, "Cloud", WiredCloud),
             mock.patch.dict(os.environ, self.env),
             mock.patch.object(runner, "stage_delay", lambda attempt: 0),
+            mock.patch.object(tracker, "_FIRST_PAUSE_SECONDS", 0.01),
             mock.patch.object(client, "request_delay", lambda *_: 0),
         ):
             yield

@@ -30,20 +30,17 @@ def vm(name, *disks, **options):
 
 
 class World:
-    """Runs pipelines in one namespace, with the engine alone. An obstacle fails a step within a second."""
+    """Runs pipelines in one namespace, with the engine alone."""
 
     def __init__(self, kube):
         self.kube = kube
 
     def document(self, steps, name="shop", login=None):
         connections = {"connections": {"kubernetes": {"kubeconfig": str(login)}}} if login else {}
-        defaults = {"namespace": self.kube.namespace, "fail_after": 1}
-        return {"name": name, "defaults": defaults, **connections, "steps": steps}
+        return {"name": name, "defaults": {"namespace": self.kube.namespace}, **connections, "steps": steps}
 
     async def make(self, name="shop", **steps):
-        document = self.document(steps, name)
-        del document["defaults"]["fail_after"]
-        result = await apply_document(document)
+        result = await apply_document(self.document(steps, name))
         assert result.ok, result.steps
         self.kube.forget_requests()
         return result

@@ -7,7 +7,6 @@ from unittest import mock
 
 import pytest
 
-from support.clock import past_fail_after, past_the_deadline
 from support.waiting import PATIENCE
 from vmflow.engine.execution import Execution
 from vmflow.engine.host import Host
@@ -67,21 +66,6 @@ async def apply_step(kind, spec, connection=None, listeners=()):
     """One step through the engine alone, for where Prefect would add nothing but time."""
     async with Run(single_step(kind, spec, connection)) as run:
         return only_step(await run.apply(listeners=listeners))
-
-
-async def gives_up(kind, spec, cause):
-    """The error of a step that a fault outlasts."""
-    with past_fail_after(cause):
-        error = (await apply_step(kind, spec)).error
-    assert cause in error and "timed out" not in error
-    return error
-
-
-async def times_out(kind, spec, reason):
-    with past_the_deadline(reason):
-        error = (await apply_step(kind, spec)).error
-    assert reason in error and "timed out" in error
-    return error
 
 
 def quick_run(pipeline, is_thorough=False, **options):

@@ -9,7 +9,6 @@ from vmflow.kube import objects
 
 SNAPSHOTS, RESTORES = "virtualmachinesnapshots", "virtualmachinerestores"
 CONSENT = {"allow_data_loss": True, "allow_restart": True}
-PATIENT = {"fail_after": 60}
 _DATA = "sandbox.vmflow.io/data"
 DB = vm(fields={"spec": guest({"dataVolume": {"name": "root"}}, {"dataVolume": {"name": "logs"}})})
 TPM_STATE = {"metadata": {"name": "persistent-state-for-db-abcde"}}
@@ -20,7 +19,7 @@ def snapshot(name="before", vm="db", **options):
 
 
 def restore(**options):
-    return {"kubevirt_restore": {"vm": "db", "snapshot": "before", **PATIENT, **options}}
+    return {"kubevirt_restore": {"vm": "db", "snapshot": "before", **options}}
 
 
 def taken(**status):

@@ -2,7 +2,6 @@
 
 import asyncio
 
-from support.clock import past_fail_after, past_the_deadline
 from vmflow.engine.run import Run
 from vmflow.engine.steps.runner import Listener
 from vmflow.pipeline.load import single_step
@@ -41,19 +40,6 @@ class Steps:
         step = await self.attempt(**options)
         assert step.status == "failed"
         return step.error
-
-    async def gives_up(self, cause, **options):
-        """The error of a step that a fault outlasts."""
-        with past_fail_after(cause):
-            error = await self.error(**options)
-        assert cause in error and "timed out" not in error
-        return error
-
-    async def times_out(self, reason, **options):
-        with past_the_deadline(reason):
-            error = await self.error(**options)
-        assert reason in error and "timed out" in error
-        return error
 
     async def plan(self, **options):
         async with self.run(options) as run:

@@ -3,9 +3,12 @@
 import itertools
 
 import pytest
+from support.clock import Clock
 from support.decort import EXTNET, IN_DEMO, NEW, RULE, VINS, WEB, Killed, Lab, description, environment
 from support.runs import apply_document
 
+from vmflow.decort import resource, tracker
+from vmflow.decort.api import cloud, lookups
 from vmflow.sandbox.decort import Guesses
 
 CREATIONS = {
@@ -30,6 +33,18 @@ def show_after_two_more_lists(lab, call):
     lab.wire.handle_async_request = watch
 
 
+@pytest.fixture
+def hurried(monkeypatch):
+    """The time for which a step looks for what a failed call may have made runs out after its second look."""
+    clock, verdict = Clock(monkeypatch, resource, tracker, cloud, lookups), resource.waiting
+
+    def waiting(reason):
+        clock.advance(60 * ("; looking " in reason))
+        return verdict(reason)
+
+    monkeypatch.setattr(resource, "waiting", waiting)
+
+
 @pytest.mark.parametrize("kind", CREATIONS)
 async def test_a_create_that_answers_504_and_shows_late_makes_exactly_one(lab, kind):
     call, table, spec = CREATIONS[kind]
@@ -41,10 +56,10 @@ async def test_a_create_that_answers_504_and_shows_late_makes_exactly_one(lab, k
 
 
 @pytest.mark.parametrize("kind", CREATIONS)
-async def test_a_create_that_failed_without_effect_is_sent_again(lab, kind):
+async def test_a_create_that_failed_without_effect_is_sent_again(lab, hurried, kind):
     call, table, spec = CREATIONS[kind]
     lab.sim.add_fault(call, status=503)
-    await lab.converge({**spec, "fail_after": 1}, kind)
+    await lab.converge(spec, kind)
     assert (len(lab.live(table, "web")), lab.first_writes.count(call)) == (1, 2)
 
 
@@ -106,11 +121,11 @@ async def test_a_run_killed_after_each_write_is_finished_by_the_next(guesses, sc
 
 
 @pytest.mark.parametrize("when", ["before", "after"])
-async def test_a_502_at_each_write_is_got_over_in_the_same_run(guesses, when):
+async def test_a_502_at_each_write_is_got_over_in_the_same_run(guesses, hurried, when):
     for nth in range(1, 10):
         lab = Lab(guesses=guesses)
         fault = lab.sim.add_fault(nth_write=nth, status=502, when=when)
-        await lab.converge({**creation(lab), "fail_after": 1})
+        await lab.converge(creation(lab))
         assert fault.struck == 1
         assert_complete(lab)
 

@@ -4,7 +4,7 @@ import asyncio
 from datetime import UTC, datetime
 
 import pytest
-from support.clock import skipping
+from support.clock import gives_up, past_fail_after, stalling_soon, times_out
 from support.disk_world import World, blank, mount, template, vm
 from support.standins import CLAIMS, SETS, VMIS, claim, data_volume
 from support.vms import Steps
@@ -43,7 +43,7 @@ def warn(kube, obj, reason, count=1):
 async def test_a_disk_fails_with_the_words_of_its_claims_or_its_importer(kube, settings, cause, populators):
     kube.tune(**settings, populators=populators)
     steps = Steps("kubevirt_dv", kube, "data")
-    await steps.gives_up(cause, **BLANK)
+    await gives_up(cause, steps.attempt(**BLANK))
 
     # Neither its temporary claim nor its importer counts as data, or as a user.
     kube.tune(provisioning_error="", attach_error="", hold_import=True)
@@ -58,9 +58,9 @@ async def test_a_guest_fails_with_the_words_of_its_launcher_and_recovers_when_th
     steps = Steps(kind, kube, "web")
     disks = [{"name": "data", "volume": {"persistentVolumeClaim": {"claimName": "data"}}}]
     options = {**(SET if kind == "kubevirt_rs" else {"memory": "64Mi"}), "disks": disks}
-    assert "Pod virt-launcher-web" in await steps.gives_up("Multi-Attach error", **options)
+    assert "Pod virt-launcher-web" in await gives_up("Multi-Attach error", steps.attempt(**options))
 
-    with skipping(lambda verdict: False):  # Only so that it looks for the cause soon.
+    with stalling_soon():
         task = await steps.begin("Multi-Attach", **options)
     kube.tune(attach_error="")
     await task
@@ -72,28 +72,28 @@ async def test_a_clone_names_who_uses_its_source_and_waits_for_one_that_is_being
     await world.make(root=blank("root"), db=vm("db", "root"))
     kube.tune(populators=populators)
     cause = f"CloneSourceInUse: pod {kube.namespace}/virt-launcher-db"
-    await steps.gives_up(cause, size="1Gi", cdi_source={"pvc": {"name": "root"}})
+    await gives_up(cause, steps.attempt(size="1Gi", cdi_source={"pvc": {"name": "root"}}))
 
     kube.tune(hold_import=True)
     kube.create("datavolumes", data_volume("gold"))
     kube.wait_until(CLAIMS, "gold")
-    error = await steps.error(
-        name="other", size="1Gi", cdi_source={"pvc": {"name": "gold"}}, fail_after=1, wait_timeout=2
+    await times_out(
+        "is still being filled", steps.attempt(name="other", size="1Gi", cdi_source={"pvc": {"name": "gold"}})
     )
-    assert "timed out" in error and "is still being filled" in error
 
 
 async def test_an_unknown_warning_is_quoted_while_work_goes_on_and_is_a_fault_once_it_repeats(kube):
     kube.tune(hold_import=True)
     steps = Steps("kubevirt_dv", kube, "data")
-    task = await steps.begin("ImportInProgress", **BLANK, fail_after=1)
-    warn(kube, kube.get(CLAIMS, "data"), "Unheard")
-    while not any("last warning: Unheard" in each.reason for each in steps.heard.verdicts):
-        assert not task.done()
-        await asyncio.sleep(0.02)
-    warn(kube, kube.get(CLAIMS, "data"), "Unheard", count=5)
-    with pytest.raises(AssertionError, match=r"ImportInProgress; Unheard: as never heard before \(for"):
-        await task
+    with past_fail_after("Unheard"):
+        task = await steps.begin("ImportInProgress", **BLANK)
+        warn(kube, kube.get(CLAIMS, "data"), "Unheard")
+        while not any("last warning: Unheard" in each.reason for each in steps.heard.verdicts):
+            assert not task.done()
+            await asyncio.sleep(0.02)
+        warn(kube, kube.get(CLAIMS, "data"), "Unheard", count=5)
+        with pytest.raises(AssertionError, match=r"ImportInProgress; Unheard: as never heard before \(for"):
+            await task
 
 
 async def test_a_missing_data_source_is_a_note_then_a_fault_that_clears(kube):
@@ -112,7 +112,7 @@ async def test_a_missing_data_source_is_a_note_then_a_fault_that_clears(kube):
 async def test_a_set_whose_guests_all_crash_fails_early(kube):
     kube.tune(guest_crashes=True)
     cause = "each new VirtualMachineInstance ends before it is ready"
-    await Steps("kubevirt_rs", kube, "web").gives_up(cause, **SET, replicas=2)
+    await gives_up(cause, Steps("kubevirt_rs", kube, "web").attempt(**SET, replicas=2))
     kube.delete(SETS, "web")
 
 
@@ -123,7 +123,7 @@ async def test_a_template_from_another_namespace_needs_the_vms_own_account(kube,
     options = {"memory": "64Mi", "disks": [mount("root", "root")], "data_volume_templates": [clone]}
     steps = Steps("kubevirt_vm", kube, "db")
     file = write_pipeline(World(kube).document({"db": {"kubevirt_vm": {"name": "db", **options}}}))
-    await steps.gives_up("it is the VM's service account that clones", **options)
+    await gives_up("it is the VM's service account that clones", steps.attempt(**options))
     doctor = cli("doctor", file, "--json")
     assert doctor.returncode == 1 and f"--serviceaccount {kube.namespace}:default" in doctor.stdout
 

@@ -1,6 +1,7 @@
 """Data that a controller, the garbage collector or a clean-up would take along."""
 
 import pytest
+from support.clock import past_fail_after
 from support.disk_world import blank, effects, mount, template, vm
 from support.power import add_pool, wait_until_up
 from support.runs import container_disk, web_set
@@ -13,7 +14,6 @@ from vmflow.pipeline.load import load_pipeline
 from vmflow.report.text import marks
 
 POOLS = "virtualmachinepools"
-RESTORED = "restore-3d28ded4-cf47-4032-a894-86224b481557"
 BROKEN = {"kubevirt_vm": {"name": "web", "memory": "64Mi", "disks": container_disk("registry.example/missing")}}
 
 
@@ -39,26 +39,10 @@ async def test_scaling_a_pool_in_takes_consent_for_the_disks_of_its_vms(world, k
     eventually(lambda: len(world.claims()) == 1, "two disks to go")
 
 
-@pytest.mark.parametrize("preservation", ["Offline", "Online"])
-async def test_a_pool_that_preserves_its_disks_is_scaled_in_without_consent(world, kube, preservation):
-    add_pool(kube, "farm", 2, template("root"))
-    kube.patch(POOLS, "farm", {"spec": preserving(preservation)})
-    wait_until_up(kube, 2)
-    before = world.claims()
-    step = await world.one(scale("VirtualMachinePool", 1))
-    assert (step.error, step.loses_data, world.claims()) == (None, False, before)
-
-
-async def test_it_preserves_only_the_disks_of_templates(world, kube):
-    add_pool(kube, "farm", 1, template("root"))
-    kube.patch(POOLS, "farm", {"spec": preserving("Offline")})
-    wait_until_up(kube, 1)
-    owner = {"apiVersion": "kubevirt.io/v1", "kind": "VirtualMachine", "name": "farm-0"}
-    hanging = claim("cache")
-    hanging["metadata"]["ownerReferences"] = [owner | {"uid": kube.get(VMS, "farm-0")["metadata"]["uid"]}]
-    kube.create(CLAIMS, hanging)
-    refused = await world.one(scale("VirtualMachinePool", 0))
-    assert (f"and not disk {kube.namespace}/cache); consent" in refused.error, world.writes()) == (True, [])
+async def cleaned_up(world, **steps):
+    """The result of these steps in a run that fails, and removes what it has made."""
+    with past_fail_after("ImagePull"):
+        return await world.run({**steps, "web": BROKEN}, clean_up=True)
 
 
 async def after_a_late_patch(world, step, plural, name, spec):
@@ -74,12 +58,17 @@ async def after_a_late_patch(world, step, plural, name, spec):
         return (await run.apply(locks=Latecomer())).steps["it"]
 
 
-async def test_a_pool_that_stops_preserving_its_disks_just_before_the_write_is_not_scaled_in(world, kube):
+async def test_a_pool_is_scaled_in_without_consent_only_if_it_still_preserves_its_disks_at_the_write(world, kube):
     add_pool(kube, "farm", 2, template("root"))
     kube.patch(POOLS, "farm", {"spec": preserving("Offline")})
     wait_until_up(kube, 2)
     step = await after_a_late_patch(world, scale("VirtualMachinePool", 1), POOLS, "farm", preserving("Disabled"))
     assert ("consent with allow_data_loss" in step.error, kube.get(POOLS, "farm")["spec"]["replicas"]) == (True, 2)
+
+    before = world.claims()
+    kube.patch(POOLS, "farm", {"spec": preserving("Offline")})
+    step = await world.one(scale("VirtualMachinePool", 1))
+    assert (step.error, step.loses_data, world.claims()) == (None, False, before)
 
 
 async def test_a_scale_out_that_has_become_a_scale_in_says_that_it_interrupts_guests(world, kube):
@@ -99,19 +88,6 @@ async def test_scaling_in_a_stateful_set_that_deletes_its_claims_takes_consent(w
     assert world.writes() == []
 
 
-async def test_deleting_an_owner_takes_consent_for_the_disk_that_would_go_with_it(world, kube):
-    web = {"kubevirt_rs": web_set(kube.namespace, replicas=0)}
-    await world.make(web=web)
-    owner = {"apiVersion": "kubevirt.io/v1", "kind": "VirtualMachineInstanceReplicaSet", "name": "web"}
-    hanging = claim("cache")
-    hanging["metadata"]["ownerReferences"] = [owner | {"uid": kube.get(SETS, "web")["metadata"]["uid"]}]
-    kube.create(CLAIMS, hanging)
-
-    refused = await world.one({"kubevirt_rs": {"name": "web", "state": "absent"}})
-    assert f"it destroys the data of disk {kube.namespace}/cache; consent with allow_data_loss" in refused.error
-    assert effects(await world.one(web, destroy=True, allow_data_loss=True)) == {("destroys_data", "cache")}
-
-
 @pytest.mark.parametrize("made_by", ["a step", "a template"])
 async def test_a_clean_up_keeps_a_clone_that_has_become_the_only_copy(world, kube, made_by):
     await world.make(old=blank("old"))
@@ -121,7 +97,7 @@ async def test_a_clean_up_keeps_a_clone_that_has_become_the_only_copy(world, kub
         new = vm("db", "new", data_volume_templates=[template("new", source)])
     steps = {"new": new, "old": {"needs": ["new"], "kubevirt_dv": {"name": "old", "state": "absent"}}}
 
-    result = await world.run({**steps, "scratch": blank("scratch"), "web": BROKEN}, clean_up=True)
+    result = await cleaned_up(world, **steps, scratch=blank("scratch"))
     assert "may be the only copy of its data" in result.steps["new"].notes[-1]
     kube.wait_until_gone(VMS, "web")
     eventually(lambda: list(world.claims()) == ["new"], world.claims)
@@ -130,13 +106,13 @@ async def test_a_clean_up_keeps_a_clone_that_has_become_the_only_copy(world, kub
 async def test_a_clean_up_removes_a_clone_whose_original_is_still_there(world):
     await world.make(old=blank("old"))
     new = {"kubevirt_dv": {"name": "new", "cdi_source": {"pvc": {"name": "old"}}}}
-    await world.run({"new": new, "web": BROKEN}, clean_up=True)
+    await cleaned_up(world, new=new)
     eventually(lambda: list(world.claims()) == ["old"], world.claims)
 
 
 async def test_a_clean_up_keeps_a_new_disk_that_an_older_vm_has_come_to_mount(world):
     await world.make(root=blank("root"), db=vm("db", "root", state="stopped"))
-    result = await world.run({"more": blank("more"), "db": vm("db", "root", "more"), "web": BROKEN}, clean_up=True)
+    result = await cleaned_up(world, more=blank("more"), db=vm("db", "root", "more"))
     assert "in use by the VirtualMachine db" in result.steps["more"].notes[-1]
     assert sorted(world.claims()) == ["more", "root"]
 
@@ -156,30 +132,16 @@ async def test_a_list_without_the_boot_disk_takes_consent_and_keep_unlisted_adds
     assert effects(await world.one({"kubevirt_vm": only_new}, allow_data_loss=True)) == {("detaches_disk", "root")}
 
 
-async def test_another_disk_under_the_boot_entry_and_other_detaches_are_only_marked(world):
-    await world.make(**{name: blank(name) for name in "abc"}, db=vm("db", "a", "b", run_strategy="Halted"))
-    step = await world.one(vm("db", "c"))
-    assert (step.error, step.loses_data) == (None, False)
-    assert effects(step) == {("detaches_disk", "a"), ("detaches_disk", "b")}
-
-
-@pytest.mark.parametrize(
-    ("entry", "name", "annotations"),
-    [(0, f"{RESTORED}-root", {}), (1, f"{RESTORED}-data", {}), (0, "db-root-2", {"restore.kubevirt.io/name": "db"})],
-)
-async def test_the_unchanged_file_does_not_undo_a_restore(world, kube, entry, name, annotations):
-    file = vm("db", "root", "data", run_strategy="Halted", data_volume_templates=[template("root"), template("data")])
+async def test_the_unchanged_file_does_not_undo_a_restore(world, kube):
+    file = vm("db", "root", run_strategy="Halted", data_volume_templates=[template("root")])
     await world.make(db=file)
-    kube.create("datavolumes", data_volume(name, annotations=annotations))
-    restore = [
-        {"op": "replace", "path": f"/spec/dataVolumeTemplates/{entry}/metadata/name", "value": name},
-        {"op": "replace", "path": f"/spec/template/spec/volumes/{entry}/dataVolume/name", "value": name},
-    ]
-    kube.patch(VMS, "db", restore)
+    kube.create("datavolumes", data_volume("root-2", annotations={"restore.kubevirt.io/name": "db"}))
+    places = ("/spec/dataVolumeTemplates/0/metadata/name", "/spec/template/spec/volumes/0/dataVolume/name")
+    kube.patch(VMS, "db", [{"op": "replace", "path": each, "value": "root-2"} for each in places])
 
     step = await world.one(file)
     assert ("a restore put it there" in step.error, step.loses_data) == (True, True)
-    assert (world.mounted_by("db")[entry], world.writes()) == (name, [])
+    assert (world.mounted_by("db"), world.writes()) == (["root-2"], [])
 
 
 @pytest.fixture

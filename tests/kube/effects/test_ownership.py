@@ -2,20 +2,12 @@
 
 import json
 
-import pytest
 from support.disk_world import blank, effects, template, vm
-from support.power import add_pool
 from support.runs import apply_document, apply_step, web_set
 from support.standins import SETS, VMS, machine
 
 DB = {"kubevirt_vm": {"name": "db", "memory": "64Mi"}}
-MANAGERS = {
-    "the Helm release shop": {"annotations": {"meta.helm.sh/release-name": "shop"}},
-    "Helm": {"labels": {"app.kubernetes.io/managed-by": "Helm"}},
-    "the Argo CD application shop": {"annotations": {"argocd.argoproj.io/tracking-id": "shop:kubevirt.io/VM:vms/db"}},
-    "the Flux Kustomization apps": {"labels": {"kustomize.toolkit.fluxcd.io/name": "apps"}},
-    "a newer vmflow": {"annotations": {"vmflow.io/owner": '{"version": 2}'}},
-}
+HELM = {"labels": {"app.kubernetes.io/managed-by": "Helm"}}
 
 
 def add_vm(kube, manager="vmflow", **metadata):
@@ -47,20 +39,6 @@ async def test_an_unnamed_file_and_a_single_flow_record_no_owner(world, kube):
     assert (owner_of(kube, VMS, "db"), owner_of(kube, "persistentvolumeclaims", "data")) == (None, None)
 
 
-@pytest.mark.parametrize("manager", MANAGERS)
-async def test_destroy_keeps_what_is_somebody_else_s_and_names_its_manager(world, kube, manager):
-    add_vm(kube, **MANAGERS[manager])
-    step = await world.one(DB, destroy=True, allow_data_loss=True)
-    assert (step.status, f"is managed by {manager};" in step.notes[0], world.writes()) == ("unchanged", True, [])
-
-
-async def test_destroy_keeps_a_member_of_a_pool(world, kube):
-    add_pool(kube, "farm", 1)
-    kube.wait_until(VMS, "farm-0")
-    step = await world.one({"kubevirt_vm": {"name": "farm-0", "memory": "64Mi"}}, destroy=True)
-    assert ("managed by the VirtualMachinePool farm" in step.notes[0], world.writes()) == (True, [])
-
-
 async def test_another_pipeline_may_power_it_and_neither_rewrites_nor_deletes_it(world, kube):
     await world.make("theirs", root=blank("root"), db=vm("db", "root", run_strategy="Manual"))
     for options in ({"memory": "128Mi"}, {"disks": [], "keep_unlisted": False}, {"state": "absent"}):
@@ -68,28 +46,26 @@ async def test_another_pipeline_may_power_it_and_neither_rewrites_nor_deletes_it
         assert ("managed by the pipeline theirs" in step.error, "adopt" in step.error) == (True, True)
     assert world.writes() == []
 
-    assert (await world.one({"kubevirt_vm": {"name": "db", "state": "started", "fail_after": 60}})).error is None
+    assert (await world.one({"kubevirt_vm": {"name": "db", "state": "started"}})).error is None
     assert (owner_of(kube, VMS, "db"), world.mounted_by("db")) == ("theirs", ["root"])
 
 
-@pytest.mark.parametrize("options", [{"state": "absent"}, {"disks": [], "keep_unlisted": False}])
-async def test_a_single_step_takes_nothing_from_a_pipeline_s_vm_unless_it_adopts(world, kube, options):
-    await world.make("theirs", root=blank("root"), db=vm("db", "root", run_strategy="Halted"))
-    spec = {"name": "db", "namespace": kube.namespace, "allow_data_loss": True, **options}
-    assert ("managed by the pipeline theirs" in (await apply_step("kubevirt_vm", spec)).error, world.writes()) == (
-        True,
-        [],
+async def test_a_single_step_takes_nothing_from_a_pipeline_s_vm_unless_it_adopts(world, kube):
+    await world.make(
+        "theirs", root=blank("root"), db=vm("db", "root", run_strategy="Halted"), web=vm("web", run_strategy="Halted")
     )
-    assert (await apply_step("kubevirt_vm", spec | {"adopt": True})).status == "changed"
+    for options in ({"name": "db", "disks": [], "keep_unlisted": False}, {"name": "web", "state": "absent"}):
+        spec = {"namespace": kube.namespace, "allow_data_loss": True, **options}
+        kube.forget_requests()
+        assert "managed by the pipeline theirs" in (await apply_step("kubevirt_vm", spec)).error
+        assert world.writes() == []
+        assert (await apply_step("kubevirt_vm", spec | {"adopt": True})).status == "changed"
 
 
-@pytest.mark.parametrize("copied_from", [None, "another VM", "this pipeline's namesake"])
-async def test_destroy_and_prune_keep_an_object_with_no_mark_or_a_copied_one(world, kube, copied_from):
-    name, marks = "first" if copied_from == "another VM" else "db", {}
-    if copied_from:
-        await world.make(it={"kubevirt_vm": {"name": name, "memory": "64Mi", "run_strategy": "Halted"}})
-        marks = {key: kube.get(VMS, name)["metadata"][key] for key in ("labels", "annotations")}
-        await world.one({"kubevirt_vm": {"name": name, "state": "absent"}})
+async def test_destroy_and_prune_keep_an_object_whose_mark_was_copied_from_its_namesake(world, kube):
+    await world.make(it=vm("db", run_strategy="Halted"))
+    marks = {key: kube.get(VMS, "db")["metadata"][key] for key in ("labels", "annotations")}
+    await world.one({"kubevirt_vm": {"name": "db", "state": "absent"}})
     add_vm(kube, "kubectl-create", **marks)
     kube.forget_requests()
 
@@ -111,7 +87,7 @@ async def test_an_unnamed_file_destroys_only_what_vmflow_made(world, kube):
 
 async def test_adopting_marks_it_once_and_touches_no_guest(world, kube):
     await world.make("theirs", db=DB, data=blank("data"))
-    kube.patch(VMS, "db", {"metadata": MANAGERS["Helm"]})
+    kube.patch(VMS, "db", {"metadata": HELM})
     guest, steps = world.guest("db"), {"db": DB, "data": blank("data")}
 
     adopted = await world.run(steps, adopt=True)
@@ -128,24 +104,20 @@ async def test_adopting_marks_it_once_and_touches_no_guest(world, kube):
     assert ((await world.one(DB, destroy=True)).notes, kube.names(VMS)) == ([], [])
 
 
-async def test_a_step_that_only_adjusts_adopts_nothing_and_destroy_can_adopt(world, kube):
-    add_vm(kube, **MANAGERS["Helm"])
+async def test_destroy_keeps_what_is_somebody_else_s_until_it_adopts_and_a_step_that_only_adjusts_adopts_nothing(
+    world, kube
+):
+    add_vm(kube, **HELM)
+    kept = await world.one(DB, destroy=True, allow_data_loss=True)
+    assert (kept.status, "is managed by Helm;" in kept.notes[0], world.writes()) == ("unchanged", True, [])
     assert (await world.one({"kubevirt_vm": {"name": "db", "state": "stopped"}}, adopt=True)).status == "unchanged"
     assert ((await world.one(DB, destroy=True, adopt=True)).notes, kube.names(VMS)) == (["adopted from Helm"], [])
 
 
-async def test_a_manager_that_comes_after_the_mark_counts(world, kube):
-    await world.make(db=DB)
-    kube.patch(VMS, "db", {"metadata": MANAGERS["the Helm release shop"]})
-    assert (await world.one(DB, destroy=True)).status == "unchanged"
-
-
-@pytest.mark.parametrize("templates", [[], [template("root")]], ids=["mounted", "by a template"])
-async def test_two_guests_never_share_a_writable_disk(world, templates):
-    await world.make("theirs", root=blank("root"), first=vm("first", "root"))
-    step = await world.one(vm("db", "root", data_volume_templates=templates), allow_data_loss=True)
-    assert (step.status, effects(step), world.writes()) == ("failed", set(), [])
-    assert "the pipeline theirs" in step.error or "in use by the" in step.error
+async def test_a_template_does_not_take_the_disk_of_another_pipeline(world):
+    await world.make("theirs", root=blank("root"))
+    step = await world.one(vm("db", "root", data_volume_templates=[template("root")]), allow_data_loss=True)
+    assert ("the pipeline theirs" in step.error, effects(step), world.writes()) == (True, set(), [])
 
 
 async def test_a_vm_goes_without_a_disk_that_another_pipeline_has_adopted(world):

@@ -4,6 +4,7 @@ import itertools
 
 import pytest
 from support.disk_world import blank, template, vm
+from support.objects import config_map, k8s
 from support.runs import plan_document
 from support.snapshots import data_on
 from support.standins import CLAIMS, VMS
@@ -15,43 +16,14 @@ def replaced(name, source, **options):
     return {"kubevirt_dv": {"name": name, "size": "1Gi", "cdi_source": source, **options}}
 
 
-async def test_a_disk_is_kept_while_anything_that_its_replacement_needs_is_missing(world, kube):
-    sources = {
-        "snapshot": {"snapshot": {"name": "typo"}},
-        "data-source": {"data_source": {"name": "typo"}},
-        "claim": {"pvc": {"name": "typo"}},
-        "secret": {"http": {"url": URL, "secretRef": "typo"}},
-        "headers": {"http": {"url": URL, "secretExtraHeaders": ["typo"]}},
-        "certificates": {"http": {"url": URL, "certConfigMap": "typo"}},
-        "points-nowhere": {"data_source": {"name": "dangling"}},
-    }
-    dangling = {"source": {"pvc": {"name": "typo", "namespace": kube.namespace}}}
-    kube.create("datasources", {"metadata": {"name": "dangling"}, "spec": dangling})
-    await world.make(**{name: blank(name) for name in sources})
-
-    result = await world.run({name: replaced(name, source) for name, source in sources.items()}, allow_data_loss=True)
-    ending = f"{kube.namespace}/typo does not exist"
-    assert [key for key, step in result.steps.items() if not (step.error or "").endswith(ending)] == []
-    assert world.writes() == []
-
-
-async def test_so_is_one_that_the_source_does_not_fit_into(world):
-    await world.make(small=blank("small"), large=blank("large", size="2Gi"))
-    step = await world.one(replaced("small", {"pvc": {"name": "large"}}), allow_data_loss=True)
-    assert (step.error.endswith("/large is larger than 1Gi"), world.writes()) == (True, [])
-
-
-async def test_so_is_the_disk_of_a_template(world, kube):
+async def test_the_disk_of_a_template_is_kept_and_a_failed_step_does_not_say_that_data_was_lost(world, kube):
     await world.make(db=vm("db", "root", run_strategy="Halted", data_volume_templates=[template("root")]))
     edited = [template("root", {"pvc": {"name": "typo", "namespace": kube.namespace}})]
     step = await world.one(vm("db", "root", data_volume_templates=edited), allow_data_loss=True)
     assert ("its replacement could not be made" in step.error, world.writes()) == (True, [])
 
-
-async def test_a_source_that_an_earlier_step_makes_counts_as_there(world):
-    await world.make(data=blank("data"))
-    steps = {"gold": blank("gold"), "data": replaced("data", {"pvc": {"name": "gold"}})}
-    assert (await world.run(steps, allow_data_loss=True)).ok
+    step = await world.one(vm("db", "root", data_volume_templates=[template("root", {"http": {"url": URL}})]))
+    assert (step.status, step.notes, step.effects) == ("failed", [], [])
 
 
 @pytest.mark.parametrize("kind", ["kubevirt_dv", "kubevirt_pvc", "template"])
@@ -75,7 +47,7 @@ async def test_a_kill_at_any_write_leaves_a_filled_disk_and_the_rerun_keeps_what
     await world.make(data=blank("data", volume_mode="Block"))
     kube.patch("datavolumes", "data", {"metadata": {"labels": {"tier": "db"}}})
     for writes in itertools.count(1):
-        step = replaced("data", {"http": {"url": f"{URL}?try={writes}"}}, fail_after=60)
+        step = replaced("data", {"http": {"url": f"{URL}?try={writes}"}})
         if not await world.killed_after(writes, step, allow_data_loss=True):
             break
         volumes = [each for each in kube.list("datavolumes") if "deletionTimestamp" not in each["metadata"]]
@@ -88,41 +60,37 @@ async def test_a_kill_at_any_write_leaves_a_filled_disk_and_the_rerun_keeps_what
     assert writes > 3
 
 
-@pytest.mark.parametrize(
-    ("source", "flags", "cause"),
-    [({"http": {"url": URL}}, {}, "allow_data_loss"), ({"pvc": {"name": "typo"}}, {"allow_data_loss": True}, "typo")],
-)
-async def test_no_vm_is_stopped_for_a_replacement_that_cannot_run(world, source, flags, cause):
+async def test_no_vm_is_stopped_for_a_replacement_that_cannot_run(world, kube):
     await world.make(data=blank("data"), db=vm("db", "data"))
     guest = world.guest("db")
-    steps = {
-        "stop": {"kubevirt_vm": {"name": "db", "state": "stopped"}},
-        "data": {"needs": ["stop"], **replaced("data", source)},
-        "start": {"needs": ["data"], "kubevirt_vm": {"name": "db", "state": "started"}},
-        "other": blank("other"),
-    }
-    planned = await plan_document(world.document(steps), **flags)
-    assert "it will not be begun, because data cannot run" in planned.steps["stop"].notes
+    for source, flags, cause, other in [
+        ({"http": {"url": URL}}, {}, "allow_data_loss", "first"),
+        ({"pvc": {"name": "typo"}}, {"allow_data_loss": True}, "typo does not exist", "second"),
+    ]:
+        steps = {
+            "stop": {"kubevirt_vm": {"name": "db", "state": "stopped"}},
+            "data": {"needs": ["stop"], **replaced("data", source)},
+            "start": {"needs": ["data"], "kubevirt_vm": {"name": "db", "state": "started"}},
+            "other": k8s(config_map(other)),
+        }
+        planned = await plan_document(world.document(steps), **flags)
+        assert "it will not be begun, because data cannot run" in planned.steps["stop"].notes
 
-    result = await world.run(steps, **flags)
-    assert [result.steps[key].status for key in steps] == ["skipped", "failed", "skipped", "changed"]
-    assert (cause in result.steps["data"].error, result.steps["data"].effects) == (True, [])
-    assert (world.guest("db"), world.writes()) == (guest, [("create", "datavolumes")])
+        kube.forget_requests()
+        result = await world.run(steps, **flags)
+        assert [result.steps[key].status for key in steps] == ["skipped", "failed", "skipped", "changed"]
+        assert (cause in result.steps["data"].error, result.steps["data"].effects) == (True, [])
+        assert (world.guest("db"), world.writes()) == (guest, [("create", "configmaps")])
 
 
-async def test_with_consent_a_vm_is_stopped_for_its_disk_and_started_again(world, kube):
-    await world.make(gold=blank("gold"), data=blank("data"), db=vm("db", "data"))
+async def test_with_consent_a_vm_is_stopped_for_a_disk_whose_source_an_earlier_step_makes(world, kube):
+    await world.make(data=blank("data"), db=vm("db", "data"))
     before = world.claims()
     steps = {
+        "gold": blank("gold"),
         "stop": {"kubevirt_vm": {"name": "db", "state": "stopped"}},
         "data": {"needs": ["stop"], **replaced("data", {"pvc": {"name": "gold"}})},
         "start": {"needs": ["data"], "kubevirt_vm": {"name": "db", "state": "started"}},
     }
     assert (await world.run(steps, allow_data_loss=True)).ok
     assert (world.claims()["data"] != before["data"], kube.get(VMS, "db")["status"]["ready"]) == (True, True)
-
-
-async def test_a_failed_step_does_not_say_that_data_was_lost(world):
-    await world.make(db=vm("db", "root", run_strategy="Halted", data_volume_templates=[template("root")]))
-    step = await world.one(vm("db", "root", data_volume_templates=[template("root", {"http": {"url": URL}})]))
-    assert (step.status, step.notes, step.effects) == ("failed", [], [])

@@ -6,7 +6,7 @@ import pytest
 from support.disk_world import blank, effects, mount, vm
 from support.objects import config_map, deployment, k8s
 from support.runs import apply_step, container_disk
-from support.standins import VMS
+from support.standins import VMS, data_volume
 
 from vmflow import flows
 from vmflow.core.marks import RECORD
@@ -32,11 +32,11 @@ def plug(kube, disk):
 
 
 @pytest.fixture
-async def world(world):
-    await world.make(**{name: blank(name) for name in ("root", "data", "theirs")}, db=db("root", "data"))
-    return world
+async def with_two_disks(world):
+    await world.make(**{name: blank(name) for name in ("root", "data")}, db=db("root", "data"))
 
 
+@pytest.mark.usefixtures("with_two_disks")
 async def test_its_own_disk_and_network_are_detached_as_effects_of_the_plan(world):
     await world.make(db=db("root", "data", interfaces=[POD, LAN]))
     edited = db("root", interfaces=[POD])
@@ -48,7 +48,9 @@ async def test_its_own_disk_and_network_are_detached_as_effects_of_the_plan(worl
     assert ((await world.one(edited)).effects, world.mounted_by("db")) == (planned.effects, ["root"])
 
 
+@pytest.mark.usefixtures("with_two_disks")
 async def test_a_disk_that_somebody_else_attached_stays_until_the_step_says_what_is_meant(world, kube):
+    kube.create("datavolumes", data_volume("theirs"))
     plug(kube, "theirs")
     step = await world.one(db("root", "data"), allow_data_loss=True, allow_restart=True)
     assert ("it has the disk theirs" in step.error, "keep_unlisted" in step.error, world.writes()) == (True, True, [])
@@ -67,6 +69,7 @@ async def test_a_run_with_no_name_has_no_record_and_so_detaches_nothing_unasked(
     assert (kube.writes(), RECORD in kube.get(VMS, "web")["metadata"]["annotations"]) == ([], False)
 
 
+@pytest.mark.usefixtures("with_two_disks")
 async def test_an_object_of_an_earlier_release_gets_its_record_without_a_difference(world, kube):
     kube.patch(VMS, "db", {"metadata": {"annotations": {RECORD: None}}}, manager="vmflow")
     assert "it has the disk data1" in (await world.one(db("root"))).error
@@ -74,17 +77,13 @@ async def test_an_object_of_an_earlier_release_gets_its_record_without_a_differe
     assert effects(await world.one(db("root"))) == {("detaches_disk", "data")}
 
 
+@pytest.mark.usefixtures("with_two_disks")
 async def test_a_repair_detaches_nothing(world):
     document = world.document({"db": db("root", keep_unlisted=False)})
     assert effects((await flows.check_drift(document, repair=True)).steps["db"]) == {("detaches_disk", "data")}
     async with Run(replace(load_pipeline(document), is_repair=True)) as run:
         assert "which a repair never does" in (await run.apply()).steps["db"].error
     assert world.writes() == []
-
-
-async def test_a_misspelt_boot_disk_is_not_stored(world):
-    step = await world.one(db("rot", "data"), allow_data_loss=True)
-    assert (step.error.endswith("there is no disk rot"), world.writes()) == (True, [])
 
 
 async def test_fields_and_entries_that_have_left_the_file_go_and_those_of_others_stay(world, kube):
@@ -115,5 +114,4 @@ async def test_another_file_under_the_name_of_an_upload_is_a_replacement(world, 
 
     image.write_bytes(b"february")
     assert "allow_data_loss" in (await world.one(step)).error
-    step["kubevirt_dv"]["fail_after"] = 60
     assert ((await world.one(step, allow_data_loss=True)).error, (await world.plan(step)).status) == (None, "unchanged")

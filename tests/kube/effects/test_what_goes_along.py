@@ -1,10 +1,10 @@
 """What a namespace, an owner, a pool or a volume would take with it, and what a guest needs besides its disks."""
 
 import pytest
-from support.disk_world import blank, effects, template, vm
+from support.clock import gives_up, past_fail_after
+from support.disk_world import blank, template, vm
 from support.objects import deployment, k8s, manifest, secret
-from support.power import add_pool, wait_until_up
-from support.snapshots import CONSENT, PATIENT, restore, snapshot
+from support.snapshots import CONSENT, restore, snapshot
 from support.standins import CLAIMS, VMIS, VMS, claim, guest, in_phase
 
 TPM = {"spec": {"domain": {"devices": {"tpm": {"persistent": True}}}}}
@@ -67,18 +67,9 @@ async def test_a_right_that_an_earlier_step_grants_counts_in_the_same_run(world,
     # The server's authorizer learns of the role through a cache, which takes less time than filling a disk.
     steps = {"grant": grant, "meanwhile": {"needs": ["grant"], **blank("other")}}
     steps["it"] = {"needs": ["meanwhile"], "kubevirt_dv": {"name": "root", "state": "absent"}}
-    result = await world.run(steps, login=login)
+    with past_fail_after("in use by the VirtualMachine db"):
+        result = await world.run(steps, login=login)
     assert "in use by the VirtualMachine db" in result.steps["it"].error
-
-
-async def test_another_disk_template_in_a_pool_takes_consent(world, kube):
-    add_pool(kube, "farm", 1, template("root"))
-    wait_until_up(kube, 1)
-    other = template("root", {"http": {"url": "https://images.example/b.img"}})
-    spec = {"virtualMachineTemplate": {"spec": {"dataVolumeTemplates": [other]}}}
-    step = k8s(manifest("VirtualMachinePool", "farm", "pool.kubevirt.io/v1beta1", spec=spec))
-    assert ("destroys_data", "farm") in effects(await world.plan(step))
-    assert ("allow_data_loss" in (await world.one(step, allow_restart=True)).error, world.writes()) == (True, [])
 
 
 async def test_letting_a_released_volume_be_deleted_takes_consent(world, kube):
@@ -98,8 +89,9 @@ async def test_a_secret_is_not_removed_while_a_guest_mounts_it(world, kube):
     await world.make(**steps("one"))
     await world.make(**steps("two"))
     *_, pruning = (await world.plans(steps("two"), prune=True)).steps.values()
-    removal = await world.one({"k8s": {"kind": "Secret", "name": "one", "state": "absent"}}, allow_data_loss=True)
-    assert all("in use by the guest db" in said for said in (pruning.notes[0], removal.error))
+    assert "in use by the guest db" in pruning.notes[0]
+    removal = {"k8s": {"kind": "Secret", "name": "one", "state": "absent"}}
+    await gives_up("in use by the guest db", world.one(removal, allow_data_loss=True))
     assert {"one", "two"} <= set(kube.names("secrets"))
 
 
@@ -133,6 +125,6 @@ async def test_a_vm_s_own_pod_holds_up_neither_its_restore_nor_its_removal(world
     kube.create("pods", {"metadata": {"name": "virt-launcher-db", **owned_by(kube.get(VMIS, "db"))}, "spec": pod})
 
     assert "in use" not in str((await world.plan(restore(), **CONSENT)).notes)
-    await world.one(snapshot(state="absent", **PATIENT))
-    step = await world.one({"kubevirt_vm": file["kubevirt_vm"] | PATIENT}, destroy=True, allow_data_loss=True)
+    await world.one(snapshot(state="absent"))
+    step = await world.one({"kubevirt_vm": file["kubevirt_vm"]}, destroy=True, allow_data_loss=True)
     assert (step.error, kube.names(VMS)) == (None, [])

@@ -70,7 +70,7 @@ def test_applying_converges(platform, life, start, attached, specs):
         lab.state.add_disk(f"disk-{disk_id}", id=disk_id, compute_id=vm.id if disk_id in attached else 0)
 
     for options, ports in specs:
-        spec = {**NEW, **options, "keep_unlisted": False, "fail_after": 1}
+        spec = {**NEW, **options, "keep_unlisted": False}
         if vm.status != "ENABLED":
             spec["state"] = "present"
         if ports is not None and any(network["type"] == "VINS" for network in spec.get("networks", [])):

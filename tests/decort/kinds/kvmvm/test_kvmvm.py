@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from support.clock import gives_up
 from support.decort import EXTNET, IN_DEMO, NEW, RULE, VINS, WEB, Lab, description
 
 from vmflow.core.marks import OFFICE_HOURS_MARK
@@ -220,7 +221,7 @@ async def test_a_call_that_is_answered_and_has_no_effect_is_not_success():
     lab = Lab()
     lab.state.add_compute("web")
     lab.sim.add_fault("compute/resize", status=200, body="true")
-    assert "still differs in cpu" in (await lab.vm({**WEB, "cpu": 4, "fail_after": 1})).error
+    await gives_up("still differs in cpu", lab.vm({**WEB, "cpu": 4}))
 
 
 @pytest.mark.one_pass

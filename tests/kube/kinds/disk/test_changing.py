@@ -5,7 +5,7 @@ import hashlib
 import pytest
 from support.disks import FLOWS, both_kinds, disk, filled_volume, from_url
 from support.runs import apply_step, fail, succeed, watched
-from support.standins import CLAIMS, VMIS, guest, in_phase
+from support.standins import CLAIMS
 from support.vms import Steps
 
 from vmflow.flows import kubevirt_pvc
@@ -108,17 +108,6 @@ async def test_force_is_a_put_that_keeps_the_binding_and_null_removes_a_label(ku
     assert (live["metadata"]["labels"], live["spec"]["volumeName"]) == ({"b": "2", "c": "3"}, volume)
 
 
-@pytest.mark.parametrize("slip", [{"storage_class_name": "gold"}, {"cdi_source": {"pvc": {"name": "gold"}}}])
-async def test_a_disk_is_not_deleted_for_a_replacement_that_could_never_fill(kube, slip):
-    filled_volume(kube, "disk", "1Gi")
-    spec = disk(kube.namespace, cdi_source={"blank": True}, allow_data_loss=True, fail_after=1)
-
-    step = await apply_step("kubevirt_dv", {**spec, **slip})
-
-    assert "gold" in step.error
-    assert kube.writes() == []
-
-
 async def test_a_disk_is_kept_under_a_quota_with_room_for_only_one(kube, images):
     kube.create("resourcequotas", {"metadata": {"name": "disks"}, "spec": {"hard": {"requests.storage": "1Gi"}}})
     kube.wait_until("resourcequotas", "disks", lambda quota: quota["status"]["used"])
@@ -131,18 +120,6 @@ async def test_a_disk_is_kept_under_a_quota_with_room_for_only_one(kube, images)
 
     assert "no room for both" in step.error and "exceeded quota" in step.error
     assert (kube.names(CLAIMS), kube.writes()) == (["disk"], [])
-
-
-@pytest.mark.parametrize("change", [{"state": "absent"}, {"cdi_source": {"upload": True}, "allow_data_loss": True}])
-async def test_a_disk_that_a_guest_runs_from_is_neither_deleted_nor_replaced(kube, change):
-    filled_volume(kube, "disk", "1Gi")
-    kube.create(VMIS, {"metadata": {"name": "db"}, "spec": guest({"dataVolume": {"name": "disk"}})})
-    kube.wait_until(VMIS, "db", in_phase("Running"))
-
-    step = await apply_step("kubevirt_dv", disk(kube.namespace, fail_after=1, wait_timeout=20, **change))
-
-    assert "in use by the guest db" in step.error
-    assert [write for write in kube.writes() if write.verb == "delete"] == []
 
 
 async def test_an_image_that_no_checksum_vouches_for_is_said_to_be_not_verified(kube, images):

@@ -6,8 +6,9 @@ import pytest
 from prefect.client.orchestration import get_client
 from prefect.client.schemas.filters import ArtifactFilter
 from prefect.client.schemas.sorting import ArtifactSort
+from support.clock import gives_up, times_out
 from support.disks import FLOWS, both_kinds, disk, filled_volume, from_url
-from support.runs import apply_step, fail, gives_up, succeed, times_out, watched
+from support.runs import apply_step, fail, succeed, watched
 from support.standins import CDI, CLAIMS, in_phase
 
 from vmflow.flows import kubevirt_dv, kubevirt_pvc, run_pipeline
@@ -186,7 +187,7 @@ async def test_an_image_that_does_not_fit_fails_at_once_and_names_the_field(kube
 async def test_what_the_cluster_lacks_is_a_note_in_a_plan_and_then_a_fault(kind, kube, options, cause):
     spec = disk(kube.namespace, **options)
     assert cause in (await succeed(FLOWS[kind], spec, dry_run=True)).notes[0]
-    await gives_up(kind, spec, cause)
+    await gives_up(cause, apply_step(kind, spec))
 
 
 async def test_a_fault_that_clears_in_time_leaves_no_trace(kube):
@@ -199,7 +200,7 @@ async def test_a_fault_that_clears_in_time_leaves_no_trace(kube):
 
 async def test_a_timeout_quotes_the_last_reason(kube):
     kube.tune(hold_binding=True)
-    error = await times_out("kubevirt_pvc", disk(kube.namespace, wait_timeout=90), "waiting for a volume")
+    error = await times_out("waiting for a volume", apply_step("kubevirt_pvc", disk(kube.namespace, wait_timeout=90)))
     assert error == f"kubevirt_pvc {kube.namespace}/disk: timed out after 90 s: waiting for a volume"
 
 
@@ -257,7 +258,7 @@ async def test_a_missing_certificate_map_is_named_and_a_corrected_name_needs_no_
     kube.create("configmaps", {"metadata": {"name": "ca"}})
     cause = "the certConfigMap ac does not exist"
     assert (await succeed(FLOWS[kind], trusting("ac"), dry_run=True)).notes[0] == cause
-    await gives_up(kind, trusting("ac"), cause)
+    await gives_up(cause, apply_step(kind, trusting("ac")))
 
     corrected = await apply_step(kind, trusting("ca"))
     assert (corrected.action, corrected.loses_data, corrected.error) == ("replace", False, None)

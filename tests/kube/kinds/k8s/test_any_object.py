@@ -1,10 +1,10 @@
 """`k8s` on what a playbook or a person may hand it."""
 
 import pytest
+from support.clock import past_fail_after
 from support.disk_world import World
 from support.objects import config_map, deployment, k8s, manifest, vm
 from support.runs import plan_document
-from support.snapshots import PATIENT
 
 from vmflow.ansible.running import run_task
 from vmflow.errors import InvalidInput
@@ -35,7 +35,7 @@ async def test_an_object_that_cannot_change_is_replaced_only_with_force(world, k
     await world.make(it=k8s(job("one")))
     error = (await world.one(k8s(job("two")))).error
     assert ("force: true replaces the object" in error, world.writes()) == (True, [])
-    forced = k8s(job("two"), force=True, **PATIENT)
+    forced = k8s(job("two"), force=True)
     step = await world.one(forced)
     assert (step.action, step.error, (await world.plan(forced)).status) == ("replace", None, "unchanged")
     assert "managed by the pipeline shop" in (await world.one(k8s(job("three"), force=True), "other")).error
@@ -43,7 +43,7 @@ async def test_an_object_that_cannot_change_is_replaced_only_with_force(world, k
 
 async def test_a_kind_is_found_without_its_version_and_in_any_case_and_is_never_gone_for_a_typo(world, kube):
     kube.create("deployments", deployment("web"))
-    absent = {"name": "web", "state": "absent", **PATIENT}
+    absent = {"name": "web", "state": "absent"}
     assert "serves no Deploymnet" in (await world.one({"k8s": absent | {"kind": "Deploymnet"}})).error
     assert ((await world.one({"k8s": absent | {"kind": "deployment"}})).action, kube.names("deployments")) == (
         "delete",
@@ -66,8 +66,9 @@ async def test_patched_changes_one_container_and_creates_nothing(world, kube):
 
 async def test_an_image_that_cannot_be_pulled_is_the_cause(world):
     pod = manifest("Pod", "p", spec={"containers": [{"name": "main", "image": "missing"}]})
-    steps = {"pod": k8s(pod, fail_after=1), "app": k8s(deployment("app", image="missing"), fail_after=1)}
-    assert ['image "missing"' in step.error for step in (await world.run(steps)).steps.values()] == [True, True]
+    steps = {"pod": k8s(pod), "app": k8s(deployment("app", image="missing"))}
+    with past_fail_after("ImagePull"):
+        assert ['image "missing"' in step.error for step in (await world.run(steps)).steps.values()] == [True, True]
 
 
 async def test_a_failed_migration_is_red(world, kube):

@@ -4,6 +4,7 @@ import base64
 import uuid
 
 import pytest
+from support.clock import past_fail_after
 from support.objects import actions, config_map, definition, deployment, k8s, manifest, secret, vm
 from support.runs import apply_document, plan_document, watched
 from support.safety import disk, pipeline_of
@@ -110,7 +111,8 @@ async def test_a_deployment_is_waited_for_keeps_what_others_added_and_goes_with_
 
 async def test_a_deployment_that_a_quota_holds_back_fails_with_the_cause(kube):
     kube.create("resourcequotas", {"metadata": {"name": "q"}, "spec": {"hard": {"pods": "0"}}})
-    result = await apply_document(pipeline_of(kube.namespace, it=k8s(deployment("app"), fail_after=1)))
+    with past_fail_after("quota"):
+        result = await apply_document(pipeline_of(kube.namespace, it=k8s(deployment("app"))))
     assert "quota" in result.steps["it"].error
 
 

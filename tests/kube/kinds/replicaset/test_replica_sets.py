@@ -3,7 +3,8 @@
 import base64
 
 import pytest
-from support.runs import apply_step, container_disk, fail, gives_up, succeed, times_out, watched, web_set
+from support.clock import gives_up, times_out
+from support.runs import apply_step, container_disk, fail, succeed, watched, web_set
 from support.standins import CDI, CLAIMS, SETS, VMIS, claim, guest
 from support.waiting import eventually
 
@@ -146,7 +147,7 @@ async def test_scaling_down_and_deleting_return_only_when_the_guests_are_gone(ku
         if "replicas" in change:
             kube.wait_until(SETS, "web", lambda obj: obj["status"].get("readyReplicas", 0) == left)
         # A run that finds the work begun, but not done, waits too.
-        await times_out("kubevirt_rs", web_set(kube.namespace, **change), waiting_for)
+        await times_out(waiting_for, apply_step("kubevirt_rs", web_set(kube.namespace, **change)))
         assert not run.done()
         kube.tune(hold_termination=False)
         await run
@@ -162,7 +163,7 @@ async def test_a_quota_refusal_fails_early_and_leaves_the_healthy_guests_alone(k
     healthy = kube.names(VMIS)
     kube.forget_requests()
 
-    error = await gives_up("kubevirt_rs", web_set(kube.namespace, replicas=5), "exceeded quota: guests")
+    error = await gives_up("exceeded quota: guests", apply_step("kubevirt_rs", web_set(kube.namespace, replicas=5)))
 
     assert "3 of 5 ready" in error
     assert kube.names(VMIS) == healthy
@@ -241,7 +242,9 @@ async def test_a_roll_halts_at_the_first_guest_that_does_not_come_up_and_a_fix_r
 
     await apply_step("kubevirt_rs", version("web:1"))
 
-    assert "2 of 3 still on the old template" in await gives_up("kubevirt_rs", version("missing:2"), "ImagePull")
+    assert "2 of 3 still on the old template" in await gives_up(
+        "ImagePull", apply_step("kubevirt_rs", version("missing:2"))
+    )
     eventually(lambda: images_running(kube) == ["missing:2", "web:1", "web:1"])
 
     assert (await apply_step("kubevirt_rs", version("web:3"))).status == "changed"
@@ -304,7 +307,7 @@ async def test_guests_that_run_alone_are_not_adopted_and_deleted_unasked(kube):
 
 async def test_a_missing_secret_of_the_users_own_is_named_until_it_appears(kube):
     spec = web_set(kube.namespace, cloud_init_nocloud={"secretRef": {"name": "boot"}})
-    await gives_up("kubevirt_rs", spec, "0 of 1 ready: the Secret boot, which the guest web")
+    await gives_up("0 of 1 ready: the Secret boot, which the guest web", apply_step("kubevirt_rs", spec))
 
     async with watched(lambda it: apply_step("kubevirt_rs", spec, listeners=[it])) as (run, listener):
         await listener.hears("the Secret boot", run)
@@ -312,4 +315,4 @@ async def test_a_missing_secret_of_the_users_own_is_named_until_it_appears(kube)
         assert (await run).error is None
 
     kube.delete("secrets", "boot")
-    assert (await apply_step("kubevirt_rs", {**spec, "fail_after": 1})).error is None
+    assert (await apply_step("kubevirt_rs", spec)).error is None

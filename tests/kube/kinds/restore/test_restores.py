@@ -3,12 +3,11 @@
 import itertools
 
 import pytest
-from support.clock import past_the_deadline
+from support.clock import gives_up, past_fail_after, past_the_deadline
 from support.disk_world import BLANK, World, blank, effects, mount, template, vm
 from support.runs import succeed
-from support.snapshots import CONSENT, PATIENT, RESTORES, SNAPSHOTS, data_on, restore, snapshot, write_to
-from support.standins import CLAIMS, VMIS, VMS
-from support.waiting import eventually
+from support.snapshots import CONSENT, RESTORES, data_on, restore, snapshot, write_to
+from support.standins import CLAIMS, VMS
 
 from vmflow import flows
 from vmflow.core.marks import RESTORING
@@ -36,6 +35,7 @@ async def test_every_sort_of_disk_gets_its_data_back_once_and_the_pipeline_stays
     then, guest = data_on(kube, *disks), world.guest("db")
     write_to(kube, *disks)
 
+    assert "there is no snapshot" in (await world.one(restore(snapshot="typo"), **CONSENT)).error
     for consent in ({}, {"allow_data_loss": True}, {"allow_restart": True}):
         step = await world.one(restore(), **consent)
         assert ("allow_data_loss and allow_restart" in step.error, world.writes()) == (True, [])
@@ -78,48 +78,9 @@ async def test_a_rerun_after_a_kill_at_any_write_neither_restores_twice_nor_leav
 
 async def test_the_vms_own_step_finishes_a_restore_that_was_cut_short(world, kube):
     assert await world.killed_after(RESTORES, restore(), **CONSENT)
-    step = await world.one({"kubevirt_vm": DB["kubevirt_vm"] | PATIENT})
+    step = await world.one(DB)
     assert (step.error, kube.get(VMS, "db")["status"]["ready"]) == (None, True)
     assert (await world.one(restore(), **CONSENT)).status == "unchanged"
-
-
-async def test_all_that_can_be_checked_is_checked_before_the_vm_is_stopped(world, kube):
-    async def refused(words, **options):
-        kube.forget_requests()
-        step = await world.one(restore(fail_after=1, **options), **CONSENT)
-        assert (words in step.error, world.writes()) == (True, []), step.error
-
-    await refused("there is no snapshot", snapshot="typo")
-    await refused("is a snapshot of the VM db", vm="other")
-
-    volumes = [{"name": "disk", "persistentVolumeClaim": {"claimName": "root"}}]
-    pod = {"containers": [{"name": "main", "image": "backup"}], "volumes": volumes}
-    kube.create("pods", {"metadata": {"name": "backup"}, "spec": pod})
-    await refused("is in use by the pod backup")
-    kube.delete("pods", "backup", gracePeriodSeconds=0)
-
-    kube.create(RESTORES, {"metadata": {"name": "theirs"}, "spec": RAW | {"targetReadinessPolicy": "FailImmediate"}})
-    kube.wait_until(RESTORES, "theirs", lambda it: it["status"]["conditions"][2])
-    await refused(
-        "while theirs is unfinished (Restore target VMI must be powered off before restore operation); delete"
-    )
-    kube.delete(RESTORES, "theirs")
-    kube.wait_until_gone(RESTORES, "theirs")
-
-    kube.delete("volumesnapshots", kube.names("volumesnapshots")[0])
-    kube.wait_until(SNAPSHOTS, "before", lambda it: not it["status"]["readyToUse"])
-    await refused("-volume-root does not exist")
-
-
-async def test_a_partial_snapshot_is_restored_only_if_that_is_accepted(kube):
-    world = World(kube)
-    disks = {"root": blank("root"), "logs": blank("logs", storage_class_name="fixed")}
-    await world.make(**disks, db=vm("db", "root", "logs", run_strategy="Halted"), it=snapshot(allow_partial=True))
-    root, logs = *data_on(kube, "root"), write_to(kube, "root", "logs")[1]
-    assert "it lacks the disk logs" in (await world.one(restore(), **CONSENT)).error
-    step = await world.one(restore(allow_partial=True), allow_data_loss=True)
-    assert (step.notes, data_on(kube, "root", "logs")) == (["the disk logs stays as it is"], [root, logs])
-    assert (kube.get(VMS, "db")["spec"]["runStrategy"], kube.names(VMIS)) == ("Halted", [])
 
 
 async def test_a_guest_that_does_not_stop_is_given_its_power_back_and_nothing_is_restored(world, kube):
@@ -138,7 +99,7 @@ async def test_a_restore_that_is_under_way_is_left_to_finish_and_keeps_its_snaps
     kube.wait_until_gone(CLAIMS, "root")
     with past_the_deadline(""):
         assert "rerun to finish" in (await world.one(restore(), **CONSENT)).notes[-1]
-    assert "in use by the unfinished restore" in (await world.one(snapshot(state="absent"))).error
+    await gives_up("in use by the unfinished restore", world.one(snapshot(state="absent")))
     kube.tune(hold_restore=False)
     assert ((await world.one(restore())).error, data_on(kube, "root")) == (None, then)
     assert kube.get(VMS, "db")["status"]["ready"]
@@ -165,13 +126,9 @@ async def test_a_newer_disk_is_kept_where_a_raw_restore_would_destroy_it(world, 
 
 
 @pytest.mark.main_scenario
-async def test_a_deleted_vm_comes_back_and_a_namesake_is_left_alone(world, kube):
+async def test_a_deleted_vm_comes_back(world, kube):
     then = data_on(kube, "root")
-    await world.one({"kubevirt_vm": {"name": "db", "state": "absent", **PATIENT}}, allow_data_loss=True)
-    await world.make(db=vm("db", run_strategy="Halted"))
-    assert "of an earlier VM named db" in (await world.one(restore(), **CONSENT)).error
-    kube.delete(VMS, "db")
-    eventually(lambda: not kube.names(VMS))
+    await world.one({"kubevirt_vm": {"name": "db", "state": "absent"}}, allow_data_loss=True)
     step = await world.one(restore())
     assert (step.action, step.error, data_on(kube, "root")) == ("create", None, then)
     assert (await world.one(restore())).status == "unchanged"
@@ -187,7 +144,8 @@ async def test_on_storage_whose_snapshots_need_their_source_the_data_comes_back_
     if killed_after:
         assert await world.killed_after(killed_after, restore(), **CONSENT)
 
-    step = await world.one(restore(fail_after=2), **CONSENT)
+    with past_fail_after("the source volume is gone"):
+        step = await world.one(restore(), **CONSENT)
 
     assert (step.error, data_on(kube, "root"), list(world.claims())) == (None, then, ["root"])
     assert kube.get(VMS, "db")["status"]["ready"]

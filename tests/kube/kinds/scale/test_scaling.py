@@ -3,7 +3,8 @@
 import uuid
 
 import pytest
-from support.runs import apply_step, fail, gives_up, succeed, times_out, watched
+from support.clock import gives_up, times_out
+from support.runs import apply_step, fail, succeed, watched
 from support.standins import SETS, VMIS, VMS, guest, replica_set
 from support.waiting import eventually
 
@@ -73,7 +74,7 @@ async def test_each_kind_scales_up_and_is_down_only_when_the_surplus_is_gone(kub
         going = "left" if kind == "Job" else "still to go"
         async with watched(succeed(k8s_scale, spec)) as (run, listener):
             await listener.hears(going, run)
-            await times_out("k8s_scale", spec, going)
+            await times_out(going, apply_step("k8s_scale", spec))
             kube.tune(hold_termination=False)
             assert (await run).status == "changed"
         assert len([each for each in kube.list(members) if each["status"].get("phase") != "Failed"]) == count
@@ -164,7 +165,7 @@ async def test_pods_that_a_quota_refuses_fail_with_its_text(kube, kind):
     kube.wait_until("resourcequotas", "few", lambda quota: quota["status"]["used"])
     kube.create(f"{kind.lower()}s", workload(kind))
 
-    await gives_up("k8s_scale", scale(kube, 1, kind), "exceeded quota: few")
+    await gives_up("exceeded quota: few", apply_step("k8s_scale", scale(kube, 1, kind)))
 
 
 @pytest.mark.parametrize(

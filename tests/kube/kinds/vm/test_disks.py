@@ -1,6 +1,7 @@
 """A VM's disks: DataVolume templates, and disks that are still being filled."""
 
 import pytest
+from support.clock import gives_up, past_fail_after
 from support.disk_world import effects
 from support.standins import CDI, CLAIMS, VMIS, VMS, claim, data_volume
 from support.vms import Steps
@@ -122,8 +123,9 @@ async def test_a_vm_is_held_back_while_a_bound_claim_is_still_being_filled(vm, k
 async def test_cleaning_up_after_a_failure_spares_a_disk_that_was_there_before(vm, kube):
     kube.create(VOLUMES, data_volume("db-root"))
     kube.tune(unschedulable=True)
-    async with vm.run({**with_disk(), "fail_after": 1}) as run:
-        assert not (await run.apply(clean_up_on_failure=True)).ok
+    async with vm.run(with_disk()) as run:
+        with past_fail_after("Unschedulable"):
+            assert not (await run.apply(clean_up_on_failure=True)).ok
     kube.wait_until_gone(VMS, "db")
     assert kube.names(VOLUMES) == ["db-root"]
 
@@ -134,5 +136,5 @@ async def test_a_template_whose_certificate_map_is_missing_fails_the_vm_and_can_
         return {**with_disk(), "data_volume_templates": [data_volume("db-root", source)], "state": "started"}
 
     kube.create("configmaps", {"metadata": {"name": "ca"}})
-    await vm.gives_up("disk db-root: the certConfigMap ac does not exist", **trusting("ac"))
+    await gives_up("disk db-root: the certConfigMap ac does not exist", vm.attempt(**trusting("ac")))
     assert not (await vm(**trusting("ca"))).loses_data

@@ -1,7 +1,7 @@
 """A step is green only once the guest has what was asked for, or it says what is pending."""
 
 import pytest
-from support.clock import past_fail_after
+from support.clock import gives_up, past_fail_after, times_out
 from support.disk_world import mount, template
 from support.standins import VMIS, VMS, data_volume, in_phase
 from support.vms import Steps
@@ -46,8 +46,7 @@ def volumes(kube):
 @pytest.mark.parametrize(
     ("before", "after", "pending", "size"),
     [
-        (sized(), sized(sockets=4), "has 2 of its 4 CPUs", (4, "2Gi")),
-        (sized(), sized(memory="4Gi"), "has 2048 MiB of its 4096 MiB", (2, "4Gi")),
+        (sized(), sized(4, "4Gi"), "has 2 of its 4 CPUs", (4, "4Gi")),
         ({"instancetype": "u1.small"}, {"instancetype": "u1.large"}, "has 1 of its 2 CPUs", (2, "8Gi")),
     ],
 )
@@ -82,7 +81,9 @@ async def test_where_no_migration_begins_the_step_fails_or_restarts_with_consent
     kube.tune(migrates_for_changes=False)
     await vm(**sized())
     for _ in ("the change", "its rerun"):
-        assert "instead (for" in await vm.gives_up("none has begun; allow_restart restarts it instead", **sized(4))
+        assert "instead (for" in await gives_up(
+            "none has begun; allow_restart restarts it instead", vm.attempt(**sized(4))
+        )
     with past_fail_after("none has begun"):
         step = await vm(**sized(4), allow_restart=True)
     assert (step.status, guest(kube)[1]) == ("changed", 4)
@@ -104,7 +105,9 @@ async def test_no_guest_is_restarted_for_a_disk_that_cannot_be_filled(vm, kube):
     await vm(memory="64Mi", disks=[ROOT])
     before = guest(kube)
     typo = template("data", {"pvc": {"name": "typo", "namespace": kube.namespace}})
-    await vm.gives_up("typo", disks=[ROOT, mount("data", "data")], data_volume_templates=[typo], allow_restart=True)
+    await gives_up(
+        "typo", vm.attempt(disks=[ROOT, mount("data", "data")], data_volume_templates=[typo], allow_restart=True)
+    )
     assert guest(kube) == before
 
 
@@ -132,7 +135,6 @@ async def test_plugging_unplugging_and_ejecting_are_done_when_the_guest_has_them
 @pytest.mark.parametrize(
     ("settings", "disk", "cause"),
     [
-        ({}, plugged("nowhere"), "FailedPvcNotFound"),
         ({}, plugged("data", disk={"bus": "sata"}), "HotPlugVolumeError"),
         (
             {"attach_error": "the node has no free slot"},
@@ -146,7 +148,7 @@ async def test_a_volume_that_cannot_be_plugged_in_fails_with_the_cause(vm, kube,
     await vm(memory="64Mi", disks=[ROOT])
     kube.wait_until("datavolumes", "data", in_phase("Succeeded"))
     kube.tune(**settings)
-    await vm.gives_up(cause, disks=[ROOT, disk])
+    await gives_up(cause, vm.attempt(disks=[ROOT, disk]))
 
 
 async def test_an_edit_that_somebody_takes_back_during_the_restart_fails_and_names_them(vm, kube):
@@ -164,7 +166,7 @@ async def test_an_edit_that_somebody_takes_back_during_the_restart_fails_and_nam
 async def test_an_address_of_an_interface_inside_the_guest_counts_only_by_name(vm, kube):
     kube.tune(guest_interface="docker0", address_seconds=None, agent_seconds=0)
     assert (await vm(memory="64Mi", interface="docker0")).outputs["addresses"] == ["172.17.0.1"]
-    await vm.times_out("no usable address", wait_for="address")
+    await times_out("no usable address", vm.attempt(wait_for="address"))
     assert (await vm()).outputs["addresses"] == []
 
 

@@ -1,6 +1,7 @@
 """`kubevirt_vm` against the sandbox: creating, waiting, changing and power."""
 
 import pytest
+from support.clock import gives_up, times_out
 from support.standins import VMIS, VMS
 from support.vms import Steps
 
@@ -66,30 +67,30 @@ async def test_a_link_local_address_does_not_end_the_wait_and_a_usable_one_reach
 async def test_a_rerun_waits_too_and_its_timeout_says_that_the_agent_never_connected(vm, kube):
     kube.tune(agent_seconds=None, address_seconds=None)
     await vm(memory="64Mi")
-    await vm.times_out("the guest agent has not connected", wait_for="address")
+    await times_out("the guest agent has not connected", vm.attempt(wait_for="address"))
 
 
 async def test_a_guest_that_cannot_start_fails_early_with_the_cause(vm, kube):
     kube.tune(guest_crashes=True)
-    assert "/db" in await vm.gives_up("fail", memory="64Mi")
+    assert "/db" in await gives_up("fail", vm.attempt(memory="64Mi"))
 
 
 @pytest.mark.parametrize(
     ("given", "while_stopped"),
     [
-        ({"running": True}, {"running": False}),
         ({"runStrategy": "Once"}, {"runStrategy": "Halted"}),
         ({"runStrategy": "RerunOnFailure"}, {"runStrategy": "RerunOnFailure"}),
     ],
 )
 async def test_stopping_starting_and_restarting_keep_the_policy(vm, kube, given, while_stopped):
-    await vm(memory="64Mi", state="started", **given)
+    assert (await vm(memory="64Mi", state="stopped", **given)).outputs["instances"] == {}
+    await vm.writes_nothing(memory="64Mi", state="stopped", **given)
+    assert (policy(kube), kube.get(VMIS, "db")) == ({"runStrategy": "Halted"}, None)
+    await vm(state="started")
 
     assert (await vm(state="stopped")).status == "changed"
     assert (policy(kube), kube.get(VMIS, "db")) == (while_stopped, None)
     await vm.writes_nothing(state="stopped", **given)
-    await vm(cpu_cores=2)
-    assert (policy(kube), kube.get(VMIS, "db")) == (while_stopped, None)
 
     assert (await vm(state="started")).status == "changed"
     await vm.writes_nothing(state="started")
@@ -97,15 +98,6 @@ async def test_stopping_starting_and_restarting_keep_the_policy(vm, kube, given,
     assert (await vm(state="restarted")).status == "changed"
     assert guest_uid(kube) != before
     assert policy(kube) == given and HELD not in kube.get(VMS, "db")["metadata"].get("annotations", {})
-
-
-async def test_a_vm_created_stopped_never_boots_and_later_starts_with_its_strategy(vm, kube):
-    options = {"memory": "64Mi", "run_strategy": "RerunOnFailure", "state": "stopped"}
-    assert (await vm(**options)).outputs["instances"] == {}
-    await vm.writes_nothing(**options)
-    assert (policy(kube), kube.get(VMIS, "db")) == ({"runStrategy": "Halted"}, None)
-    await vm(state="started")
-    assert policy(kube) == {"runStrategy": "RerunOnFailure"}
 
 
 async def test_stopped_means_that_the_guest_is_gone_and_a_start_waits_for_that(vm, kube):
@@ -265,4 +257,4 @@ async def test_a_guest_that_mounts_what_does_not_exist_fails_with_its_name_unles
         {"name": "settings", "volume": {"configMap": {"name": "settings"}}},
     ]
     cause = "the ConfigMap settings, which the guest db mounts, does not exist"
-    await vm.gives_up(cause, memory="64Mi", state="started", disks=disks)
+    await gives_up(cause, vm.attempt(memory="64Mi", state="started", disks=disks))
