@@ -52,6 +52,9 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "sandbox" in item.fixturenames:
             item.add_marker("server")
+        given = item.callspec.params if hasattr(item, "callspec") else {}
+        if (given.get("handover"), given.get("guesses")) == ("json", "contrary"):
+            item.add_marker("handover")
 
 
 @pytest.fixture(scope="session")

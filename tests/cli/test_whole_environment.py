@@ -119,7 +119,7 @@ async def test_a_slip_of_the_hand_costs_no_file(vmflow, namespace, write_pipelin
     await vmflow("plan", file, "--out", file, status=2)
     await vmflow("apply", file, "--plan", file, status=2)
     assert "expected a file that `vmflow plan --out`" in vmflow.said
-    await vmflow("apply", file)
+    await vmflow("apply", file, "--direct")
     await vmflow("export", "--namespace", namespace, "--secrets-file", file, status=2)
     assert file.read_text() == before
 
@@ -133,7 +133,7 @@ async def test_a_comment_for_a_pull_request_has_the_changes_and_pings_nobody(vmf
 
 
 async def test_office_hours_from_a_terminal(vmflow, kube, write_pipeline):
-    await vmflow("apply", write_pipeline(pipeline_of(kube.namespace, it=vm("a", labels={"env": "dev"}))))
+    await vmflow("apply", write_pipeline(pipeline_of(kube.namespace, it=vm("a", labels={"env": "dev"}))), "--direct")
     where = ("--namespace", kube.namespace, "--selector", "env=dev")
     assert "1 to update" in await vmflow("power", "stop", *where, "--dry-run")
     assert kube.names("virtualmachineinstances") == ["a"]

@@ -83,14 +83,14 @@ async def test_a_plan_that_has_changed_is_not_applied_even_in_part(server, kube,
 
 
 async def test_approval_to_delete_one_object_does_not_reach_its_namesake(server, kube, pipeline):
-    await run_pipeline(pipeline)
+    await apply_document(pipeline)
     async with server.started(lambda: destroy_pipeline(pipeline, allow_data_loss=True, require_approval=True)) as (
         run,
         run_id,
     ):
         await soon(lambda: server.form(run_id))
-        await destroy_pipeline(pipeline, allow_data_loss=True)
-        await run_pipeline(pipeline)
+        await apply_document(pipeline, destroy=True, allow_data_loss=True)
+        await apply_document(pipeline)
         server.answer(run_id, approve=True)
         with pytest.raises(RunFailed, match="has changed"):
             await run

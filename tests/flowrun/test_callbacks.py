@@ -59,7 +59,7 @@ async def test_a_dead_receiver_fails_nothing(server, namespace):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{closed.getsockname()[1]}/"
-        assert (await run_pipeline(pipeline_of(namespace, a=disk("a")), workflow_callback=url)).ok
+        assert (await run_pipeline(pipeline_of(namespace, a=k8s(config_map("a"))), workflow_callback=url)).ok
 
 
 async def test_a_silent_receiver_holds_up_no_step_and_is_still_sent_the_end(server, namespace, receiver):

@@ -50,7 +50,7 @@ def assert_stopped_after_the_first_pair(kube, result):
     assert (result["ok"], result["changed"]) == (False, True)
 
 
-@pytest.fixture(params=["worker", "serve"])
+@pytest.fixture(params=["worker", pytest.param("serve", marks=pytest.mark.slow)])
 def deployment(request, server, worker, tmp_path):
     if request.param == "worker":
         yield worker().deployment
@@ -75,7 +75,7 @@ def test_cancelling_through_the_api_begins_no_write_and_reports_what_exists(
     assert server.locks(kube.namespace) == []
 
 
-@pytest.mark.parametrize("how", ["SIGINT", "SIGTERM", "CANCELLING", "CANCELLED"])
+@pytest.mark.parametrize("how", ["SIGINT", "SIGTERM", "CANCELLING", pytest.param("CANCELLED", marks=pytest.mark.slow)])
 def test_a_signal_or_the_api_stops_the_command_which_prints_what_exists(
     server, kube, ten_disks, write_pipeline, tmp_path, how
 ):

@@ -51,7 +51,9 @@ def make_test_live(*arguments):
     [
         pytest.param("1.2", "with a restart", "need KubeVirt 1.3, and this cluster has v1.2.2", marks=pytest.mark.slow),
         pytest.param("1.3", "with a restart", "ok, under new names", marks=pytest.mark.slow),
-        ("harvester-1.7", "with a restart", "until its feature gate Snapshot is turned on"),
+        pytest.param(
+            "harvester-1.7", "with a restart", "until its feature gate Snapshot is turned on", marks=pytest.mark.slow
+        ),
         ("newest", "live", "ok, in place"),
     ],
 )

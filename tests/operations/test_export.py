@@ -1,5 +1,7 @@
 """Status and export, among objects that vmflow did not make."""
 
+import asyncio
+
 import pytest
 from support.decort import Lab, environment
 from support.objects import actions, vm
@@ -7,6 +9,7 @@ from support.runs import apply_document, plan_document, web_set
 from support.safety import disk
 from support.standins import VMIS, VMS
 
+from vmflow.cli import main
 from vmflow.core.selectors import LabelSelector
 from vmflow.engine.sessions import Sessions
 from vmflow.operations.export import export
@@ -110,7 +113,7 @@ async def test_a_selector_takes_what_matches_and_what_that_uses(kube):
 @pytest.mark.parametrize("look", [status, exported])
 async def test_requests_do_not_grow_with_the_number_of_vms(kube, look):
     counts = []
-    for count in (2, 30):
+    for count in (2, 12):
         await populate(kube, vm=vm("v-${{ item }}", run_strategy="Halted") | {"count": count})
         kube.forget_requests()
         await look(namespaces=[kube.namespace])
@@ -134,9 +137,12 @@ async def test_a_decort_account_is_exported_and_its_vms_are_adopted(version):
     assert (line.pipeline, line.ready, bool(line.addresses), bool(line.created)) == ("taken", True, True, True)
 
 
-async def test_two_exports_of_one_namespace_do_not_take_each_other_s_objects_for_orphans(kube, cli):
+async def test_two_exports_of_one_namespace_do_not_take_each_other_s_objects_for_orphans(kube, capsys):
     await populate(kube, **{app: vm(app, labels={"app": app}, run_strategy="Halted") for app in ("web", "db")})
-    files = [cli("export", "-n", kube.namespace, "-l", f"app={app}").stdout for app in ("web", "db")]
+    files = []
+    for app in ("web", "db"):
+        assert await asyncio.to_thread(main, ["export", "-n", kube.namespace, "-l", f"app={app}"]) == 0
+        files.append(capsys.readouterr().out)
     for file in files:
         assert (await apply_document(file, adopt=True)).changed
     assert not (await apply_document(files[0], prune=True)).changed

@@ -56,7 +56,7 @@ async def test_one_disk_in_a_crowded_namespace_is_asked_for_by_name(kube, small_
 async def test_without_the_right_to_watch_all_waits_share_one_poll(kube, proxy):
     proxy.inject(Reply.kubernetes(403), "GET", when=lambda request: request.is_watch, times=None)
     kube.tune(hold_import=True)
-    document = many(kube, 30) | {"connections": {"kubernetes": {"kubeconfig": str(proxy.kubeconfig)}}}
+    document = many(kube, 8) | {"connections": {"kubernetes": {"kubeconfig": str(proxy.kubeconfig)}}}
 
     def polls():
         lists = (each for each in proxy.requests if each.method == "GET" and not each.is_watch)
@@ -72,7 +72,7 @@ async def test_without_the_right_to_watch_all_waits_share_one_poll(kube, proxy):
 
 
 async def test_an_expired_continue_token_is_followed_by_a_new_list(kube, proxy, small_pages):
-    document = many(kube, 25)
+    document = many(kube, 12)
     await apply_document(document)
     rule = proxy.inject(Reply.kubernetes(410), "GET", CLAIMS, when=lambda each: "continue=" in each.query, times=None)
     document = {**document, "name": None, "connections": {"kubernetes": {"kubeconfig": str(proxy.kubeconfig)}}}

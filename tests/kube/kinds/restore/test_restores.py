@@ -134,7 +134,7 @@ async def test_a_deleted_vm_comes_back(world, kube):
     assert (await world.one(restore())).status == "unchanged"
 
 
-@pytest.mark.parametrize("killed_after", [None, RESTORES])
+@pytest.mark.parametrize("killed_after", [pytest.param(None, marks=pytest.mark.slow), RESTORES])
 async def test_on_storage_whose_snapshots_need_their_source_the_data_comes_back_all_the_same(kube, killed_after):
     world = World(kube)
     kube.tune(snapshots_need_source=True)

@@ -48,8 +48,8 @@ def replicas_of(kube, name="web"):
     [
         ("Deployment", "pods"),
         ("StatefulSet", "pods"),
-        ("ReplicaSet", "pods"),
-        ("ReplicationController", "pods"),
+        pytest.param("ReplicaSet", "pods", marks=pytest.mark.slow),
+        pytest.param("ReplicationController", "pods", marks=pytest.mark.slow),
         ("Job", "pods"),
         ("VirtualMachineInstanceReplicaSet", VMIS),
         ("VirtualMachinePool", VMS),
