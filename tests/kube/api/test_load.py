@@ -72,7 +72,7 @@ async def test_without_the_right_to_watch_all_waits_share_one_poll(kube, proxy):
 
 
 async def test_an_expired_continue_token_is_followed_by_a_new_list(kube, proxy, small_pages):
-    document = many(kube, 12)
+    document = many(kube, 25)
     await apply_document(document)
     rule = proxy.inject(Reply.kubernetes(410), "GET", CLAIMS, when=lambda each: "continue=" in each.query, times=None)
     document = {**document, "name": None, "connections": {"kubernetes": {"kubeconfig": str(proxy.kubeconfig)}}}
