@@ -7,7 +7,7 @@ from support.clock import past_fail_after, past_the_deadline
 from support.disk_world import World, blank, vm
 from support.nodes import Nodes
 from support.runs import watched, web_set
-from support.standins import CLAIMS, in_phase
+from support.standins import CLAIMS, VMIS, guest, in_phase
 from support.waiting import eventually
 
 from vmflow import flows
@@ -41,11 +41,13 @@ async def test_guests_migrate_a_few_at_a_time_and_done_is_running_elsewhere(kube
 
 
 async def test_those_that_cannot_migrate_are_named_and_restarted_only_with_consent_and_a_chance(kube, nodes, cli):
-    world, disks = World(kube), {name: blank(name) for name in ("db-root", "set-root", "local")}
+    world, disks = World(kube), {name: blank(name) for name in ("db-root", "set-root", "local", "bare-root")}
     members = web_set(kube.namespace, disks=[{"name": "root", "volume": {"dataVolume": {"name": "set-root"}}}])
     await world.make(
         **disks, db=vm("db", "db-root"), tied=vm("tied", "local"), web={"kubevirt_rs": members}, ok=vm("ok")
     )
+    kube.create(VMIS, {"metadata": {"name": "bare"}, "spec": guest({"dataVolume": {"name": "bare-root"}})})
+    kube.wait_until(VMIS, "bare", in_phase("Running"))
     only_here = {"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "In", "values": [nodes.old]}]}
     volume = kube.get(CLAIMS, "local")["spec"]["volumeName"]
     kube.patch(
@@ -66,7 +68,8 @@ async def test_those_that_cannot_migrate_are_named_and_restarted_only_with_conse
 
     steps = await nodes.evacuate(allow_restart=True)
     assert "the disk local is on this node's own storage" in steps["tied"].error
-    assert (nodes.guests_on(nodes.old), len(nodes.guests_on(nodes.new))) == (["tied"], 3)
+    assert "no VM or replica set that would start it again" in steps["bare"].error
+    assert (nodes.guests_on(nodes.old), len(nodes.guests_on(nodes.new))) == (["bare", "tied"], 3)
 
 
 async def test_a_migration_that_fails_or_has_nowhere_to_go_says_why_and_a_rerun_finishes(kube, nodes):

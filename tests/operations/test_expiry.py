@@ -98,13 +98,14 @@ async def test_a_life_that_is_extended_after_the_plan_is_not_cut_short(kube, in_
     assert (kube.names(VMS), kube.names(CLAIMS)) == (["a"], ["d"])
 
 
+@pytest.mark.parametrize("change", ["extended", pytest.param("adopted", marks=pytest.mark.slow)])
 @pytest.mark.parametrize(
-    ("change", "plural", "step"),
+    ("plural", "step"),
     [
-        ("extended", VMS, lambda _: vm("a", run_strategy="Halted")),
-        ("adopted", SETS, lambda namespace: {"kubevirt_rs": web_set(namespace, name="a", replicas=0)}),
-        ("extended", CLAIMS, lambda _: disk("a")),
-        ("adopted", "configmaps", lambda _: k8s(config_map("a"))),
+        (VMS, lambda _: vm("a", run_strategy="Halted")),
+        (SETS, lambda namespace: {"kubevirt_rs": web_set(namespace, name="a", replicas=0)}),
+        (CLAIMS, lambda _: disk("a")),
+        ("configmaps", lambda _: k8s(config_map("a"))),
     ],
     ids=["vm", "set", "disk", "k8s"],
 )

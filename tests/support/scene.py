@@ -71,7 +71,7 @@ def pod(name, disk, **options):
 
 
 class Scene:
-    """What the gate may ask of a `Cluster`, answered from these objects. The login may not list the `hidden` kinds."""
+    """The reads of a `Cluster`, answered from these objects. The login may not list the `hidden` kinds."""
 
     def __init__(self, things, hidden=()):
         self._things = [thing(STORAGE_CLASSES, "standard", annotations=DEFAULT_CLASS), *things]

@@ -57,6 +57,12 @@ def test_which_warning_counts(serving, events, needed, expected):
     assert (cause and (cause.is_fault, cause.text)) == expected
 
 
+def test_a_pod_s_own_trouble_is_a_cause_with_no_warning():
+    pod = thing("Pod", "pod", containerStatuses=[{"state": {"waiting": {"reason": "ErrImagePull"}}}])
+    cause = best_cause(Related([GUEST], TWICE), [GUEST, pod], [])
+    assert (cause.is_fault, cause.about, cause.text) == (True, "Pod pod: ", "ErrImagePull")
+
+
 @pytest.mark.parametrize("kind", ["Bound", "Ready", "Running"])
 def test_a_reason_that_is_new_to_us_is_a_fault_in_any_condition_of_a_data_volume(kind):
     volume = {**thing("DataVolume", "a"), "spec": {"source": {"blank": {}}}}

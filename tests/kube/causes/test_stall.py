@@ -6,8 +6,14 @@ from datetime import UTC, datetime
 import pytest
 from support.clock import gives_up, past_fail_after, stalling_soon, times_out
 from support.disk_world import World, blank, mount, template, vm
+from support.scene import Scene, thing
 from support.standins import CLAIMS, SETS, VMIS, claim, data_volume
 from support.vms import Steps
+
+from vmflow.core.waiting import fault, waiting
+from vmflow.kube import objects
+from vmflow.kube.causes.choosing import TWICE, Related
+from vmflow.kube.causes.stall import Stall
 
 BLANK = {"size": "1Gi", "cdi_source": {"blank": True}}
 SET = {"memory": "64Mi", "labels": {"app": "web"}, "selector": {"matchLabels": {"app": "web"}}}
@@ -131,3 +137,10 @@ async def test_a_template_from_another_namespace_needs_the_vms_own_account(kube,
     assert cli("doctor", file).returncode == 0
     await steps(**options)
     assert kube.names(VMIS) == ["db"]
+
+
+async def test_a_cause_that_the_verdict_has_already_is_not_said_twice():
+    guest = thing(objects.VMIS, "db")
+    stuck = {"containerStatuses": [{"state": {"waiting": {"reason": "ErrImagePull", "message": "no such image"}}}]}
+    stall = Stall(Scene([guest, thing(objects.PODS, "launcher", status=stuck, owner=guest)]), 0, asyncio.Event())
+    assert await stall.explain(waiting("db: no such image"), [Related([guest], TWICE)]) == fault("db: no such image")

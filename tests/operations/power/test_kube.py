@@ -10,6 +10,7 @@ from support.waiting import eventually
 
 from vmflow.core.errors import InvalidInput, PlatformError
 from vmflow.core.marks import OFFICE_HOURS_MARK, OPT_OUT
+from vmflow.sandbox.faults import Hang
 
 POOLS = "virtualmachinepools"
 STUCK = {"sandbox.vmflow.io/settings": json.dumps({"hold_termination": True})}
@@ -107,6 +108,28 @@ async def test_what_people_did_in_the_night_stands(kube, power):
     assert kube.get(SETS, "rescaled")["spec"]["replicas"] == 1
     assert "keeps the 1" in steps(result)["rescaled"].notes[0]
     assert not any(mark_of(kube, plural, name) for plural in (VMS, SETS) for name in kube.names(plural))
+
+
+async def test_a_second_stop_keeps_the_strategy_that_a_start_call_replaced(kube, power):
+    add_machine(kube, "once", runStrategy="Once")
+    assert (await power("stop")).ok
+    call(kube, "once", "start")
+    assert (await power("stop")).changed
+    assert (await power("start")).ok
+    assert policy(kube, "once") == {"runStrategy": "Once"}
+
+
+async def test_a_count_that_changes_just_before_the_write_is_the_one_in_the_mark(kube, power, proxy, monkeypatch):
+    add_set(kube, "web", 1)
+    monkeypatch.setenv("KUBECONFIG", str(proxy.kubeconfig))
+
+    def rescale(_):
+        kube.patch(SETS, "web", {"spec": {"replicas": 2}})
+        return False
+
+    proxy.inject(Hang(), "PATCH", when=rescale)
+    assert (await power("stop")).ok
+    assert json.loads(mark_of(kube, SETS, "web"))["replicas"] == 2
 
 
 async def test_groups_stop_in_reverse_and_start_in_order(kube, power):

@@ -83,6 +83,14 @@ async def test_the_vms_own_step_finishes_a_restore_that_was_cut_short(world, kub
     assert (await world.one(restore(), **CONSENT)).status == "unchanged"
 
 
+async def test_the_vm_is_not_stopped_while_something_else_uses_its_disk(world, kube):
+    volumes = [{"name": "disk", "persistentVolumeClaim": {"claimName": "root"}}]
+    pod = {"containers": [{"name": "main", "image": "backup"}], "volumes": volumes}
+    kube.create("pods", {"metadata": {"name": "backup"}, "spec": pod})
+    await gives_up("is in use by the pod backup", world.one(restore(), **CONSENT))
+    assert world.writes() == []
+
+
 async def test_a_guest_that_does_not_stop_is_given_its_power_back_and_nothing_is_restored(world, kube):
     kube.tune(hold_termination=True)
     with past_the_deadline("its guest is shutting down"):
