@@ -52,6 +52,7 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "sandbox" in item.fixturenames:
             item.add_marker("server")
+        # make test has no room for DECORT's scenarios through JSON under both sets of guesses.
         given = item.callspec.params if hasattr(item, "callspec") else {}
         if (given.get("handover"), given.get("guesses")) == ("json", "contrary"):
             item.add_marker("handover")

@@ -78,6 +78,7 @@ async def test_a_guest_that_cannot_start_fails_early_with_the_cause(vm, kube):
 @pytest.mark.parametrize(
     ("given", "while_stopped"),
     [
+        pytest.param({"running": True}, {"running": False}, marks=pytest.mark.slow),
         ({"runStrategy": "Once"}, {"runStrategy": "Halted"}),
         ({"runStrategy": "RerunOnFailure"}, {"runStrategy": "RerunOnFailure"}),
     ],
@@ -85,7 +86,10 @@ async def test_a_guest_that_cannot_start_fails_early_with_the_cause(vm, kube):
 async def test_stopping_starting_and_restarting_keep_the_policy(vm, kube, given, while_stopped):
     assert (await vm(memory="64Mi", state="stopped", **given)).outputs["instances"] == {}
     await vm.writes_nothing(memory="64Mi", state="stopped", **given)
-    assert (policy(kube), kube.get(VMIS, "db")) == ({"runStrategy": "Halted"}, None)
+    assert (policy(kube), kube.get(VMIS, "db")) == (
+        while_stopped if "running" in given else {"runStrategy": "Halted"},
+        None,
+    )
     await vm(state="started")
 
     assert (await vm(state="stopped")).status == "changed"
