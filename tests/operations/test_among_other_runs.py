@@ -76,7 +76,7 @@ async def test_neither_a_repair_nor_an_apply_starts_a_vm_under_a_live_restore(wo
     document = world.document({"it": restore()}, "ops")
     async with watched(lambda heard: apply_document(document, [heard], **CONSENT)) as (run, heard):
         await heard.hears("shutting down", run)
-        own = world.document({"db": {"kubevirt_vm": DB["kubevirt_vm"]}})
+        own = world.document({"db": DB})
         await flows.check_drift(own, repair=True)
         waiting = RecordingListener()
         apply = asyncio.create_task(apply_document(own, [waiting]))

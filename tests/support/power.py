@@ -38,6 +38,10 @@ def add_pool(kube, name, replicas, *disks):
     kube.create("virtualmachinepools", {"metadata": {"name": name, "labels": ENV}, "spec": spec})
 
 
+def preserving(preservation):
+    return {"scaleInStrategy": {"proactive": {"statePreservation": preservation}}}
+
+
 def wait_until_up(kube, count):
     def running():
         return [vmi for vmi in kube.list(VMIS) if vmi.get("status", {}).get("phase") == "Running"]

@@ -66,8 +66,8 @@ def pool(replicas, *templates, **spec):
     return thing(VM_POOLS, "farm", {"replicas": replicas, "virtualMachineTemplate": {"spec": member}, **spec})
 
 
-def pod(name, disk, **options):
-    return thing(PODS, name, {"volumes": [{"name": "disk", "persistentVolumeClaim": {"claimName": disk}}]}, **options)
+def pod(name, disk):
+    return thing(PODS, name, {"volumes": [{"name": "disk", "persistentVolumeClaim": {"claimName": disk}}]})
 
 
 class Scene:

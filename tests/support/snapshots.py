@@ -28,8 +28,8 @@ def taken(**status):
     return live(objects.SNAPSHOTS, manifest, **{"phase": "Succeeded", "readyToUse": True, "sourceUID": "vm-1"} | status)
 
 
-def content():
-    return {"spec": {"source": {"virtualMachine": DB}}}
+PARTIAL = taken(snapshotVolumes={"excludedVolumes": ["disk1"]})
+CONTENT = {"spec": {"source": {"virtualMachine": DB}}}
 
 
 def data_on(kube, *disks):

@@ -1,6 +1,7 @@
 """What a write to a workload, an owner or a volume would take along, and the consent that this takes."""
 
 import pytest
+from support.power import preserving
 from support.scene import disk, judged, pool, thing, vm
 from support.standins import claim, data_volume, guest, replica_set
 
@@ -13,10 +14,6 @@ LOSES, INTERRUPTS = ("destroys_data", "farm"), ("interrupts_guest", "farm")
 
 def edit(live, **spec):
     return Update(live, overlaid(live, {"spec": spec}))
-
-
-def preserving(preservation):
-    return {"scaleInStrategy": {"proactive": {"statePreservation": preservation}}}
 
 
 def member_of(farm, *more):

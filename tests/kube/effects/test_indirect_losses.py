@@ -3,7 +3,7 @@
 import pytest
 from support.clock import past_fail_after
 from support.disk_world import blank, effects, mount, template, vm
-from support.power import add_pool, wait_until_up
+from support.power import add_pool, preserving, wait_until_up
 from support.runs import container_disk, web_set
 from support.standins import CLAIMS, SETS, VMS, claim, data_volume
 from support.waiting import eventually
@@ -15,10 +15,6 @@ from vmflow.report.text import marks
 
 POOLS = "virtualmachinepools"
 BROKEN = {"kubevirt_vm": {"name": "web", "memory": "64Mi", "disks": container_disk("registry.example/missing")}}
-
-
-def preserving(preservation):
-    return {"scaleInStrategy": {"proactive": {"statePreservation": preservation}}}
 
 
 def scale(kind, replicas, **options):

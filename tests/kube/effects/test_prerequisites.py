@@ -3,12 +3,12 @@
 import pytest
 from support.scene import disk, judged, thing
 from support.standins import data_volume
+from support.states import URL
 
 from vmflow.core.refs import Ref
 from vmflow.kube.effects.writes import Delete
 from vmflow.kube.objects import CLAIMS, DATA_SOURCES, DATA_VOLUMES, SECRETS, VOLUME_SNAPSHOTS
 
-URL = "https://images.example/a.img"
 MISSING = "vms/typo does not exist"
 VOLUME, CLAIM = disk("data")
 AROUND = [

@@ -2,6 +2,7 @@
 
 import pytest
 from support.scene import disk, judged, pod, thing, vm
+from support.snapshots import CONSENT
 
 from vmflow.kube.effects.writes import Create
 from vmflow.kube.objects import RESTORES, SNAPSHOT_CONTENTS, SNAPSHOTS, VOLUME_SNAPSHOTS
@@ -15,7 +16,6 @@ SNAPSHOT = [
     *disk("root", owner=THEN),
 ]
 COPY = thing(VOLUME_SNAPSHOTS, "volume-root", status={"readyToUse": True})
-CONSENT = {"allow_data_loss": True, "allow_restart": True}
 ROOT_IS_LOST = ("destroys_data", "root")
 
 

@@ -126,5 +126,5 @@ async def test_a_vm_s_own_pod_holds_up_neither_its_restore_nor_its_removal(world
 
     assert "in use" not in str((await world.plan(restore(), **CONSENT)).notes)
     await world.one(snapshot(state="absent"))
-    step = await world.one({"kubevirt_vm": file["kubevirt_vm"]}, destroy=True, allow_data_loss=True)
+    step = await world.one(file, destroy=True, allow_data_loss=True)
     assert (step.error, kube.names(VMS)) == (None, [])

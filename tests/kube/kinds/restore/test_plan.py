@@ -1,7 +1,7 @@
 """From each state of a VM, its snapshot and its restores, what a restore does."""
 
 import pytest
-from support.snapshots import DB, TPM_STATE, content, taken
+from support.snapshots import CONTENT, DB, PARTIAL, TPM_STATE, taken
 from support.states import READY, going, live, vmi
 
 from vmflow.core.errors import InvalidInput, MissingDependency
@@ -16,7 +16,6 @@ WISH = Wish("vms", "db", "before", name="ours")
 FINISH = ["wait_for_restore", "start_vm", "wait_for_vm"]
 WHOLE = ["stop_vm", "apply", *FINISH]
 NOT_OFF = {"type": "Failure", "status": "True", "reason": "Restore target VMI must be powered off"}
-PARTIAL = taken(snapshotVolumes={"excludedVolumes": ["disk1"]})
 
 
 def under(strategy, runs):
@@ -34,7 +33,7 @@ def restore(name="ours", snapshot="before", **status):
 
 
 def seen(machine=RUNNING, *restores, snapshot=None):
-    return SeenRestore(machine, snapshot or taken(), content(), restores)
+    return SeenRestore(machine, snapshot or taken(), CONTENT, restores)
 
 
 def annotated(machine, annotations):

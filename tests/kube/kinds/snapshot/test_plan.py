@@ -1,7 +1,7 @@
 """From each state of a snapshot and its VM, what each wish leads to."""
 
 import pytest
-from support.snapshots import DB, TPM_STATE, content, taken
+from support.snapshots import CONTENT, DB, PARTIAL, TPM_STATE, taken
 from support.states import going
 
 from vmflow.core.errors import InvalidInput, MissingDependency
@@ -11,7 +11,6 @@ from vmflow.kube.kinds.snapshot.spec import KubevirtSnapshotSpec
 WAIT = "wait_for_snapshot"
 LATER_DB = DB | {"metadata": DB["metadata"] | {"uid": "vm-2"}}
 ON_FIXED_STORAGE = DB | {"status": {"volumeSnapshotStatuses": [{"name": "disk1", "reason": "No VolumeSnapshotClass"}]}}
-PARTIAL = taken(snapshotVolumes={"excludedVolumes": ["disk1"]})
 FAILED = taken(phase="Failed", readyToUse=False)
 LENIENT = {"allow_partial": True}
 
@@ -27,15 +26,15 @@ def planned(seen, **options):
         (SeenSnapshot(vm=DB), {}, "create", ["apply", WAIT]),
         (SeenSnapshot(vm=DB), {"wait": False}, "create", ["apply"]),
         (SeenSnapshot(going(taken()), vm=DB), {}, "create", ["apply", WAIT]),
-        (SeenSnapshot(taken(), content(), DB), {}, "none", []),
-        (SeenSnapshot(taken(), content()), {}, "none", []),
-        (SeenSnapshot(taken(readyToUse=False), content(), DB), {}, "none", [WAIT]),
-        (SeenSnapshot(taken(readyToUse=False), content(), DB), {"wait": False}, "none", []),
+        (SeenSnapshot(taken(), CONTENT, DB), {}, "none", []),
+        (SeenSnapshot(taken(), CONTENT), {}, "none", []),
+        (SeenSnapshot(taken(readyToUse=False), CONTENT, DB), {}, "none", [WAIT]),
+        (SeenSnapshot(taken(readyToUse=False), CONTENT, DB), {"wait": False}, "none", []),
         (SeenSnapshot(FAILED, vm=DB), {}, "replace", ["apply", WAIT]),
-        (SeenSnapshot(PARTIAL, content(), DB), LENIENT, "none", []),
+        (SeenSnapshot(PARTIAL, CONTENT, DB), LENIENT, "none", []),
         (SeenSnapshot(vm=ON_FIXED_STORAGE), LENIENT, "create", ["apply", WAIT]),
         (SeenSnapshot(vm=DB, state=[TPM_STATE]), LENIENT, "create", ["apply", WAIT]),
-        (SeenSnapshot(taken(), content(), DB), {"state": "absent"}, "delete", ["apply", "wait_for_deletion"]),
+        (SeenSnapshot(taken(), CONTENT, DB), {"state": "absent"}, "delete", ["apply", "wait_for_deletion"]),
         (SeenSnapshot(going(taken())), {"state": "absent"}, "none", ["wait_for_deletion"]),
         (SeenSnapshot(), {"state": "absent"}, "none", []),
     ],
@@ -51,7 +50,7 @@ def test_transition(seen, wish, action, stages):
     [
         (SeenSnapshot(vm=ON_FIXED_STORAGE), "the disk logs cannot be snapshotted (No VolumeSnapshotClass"),
         (SeenSnapshot(vm=DB, state=[TPM_STATE]), "(persistent-state-for-db-abcde) out of a snapshot"),
-        (SeenSnapshot(taken(), content(), DB, [TPM_STATE]), "(persistent-state-for-db-abcde) out of a snapshot"),
+        (SeenSnapshot(taken(), CONTENT, DB, [TPM_STATE]), "(persistent-state-for-db-abcde) out of a snapshot"),
     ],
 )
 def test_what_would_be_partial_is_blocked(seen, words):
@@ -60,8 +59,8 @@ def test_what_would_be_partial_is_blocked(seen, words):
 
 
 def test_one_of_an_earlier_vm_is_blocked_and_one_that_lacks_a_disk_has_failed():
-    assert "of an earlier VM named db" in planned(SeenSnapshot(taken(), content(), LATER_DB)).blocked
-    verdict = planned(SeenSnapshot(PARTIAL, content(), DB)).verdict
+    assert "of an earlier VM named db" in planned(SeenSnapshot(taken(), CONTENT, LATER_DB)).blocked
+    verdict = planned(SeenSnapshot(PARTIAL, CONTENT, DB)).verdict
     assert (verdict.state, verdict.reason.startswith("it lacks the disk logs")) == ("failed", True)
 
 

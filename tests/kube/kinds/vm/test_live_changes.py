@@ -22,8 +22,8 @@ def edited(stored, running, *conditions, new_type=None, failure=None, **status):
     return SeenVm(machine, vmi("Running", READY, *conditions, **status) | {"spec": running}, new_type=new_type)
 
 
-def plugging(stored, running, failure=None, **entry):
-    return edited(stored, running, failure=failure, volumeStatus=[{"name": "disk0", "hotplugVolume": {}, **entry}])
+def plugging(stored, running, **entry):
+    return edited(stored, running, volumeStatus=[{"name": "disk0", "hotplugVolume": {}, **entry}])
 
 
 @pytest.mark.parametrize(
